@@ -1,0 +1,32 @@
+// Derives TypeScript types from schemas/. With --check, fails if the committed ones are out of date.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { compileFromFile } from 'json-schema-to-typescript';
+
+const OUTPUTS = {
+  'schemas/config.schema.json': 'src/source/config.generated.ts',
+  'schemas/plan.schema.json': 'src/plan/model.generated.ts',
+};
+
+for (const [schema, output] of Object.entries(OUTPUTS).filter(([schema]) => existsSync(schema))) {
+  const usesKubeTypes = readFileSync(schema, 'utf8').includes('"tsType"');
+  const imports = usesKubeTypes
+    ? "\nimport type { Json } from '../kube/json.js';\nimport type { KubeObject } from '../kube/object.js';"
+    : '';
+  const source = await compileFromFile(schema, {
+    bannerComment: `// Generated from ${schema} by \`npm run generate\`.${imports}`,
+    ignoreMinAndMaxItems: true,
+    format: false,
+  });
+  const compact = source.replace(/\/\*\*\n \* (.{1,108})\n \*\//g, '/** $1 */').replace(/^}\n(?!\n)/gm, '}\n\n');
+  const formatted = execFileSync('node_modules/.bin/biome', ['format', `--stdin-file-path=${output}`], {
+    input: compact,
+    encoding: 'utf8',
+  });
+  if (!process.argv.includes('--check')) {
+    writeFileSync(output, formatted);
+  } else if (readFileSync(output, 'utf8') !== formatted) {
+    console.error(`${output} is out of date: run \`npm run generate\``);
+    process.exitCode = 1;
+  }
+}

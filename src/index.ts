@@ -1,0 +1,1 @@
+export { ExitCode, GateplanError } from './kube/problem.js';
