@@ -1,0 +1,31 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { expandOid, isIgnored, readObject, resolveRef } from 'isomorphic-git';
+import { type Repository, readLine } from './repository.js';
+import type { GitStore } from './store.js';
+
+/** Reads through isomorphic-git, which reports what it does not support as not found. So every failure is a miss. */
+export function libraryStore({ gitDir, commonDir }: Repository): GitStore {
+  const options = { fs, gitdir: commonDir, cache: {} };
+  return {
+    async lookUp(name) {
+      // A linked worktree has a HEAD of its own, and so an ORIG_HEAD and a FETCH_HEAD.
+      const ref = /^[A-Z_]*HEAD$/.test(name) ? readLine(join(gitDir, name))?.match(/^(?:ref: )?(\S+)/)?.[1] : name;
+      if (!ref || ref.includes('..')) return undefined;
+      const oid = await resolveRef({ ...options, ref }).catch(() => undefined);
+      if (oid || !/^[\da-f]{4,40}$/i.test(ref)) return oid;
+      return expandOid({ ...options, oid: ref.toLowerCase() }).catch(() => undefined);
+    },
+    async read(oid) {
+      const found = await readObject({ ...options, oid, format: 'content' }).catch(() => undefined);
+      if (found?.format !== 'content') return undefined;
+      const { buffer, byteOffset, byteLength } = found.object;
+      return { type: found.type, content: Buffer.from(buffer, byteOffset, byteLength) };
+    },
+  };
+}
+
+/** Knows .gitignore files and info/exclude, but not the user's global list. */
+export function isIgnoredByLibrary({ root, commonDir }: Repository, path: string): Promise<boolean> {
+  return isIgnored({ fs, dir: root, gitdir: commonDir, filepath: path });
+}

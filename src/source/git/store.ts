@@ -1,0 +1,58 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { GateplanError } from '../../kube/problem.js';
+import { hasGitProgram, programStore } from './program.js';
+import { type Repository, readLine } from './repository.js';
+
+export interface GitObject {
+  type: string;
+  content: Buffer;
+}
+
+/** All that we ask of git. */
+export interface GitStore {
+  /** The object id that a branch, a tag or a short id stands for. */
+  lookUp(name: string): Promise<string | undefined>;
+  read(oid: string): Promise<GitObject | undefined>;
+}
+
+// isomorphic-git holds a whole pack in memory, and checksums it first.
+const LARGE_PACK_BYTES = 32 * 1024 * 1024;
+
+/** isomorphic-git where it can read the repository, and the git program for whatever it cannot. */
+export async function openStore(repository: Repository): Promise<GitStore> {
+  const program = programStore(repository);
+  const format = foreignFormat(repository);
+  if (format || packedBytes(repository) > LARGE_PACK_BYTES) {
+    if (await hasGitProgram()) return program;
+    if (format) {
+      throw new GateplanError({
+        code: 'git-needed',
+        message: `The repository at ${repository.root} uses ${format}, which only the git program can read.`,
+        next: 'Install git, or use --worktree.',
+      });
+    }
+  }
+  const library = (await import('./library.js')).libraryStore(repository);
+  return {
+    lookUp: async (name) => (await library.lookUp(name)) ?? program.lookUp(name),
+    read: async (oid) => (await library.read(oid)) ?? program.read(oid),
+  };
+}
+
+function foreignFormat({ commonDir }: Repository): string | undefined {
+  const config = readLine(join(commonDir, 'config')) ?? '';
+  if (/^\s*objectformat\s*=\s*sha256/im.test(config)) return 'SHA-256';
+  if (/^\s*refstorage\s*=\s*reftable/im.test(config)) return 'reftable';
+  if (readLine(join(commonDir, 'objects/info/alternates'))) return 'objects borrowed from another repository';
+  return undefined;
+}
+
+function packedBytes({ commonDir }: Repository): number {
+  const folder = join(commonDir, 'objects/pack');
+  try {
+    return readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
+  } catch {
+    return 0;
+  }
+}

@@ -1,0 +1,78 @@
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { GateplanError, type Problem } from '../kube/problem.js';
+import {
+  describeTree,
+  type FileNode,
+  type FolderNode,
+  type Found,
+  type SourceTree,
+  type TreeNode,
+  unreadable,
+} from './tree.js';
+
+/** A file to read, or why a part of the source cannot be listed. */
+export type Listed = { path: string; file: FileNode } | { problems: Problem[] };
+
+const MANIFEST_NAME = /\.(ya?ml|json)$/i;
+const CONFIG_NAME = /^gateplan\.ya?ml$/i;
+
+/** The YAML and JSON files at or under a path, sorted by name. */
+export async function listFiles(tree: SourceTree, path: string): Promise<Listed[]> {
+  try {
+    const found = await tree.find(path);
+    if (!found) throw missing(tree, path);
+    if (found.type === 'file') return [{ path, file: found }];
+    return await listFolder(tree, path, found, new Set([found.realPath]));
+  } catch (error) {
+    return [{ problems: problemsOf(error) }];
+  }
+}
+
+/** `entered` holds the folders that links have led to. Entering each once ends every circle. */
+async function listFolder(
+  tree: SourceTree,
+  path: string,
+  folder: Found & FolderNode,
+  entered: Set<string>,
+): Promise<Listed[]> {
+  async function listChild(name: string, node: TreeNode): Promise<Listed[]> {
+    const childPath = posix.join(path, name);
+    const realPath = posix.join(folder.realPath, name);
+    const wanted = MANIFEST_NAME.test(name) && !CONFIG_NAME.test(name);
+    const hidden = name.startsWith('.');
+    // An editor's lock (.#a.yaml) and the resource fork that macOS leaves in archives (._a.yaml).
+    if (/^\.[#_]/.test(name) || (hidden && !wanted)) return [];
+    const found = node.type === 'link' ? await tree.find(realPath) : { ...node, realPath };
+    if (!found) {
+      // With another extension it was no manifest. With none, it may have been a folder of them.
+      if (!wanted && posix.extname(name)) return [];
+      throw unreadable(childPath, `it links to something that does not exist ${describeTree(tree)}`);
+    }
+    if (found.type === 'file') return wanted ? [{ path: childPath, file: found }] : [];
+    if (hidden || (node.type === 'link' && entered.has(found.realPath))) return [];
+    if (node.type === 'link') entered.add(found.realPath);
+    return listFolder(tree, childPath, found, entered);
+  }
+
+  const children = [...(await folder.children())];
+  const listings = children
+    .sort(([left], [right]) => (left < right ? -1 : 1))
+    .map(([name, node]) => listChild(name, node).catch((error) => [{ problems: problemsOf(error) }]));
+  return (await Promise.all(listings)).flat();
+}
+
+export function missing(tree: SourceTree, path: string, code = 'source-missing'): GateplanError {
+  const onlyOnDisk = tree.commit && existsSync(join(tree.root, path));
+  return new GateplanError({
+    code,
+    message: `${path} does not exist ${describeTree(tree)}.`,
+    next: onlyOnDisk ? 'It exists on disk: commit it, or use --worktree.' : 'Check the path.',
+    origin: { file: path },
+  });
+}
+
+export function problemsOf(error: unknown): Problem[] {
+  if (error instanceof GateplanError) return error.problems;
+  throw error;
+}

@@ -1,0 +1,70 @@
+import { isMap, isScalar, isSeq, type ParsedNode } from 'yaml';
+import type { Json } from '../../kube/json.js';
+import type { Origin, Problem } from '../../kube/problem.js';
+import { LIMITS } from '../limits.js';
+import { YamlFault } from './fault.js';
+import { splitDocuments } from './split.js';
+import { parseSyntax } from './syntax.js';
+import { JsonBuilder, type Path } from './to-json.js';
+
+export type { Path };
+
+export interface YamlDocument {
+  type: 'document';
+  value: Json;
+  /** Keys that a mapping has twice. `value` holds the last of each. */
+  duplicates: { path: Path; origin: Origin }[];
+  /** Where a value is written, or else the nearest one around it. */
+  originOf(path: Path): Origin;
+}
+
+/** The documents of a YAML or JSON text, as kubectl reads them, without the empty ones. */
+export function* parseDocuments(
+  content: string,
+  file: string,
+): Generator<YamlDocument | { type: 'fault'; problem: Problem }> {
+  const budget = { values: LIMITS.aliasedValues };
+  for (const { text, line, isJson } of splitDocuments(content)) {
+    let originAt = locator(text, file, line);
+    try {
+      const syntax = parseSyntax(text, isJson);
+      if (syntax.text !== text) originAt = locator(syntax.text, file, line);
+      const builder = new JsonBuilder(syntax, isJson, budget);
+      const value = builder.build();
+      if (value === null) continue;
+      const duplicates = builder.duplicates.map(({ path, offset }) => ({ path, origin: originAt(offset) }));
+      yield { type: 'document', value, duplicates, originOf: (path) => originAt(offsetOf(syntax.root, path)) };
+    } catch (error) {
+      if (!(error instanceof YamlFault)) throw error;
+      const { code, message, next, offset } = error;
+      yield { type: 'fault', problem: { code, message, next, origin: originAt(offset) } };
+    }
+  }
+}
+
+/** Counts on from its last answer, since places are mostly asked for in order. */
+function locator(text: string, file: string, firstLine: number): (offset: number) => Origin {
+  let position = 0;
+  let line = firstLine;
+  return (offset) => {
+    for (; position < offset; position++) if (text[position] === '\n') line++;
+    for (; position > offset; position--) if (text[position - 1] === '\n') line--;
+    return { file, line };
+  };
+}
+
+function offsetOf(root: ParsedNode | null, path: Path): number {
+  let node: ParsedNode | null | undefined = root;
+  let offset = root?.range[0] ?? 0;
+  for (const step of path) {
+    if (isMap(node)) {
+      const pair = node.items.findLast(({ key }) => isScalar(key) && key.source === step);
+      offset = pair?.key.range[0] ?? offset;
+      node = pair?.value as ParsedNode | undefined;
+    } else {
+      node = isSeq(node) ? node.items[Number(step)] : undefined;
+      offset = node?.range[0] ?? offset;
+    }
+  }
+  return offset;
+}
