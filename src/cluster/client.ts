@@ -1,0 +1,147 @@
+import type { Discovery } from '../kube/api-resources.js';
+import { type Json, stringifyJson } from '../kube/json.js';
+import { groupOf, type KubeObject, type ObjectRef, refOf } from '../kube/object.js';
+import { ApiError, hasStatus } from './api-error.js';
+import { Catalog } from './catalog.js';
+import type { Cluster, DeleteOptions, RequestOptions, Selection, WatchEvent, WriteOptions } from './cluster.js';
+import { readDiscovery } from './discovery.js';
+import { addressOf } from './endpoint.js';
+import { NoSuchRoute, notKubernetes } from './failures.js';
+import { distinctPages, joinPages, readPages } from './listing.js';
+import { collectionPath, objectPath, query, type Route } from './paths.js';
+import type { Request, Session } from './session.js';
+import { keepWatching } from './watch.js';
+
+type Write = Pick<Request, 'method' | 'contentType' | 'body'> & { force?: true; fieldValidation?: 'Strict' };
+
+const DEFINING_GROUPS = ['apiextensions.k8s.io', 'apiregistration.k8s.io'];
+// The server reads an apply as YAML, which refuses these characters or takes them for line breaks.
+const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+export class Client implements Cluster {
+  readonly context: string;
+  readonly server: string;
+  readonly defaultNamespace: string;
+  private readonly catalog: Catalog;
+
+  constructor(
+    private readonly session: Session,
+    readonly close: () => void,
+  ) {
+    const { endpoint, closed } = session.parts;
+    this.context = endpoint.context;
+    this.server = addressOf(endpoint);
+    this.defaultNamespace = endpoint.namespace;
+    this.catalog = new Catalog(() => readDiscovery(session), closed);
+  }
+
+  discover({ refresh = false } = {}): Promise<Discovery> {
+    return refresh ? this.catalog.refresh() : this.catalog.discover();
+  }
+
+  async version(): Promise<string> {
+    const { gitVersion } = await this.session.json({ method: 'GET', path: '/version' });
+    if (typeof gitVersion !== 'string') throw notKubernetes(this.session.parts.endpoint, 'it has no version');
+    return gitVersion;
+  }
+
+  serverTime(): number {
+    return this.session.serverTime();
+  }
+
+  get(ref: ObjectRef, { signal, urgent }: RequestOptions = {}): Promise<KubeObject | undefined> {
+    return this.catalog.using(ref, { signal }, (resource) =>
+      this.object({ method: 'GET', path: this.pathOf(resource, ref), signal, urgent }).catch(ignoreAbsence),
+    );
+  }
+
+  async list(selection: Selection, options: RequestOptions = {}): Promise<KubeObject[]> {
+    return (await joinPages(readPages(this.session, this.catalog, selection, options)))?.objects ?? [];
+  }
+
+  pages(selection: Selection, options: RequestOptions & { pageSize?: number } = {}): AsyncIterable<KubeObject[]> {
+    return distinctPages(readPages(this.session, this.catalog, selection, options));
+  }
+
+  watch(selection: Selection, listener: (event: WatchEvent) => void, signal: AbortSignal): void {
+    void keepWatching({ session: this.session, catalog: this.catalog, selection, listener, signal });
+  }
+
+  async logs(pod: ObjectRef, { container, tailLines, previous }: Parameters<Cluster['logs']>[1]): Promise<string> {
+    const pods = { apiVersion: 'v1', plural: 'pods', namespaced: true };
+    const path = `${this.pathOf(pods, pod)}/log${query({ container, tailLines, previous })}`;
+    return this.session.text({ method: 'GET', path, accept: 'application/json, */*', brief: true });
+  }
+
+  apply(object: KubeObject, options?: WriteOptions): Promise<KubeObject> {
+    const body = stringifyJson(object).replace(UNSAFE_IN_YAML, unicodeEscape);
+    const contentType = 'application/apply-patch+yaml';
+    const write: Write = { method: 'PATCH', contentType, body, force: true, fieldValidation: 'Strict' };
+    return this.write(refOf(object), write, options);
+  }
+
+  create(object: KubeObject, options?: WriteOptions): Promise<KubeObject> {
+    // A review has no metadata.
+    const ref = refOf({ ...object, metadata: object.metadata ?? { name: '' } });
+    return this.write(ref, { method: 'POST', body: stringifyJson(object), fieldValidation: 'Strict' }, options);
+  }
+
+  update(object: KubeObject, options?: WriteOptions): Promise<KubeObject> {
+    return this.write(refOf(object), { method: 'PUT', body: stringifyJson(object) }, options);
+  }
+
+  patch(ref: ObjectRef, patch: Json, options?: WriteOptions): Promise<KubeObject> {
+    const contentType = 'application/merge-patch+json';
+    return this.write(ref, { method: 'PATCH', contentType, body: stringifyJson(patch) }, options);
+  }
+
+  async delete(ref: ObjectRef, options: DeleteOptions): Promise<void> {
+    const body = stringifyJson({
+      apiVersion: 'v1',
+      kind: 'DeleteOptions',
+      propagationPolicy: options.propagation,
+      preconditions: { uid: options.uid, resourceVersion: options.resourceVersion },
+      // With a body, the server ignores the options in the query.
+      dryRun: options.dryRun ? ['All'] : undefined,
+    });
+    await this.catalog.using(ref, { signal: options.signal }, (resource) => {
+      const path = this.pathOf(resource, ref) + query({ dryRun: options.dryRun ? 'All' : undefined });
+      return this.session.text({ ...options, method: 'DELETE', path, body }).catch(ignoreAbsence);
+    });
+  }
+
+  private async write(ref: ObjectRef, write: Write, options: WriteOptions = {}): Promise<KubeObject> {
+    const { dryRun, signal, manager: fieldManager = 'gateplan' } = options;
+    const { force, fieldValidation } = write;
+    const parameters = query({ fieldManager, force, fieldValidation, dryRun: dryRun ? 'All' : undefined });
+    const written = await this.catalog.using(ref, { exact: true, dryRun, signal }, (resource) => {
+      const path =
+        write.method === 'POST'
+          ? collectionPath(resource, ref.namespace || this.defaultNamespace)
+          : this.pathOf(resource, ref);
+      return this.object({ ...options, ...write, path: path + parameters });
+    });
+    if (!written) throw new ApiError(404, 'UnknownKind', `the cluster has no kind ${ref.kind} in ${ref.apiVersion}`);
+    if (!dryRun && DEFINING_GROUPS.includes(groupOf(ref.apiVersion))) {
+      this.catalog.expect((written.spec as { group?: string } | undefined)?.group ?? '');
+    }
+    return written;
+  }
+
+  private object(request: Request): Promise<KubeObject> {
+    return this.session.json(request) as Promise<unknown> as Promise<KubeObject>;
+  }
+
+  private pathOf(resource: Route, { namespace, name }: ObjectRef): string {
+    return objectPath(resource, namespace || this.defaultNamespace, name);
+  }
+}
+
+function ignoreAbsence(error: unknown): undefined {
+  if (hasStatus(error, 404) && !(error instanceof NoSuchRoute)) return undefined;
+  throw error;
+}
+
+function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
