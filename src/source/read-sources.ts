@@ -11,7 +11,7 @@ export interface SourceContents extends ParsedManifests {
   emptySources: string[];
 }
 
-const FILES_AT_ONCE = 64;
+const FILES_AT_ONCE = 256;
 
 /** Reports every fault of every file. With any error, `manifests` is incomplete and nothing may be pruned by it. */
 export async function readSources(tree: SourceTree, sources: Source[]): Promise<SourceContents> {

@@ -31,8 +31,9 @@ export function runGit(cwd: string, args: string[], input = ''): Promise<GitResu
   });
 }
 
-export async function hasGitProgram(): Promise<boolean> {
-  return (await runGit('.', ['--version']))?.status === 0;
+/** False without git, and where git declines the repository, as it does one that another user owns. */
+export async function canUseProgram({ root }: Repository): Promise<boolean> {
+  return (await runGit(root, ['rev-parse', '--git-dir']))?.status === 0;
 }
 
 /** Reads through the git program. Reads that are asked for together share a process, and none is left running. */

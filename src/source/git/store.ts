@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { GateplanError } from '../../kube/problem.js';
-import { hasGitProgram, programStore } from './program.js';
+import { canUseProgram, programStore } from './program.js';
 import { type Repository, readLine } from './repository.js';
 
 export interface GitObject {
@@ -18,25 +18,33 @@ export interface GitStore {
 
 // isomorphic-git holds a whole pack in memory, and checksums it first.
 const LARGE_PACK_BYTES = 32 * 1024 * 1024;
+// Past this many objects, starting git costs less than inflating them in JavaScript.
+const MANY_READS = 50;
 
-/** isomorphic-git where it can read the repository, and the git program for whatever it cannot. */
+/** isomorphic-git where it can read the repository, and the git program for what it cannot read, or only slowly. */
 export async function openStore(repository: Repository): Promise<GitStore> {
   const program = programStore(repository);
   const format = foreignFormat(repository);
   if (format || packedBytes(repository) > LARGE_PACK_BYTES) {
-    if (await hasGitProgram()) return program;
+    if (await canUseProgram(repository)) return program;
     if (format) {
       throw new GateplanError({
         code: 'git-needed',
         message: `The repository at ${repository.root} uses ${format}, which only the git program can read.`,
-        next: 'Install git, or use --worktree.',
+        next: 'Install git and check that `git log` works there, or use --worktree.',
       });
     }
   }
   const library = (await import('./library.js')).libraryStore(repository);
+  let reads = 0;
+  let hasProgram: Promise<boolean> | undefined;
   return {
     lookUp: async (name) => (await library.lookUp(name)) ?? program.lookUp(name),
-    read: async (oid) => (await library.read(oid)) ?? program.read(oid),
+    async read(oid) {
+      if (++reads > MANY_READS) hasProgram ??= canUseProgram(repository);
+      const [first, second] = (await hasProgram) ? [program, library] : [library, program];
+      return (await first.read(oid)) ?? second.read(oid);
+    },
   };
 }
 

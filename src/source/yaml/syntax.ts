@@ -38,6 +38,15 @@ const EXPLANATIONS: Partial<Record<ErrorCode, [cause: string, next: string]>> = 
   TAB_AS_INDENT: ['a tab is used for indentation', 'Indent with spaces.'],
 };
 
+/** In a document that does not parse, these say more than the parser's complaint. */
+const LIKELY_CAUSES: [sign: RegExp, message: string, next: string][] = [
+  [/^<{7} /m, 'The file has an unresolved merge conflict.', 'Resolve it.'],
+  [/^```/m, 'The file has a Markdown code fence.', 'Remove the lines with backticks.'],
+  [/^\{\{/m, 'The file is a template.', 'Use its rendered output as the source.'],
+  [/^\/[/*]/m, 'The file has a comment that neither JSON nor YAML allows.', 'Remove it.'],
+  [/^ *(?:-|[\w./-]+:)?\xa0/m, 'A no-break space stands where a plain one is needed.', 'Type the space again.'],
+];
+
 export function parseSyntax(original: string, isJson: boolean): Syntax {
   const unprintable = isJson ? -1 : original.search(UNPRINTABLE);
   if (unprintable >= 0) {
@@ -54,7 +63,9 @@ export function parseSyntax(original: string, isJson: boolean): Syntax {
 }
 
 function compose(text: string): Document.Parsed {
-  const [first, second] = new Composer(OPTIONS).compose(tokenize(text), true, text.length);
+  const [first, second] = withoutEnvironment(() => [
+    ...new Composer(OPTIONS).compose(tokenize(text), true, text.length),
+  ]);
   if (!first || second) {
     throw new YamlFault(
       'A document starts without a "---" line of its own.',
@@ -63,6 +74,20 @@ function compose(text: string): Document.Parsed {
     );
   }
   return first;
+}
+
+/**
+ * For every token the library looks up LOG_TOKENS in the environment. That takes a fifth of its time, and if the
+ * variable is set it prints the token, secret or not. Nothing else can run before the environment is back.
+ */
+function withoutEnvironment<T>(parse: () => T): T {
+  const { env } = process;
+  process.env = {};
+  try {
+    return parse();
+  } finally {
+    process.env = env;
+  }
 }
 
 /** Drives the parser by hand, to stop at a limit before the memory or the stack is spent. */
@@ -88,8 +113,9 @@ function mattersToKubectl({ message }: YAMLError): boolean {
 }
 
 function explain({ code, pos: [offset] }: YAMLError, text: string): YamlFault {
-  const conflict = text.search(/^<{7} /m);
-  if (conflict >= 0) return new YamlFault('The file has an unresolved merge conflict.', 'Resolve it.', conflict);
+  for (const [sign, message, next] of LIKELY_CAUSES) {
+    if (sign.test(text)) return new YamlFault(message, next, text.search(sign));
+  }
   const [cause, next] = EXPLANATIONS[code] ?? ['something unexpected stands here', CHECK_INDENTATION];
   return new YamlFault(`Invalid syntax: ${cause}.`, next, Math.min(offset, text.length - 1));
 }
