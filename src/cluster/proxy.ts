@@ -17,12 +17,21 @@ export function hostOf(url: URL): string {
 
 function parseProxy(address: string, source: string): URL {
   const url = URL.parse(address.includes('://') ? address : `http://${address}`);
-  if (url && /^(https?|socks5h?):$/.test(url.protocol)) return url;
+  if (url && /^(https?|socks5h?):$/.test(url.protocol) && isWellEscaped(url.username + url.password)) return url;
   throw new GateplanError({
     code: 'bad-proxy',
     message: `${source} is not the address of a proxy.`,
-    next: 'Write it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT.',
+    next: 'Write it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT, with any password URL-escaped.',
   });
+}
+
+function isWellEscaped(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function covers(rule: string, server: URL): boolean {

@@ -121,3 +121,7 @@ test.each([
   const proxy = proxyFor(new URL(server), undefined, { HTTPS_PROXY: 'proxy.example:3128', NO_PROXY });
   expect(proxy?.href).toBe(proxied ? 'http://proxy.example:3128/' : undefined);
 });
+
+test.each(['ftp://proxy.example', 'http://me:100%@proxy.example', 'http://'])('%s is not a proxy', (address) => {
+  expect(() => proxyFor(new URL('https://shop.example'), address, {})).toThrow('is not the address of a proxy');
+});
