@@ -1,0 +1,27 @@
+import type { KubeObject, ObjectRef } from '../kube/object.js';
+
+/** What each of a gate's queries found. A query that could not be answered is never here: its gate is not judged. */
+export type Observed = Record<string, KubeObject[]>;
+
+/** An object whose events, and for a pod whose log, may explain a closed gate. */
+export interface Suspect {
+  object: ObjectRef;
+  cluster?: string;
+  container?: string;
+  /** The log that matters is that of the container's previous run. */
+  previous?: boolean;
+}
+
+export interface Verdict {
+  /** `failed` only for what cannot heal by waiting. */
+  state: 'open' | 'waiting' | 'failed';
+  /** One line, such as `2/3 ready, waiting for db-1: CrashLoopBackOff`. */
+  sees: string;
+  suspects?: Suspect[];
+  /** The verdict may change by time alone, once the gate has been watched for this many seconds. */
+  recheckAtSeconds?: number;
+}
+
+export const open = (sees: string): Verdict => ({ state: 'open', sees });
+export const waiting = (sees: string, suspects?: Suspect[]): Verdict => ({ state: 'waiting', sees, suspects });
+export const failed = (sees: string, suspects?: Suspect[]): Verdict => ({ state: 'failed', sees, suspects });

@@ -1,0 +1,222 @@
+// Typed views of the built-in kinds that we look into, with only the fields that we read.
+import { groupKindOf, groupOf, type KindRef, type KubeObject, type Metadata } from './object.js';
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  observedGeneration?: number;
+}
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+interface Named {
+  name?: string;
+  optional?: boolean;
+}
+
+export interface Container {
+  name: string;
+  image?: string;
+  env?: { valueFrom?: { configMapKeyRef?: Named; secretKeyRef?: Named } }[];
+  envFrom?: { configMapRef?: Named; secretRef?: Named }[];
+  volumeMounts?: { name: string; mountPath?: string; subPath?: string }[];
+}
+
+export interface Volume {
+  name: string;
+  configMap?: Named;
+  secret?: { secretName?: string };
+  projected?: { sources?: { configMap?: Named; secret?: Named }[] };
+  persistentVolumeClaim?: { claimName: string };
+}
+
+export interface PodSpec {
+  containers?: Container[];
+  initContainers?: Container[];
+  volumes?: Volume[];
+  imagePullSecrets?: Named[];
+  serviceAccountName?: string;
+  priorityClassName?: string;
+  runtimeClassName?: string;
+  terminationGracePeriodSeconds?: number;
+}
+
+export interface PodTemplate {
+  metadata?: Partial<Metadata>;
+  spec?: PodSpec;
+}
+
+interface ContainerState {
+  waiting?: { reason?: string; message?: string };
+  terminated?: { reason?: string; exitCode?: number };
+}
+
+export interface ContainerStatus {
+  name: string;
+  ready?: boolean;
+  restartCount?: number;
+  state?: ContainerState;
+  lastState?: ContainerState;
+}
+
+export interface Pod extends KubeObject {
+  spec?: PodSpec & { restartPolicy?: string };
+  status?: {
+    phase?: string;
+    reason?: string;
+    conditions?: Condition[];
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
+  };
+}
+
+export interface ClaimSpec {
+  storageClassName?: string;
+  volumeName?: string;
+  resources?: { requests?: { storage?: string } };
+}
+
+export interface Claim extends KubeObject {
+  spec?: ClaimSpec;
+  status?: {
+    phase?: string;
+    capacity?: { storage?: string };
+    conditions?: Condition[];
+    allocatedResourceStatuses?: { storage?: string };
+  };
+}
+
+/** A Deployment, StatefulSet, DaemonSet or ReplicaSet. */
+export interface Workload extends KubeObject {
+  spec?: {
+    replicas?: number;
+    paused?: boolean;
+    selector?: LabelSelector;
+    template?: PodTemplate;
+    serviceName?: string;
+    ordinals?: { start?: number };
+    strategy?: { type?: string };
+    updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
+    volumeClaimTemplates?: { metadata?: Partial<Metadata>; spec?: ClaimSpec }[];
+    persistentVolumeClaimRetentionPolicy?: { whenDeleted?: string; whenScaled?: string };
+  };
+  status?: {
+    observedGeneration?: number;
+    conditions?: Condition[];
+    replicas?: number;
+    readyReplicas?: number;
+    updatedReplicas?: number;
+    availableReplicas?: number;
+    currentRevision?: string;
+    updateRevision?: string;
+    desiredNumberScheduled?: number;
+    updatedNumberScheduled?: number;
+    numberAvailable?: number;
+  };
+}
+
+export interface Job extends KubeObject {
+  spec?: { suspend?: boolean; completions?: number; ttlSecondsAfterFinished?: number; template?: PodTemplate };
+  status?: { conditions?: Condition[]; succeeded?: number; failed?: number; startTime?: string };
+}
+
+export interface Service extends KubeObject {
+  spec?: { type?: string; selector?: Record<string, string> };
+  status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
+}
+
+export interface Crd extends KubeObject {
+  spec?: {
+    group?: string;
+    scope?: string;
+    names?: { kind?: string; plural?: string };
+    versions?: {
+      name: string;
+      served?: boolean;
+      subresources?: { status?: object };
+      schema?: { openAPIV3Schema?: object };
+    }[];
+  };
+}
+
+export interface Binding extends KubeObject {
+  roleRef?: { kind: string; name: string };
+  subjects?: { kind: string; name: string; namespace?: string }[];
+}
+
+export interface WebhookConfiguration extends KubeObject {
+  webhooks?: {
+    name: string;
+    clientConfig?: { caBundle?: string; service?: { namespace: string; name: string } };
+    rules?: { apiGroups?: string[]; resources?: string[] }[];
+  }[];
+}
+
+export const Kinds = {
+  Namespace: { apiVersion: 'v1', kind: 'Namespace' },
+  ConfigMap: { apiVersion: 'v1', kind: 'ConfigMap' },
+  Secret: { apiVersion: 'v1', kind: 'Secret' },
+  ServiceAccount: { apiVersion: 'v1', kind: 'ServiceAccount' },
+  Service: { apiVersion: 'v1', kind: 'Service' },
+  Pod: { apiVersion: 'v1', kind: 'Pod' },
+  Event: { apiVersion: 'v1', kind: 'Event' },
+  Claim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+  Volume: { apiVersion: 'v1', kind: 'PersistentVolume' },
+  Quota: { apiVersion: 'v1', kind: 'ResourceQuota' },
+  LimitRange: { apiVersion: 'v1', kind: 'LimitRange' },
+  Deployment: { apiVersion: 'apps/v1', kind: 'Deployment' },
+  StatefulSet: { apiVersion: 'apps/v1', kind: 'StatefulSet' },
+  DaemonSet: { apiVersion: 'apps/v1', kind: 'DaemonSet' },
+  ReplicaSet: { apiVersion: 'apps/v1', kind: 'ReplicaSet' },
+  Job: { apiVersion: 'batch/v1', kind: 'Job' },
+  CronJob: { apiVersion: 'batch/v1', kind: 'CronJob' },
+  Autoscaler: { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler' },
+  Lease: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' },
+  EndpointSlice: { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice' },
+  StorageClass: { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' },
+  PriorityClass: { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass' },
+  RuntimeClass: { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass' },
+  Ingress: { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' },
+  IngressClass: { apiVersion: 'networking.k8s.io/v1', kind: 'IngressClass' },
+  RoleBinding: { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'RoleBinding' },
+  ClusterRoleBinding: { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRoleBinding' },
+  Crd: { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
+  ApiService: { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' },
+  ValidatingWebhooks: { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' },
+  MutatingWebhooks: { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'MutatingWebhookConfiguration' },
+  Snapshot: { apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshot' },
+} as const satisfies Record<string, KindRef>;
+
+export const WORKLOAD_KINDS = [Kinds.Deployment, Kinds.StatefulSet, Kinds.DaemonSet, Kinds.ReplicaSet];
+export const WEBHOOK_KINDS = [Kinds.ValidatingWebhooks, Kinds.MutatingWebhooks];
+
+/** Compares group and kind: an operator may have a `Service` or a `StatefulSet` of its own. */
+export function isKind(subject: KindRef, ...kinds: KindRef[]): boolean {
+  return kinds.some((kind) => kind.kind === subject.kind && groupKindOf(kind) === groupKindOf(subject));
+}
+
+const BUILT_IN_GROUP =
+  /^([a-z]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|networking|node|resource|scheduling|storage|rbac\.authorization|(flowcontrol|internal)\.apiserver)\.k8s\.io)$/;
+
+export function isCustom({ apiVersion }: KindRef): boolean {
+  return !BUILT_IN_GROUP.test(groupOf(apiVersion));
+}
+
+/** Manifests are read before the server has validated them, so any list in one may be malformed. */
+export function itemsOf<T>(list: T[] | undefined): T[] {
+  return Array.isArray(list) ? list.filter((item) => item !== null && item !== undefined) : [];
+}
+
+export function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  const status = object.status as { conditions?: Condition[] } | undefined;
+  return itemsOf(status?.conditions).find((condition) => condition.type === type);
+}
+
+export function isTrue(object: KubeObject, conditionType: string): boolean {
+  return conditionOf(object, conditionType)?.status === 'True';
+}

@@ -1,0 +1,62 @@
+// The names that gateplan reads on users' objects, and the marks that it leaves on them.
+import { createHash } from 'node:crypto';
+import type { KubeObject } from './object.js';
+
+export const Annotation = {
+  after: 'gateplan/after',
+  whileStopped: 'gateplan/while-stopped',
+  perReplica: 'gateplan/per-replica',
+  done: 'gateplan/done',
+  snapshot: 'gateplan/snapshot',
+  resize: 'gateplan/resize',
+  readyWhen: 'gateplan/ready-when',
+  failedWhen: 'gateplan/failed-when',
+  timeout: 'gateplan/timeout',
+  wait: 'gateplan/wait',
+  keep: 'gateplan/keep',
+} as const;
+
+export const OWNER_LABEL = 'gateplan/owner';
+/** On a claim, followed by the name of a Job that has run on its data. */
+export const RECEIPT_PREFIX = 'receipts.gateplan/';
+
+/** Applies what git says. */
+export const MANAGER = 'gateplan';
+/** Makes the passing changes of a sequence, such as a stop, so that they never count as git's. */
+export const SEQUENCE_MANAGER = 'gateplan-sequence';
+
+/** The value of the owner label for a target. */
+export function ownerId({ namespace, name }: { namespace: string; name: string }): string {
+  return shortened(`${namespace}.${name}`, 63);
+}
+
+/** A name cut to a length limit, and kept unique by a hash of the whole. */
+export function shortened(name: string, limit: number): string {
+  if (name.length <= limit) return name;
+  const hash = createHash('sha256').update(name).digest('hex').slice(0, 8);
+  return `${name.slice(0, limit - 9).replace(/[.-]+$/, '')}-${hash}`;
+}
+
+export function ownerOf(object: KubeObject): string | undefined {
+  return object.metadata.labels?.[OWNER_LABEL];
+}
+
+const KEEP_MARKS: Record<string, RegExp> = {
+  [Annotation.keep]: /^true$/i,
+  'helm.sh/resource-policy': /^keep$/i,
+  'argocd.argoproj.io/sync-options': /(^|,)\s*(Prune|Delete)=(false|confirm)\s*(,|$)/i,
+  'kustomize.toolkit.fluxcd.io/prune': /^disabled$/i,
+  'kustomize.toolkit.fluxcd.io/reconcile': /^disabled$/i,
+  'kapp.k14s.io/delete-strategy': /^orphan$/i,
+  'kluctl.io/skip-delete': /^true$/i,
+  'cli-utils.sigs.k8s.io/on-remove': /^keep$/i,
+  'client.lifecycle.config.k8s.io/deletion': /^detach$/i,
+  'werf.io/resource-policy': /(^|,)\s*(skip-delete|keep)\s*(,|$)/i,
+};
+
+/** The mark, ours or another tool's, that says never to delete this object. */
+export function keepMarkOf({ metadata }: KubeObject): string | undefined {
+  const says = (name: string, pattern: RegExp): boolean =>
+    [metadata.annotations?.[name], metadata.labels?.[name]].some((value) => pattern.test(value?.trim() ?? ''));
+  return Object.entries(KEEP_MARKS).find(([name, pattern]) => says(name, pattern))?.[0];
+}

@@ -1,0 +1,76 @@
+import {
+  type Container,
+  isKind,
+  itemsOf,
+  type Job,
+  Kinds,
+  type Pod,
+  type PodSpec,
+  type PodTemplate,
+  WORKLOAD_KINDS,
+  type Workload,
+} from './kinds.js';
+import type { KindRef, KubeObject, ObjectRef } from './object.js';
+
+export function podTemplateOf(object: KubeObject): PodTemplate | undefined {
+  if (isKind(object, Kinds.Pod)) return object as Pod;
+  if (isKind(object, Kinds.Job, ...WORKLOAD_KINDS)) return (object as Workload).spec?.template ?? undefined;
+  if (isKind(object, Kinds.CronJob)) return (object.spec as { jobTemplate?: Job })?.jobTemplate?.spec?.template;
+  return undefined;
+}
+
+export function containersOf(spec: PodSpec | undefined): Container[] {
+  return [...itemsOf(spec?.initContainers), ...itemsOf(spec?.containers)];
+}
+
+/** The claims that a pod, or the pods of a workload, mount by name. */
+export function mountedClaims(object: KubeObject): string[] {
+  return itemsOf(podTemplateOf(object)?.spec?.volumes).flatMap(
+    (volume) => volume.persistentVolumeClaim?.claimName ?? [],
+  );
+}
+
+/** The ConfigMaps and Secrets that a pod, or the pods of a workload, read. */
+export function configurationOf(object: KubeObject): ObjectRef[] {
+  const spec = podTemplateOf(object)?.spec;
+  if (!spec) return [];
+  const volumes = itemsOf(spec.volumes);
+  const projected = volumes.flatMap((volume) => itemsOf(volume.projected?.sources));
+  const env = containersOf(spec).flatMap((container) => itemsOf(container.env));
+  const envFrom = containersOf(spec).flatMap((container) => itemsOf(container.envFrom));
+  const refs = (kind: KindRef, names: (string | undefined)[]): ObjectRef[] =>
+    [...new Set(names)].flatMap((name) => (name ? { ...kind, namespace: object.metadata.namespace, name } : []));
+  return [
+    ...refs(Kinds.ConfigMap, [
+      ...[...volumes, ...projected].map((source) => source.configMap?.name),
+      ...env.map((variable) => variable.valueFrom?.configMapKeyRef?.name),
+      ...envFrom.map((source) => source.configMapRef?.name),
+    ]),
+    ...refs(Kinds.Secret, [
+      ...volumes.map((volume) => volume.secret?.secretName),
+      ...projected.map((source) => source.secret?.name),
+      ...env.map((variable) => variable.valueFrom?.secretKeyRef?.name),
+      ...envFrom.map((source) => source.secretRef?.name),
+      ...itemsOf(spec.imagePullSecrets).map((secret) => secret.name),
+    ]),
+  ];
+}
+
+/** Whether this workload or Job made the pod. Selectors alone cannot tell, since two of them may overlap. */
+export function belongsTo(pod: KubeObject, { kind, name }: { kind: string; name: string }): boolean {
+  const owner = pod.metadata.ownerReferences?.find((reference) => reference.controller);
+  if (kind !== 'Deployment') return owner?.kind === kind && owner.name === name;
+  const suffix = `-${pod.metadata.labels?.['pod-template-hash']}`;
+  // The controller cuts a long name to make room for the hash.
+  return owner?.kind === 'ReplicaSet' && owner.name === name.slice(0, 253 - suffix.length) + suffix;
+}
+
+/** False only once every container has ended for good. A terminating pod may still be writing, whatever its phase. */
+export function mayBeRunning(pod: Pod): boolean {
+  return pod.metadata.deletionTimestamp !== undefined || !['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
+}
+
+export function gracePeriodOf(object: KubeObject): number {
+  const seconds = podTemplateOf(object)?.spec?.terminationGracePeriodSeconds;
+  return typeof seconds === 'number' && Number.isInteger(seconds) && seconds >= 0 ? seconds : 30;
+}

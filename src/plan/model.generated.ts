@@ -1,0 +1,389 @@
+// Generated from schemas/plan.schema.json by `npm run generate`.
+import type { Json } from '../kube/json.js';
+import type { KubeObject } from '../kube/object.js';
+
+export type Risk = 'data-loss' | 'replace' | 'takeover' | 'empty' | 'major-upgrade' | 'rerun' | 'repair';
+/** Field names, and the keys of list items. */
+export type FieldPath = (
+  | string
+  | {
+      [k: string]: string | number;
+    }
+)[];
+/** Most read the query `self`. */
+export type Check =
+  PlainCheck | ConditionsCheck | CelCheck | PodsGoneCheck | ClaimsCheck | OrphansCheck | OnlyCheck | AllCheck;
+export type Action = WriteAction | PatchAction | DeleteAction;
+/** A fact to keep in the target's state. */
+export type Entry = HoldEntry | ReleaseEntry | ReceiptEntry;
+
+/** A gateplan plan. */
+export interface Plan {
+  format: 'gateplan/plan';
+  version: 1;
+  createdAt: string;
+  /** A hash of the rest of the file, which shows damage and edits. */
+  checksum: string;
+  source: PlanSource;
+  /** In the order in which they are applied. */
+  targets: TargetPlan[];
+}
+
+/** Where the manifests were read. */
+export interface PlanSource {
+  /** Absent when they were read from the working tree. */
+  commit?: string;
+  /** The config file, if the targets came from one. */
+  config?: string;
+}
+
+/** The plan for one target. */
+export interface TargetPlan {
+  name: string;
+  /** For objects that name none. The target's state lives here. */
+  namespace: string;
+  /** As in the config, relative to the root of the repository. */
+  sources: Json[];
+  /** Targets that must have this commit first. */
+  after: string[];
+  /** `main`, and every member cluster that a step names. */
+  clusters: {
+    [k: string]: ClusterIdentity;
+  };
+
+  /** What git was compared with. A plan against a commit cannot be applied. */
+  basis: 'cluster' | 'commit';
+  baseCommit?: string;
+  /** Names what a reviewer approves. */
+  digest: string;
+  /** A salted scrypt fingerprint of the secret values that the steps write. */
+  secrets?: string;
+  allow: string[];
+  consequences: Consequence[];
+  findings: Finding[];
+  changes: Change[];
+  /** How many objects already match git. */
+  unchanged: number;
+  /** In an order that respects their needs. */
+  steps: Step[];
+  assumes: Assumptions;
+  bookkeeping: Bookkeeping;
+}
+
+export interface ClusterIdentity {
+  context: string;
+  server: string;
+  /**
+   * `uid:` and the uid of kube-system; failing that `ca:` and a hash of its CA certificate, or `server:` and its address.
+   */
+  id: string;
+}
+
+/** What a reviewer must not miss. */
+export interface Consequence {
+  type: 'destroy' | 'downtime' | 'irreversible' | 'replace' | 'restart' | 'run';
+  object: Ref;
+  cluster?: string;
+  message: string;
+}
+
+export interface Ref {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export interface Finding {
+  /** A blocker cannot be allowed. A risk blocks until it is. */
+  severity: 'blocker' | 'risk' | 'warning' | 'note';
+  code: string;
+  message: string;
+  /** The way out. It may span lines. */
+  next?: string;
+  object?: Ref;
+  origin?: Place;
+  risk?: Risk;
+  allowed?: boolean;
+}
+
+export interface Place {
+  file: string;
+  line?: number;
+}
+
+/** What differs, for one object. */
+export interface Change {
+  action: 'create' | 'update' | 'adopt' | 'replace' | 'delete' | 'forget';
+  object: Ref;
+  /** A member cluster. Default: `main`. */
+  cluster?: string;
+  origin?: Place;
+  /** By a dry run; by our own comparison; or at its step, once what it needs exists. */
+  checked: 'server' | 'local' | 'deferred';
+  note?: string;
+  /** Empty for a create, whose object is in its step, and for a delete. */
+  fields: FieldChange[];
+  live?: Baseline;
+}
+
+export interface FieldChange {
+  path: FieldPath;
+  before?: Json;
+  after?: Json;
+  /** The values are masked. */
+  secret?: boolean;
+  /** This field forces the replacement. */
+  immutable?: boolean;
+  /** The field managers that lose it. */
+  takenFrom?: string[];
+}
+
+/** The object as the plan saw it, to tell later whether the plan is stale. */
+export interface Baseline {
+  uid: string;
+  resourceVersion: string;
+  /** Without status or bookkeeping, and with secret values masked. */
+  view?: KubeObject;
+  /** Who last wrote its secret fields, and when. It stands in for their values. */
+  secretWriters?: string;
+}
+
+/** At most one action and one gate. */
+export interface Step {
+  id: string;
+  title: string;
+  cluster: string;
+  object?: Ref;
+  needs: Need[];
+  guard?: Gate;
+  action?: Action;
+  gate?: Gate;
+  /** The key of the workload that it holds. A sequence that has begun outlives the failure of another. */
+  sequence?: string;
+  /** Recorded before the action. */
+  before?: Entry[];
+  /** Recorded once the gate is open. */
+  after?: Entry[];
+  /** Recorded if the gate fails for good. */
+  onFailure?: Entry[];
+  /** What to do if it fails. It may span lines. */
+  wayOut?: string;
+}
+
+export interface Need {
+  step: string;
+  /** Whether its action is enough, or its gate must open too. */
+  until: 'written' | 'open';
+  reason: string;
+}
+
+/**
+ * Named queries, and a check of what they find. As a `guard`, it must be open from before the action to the end.
+ */
+export interface Gate {
+  wants: string;
+  queries: {
+    [k: string]: Query;
+  };
+
+  check: Check;
+  /** It protects data, or a later write needs it, so --no-wait does not skip it. */
+  essential?: boolean;
+  timeoutSeconds?: number;
+  /** Added to the timeout. */
+  graceSeconds?: number;
+}
+
+export interface Query {
+  /** Default: the step's. */
+  cluster?: string;
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  /** Each is expected. With neither names nor a selector, every object is found. */
+  names?: string[];
+  selector?: Selector;
+  /** Only objects with the target's owner label need be watched. */
+  owned?: boolean;
+}
+
+export interface Selector {
+  matchLabels?: {
+    [k: string]: string;
+  };
+
+  matchExpressions?: {
+    key: string;
+    operator: string;
+    values?: string[];
+  }[];
+}
+
+export interface PlainCheck {
+  type:
+    | 'exists'
+    | 'observed'
+    | 'rollout'
+    | 'pod'
+    | 'job'
+    | 'bound'
+    | 'address'
+    | 'established'
+    | 'available'
+    | 'endpoints'
+    | 'gone';
+}
+
+/** A custom resource, by its conditions and observed generation. */
+export interface ConditionsCheck {
+  type: 'conditions';
+  expectsStatus: boolean;
+  /** How long to doubt a status that is missing, or cannot be dated. */
+  settleSeconds: number;
+}
+
+export interface CelCheck {
+  type: 'cel';
+  ready?: string;
+  failed?: string;
+}
+
+/** `self` is at zero replicas or absent, and none of `pods` matches the selector or mounts the claims. */
+export interface PodsGoneCheck {
+  type: 'pods-gone';
+  selector: Selector;
+  claims: string[];
+  /** Claims named by one of these and an ordinal count too. */
+  claimPrefixes: string[];
+  /** Jobs whose own pods do not count. */
+  exceptJobs?: string[];
+}
+
+/** Every claim has its capacity. */
+export interface ClaimsCheck {
+  type: 'claims';
+  claims: WantedClaim[];
+}
+
+export interface WantedClaim {
+  /** The query that finds it. */
+  query: string;
+  name: string;
+  size: string;
+  /** Its file system may wait for the next mount. */
+  pendingOk?: boolean;
+}
+
+/** `self` exists, and none of `pods` or `claims` still names an earlier object of that name as its owner. */
+export interface OrphansCheck {
+  type: 'adopted';
+}
+
+/** `self` finds nothing but what the plan knew. */
+export interface OnlyCheck {
+  type: 'only';
+  uids: string[];
+}
+
+export interface AllCheck {
+  type: 'all';
+  checks: Check[];
+}
+
+/** A server-side apply. A `create` fails if the object exists; an `apply` fails if it does not. */
+export interface WriteAction {
+  type: 'create' | 'apply';
+  /** As git has it, with secret values masked. Absent when it is recreated from its hold. */
+  manifest?: KubeObject;
+  /** A JSON merge patch over the manifest or the held object. */
+  overlay?: Json;
+  /** The masked values are read again from the plan's commit. */
+  secret?: boolean;
+  /** The manifest is gateplan's own, and not in git. */
+  generated?: boolean;
+  /** Fields that keep the value that they have at the write. */
+  keepLive?: FieldPath[];
+  /** Field managers whose fields become ours first. */
+  inherit?: string[];
+  /** The object may be gone by then. */
+  ifPresent?: boolean;
+}
+
+/** A JSON merge patch, under a second field manager. */
+export interface PatchAction {
+  type: 'patch';
+  patch: Json;
+  uid?: string;
+  /** Fields that get the value that they had before the hold. */
+  fromHold?: FieldPath[];
+  /** The object may be gone by then. */
+  ifPresent?: boolean;
+}
+
+export interface DeleteAction {
+  type: 'delete';
+  uid: string;
+  propagation: 'Foreground' | 'Background' | 'Orphan';
+  /** The step that creates it again, which is dry-run first. */
+  replacedBy?: string;
+}
+
+/** Keeps the step's object as it is just before the action. */
+export interface HoldEntry {
+  type: 'hold';
+  /** Keys of the Jobs that run while it is held. */
+  jobs: string[];
+}
+
+export interface ReleaseEntry {
+  type: 'release';
+  key: string;
+}
+
+export interface ReceiptEntry {
+  type: 'receipt';
+  key: string;
+  receipt: Receipt;
+}
+
+/** What became of a Job. */
+export interface Receipt {
+  outcome: 'started' | 'succeeded' | 'failed' | 'skipped' | 'declared' | 'launched';
+  /** A hash of the Job's masked spec. */
+  spec: string;
+  /** For each workload that it stopped: the images that its data has moved on from. */
+  stopped?: {
+    [k: string]: string[];
+  };
+}
+
+/** What the plan read from the target's state. */
+export interface Assumptions {
+  /** The id of the latest apply. */
+  run?: string;
+  holds: string[];
+  /** For each Job that a step runs: its outcome, or `none`. */
+  receipts: {
+    [k: string]: string;
+  };
+}
+
+/** Corrections to the state that need no step. */
+export interface Bookkeeping {
+  remember: InventoryItem[];
+  /** Keys to drop from the inventory. */
+  forget: string[];
+  entries: Entry[];
+}
+
+/** An object that the target manages. */
+export interface InventoryItem {
+  object: Ref;
+  /** Absent while its creation is only intended. */
+  uid?: string;
+  /** Its gate has not opened since it was written. */
+  owed?: boolean;
+  /** A hash of its masked manifest and live state when they last agreed. */
+  stamp?: string;
+}

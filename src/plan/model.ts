@@ -1,0 +1,29 @@
+import type { Finding, Plan, Step, TargetPlan } from './model.generated.js';
+
+export type * from './model.generated.js';
+
+export const PLAN_FORMAT = 'gateplan/plan';
+export const PLAN_VERSION = 1;
+export const MAIN_CLUSTER = 'main';
+
+export function blocks(finding: Finding): boolean {
+  return finding.severity === 'blocker' || (finding.severity === 'risk' && !finding.allowed);
+}
+
+export function isBlocked(plan: Plan | TargetPlan): boolean {
+  return 'targets' in plan ? plan.targets.some(isBlocked) : plan.findings.some(blocks);
+}
+
+/** A gate that never opened is work to do, even when no object differs. */
+export function hasWork(plan: Plan | TargetPlan): boolean {
+  return 'targets' in plan ? plan.targets.some(hasWork) : plan.changes.length + plan.steps.length > 0;
+}
+
+/** Each step's stage, from 1: one more than the latest stage that it needs. */
+export function stagesOf(steps: Step[]): Map<string, number> {
+  const stages = new Map<string, number>();
+  for (const { id, needs } of steps) {
+    stages.set(id, 1 + needs.reduce((latest, need) => Math.max(latest, stages.get(need.step) ?? 0), 0));
+  }
+  return stages;
+}
