@@ -1,0 +1,32 @@
+import type { ExitCode, Problem } from '../kube/problem.js';
+import type { StepLabel, TargetResult } from './events.js';
+
+export interface ApplyResult {
+  exitCode: ExitCode;
+  targets: TargetResult[];
+}
+
+export interface StepStanding extends StepLabel {
+  state: 'pending' | 'done' | 'stale';
+}
+
+export interface TargetVerification {
+  target: string;
+  digest: string;
+  state: 'applicable' | 'partly-done' | 'done' | 'blocked' | 'stale';
+  steps: StepStanding[];
+  problems: Problem[];
+}
+
+export interface Verification {
+  exitCode: ExitCode;
+  targets: TargetVerification[];
+}
+
+export interface Unlocked {
+  target: string;
+  /** Absent if nobody held the lock. */
+  holder?: string;
+  /** Holds outlive the lock. */
+  holds: string[];
+}
