@@ -154,6 +154,8 @@ function apiServerFlags(store: string, port: number): Record<string, unknown> {
     'service-account-key-file': 'service-accounts.key',
     'service-account-signing-key-file': 'service-accounts.key',
     'service-account-issuer': 'https://kubernetes.default.svc',
+    // Streaming lists need a newer etcd than conda-forge's; without one, a watch with no resourceVersion times out.
+    'feature-gates': 'WatchList=false',
     'allow-privileged': true,
     'kubelet-preferred-address-types': 'InternalIP',
     'audit-policy-file': 'audit-policy.json',

@@ -3,10 +3,14 @@ import { createServer } from 'node:http';
 import { ControlPlane } from './control-plane.js';
 import { type LabDescriptor, type LabSettings, POOLED_USERS } from './descriptor.js';
 import { listen } from './ports.js';
+import { simulateNode } from './simulation/node.js';
+import { simulateSnapshots } from './simulation/snapshots.js';
+import { simulateStorage } from './simulation/storage.js';
 
 const settings: LabSettings = JSON.parse(process.env.LAB_SETTINGS ?? '');
 const contexts = ['main', ...Array.from({ length: settings.members }, (_, index) => `member${index + 1}`)];
 const planes = new Map(contexts.map((context) => [context, new ControlPlane(context, settings)]));
+const snapshotters = new Map<string, Promise<void>>();
 let usersDrawn = 0;
 
 async function obey(path: string): Promise<string> {
@@ -18,7 +22,10 @@ async function obey(path: string): Promise<string> {
     return `tool-${usersDrawn++}`;
   }
   if (command === 'restart-api-server') await plane.restartApiServer();
-  else throw new Error(`No such command: ${command}`);
+  else if (command === 'enable-snapshots') {
+    if (!snapshotters.has(context)) snapshotters.set(context, simulateSnapshots(plane.api));
+    await snapshotters.get(context);
+  } else throw new Error(`No such command: ${command}`);
   return 'done';
 }
 
@@ -26,6 +33,7 @@ async function start(): Promise<LabDescriptor> {
   const endpoints = await Promise.all(
     [...planes.values()].map(async (plane) => {
       await plane.start();
+      if (settings.simulate) await simulateStorage(plane.api, await simulateNode(plane.api, plane.endpoint));
       await plane.controllersStarted();
       return plane.endpoint;
     }),

@@ -1,0 +1,98 @@
+import { createServer } from 'node:https';
+import type { Api, KubeObject } from '../api.js';
+import type { Endpoint } from '../descriptor.js';
+import { listen } from '../ports.js';
+import { knob, now } from './cluster-notes.js';
+import { Lives } from './lives.js';
+import { PodLife } from './pod-life.js';
+
+const NODE = 'node-1';
+
+/** Registers a node and plays its kubelet. Returns the pods that are on it, by uid. */
+export async function simulateNode(api: Api, endpoint: Endpoint): Promise<Map<string, PodLife>> {
+  const pods = new Map<string, PodLife>();
+  const lives = new Lives();
+  let addresses = 0;
+  await api.watch('Pod', undefined, (type, pod) => {
+    const { uid, deletionTimestamp } = pod.metadata;
+    if (pod.spec.nodeName !== NODE) return;
+    if (type === 'DELETED') {
+      pods.delete(uid);
+      return lives.end(uid);
+    }
+    const life = pods.get(uid) ?? new PodLife(api, pod, podAddress(addresses++));
+    pods.set(uid, life);
+    // The watch lags behind our own writes of the status.
+    life.pod = { ...pod, status: life.pod.status };
+    if (deletionTimestamp)
+      return lives.enter(uid, `stopping ${knob(pod, 'stop-ms')}`, (pause) => life.terminate(pause));
+    const images = pod.spec.containers.map(({ image }: KubeObject) => image);
+    const knobs = ['start-ms', 'run-ms', 'exit-code', 'never-ready'].map((name) => knob(pod, name));
+    lives.enter(uid, JSON.stringify([images, knobs]), (pause) => life.run(pause));
+  });
+  await register(api, await serveLogs(endpoint, pods));
+  return pods;
+}
+
+function podAddress(index: number): string {
+  return `10.244.${Math.floor(index / 250) % 256}.${(index % 250) + 1}`;
+}
+
+async function register(api: Api, kubeletPort: number): Promise<void> {
+  const room = { cpu: '100000', memory: '1000Ti', 'ephemeral-storage': '1000Ti', pods: '20000' };
+  await api.create({
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name: NODE, labels: { 'kubernetes.io/hostname': NODE, 'kubernetes.io/os': 'linux' } },
+    status: {
+      capacity: room,
+      allocatable: room,
+      addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
+      daemonEndpoints: { kubeletEndpoint: { Port: kubeletPort } },
+      conditions: [
+        { type: 'Ready', status: 'True', reason: 'KubeletReady', lastHeartbeatTime: now(), lastTransitionTime: now() },
+      ],
+    },
+  });
+  // Admission taints every new node as not ready.
+  await api.patch('Node', NODE, { spec: { taints: null } });
+
+  const renew = (): Promise<unknown> =>
+    api
+      .apply({
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: { name: NODE, namespace: 'kube-node-lease' },
+        spec: { holderIdentity: NODE, leaseDurationSeconds: 40, renewTime: now().replace('Z', '.000000Z') },
+      })
+      .catch(() => {});
+  await renew();
+  setInterval(renew, 5000);
+}
+
+/** The API server answers `pods/log` by asking the kubelet for /containerLogs/NAMESPACE/POD/CONTAINER. */
+function serveLogs({ cert, key }: Endpoint, pods: Map<string, PodLife>): Promise<number> {
+  const server = createServer({ cert, key }, (request, response) => {
+    const { pathname, searchParams } = new URL(request.url ?? '', 'https://node');
+    const [, route, namespace, name, container] = pathname.split('/');
+    const pod = [...pods.values()]
+      .map((life) => life.pod)
+      .find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);
+    if (route !== 'containerLogs' || !pod) return void response.writeHead(404).end(`pod "${name}" does not exist`);
+
+    const { containerStatuses = [], initContainerStatuses = [] } = pod.status;
+    const status = [...containerStatuses, ...initContainerStatuses].find((each) => each.name === container);
+    const ranBefore = status?.lastState?.terminated;
+    const subject = `container "${container}" in pod "${name}"`;
+    if (searchParams.get('previous') === 'true' && !ranBefore) {
+      return void response.writeHead(400).end(`previous terminated ${subject} not found`);
+    }
+    if (!status || (status.state.waiting && !ranBefore)) {
+      return void response.writeHead(400).end(`${subject} is waiting to start: ${status?.state.waiting.reason}`);
+    }
+    const lines = knob(pod, 'log')?.replace(/\n$/, '').split('\n') ?? [];
+    const tail = lines.slice(Math.max(0, lines.length - Number(searchParams.get('tailLines') ?? lines.length)));
+    response.end(tail.map((line) => `${line}\n`).join(''));
+  });
+  return listen(server);
+}

@@ -1,0 +1,107 @@
+import type { Api, KubeObject } from '../api.js';
+import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
+import { Lives, type Pause } from './lives.js';
+import type { PodLife } from './pod-life.js';
+
+export const PROVISIONER = 'lab.gateplan.example';
+const CLAIM = 'PersistentVolumeClaim';
+
+const CLASSES = [
+  {
+    metadata: { name: 'standard', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
+    volumeBindingMode: 'WaitForFirstConsumer',
+    allowVolumeExpansion: true,
+  },
+  { metadata: { name: 'immediate' }, allowVolumeExpansion: true },
+  { metadata: { name: 'fixed' }, allowVolumeExpansion: false },
+  { metadata: { name: 'offline' }, allowVolumeExpansion: true, parameters: { resize: 'offline' } },
+];
+
+/** Plays a CSI driver with its provisioner and resizer. The real controllers bind, protect and release. */
+export async function simulateStorage(api: Api, pods: Map<string, PodLife>): Promise<void> {
+  const apiVersion = 'storage.k8s.io/v1';
+  await api.create({ apiVersion, kind: 'CSIDriver', metadata: { name: PROVISIONER }, spec: { attachRequired: false } });
+  for (const body of CLASSES) await api.create({ apiVersion, kind: 'StorageClass', provisioner: PROVISIONER, ...body });
+
+  const lives = new Lives();
+  await api.watch(CLAIM, undefined, (type, claim) => {
+    const { uid, annotations } = claim.metadata;
+    if (type === 'DELETED') return lives.end(uid);
+    if (annotations?.['volume.kubernetes.io/storage-provisioner'] !== PROVISIONER) return;
+    if (!claim.spec.volumeName) return lives.enter(uid, 'provisioning', () => provision(api, claim));
+    const size = claim.spec.resources.requests.storage;
+    if (claim.status.phase !== 'Bound' || bytes(size) <= bytes(claim.status.capacity.storage)) return;
+    const situation = JSON.stringify([size, knob(claim, 'resize'), knob(claim, 'resize-ms')]);
+    lives.enter(uid, situation, (pause) => grow(api, claim, pods, pause));
+  });
+  await api.watch('PersistentVolume', undefined, (type, { metadata, spec, status }) => {
+    if (type === 'DELETED') return lives.end(metadata.uid);
+    const isOurs = metadata.annotations?.['pv.kubernetes.io/provisioned-by'] === PROVISIONER;
+    if (!isOurs || status.phase !== 'Released' || spec.persistentVolumeReclaimPolicy !== 'Delete') return;
+    lives.enter(metadata.uid, 'released', () => persist(() => api.delete('PersistentVolume', metadata.name)));
+  });
+}
+
+async function provision(api: Api, { metadata, spec }: KubeObject): Promise<void> {
+  const { name, namespace, uid } = metadata;
+  const storageClass = await persist(() => api.get('StorageClass', spec.storageClassName));
+  const volume = {
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: `pvc-${uid}`, annotations: { 'pv.kubernetes.io/provisioned-by': PROVISIONER } },
+    spec: {
+      capacity: { storage: spec.resources.requests.storage },
+      accessModes: spec.accessModes,
+      volumeMode: spec.volumeMode,
+      storageClassName: spec.storageClassName,
+      persistentVolumeReclaimPolicy: storageClass?.reclaimPolicy,
+      claimRef: { apiVersion: 'v1', kind: CLAIM, name, namespace, uid },
+      csi: { driver: PROVISIONER, volumeHandle: uid, volumeAttributes: storageClass?.parameters },
+    },
+  };
+  await persist(() => api.create(volume));
+}
+
+async function grow(api: Api, claim: KubeObject, pods: Map<string, PodLife>, pause: Pause): Promise<void> {
+  const { name, namespace, uid } = claim.metadata;
+  const size = { storage: claim.spec.resources.requests.storage };
+  const report = (status: object): Promise<unknown> =>
+    persist(() => api.patchStatus(CLAIM, name, status, namespace, uid));
+  const progress = (stage: string, ...conditions: object[]): Promise<unknown> =>
+    report({
+      allocatedResources: size,
+      allocatedResourceStatuses: { storage: stage },
+      conditions: conditions.map((condition) => ({ status: 'True', lastTransitionTime: now(), ...condition })),
+    });
+
+  await progress('ControllerResizeInProgress', { type: 'Resizing' });
+  if (knob(claim, 'resize') === 'never') return;
+  await pause(numberKnob(claim, 'resize-ms', 100));
+  if (knob(claim, 'resize') === 'infeasible') {
+    const message = `the storage backend cannot grow this volume to ${size.storage}`;
+    warn(api, 'external-resizer', CLAIM, claim, 'VolumeResizeFailed', message);
+    await progress('ControllerResizeInfeasible', { type: 'Resizing' }, { type: 'ControllerResizeError', message });
+    return;
+  }
+
+  const volume = await persist(() =>
+    api.patch('PersistentVolume', claim.spec.volumeName, { spec: { capacity: size } }),
+  );
+  const mountedAfter = volume?.spec.csi.volumeAttributes?.resize === 'offline' ? performance.now() : 0;
+  const message = 'Waiting for user to (re-)start a pod to finish file system resize of volume on node.';
+  await progress('NodeResizePending', { type: 'FileSystemResizePending', message });
+  do await pause(50);
+  while (![...pods.values()].some(({ pod, mountedAt = 0 }) => mountedAt > mountedAfter && mounts(pod, claim)));
+  await report({ capacity: size, allocatedResourceStatuses: null, conditions: null });
+}
+
+function mounts(pod: KubeObject, { metadata }: KubeObject): boolean {
+  const isClaim = (volume: KubeObject): boolean => volume.persistentVolumeClaim?.claimName === metadata.name;
+  return pod.metadata.namespace === metadata.namespace && pod.spec.volumes?.some(isClaim);
+}
+
+function bytes(quantity: string): number {
+  const [, digits, prefix, binary] = quantity.match(/^(.*?)(?:([mkKMGTPE])(i?))?$/) ?? [];
+  const power = prefix === 'm' ? -1 : 'KMGTPE'.indexOf(prefix?.toUpperCase() ?? '-') + 1;
+  return Number(digits) * (binary ? 1024 : 1000) ** power;
+}
