@@ -103,15 +103,18 @@ describe.concurrent('the simulated storage driver', () => {
     await s.eventually(async () => !(await s.get('PersistentVolume', volumeName)));
   });
 
-  for (const [how, stage] of [
-    ['never', 'ControllerResizeInProgress'],
-    ['infeasible', 'ControllerResizeInfeasible'],
+  for (const [how, condition, stage] of [
+    ['never', 'Resizing', 'ControllerResizeInProgress'],
+    ['infeasible', 'ControllerResizeError', 'ControllerResizeInfeasible'],
   ]) {
     test(`goes on from "${how}" once the annotation is gone, and finishes when mounted`, async ({ s, expect }) => {
       await s.api.create(m.claim('data', { storageClass: 'immediate', lab: { resize: how } }));
       await statusWhen(s, CLAIM, 'data', isBound);
       await resize(s, 'data', '1500Mi');
-      await statusWhen(s, CLAIM, 'data', (status) => status.allocatedResourceStatuses.storage === stage);
+      const stuck = await statusWhen(s, CLAIM, 'data', has(condition));
+      // Older servers drop this field.
+      const { minor } = await s.api.http.json('GET', '/version');
+      expect(stuck.allocatedResourceStatuses?.storage).toBe(Number.parseInt(minor, 10) >= 32 ? stage : undefined);
       await s.api.patch(CLAIM, 'data', { metadata: { annotations: { 'lab/resize': null } } });
       expect((await statusWhen(s, CLAIM, 'data', has('FileSystemResizePending'))).capacity.storage).toBe('1Gi');
       await s.api.create(m.pod('user', { claims: ['data'] }));
