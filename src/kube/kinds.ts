@@ -52,6 +52,7 @@ export interface PodTemplate {
 }
 
 interface ContainerState {
+  running?: { startedAt?: string };
   waiting?: { reason?: string; message?: string };
   terminated?: { reason?: string; exitCode?: number };
 }
@@ -69,6 +70,8 @@ export interface Pod extends KubeObject {
   status?: {
     phase?: string;
     reason?: string;
+    /** Why it was evicted or rejected. */
+    message?: string;
     conditions?: Condition[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
@@ -86,6 +89,7 @@ export interface Claim extends KubeObject {
   status?: {
     phase?: string;
     capacity?: { storage?: string };
+    allocatedResources?: { storage?: string };
     conditions?: Condition[];
     allocatedResourceStatuses?: { storage?: string };
   };
@@ -96,6 +100,7 @@ export interface Workload extends KubeObject {
   spec?: {
     replicas?: number;
     paused?: boolean;
+    progressDeadlineSeconds?: number;
     selector?: LabelSelector;
     template?: PodTemplate;
     serviceName?: string;
@@ -112,9 +117,12 @@ export interface Workload extends KubeObject {
     readyReplicas?: number;
     updatedReplicas?: number;
     availableReplicas?: number;
+    terminatingReplicas?: number;
     currentRevision?: string;
     updateRevision?: string;
     desiredNumberScheduled?: number;
+    currentNumberScheduled?: number;
+    numberMisscheduled?: number;
     updatedNumberScheduled?: number;
     numberAvailable?: number;
   };
@@ -128,6 +136,10 @@ export interface Job extends KubeObject {
 export interface Service extends KubeObject {
   spec?: { type?: string; selector?: Record<string, string> };
   status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
+}
+
+export interface EndpointSlice extends KubeObject {
+  endpoints?: { conditions?: { ready?: boolean; terminating?: boolean } }[];
 }
 
 export interface Crd extends KubeObject {

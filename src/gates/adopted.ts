@@ -1,0 +1,32 @@
+import type { KubeObject } from '../kube/object.js';
+import { count, listOf } from '../kube/wording.js';
+import { type Evidence, found, suspect, unobserved } from './evidence.js';
+import { open, type Verdict, waiting } from './verdict.js';
+
+/** A recreated StatefulSet has taken over from the one that was orphaned. */
+export function judgeAdopted(set: KubeObject, evidence: Evidence): Verdict {
+  const { name, uid } = set.metadata;
+  // The garbage collector deletes a claim whose owner no longer exists.
+  const endangered = found(evidence, 'claims').filter(({ metadata }) =>
+    metadata.ownerReferences?.some((owner) => owner.kind === set.kind && owner.name === name && owner.uid !== uid),
+  );
+  if (endangered[0]) {
+    return waiting(`the former ${set.kind} is still the owner of ${namesOf(endangered)}`, suspect(endangered[0]));
+  }
+  const lag = unobserved(set);
+  if (lag) return lag;
+
+  const pods = found(evidence, 'pods').filter(({ metadata }) => /^(.+)-\d+$/.exec(metadata.name)?.[1] === name);
+  const orphans = pods.filter(
+    ({ metadata }) => !metadata.ownerReferences?.some((owner) => owner.controller && owner.uid === uid),
+  );
+  if (orphans.length === 0) return open(`${count(pods.length, 'pod')} adopted`);
+  return waiting(
+    `${pods.length - orphans.length}/${pods.length} adopted, waiting for ${namesOf(orphans)}`,
+    suspect(set),
+  );
+}
+
+function namesOf(objects: KubeObject[]): string {
+  return listOf(objects.map(({ metadata }) => metadata.name).sort(), 3);
+}

@@ -1,0 +1,46 @@
+import { conditionOf, isTrue, type Job, type Pod } from '../kube/kinds.js';
+import type { KubeObject } from '../kube/object.js';
+import { mayBeRunning } from '../kube/pods.js';
+import { count } from '../kube/wording.js';
+import { because, type Evidence, explain, found, suspect } from './evidence.js';
+import { describePods, suspectPods, troubleOf, troublesOf } from './pod-trouble.js';
+import { failed, open, type Verdict, waiting } from './verdict.js';
+
+export function judgeJob(object: KubeObject, evidence: Evidence): Verdict {
+  const job = object as Job;
+  // By uid, since the failed pods of an earlier Job of this name may still be around.
+  const pods = (found(evidence, 'pods') as Pod[]).filter(({ metadata }) =>
+    metadata.ownerReferences?.some(({ uid }) => uid === job.metadata.uid),
+  );
+  const running = pods.filter(mayBeRunning);
+  const lastFailed = pods.filter((pod) => pod.status?.phase === 'Failed').sort(latestFirst)[0];
+  const lastFailure = lastFailed && troubleOf(lastFailed);
+
+  const verdictType = ['Failed', 'FailureTarget'].find((type) => isTrue(job, type));
+  if (verdictType) {
+    const culprit = lastFailure ?? troublesOf(pods)[0];
+    const sees = because('failed', explain(conditionOf(job, verdictType)));
+    if (!culprit) return failed(sees, [...suspectPods(pods), ...suspect(job)]);
+    return failed(`${sees}; ${culprit.name}: ${culprit.reason}`, [culprit.suspect]);
+  }
+  if (isTrue(job, 'Complete')) {
+    if (running.length === 0) return open('complete');
+    return waiting(`complete, waiting for ${describePods(running)} to end`, suspectPods(running));
+  }
+  if (job.spec?.suspend) return waiting('suspended', suspect(job));
+
+  const failures = job.status?.failed ? `, ${count(job.status.failed, 'failed attempt')}` : '';
+  const counts = `${job.status?.succeeded ?? 0}/${job.spec?.completions ?? 1} done${failures}`;
+  const [trouble] = troublesOf(running);
+  if (trouble?.severity === 'hopeless') {
+    return failed(`${counts}, ${trouble.name} cannot start: ${trouble.reason}`, [trouble.suspect]);
+  }
+  if (trouble) return waiting(`${counts}, waiting for ${trouble.name}: ${trouble.reason}`, [trouble.suspect]);
+  if (running.length > 0) return waiting(`${counts}, waiting for ${describePods(running)}`, suspectPods(running));
+  if (lastFailure) return waiting(`${counts}; ${lastFailure.name}: ${lastFailure.reason}`, [lastFailure.suspect]);
+  return waiting(counts, suspect(job));
+}
+
+function latestFirst(left: Pod, right: Pod): number {
+  return (right.metadata.creationTimestamp ?? '').localeCompare(left.metadata.creationTimestamp ?? '');
+}

@@ -1,0 +1,97 @@
+import type { KubeObject } from '../kube/object.js';
+import type { Check, Gate } from '../plan/model.js';
+import { judgeAdopted } from './adopted.js';
+import { judgeAvailable, judgeEstablished } from './api-extension.js';
+import { judgeCel } from './cel.js';
+import { judgeBound, judgeClaims } from './claims.js';
+import { judgeConditions } from './conditions.js';
+import { describeDeletion, type Evidence, found, suspect, unanswered, unobserved } from './evidence.js';
+import { judgeGone } from './gone.js';
+import { judgeJob } from './job.js';
+import { judgeOnly } from './only.js';
+import { judgePod } from './pod.js';
+import { judgePodsGone } from './pods-gone.js';
+import { judgeRollout } from './rollout.js';
+import { judgeAddress, judgeEndpoints } from './service.js';
+import { type Observed, open, type Verdict, waiting } from './verdict.js';
+
+/** Whether a gate is open, given what its queries found and how long it has been watched. It never throws. */
+export function judge(gate: Gate, observed: Observed, elapsedSeconds: number): Verdict {
+  try {
+    return judgeCheck(gate.check, { queries: gate.queries, observed, elapsedSeconds });
+  } catch (error) {
+    // A status can hold anything, and what cannot be understood must not open a gate.
+    return waiting(`its state has an unexpected shape (${error instanceof Error ? error.message : error})`);
+  }
+}
+
+function judgeCheck(check: Check, evidence: Evidence): Verdict {
+  const each = (rule: (object: KubeObject, evidence: Evidence) => Verdict): Verdict =>
+    judgeExpected(evidence, (object) => rule(object, evidence));
+  switch (check.type) {
+    case 'exists':
+      return each(() => open('exists'));
+    case 'observed':
+      return each((object) => unobserved(object) ?? open('seen by its controller'));
+    case 'rollout':
+      return each(judgeRollout);
+    case 'pod':
+      return each(judgePod);
+    case 'job':
+      return each(judgeJob);
+    case 'bound':
+      return each(judgeBound);
+    case 'address':
+      return each(judgeAddress);
+    case 'endpoints':
+      return each(judgeEndpoints);
+    case 'established':
+      return each(judgeEstablished);
+    case 'available':
+      return each(judgeAvailable);
+    case 'conditions':
+      return each((object) => judgeConditions(object, check, evidence.elapsedSeconds));
+    case 'cel':
+      return each((object) => judgeCel(object, check));
+    case 'claims':
+      return judgeClaims(check, evidence);
+    case 'adopted':
+      return unanswered(evidence) ?? each(judgeAdopted);
+    case 'gone':
+      return unanswered(evidence) ?? judgeGone(evidence);
+    case 'pods-gone':
+      return unanswered(evidence) ?? judgePodsGone(check, evidence);
+    case 'only':
+      return unanswered(evidence) ?? judgeOnly(check, evidence);
+    case 'all':
+      return allOf(check.checks.map((part) => judgeCheck(part, evidence)));
+  }
+}
+
+/** Judges each object that `self` expects. One that is missing, or on its way out, is never ready. */
+function judgeExpected(evidence: Evidence, rule: (object: KubeObject) => Verdict): Verdict {
+  const { kind = 'object', names: expected } = evidence.queries.self ?? {};
+  const objects = new Map(found(evidence, 'self').map((object) => [object.metadata.name, object]));
+  const names = expected ?? [...objects.keys()];
+  if (names.length === 0) return waiting(`no ${kind} was found`);
+  return allOf(
+    names.map((name) => {
+      const object = objects.get(name);
+      if (!object) return waiting(`${kind}/${name} does not exist`);
+      if (object.metadata.deletionTimestamp) {
+        return waiting(`${kind}/${name} ${describeDeletion(object)}`, suspect(object));
+      }
+      const verdict = rule(object);
+      return names.length > 1 ? { ...verdict, sees: `${name}: ${verdict.sees}` } : verdict;
+    }),
+  );
+}
+
+function allOf(verdicts: Verdict[]): Verdict {
+  const failure = verdicts.find(({ state }) => state === 'failed');
+  if (failure) return failure;
+  const wait = verdicts.find(({ state }) => state === 'waiting');
+  if (!wait) return open([...new Set(verdicts.map(({ sees }) => sees))].join('; '));
+  const rechecks = verdicts.flatMap(({ recheckAtSeconds }) => recheckAtSeconds ?? []);
+  return rechecks.length > 0 ? { ...wait, recheckAtSeconds: Math.min(...rechecks) } : wait;
+}

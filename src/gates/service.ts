@@ -1,0 +1,26 @@
+import { type EndpointSlice, itemsOf, type Service } from '../kube/kinds.js';
+import { Annotation } from '../kube/marks.js';
+import type { KubeObject } from '../kube/object.js';
+import { count, listOf } from '../kube/wording.js';
+import { type Evidence, found, suspect } from './evidence.js';
+import { open, type Verdict, waiting } from './verdict.js';
+
+export function judgeAddress(object: KubeObject): Verdict {
+  const { spec, status } = object as Service;
+  if (spec?.type !== 'LoadBalancer') return open('needs no load balancer');
+  const addresses = itemsOf(status?.loadBalancer?.ingress).flatMap(({ ip, hostname }) => ip || hostname || []);
+  if (addresses.length > 0) return open(`has the address ${listOf(addresses)}`);
+  return waiting(`no load balancer address yet (${Annotation.wait}: "false" switches this wait off)`, suspect(object));
+}
+
+export function judgeEndpoints(service: KubeObject, evidence: Evidence): Verdict {
+  if ((service as Service).spec?.type === 'ExternalName') return open('points to an external name');
+  const endpoints = (found(evidence, 'slices') as EndpointSlice[])
+    .filter(({ metadata }) => metadata.labels?.['kubernetes.io/service-name'] === service.metadata.name)
+    .flatMap((slice) => itemsOf(slice.endpoints));
+  // The API reads an absent `ready` as true.
+  const ready = endpoints.filter(({ conditions }) => conditions?.ready !== false && !conditions?.terminating);
+  if (ready.length > 0) return open(count(ready.length, 'ready endpoint'));
+  const sees = endpoints.length > 0 ? `0/${endpoints.length} endpoints ready` : 'no endpoints yet';
+  return waiting(`Service/${service.metadata.name} has ${sees}`, suspect(service));
+}

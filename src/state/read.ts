@@ -1,0 +1,50 @@
+import type { Cluster } from '../cluster/cluster.js';
+import { GateplanError } from '../kube/problem.js';
+import { emptyLedger, type Ledger } from '../plan/ledger.js';
+import type { Plan } from '../plan/model.js';
+import { tries } from './conflicts.js';
+import { decodeInventory, decodePlan, decodeRecords } from './formats.js';
+import { type Head, readHead } from './head.js';
+import { unpack } from './parts.js';
+import type { StateRef } from './state-ref.js';
+
+/** Needs no lock, and writes nothing. A target with no state has an empty ledger. */
+export function readLedger(cluster: Cluster, ref: StateRef): Promise<Ledger> {
+  return fromOneSave(cluster, ref, (head) => ledgerIn(cluster, ref, head));
+}
+
+/** The plan of the latest run, as it was stored. The caller validates it. */
+export function readJournalPlan(cluster: Cluster, ref: StateRef): Promise<Plan | undefined> {
+  return fromOneSave(cluster, ref, async (head) => {
+    return head?.parts.plan && decodePlan(ref, await unpack(cluster, ref, 'plan', head.parts.plan));
+  });
+}
+
+export async function ledgerIn(cluster: Cluster, ref: StateRef, head: Head | undefined): Promise<Ledger> {
+  if (!head) return emptyLedger();
+  const [inventory, records] = await Promise.all([
+    unpack(cluster, ref, 'inventory', head.parts.inventory),
+    unpack(cluster, ref, 'journal', head.parts.records),
+  ]);
+  return { inventory: decodeInventory(ref, inventory), ...decodeRecords(ref, records) };
+}
+
+/** A writer may collect a chunk between our reading the head and the chunk. It is damage only if the head stood still. */
+async function fromOneSave<T>(cluster: Cluster, ref: StateRef, read: (head?: Head) => Promise<T>): Promise<T> {
+  let failure: { save?: string; error: unknown } | undefined;
+  for await (const _ of tries()) {
+    const head = await readHead(cluster, ref);
+    if (failure && failure.save === head?.save) throw failure.error;
+    try {
+      return await read(head);
+    } catch (error) {
+      if (!(error instanceof GateplanError) || error.problems[0]?.code !== 'state-damaged') throw error;
+      failure = { save: head?.save, error };
+    }
+  }
+  throw new GateplanError({
+    code: 'state-conflict',
+    message: `The state of target "${ref.name}" is changing faster than it can be read.`,
+    next: 'Try again once the running apply has finished.',
+  });
+}
