@@ -1,0 +1,63 @@
+// Imports point one way. test/unit/cli-boundary.test.ts checks that only cli/ and action/ print or exit.
+const PURE = '^src/(kube|plan|planner|gates|report)/';
+
+const rule = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });
+
+module.exports = {
+  forbidden: [
+    rule(
+      'no-cycles',
+      'Two modules that need each other are one, or hide a third.',
+      {},
+      { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    ),
+    rule(
+      'pure-folders',
+      'Pure code is given what it needs, and reaches for nothing.',
+      { path: PURE },
+      { path: '^src/', pathNot: PURE },
+    ),
+    rule(
+      'pure-built-ins',
+      "Of Node's own modules, pure code may use only those that do no I/O.",
+      { path: PURE },
+      { dependencyTypes: ['core'], pathNot: '^(node:)?(crypto|util)$' },
+    ),
+    rule(
+      'pure-packages',
+      'These packages do I/O.',
+      { path: PURE },
+      { path: 'node_modules/(@kubernetes|isomorphic-git|hpagent|socks|log-update|commander)/' },
+    ),
+    rule(
+      'executor-knows-no-kind',
+      'What we know of kinds is spent at plan time, where a reviewer sees it.',
+      { path: '^src/executor/' },
+      { path: '^src/planner/' },
+    ),
+    rule(
+      'independent-invariants',
+      'One mistake must not both make a bad plan and pass it.',
+      { path: '^src/plan/invariants' },
+      { path: '^src/planner/', reachable: true },
+    ),
+    rule(
+      'cli-is-an-entry',
+      'The command line calls the library, never the reverse.',
+      { pathNot: '^src/cli/' },
+      { path: '^src/cli/' },
+    ),
+    rule(
+      'action-is-an-entry',
+      'Only "gateplan github" starts the Action.',
+      { pathNot: '^src/(action/|cli/commands/github)' },
+      { path: '^src/action/' },
+    ),
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'node', 'default'] },
+  },
+};

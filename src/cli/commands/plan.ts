@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { ExitCode } from '../../kube/problem.js';
+import { hasWork, isBlocked } from '../../plan/model.js';
+import type { PlanFormat } from '../../report/format-plan.js';
+import {
+  formatFlag,
+  type PlanFlags,
+  planOptions,
+  text,
+  withCommonFlags,
+  withPlanFlags,
+  withSourceFlags,
+} from '../flags.js';
+import { wantsColor, warningHost } from '../output.js';
+
+interface Flags extends PlanFlags {
+  out?: string;
+  format: PlanFormat;
+  detailedExitcode?: boolean;
+}
+
+const EXAMPLES = `
+Examples:
+  gateplan plan -f deploy --name shop -n shop
+  gateplan plan --target prod --out plan.json
+  gateplan plan --allow data-loss:PersistentVolumeClaim/scratch`;
+
+export function addPlan(program: Command): void {
+  const command = program
+    .command('plan')
+    .description('compare git with the cluster, and show what an apply would do; writes nothing')
+    .option('-o, --out <file>', 'also save the plan, for apply, show and verify', text)
+    .addOption(formatFlag('text', 'json', 'markdown'))
+    .option('--detailed-exitcode', 'exit with 2 if there is anything to do');
+  withCommonFlags(withSourceFlags(withPlanFlags(command)))
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const options = planOptions(flags);
+  const { plan: makePlan } = await import('../../commands/plan.js');
+  const { formatPlan } = await import('../../report/format-plan.js');
+  const plan = await makePlan({ ...options, host: await warningHost() });
+  if (flags.out) await (await import('../plan-files.js')).writePlan(flags.out, plan);
+  process.stdout.write(formatPlan(plan, { format: flags.format, color: wantsColor(process.stdout) }));
+
+  if (isBlocked(plan)) process.exitCode = ExitCode.blocked;
+  else if (flags.detailedExitcode && hasWork(plan)) process.exitCode = ExitCode.changes;
+  if (isBlocked(plan) && flags.format === 'json') process.stderr.write('The plan is blocked: see its "findings".\n');
+  if (flags.out && hasWork(plan) && !isBlocked(plan)) {
+    const { applyCommand } = await import('../command-line.js');
+    process.stderr.write(`\nSaved. To carry out exactly this plan:\n  ${applyCommand(flags.out, flags)}\n`);
+  }
+}

@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import type { PlanFormat } from '../../report/format-plan.js';
+import { formatFlag, withCommonFlags } from '../flags.js';
+import { wantsColor } from '../output.js';
+
+export function addShow(program: Command): void {
+  const command = program
+    .command('show')
+    .description('print a saved plan; needs no cluster')
+    .argument('<plan.json>', 'a file saved by "plan --out"')
+    .addOption(formatFlag('text', 'json', 'markdown'));
+  const own = command.options.length;
+  // Scripts pass the same flags to every command, so they are accepted here too, though unused.
+  for (const option of withCommonFlags(command).options.slice(own)) option.hideHelp();
+  command.addHelpText('after', '\nExample:\n  gateplan show plan.json --format markdown').action(run);
+}
+
+async function run(file: string, { format }: { format: PlanFormat }): Promise<void> {
+  const { readPlan } = await import('../plan-files.js');
+  const { formatPlan } = await import('../../report/format-plan.js');
+  process.stdout.write(formatPlan(await readPlan(file), { format, color: wantsColor(process.stdout) }));
+}

@@ -1,0 +1,28 @@
+import { Command } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { addApply } from './commands/apply.js';
+import { addPlan } from './commands/plan.js';
+import { addShow } from './commands/show.js';
+import { addUnlock } from './commands/unlock.js';
+import { addVerify } from './commands/verify.js';
+
+const AFTERWORD = `
+Example:
+  gateplan plan -f deploy --name shop --out plan.json
+  gateplan apply plan.json
+
+Exit codes:
+  0 fine   1 error   2 changes (with --detailed-exitcode)   3 plan blocked
+  4 plan stale or altered   5 a step or gate failed   6 locked, or lock lost`;
+
+/** Each command imports its work only when it runs, so that --help stays quick. */
+export function createProgram(): Command {
+  const program = new Command('gateplan')
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the options, with an example.')
+    .addHelpText('after', AFTERWORD);
+  for (const add of [addPlan, addShow, addApply, addVerify, addUnlock]) add(program);
+  return program;
+}

@@ -1,0 +1,69 @@
+import type { ApplyEvent } from '../plan/events.js';
+import { joinLines } from '../report/printable.js';
+import { painter } from '../report/text/paint.js';
+import { Progress } from '../report/text/progress.js';
+import { wantsColor } from './output.js';
+
+/** Owns stderr during an apply. */
+export interface ProgressDisplay {
+  tell(event: ApplyEvent): void;
+  write(text: string): void;
+  /** Keeps still while a question is on the screen. */
+  pausedFor<T>(question: () => Promise<T>): Promise<T>;
+  close(): void;
+}
+
+const REFRESH_MS = 200;
+const TALLEST_BOARD = 15;
+
+/** Live on a terminal, and plain lines elsewhere. */
+export async function openProgressDisplay(): Promise<ProgressDisplay> {
+  const { stderr, env } = process;
+  const isLive = stderr.isTTY && env.TERM !== 'dumb' && !env.CI;
+  // Hiding the cursor would install signal handlers, and a kill would leave it hidden.
+  const board = isLive ? (await import('log-update')).createLogUpdate(stderr, { showCursor: true }) : undefined;
+  const progress = new Progress(painter({ color: wantsColor(stderr) }));
+  let withheld: string[] | undefined;
+  let isDrawn = false;
+
+  const erase = (): void => {
+    if (isDrawn) board?.clear();
+    isDrawn = false;
+  };
+  const write = (text: string): void => {
+    if (text === '') return;
+    erase();
+    if (withheld) withheld.push(text);
+    else stderr.write(text);
+  };
+  const refresh = (): void => {
+    if (withheld) return;
+    const now = performance.now();
+    if (!board) return write(joinLines(progress.dueWaits(now)));
+    const lines = progress.board(now, Math.min(TALLEST_BOARD, (stderr.rows || 24) - 2));
+    if (lines.length === 0) return erase();
+    board(lines.join('\n'));
+    isDrawn = true;
+  };
+  const timer = setInterval(refresh, REFRESH_MS).unref();
+
+  return {
+    write,
+    tell: (event) => write(joinLines(progress.record(event, performance.now()))),
+    async pausedFor(question) {
+      erase();
+      const backlog: string[] = [];
+      withheld = backlog;
+      try {
+        return await question();
+      } finally {
+        withheld = undefined;
+        write(backlog.join(''));
+      }
+    },
+    close() {
+      clearInterval(timer);
+      erase();
+    },
+  };
+}

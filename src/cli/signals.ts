@@ -1,0 +1,19 @@
+import { constants } from 'node:os';
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+/** Runs work that the first signal asks to stop. A second ends the process at once. */
+export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>, onStop: () => void): Promise<T> {
+  const controller = new AbortController();
+  const stop = (name: (typeof SIGNALS)[number]): void => {
+    if (controller.signal.aborted) process.exit(128 + constants.signals[name]);
+    onStop();
+    controller.abort();
+  };
+  for (const name of SIGNALS) process.on(name, stop);
+  try {
+    return await work(controller.signal);
+  } finally {
+    for (const name of SIGNALS) process.off(name, stop);
+  }
+}

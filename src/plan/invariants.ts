@@ -1,0 +1,26 @@
+// What must hold of any finished plan. Everything is derived from its actions and gates, by code that shares nothing
+// with the planner, so that one mistake cannot both make a bad plan and pass it.
+import type { Problem } from '../kube/problem.js';
+import { ungatedGrowth } from './invariants/claims.js';
+import { unfinishedDeletes, unreleasedHolds } from './invariants/deletes.js';
+import { StepGraph } from './invariants/graph.js';
+import { unfoundedAllowances, unreportedDataLoss } from './invariants/risks.js';
+import { malformedSteps } from './invariants/structure.js';
+import { unsafeStoppedJobs } from './invariants/while-stopped.js';
+import type { TargetPlan } from './model.js';
+
+export { unallowedRisks } from './invariants/risks.js';
+
+export function brokenInvariants(target: TargetPlan): Problem[] {
+  const malformed = malformedSteps(target);
+  if (malformed.length > 0) return malformed;
+  const graph = new StepGraph(target.steps);
+  return [
+    ...unsafeStoppedJobs(graph),
+    ...ungatedGrowth(graph),
+    ...unfinishedDeletes(graph),
+    ...unreleasedHolds(graph),
+    ...unreportedDataLoss(target),
+    ...unfoundedAllowances(target),
+  ];
+}

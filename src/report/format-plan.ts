@@ -1,0 +1,17 @@
+import type { Plan } from '../plan/model.js';
+import { serializePlan } from '../plan/plan-file.js';
+import { planMarkdown } from './markdown/plan.js';
+import { painter, type TextOptions } from './text/paint.js';
+import { planText } from './text/plan.js';
+
+export type PlanFormat = 'text' | 'json' | 'markdown';
+
+export interface FormatOptions extends TextOptions {
+  /** Default: `text`. */
+  format?: PlanFormat;
+}
+
+export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
+  if (options.format === 'json') return serializePlan(plan);
+  return options.format === 'markdown' ? planMarkdown(plan) : planText(plan, painter(options));
+}

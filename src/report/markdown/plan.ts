@@ -1,0 +1,110 @@
+import { describeRef } from '../../kube/object.js';
+import { count } from '../../kube/wording.js';
+import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
+import { type ShownChange, shownChanges } from '../changes.js';
+import type { DiffLine } from '../line-diff.js';
+import { indented, joinLines, linesOf, paragraphs } from '../printable.js';
+import { shownSteps } from '../steps.js';
+import {
+  CONSEQUENCE_LABELS,
+  consequencesOf,
+  describeObject,
+  describeOrigin,
+  findingsOf,
+  isGrave,
+  labelOf,
+  provenanceOf,
+  verdictOf,
+  whyBlocked,
+} from '../summary.js';
+import { code, fenced, htmlCode, prose } from './literal.js';
+
+/** Complete Markdown by itself, so that any section can be left out to meet a size limit. */
+export interface Section {
+  topic: 'verdict' | 'consequences' | 'findings' | 'changes' | 'diff' | 'steps' | 'digest';
+  lines: string[];
+}
+
+const SIGNS: Record<DiffLine['type'], string> = { field: '@@', added: '+', removed: '-', context: ' ', remark: '#' };
+
+export function planMarkdown(plan: Plan): string {
+  return joinSections(planSections(plan));
+}
+
+export function joinSections(sections: Section[]): string {
+  return joinLines(paragraphs(sections.map((section) => section.lines)));
+}
+
+export function planSections({ targets, source }: Plan): Section[] {
+  const reasons = targets.flatMap(findingsOf).filter(blocks);
+  const overall = targets.length === 1 ? [] : [`# ${count(targets.length, 'target')}. ${verdictOf(targets)}`];
+  const refusal = `**This plan is blocked by ${whyBlocked(reasons)}.** The ways out are under "Findings".`;
+  const sections: Section[] = [
+    { topic: 'verdict', lines: overall },
+    ...targets.flatMap((target) => targetSections(target, source)),
+    { topic: 'verdict', lines: reasons.length > 0 ? [refusal] : [] },
+  ];
+  return sections.filter((section) => section.lines.length > 0);
+}
+
+function targetSections(target: TargetPlan, source: PlanSource): Section[] {
+  const titled = (title: string, lines: string[]): string[] => (lines.length > 0 ? [`### ${title}`, '', ...lines] : []);
+  const changes = shownChanges(target);
+  return [
+    { topic: 'verdict', lines: [`## ${verdictOf([target])}`, '', prose(provenanceOf(target, source))] },
+    { topic: 'consequences', lines: titled('Consequences', consequenceLines(target)) },
+    { topic: 'findings', lines: titled('Findings', paragraphs(findingsOf(target).map(findingLines))) },
+    { topic: 'changes', lines: titled('Changes', changeTable(changes)) },
+    ...changes.map((change): Section => ({ topic: 'diff', lines: foldedDiff(change) })),
+    { topic: 'steps', lines: titled('Steps', stepLines(target)) },
+    { topic: 'digest', lines: hasWork(target) ? [`Digest: ${code(target.digest)}`] : [] },
+  ];
+}
+
+function consequenceLines(target: TargetPlan): string[] {
+  return consequencesOf(target).map((consequence) => {
+    const label = CONSEQUENCE_LABELS[consequence.type];
+    const mark = isGrave(consequence) ? `**${label.toUpperCase()}**` : label;
+    return `- ${mark} ${code(describeObject(consequence))}: ${prose(consequence.message)}`;
+  });
+}
+
+function findingLines(finding: Finding): string[] {
+  const { object, origin, message, next } = finding;
+  const subject = [object && code(describeRef(object)), origin && code(describeOrigin(origin))].filter(Boolean);
+  const about = subject.length > 0 ? ` ${subject.join(' at ')}` : '';
+  const wayOut = linesOf(next ?? '');
+  const advice = wayOut.length > 1 ? ['**Next:**', '', ...fenced(wayOut)] : [`**Next:** ${prose(next ?? '')}`];
+  return [
+    `- **${labelOf(finding)}** (${code(finding.code)})${about}: ${prose(message)}`,
+    ...(next ? ['', ...indented(advice)] : []),
+  ];
+}
+
+function changeTable(changes: ShownChange[]): string[] {
+  const rows = changes.map(({ change, notes }) => {
+    const action = change.action === 'delete' || change.action === 'replace' ? `**${change.action}**` : change.action;
+    const origin = change.origin ? code(describeOrigin(change.origin)) : '';
+    return `| ${action} | ${code(describeObject(change))} | ${origin} | ${prose(notes.join(' '))} |`;
+  });
+  return rows.length > 0 ? ['| Action | Object | Source | Note |', '|---|---|---|---|', ...rows] : [];
+}
+
+function foldedDiff({ change, diff }: ShownChange): string[] {
+  if (diff.length === 0) return [];
+  const lines = diff.map(({ type, text, caution }) =>
+    type === 'field' ? `@@ ${text} @@${caution ? ` ${caution}` : ''}` : `${SIGNS[type]} ${text}`,
+  );
+  const summary = `<details><summary>${change.action} ${htmlCode(describeObject(change))}</summary>`;
+  return [summary, '', ...fenced(lines, 'diff'), '', '</details>'];
+}
+
+function stepLines({ steps }: TargetPlan): string[] {
+  return shownSteps(steps).flatMap(({ number, title, details }) => [
+    `${number}. ${prose(title)}`,
+    ...indented(
+      details.map(({ label, text }) => `- ${label === 'after' ? label : `**${label}:**`} ${prose(text)}`),
+      `${number}. `.length,
+    ),
+  ]);
+}

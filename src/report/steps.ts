@@ -1,0 +1,51 @@
+// What there is to say about each step, in any format.
+import { formatDuration } from '../kube/duration.js';
+import { count } from '../kube/wording.js';
+import { MAIN_CLUSTER, type Need, type Step } from '../plan/model.js';
+
+export interface ShownStep {
+  number: number;
+  title: string;
+  details: { label: 'after' | 'guard' | 'gate'; text: string }[];
+}
+
+const MOST_REASONS = 4;
+
+export function shownSteps(steps: Step[]): ShownStep[] {
+  const numbers = new Map(steps.map(({ id }, index) => [id, index + 1]));
+  return steps.map(({ title, cluster, needs, guard, gate }, index) => {
+    const details: ShownStep['details'] = describeNeeds(needs, numbers).map((text) => ({ label: 'after', text }));
+    if (guard) details.push({ label: 'guard', text: guard.wants });
+    if (gate) {
+      const limit = gate.timeoutSeconds === undefined ? '' : ` (up to ${formatDuration(gate.timeoutSeconds)})`;
+      details.push({ label: 'gate', text: gate.wants + limit });
+    }
+    return { number: index + 1, title: cluster === MAIN_CLUSTER ? title : `${title} (in ${cluster})`, details };
+  });
+}
+
+function describeNeeds(needs: Need[], numbers: Map<string, number>): string[] {
+  const byReason = new Map<string, number[]>();
+  for (const { step, reason } of needs) {
+    const number = numbers.get(step) ?? 0;
+    byReason.get(reason)?.push(number) ?? byReason.set(reason, [number]);
+  }
+  const groups = [...byReason];
+  const shown = groups.length > MOST_REASONS ? groups.slice(0, MOST_REASONS - 1) : groups;
+  const rest = groups.slice(shown.length).flatMap(([, group]) => group);
+  const lines = shown.map(([reason, group]) => `${ranges(group)}: ${reason}`);
+  return rest.length > 0 ? [...lines, `${ranges(rest)}: ${count(groups.length - shown.length, 'more reason')}`] : lines;
+}
+
+/** `1-12, 14, 15`. */
+export function ranges(numbers: number[]): string {
+  const runs: [first: number, last: number][] = [];
+  for (const number of [...new Set(numbers)].sort((left, right) => left - right)) {
+    const run = runs.at(-1);
+    if (run?.[1] === number - 1) run[1] = number;
+    else runs.push([number, number]);
+  }
+  return runs
+    .map(([first, last]) => (first === last ? first : `${first}${last > first + 1 ? '-' : ', '}${last}`))
+    .join(', ');
+}

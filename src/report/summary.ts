@@ -1,0 +1,98 @@
+// The verdict on a plan, and the order of what matters in it, in any format.
+import { describeRef } from '../kube/object.js';
+import type { Origin } from '../kube/problem.js';
+import { count } from '../kube/wording.js';
+import {
+  blocks,
+  type Consequence,
+  type Finding,
+  hasWork,
+  isBlocked,
+  MAIN_CLUSTER,
+  type PlanSource,
+  type Ref,
+  type TargetPlan,
+} from '../plan/model.js';
+
+const ACTIONS = ['create', 'update', 'adopt', 'replace', 'delete', 'forget'] as const;
+
+/** Gravest first. */
+export const CONSEQUENCE_LABELS: Record<Consequence['type'], string> = {
+  destroy: 'Destroys',
+  downtime: 'Downtime',
+  irreversible: 'Irreversible',
+  replace: 'Replaces',
+  restart: 'Restarts',
+  run: 'Runs',
+};
+
+export function isGrave({ type }: Consequence): boolean {
+  return type === 'destroy' || type === 'downtime' || type === 'irreversible';
+}
+
+export function verdictOf(targets: TargetPlan[]): string {
+  const changes = targets.flatMap((target) => target.changes);
+  const steps = targets.reduce((total, target) => total + target.steps.length, 0);
+  const unchanged = targets.reduce((total, target) => total + target.unchanged, 0);
+  const counts = ACTIONS.flatMap((action) => {
+    const amount = changes.filter((change) => change.action === action).length;
+    return amount > 0 ? `${amount} to ${action}` : [];
+  });
+  if (counts.length === 0 && steps > 0) counts.push(`${count(steps, 'step')} to finish`);
+  const tally = [...counts, `${unchanged} unchanged`].join(', ');
+  if (targets.some(isBlocked)) return `Blocked plan: ${tally}.`;
+  if (targets.some(hasWork)) return `Plan: ${tally}.`;
+  if (targets.some((target) => target.basis === 'commit')) return 'The commits agree; the cluster was not checked.';
+  return `No changes. ${count(unchanged, 'object')} unchanged.`;
+}
+
+export function describeSource({ commit }: PlanSource): string {
+  return commit ? `commit ${commit.slice(0, 7)}` : 'the working tree';
+}
+
+/** `Target shop, from commit 1a2b3c4, on cluster prod (https://...).` */
+export function provenanceOf(target: TargetPlan, source: PlanSource): string {
+  const start = `Target ${target.name}, from ${describeSource(source)}`;
+  if (target.basis === 'commit') {
+    return `${start}, compared with ${describeSource({ commit: target.baseCommit })} and with no cluster.`;
+  }
+  const clusters = Object.entries(target.clusters).map(
+    ([name, { context, server }]) => `${name === MAIN_CLUSTER ? 'on cluster' : 'member'} ${context} (${server})`,
+  );
+  const after = target.after.length > 0 ? [`after ${target.after.join(', ')}`] : [];
+  return `${[start, ...clusters, ...after].join(', ')}.`;
+}
+
+export function consequencesOf({ consequences }: TargetPlan): Consequence[] {
+  const order = Object.keys(CONSEQUENCE_LABELS);
+  return consequences.toSorted((left, right) => order.indexOf(left.type) - order.indexOf(right.type));
+}
+
+export function findingsOf({ findings }: TargetPlan): Finding[] {
+  const rank = (finding: Finding): number =>
+    ['blocker', 'risk', 'warning', 'note'].indexOf(finding.severity) + (blocks(finding) ? 0 : 1);
+  return findings.toSorted((left, right) => rank(left) - rank(right));
+}
+
+export function labelOf({ severity, allowed }: Finding): string {
+  if (severity === 'risk') return allowed ? 'Allowed risk' : 'Risk';
+  return { blocker: 'Blocker', warning: 'Warning', note: 'Note' }[severity];
+}
+
+/** `1 blocker and 2 risks that are not allowed`. */
+export function whyBlocked(findings: Finding[]): string {
+  const blockers = findings.filter(({ severity }) => severity === 'blocker').length;
+  const risks = findings.filter(blocks).length - blockers;
+  return [
+    ...(blockers > 0 ? [count(blockers, 'blocker')] : []),
+    ...(risks > 0 ? [count(risks, 'risk that is not allowed', 'risks that are not allowed')] : []),
+  ].join(' and ');
+}
+
+export function describeOrigin({ file, line }: Origin): string {
+  return line === undefined ? file : `${file}:${line}`;
+}
+
+export function describeObject({ object, cluster }: { object: Ref; cluster?: string }): string {
+  return describeRef(object) + (cluster && cluster !== MAIN_CLUSTER ? ` in ${cluster}` : '');
+}

@@ -1,0 +1,127 @@
+import { describeRef } from '../../kube/object.js';
+import { count } from '../../kube/wording.js';
+import {
+  blocks,
+  type Change,
+  type Finding,
+  hasWork,
+  isBlocked,
+  type Plan,
+  type PlanSource,
+  type TargetPlan,
+} from '../../plan/model.js';
+import { type ShownChange, shownChanges } from '../changes.js';
+import type { DiffLine } from '../line-diff.js';
+import { indented, joinLines, linesOf, paragraphs } from '../printable.js';
+import { shownSteps } from '../steps.js';
+import {
+  CONSEQUENCE_LABELS,
+  consequencesOf,
+  describeObject,
+  describeOrigin,
+  findingsOf,
+  isGrave,
+  labelOf,
+  provenanceOf,
+  verdictOf,
+  whyBlocked,
+} from '../summary.js';
+import { labelled, type Paint, type Style } from './paint.js';
+import { problemLines } from './problems.js';
+
+const MARKS: Record<Change['action'], [sign: string, style: Style]> = {
+  create: ['+', 'green'],
+  update: ['~', 'yellow'],
+  adopt: ['=', 'cyan'],
+  replace: ['!', 'magenta'],
+  delete: ['-', 'red'],
+  forget: ['/', 'cyan'],
+};
+const MOST_REASONS = 10;
+
+export function planText({ targets, source }: Plan, paint: Paint): string {
+  const overall =
+    targets.length === 1 ? [] : [paint(`${count(targets.length, 'target')}. ${verdictOf(targets)}`, 'bold')];
+  const sections = targets.flatMap((target) => targetSections(target, source, paint));
+  return joinLines(paragraphs([overall, ...sections, refusal(targets, paint)]));
+}
+
+function targetSections(target: TargetPlan, source: PlanSource, paint: Paint): string[][] {
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [paint(title, 'bold'), ...indented(lines)] : [];
+  const style = isBlocked(target) ? 'red' : hasWork(target) ? 'yellow' : 'green';
+  return [
+    [`${paint(verdictOf([target]), 'bold', style)} ${paint(provenanceOf(target, source))}`],
+    section('Consequences', consequenceLines(target, paint)),
+    section('Findings', paragraphs(findingsOf(target).map((finding) => findingLines(finding, paint)))),
+    section('Changes', paragraphs(shownChanges(target).map((change) => changeLines(change, paint)))),
+    section('Steps', stepLines(target, paint)),
+    hasWork(target) ? [`${paint('Digest:', 'bold')} ${paint(target.digest)}`] : [],
+  ];
+}
+
+function consequenceLines(target: TargetPlan, paint: Paint): string[] {
+  return consequencesOf(target).flatMap((consequence) => {
+    const label = CONSEQUENCE_LABELS[consequence.type].padEnd(14);
+    const mark = isGrave(consequence) ? paint(label.toUpperCase(), 'bold', 'red') : paint(label, 'yellow');
+    return [
+      mark + paint(describeObject(consequence), 'bold'),
+      ...indented(labelled(paint, '', consequence.message), label.length),
+    ];
+  });
+}
+
+function findingLines(finding: Finding, paint: Paint): string[] {
+  const style = blocks(finding) ? 'red' : finding.severity === 'note' ? 'cyan' : 'yellow';
+  return problemLines(finding, paint, labelOf(finding), style);
+}
+
+function changeLines({ change, notes, diff }: ShownChange, paint: Paint): string[] {
+  const [sign, style] = MARKS[change.action];
+  const origin = change.origin ? `  ${paint(describeOrigin(change.origin), 'dim')}` : '';
+  return [
+    `${paint(`${sign} ${change.action}`, 'bold', style)} ${paint(describeObject(change), 'bold')}${origin}`,
+    ...indented(notes.flatMap(linesOf).map((note) => paint(note, 'dim'))),
+    ...indented(diff.map((line) => diffLine(line, paint))),
+  ];
+}
+
+function diffLine({ type, text, caution }: DiffLine, paint: Paint): string {
+  switch (type) {
+    case 'field':
+      return paint(text, 'cyan') + (caution ? paint(`  (${caution})`, 'magenta') : '');
+    case 'added':
+      return paint(`  + ${text}`, 'green');
+    case 'removed':
+      return paint(`  - ${text}`, 'red');
+    case 'context':
+      return text && paint(`    ${text}`);
+    case 'remark':
+      return paint(`    (${text})`, 'dim');
+  }
+}
+
+function stepLines({ steps }: TargetPlan, paint: Paint): string[] {
+  const width = String(steps.length).length;
+  return shownSteps(steps).flatMap(({ number, title, details }) => [
+    `${String(number).padStart(width)}. ${paint(title)}`,
+    ...indented(
+      details.map(({ label, text }) =>
+        label === 'after' ? paint(`after ${text}`, 'dim') : `${paint(`${label}:`, 'cyan')} ${paint(text)}`,
+      ),
+      width + 4,
+    ),
+  ]);
+}
+
+/** The end of a long output is what people see first. */
+function refusal(targets: TargetPlan[], paint: Paint): string[] {
+  const reasons = targets.flatMap(findingsOf).filter(blocks);
+  if (reasons.length === 0) return [];
+  const lines = reasons.slice(0, MOST_REASONS).map(({ code, object, message }) => {
+    return `${paint(`[${code}]`, 'red')} ${paint(`${object ? `${describeRef(object)}: ` : ''}${linesOf(message)[0]}`)}`;
+  });
+  if (reasons.length > MOST_REASONS) lines.push(`and ${reasons.length - MOST_REASONS} more`);
+  const heading = paint(`This plan is blocked by ${whyBlocked(reasons)}.`, 'bold', 'red');
+  return [`${heading} The ways out are under "Findings".`, ...indented(lines)];
+}

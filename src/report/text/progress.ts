@@ -1,0 +1,109 @@
+// An apply as it happens: lines that stay, and a board of what is under way.
+import { formatDuration } from '../../kube/duration.js';
+import { count } from '../../kube/wording.js';
+import type { ApplyEvent, StepLabel, StepResult } from '../../plan/events.js';
+import type { Paint, Style } from './paint.js';
+
+interface Running {
+  target: string;
+  step: StepLabel;
+  since: number;
+  waiting?: string;
+  /** The wait as a log last told it, and when. */
+  told?: { waiting: string; at: number };
+}
+
+const OUTCOME_STYLES: Record<StepResult['outcome'], Style> = {
+  done: 'green',
+  skipped: 'dim',
+  failed: 'red',
+  unfinished: 'yellow',
+  'not-started': 'dim',
+};
+/** A log tells a changing wait this often at most, and repeats an unchanging one so that CI does not think it hung. */
+const QUIET_MS = 5_000;
+const REMINDER_MS = 60_000;
+const MOST_WAITS = 10;
+
+/** Times are in milliseconds, by any clock. */
+export class Progress {
+  readonly #running = new Map<string, Running>();
+  readonly #totals = new Map<string, number>();
+  #finished = 0;
+  #waitsTold: number[] = [];
+
+  constructor(private readonly paint: Paint) {}
+
+  /** Takes in an event, and returns the lines that record it for good. */
+  record(event: ApplyEvent, now: number): string[] {
+    const { target } = event;
+    const key = 'step' in event ? `${target} ${event.step.id}` : '';
+    switch (event.type) {
+      case 'target-started': {
+        this.#totals.set(target, event.steps);
+        const heading = `${event.resumed ? 'Resuming' : 'Applying'} target ${target}: ${count(event.steps, 'step')}`;
+        return event.steps > 0 ? [this.paint(heading, 'bold')] : [];
+      }
+      case 'lock-waiting':
+        return [this.paint(`Waiting for the lock of target ${target}, held by ${event.holder}`, 'yellow')];
+      case 'step-started':
+        this.#running.set(key, { target, step: event.step, since: now });
+        return [];
+      case 'step-waiting': {
+        const running = this.#running.get(key) ?? { target, step: event.step, since: now };
+        this.#running.set(key, { ...running, waiting: `wants ${event.wants}; sees ${event.sees}` });
+        return [];
+      }
+      case 'step-finished':
+        this.#running.delete(key);
+        this.#finished++;
+        return event.step.outcome === 'not-started' ? [] : [this.#finishedLine(target, event.step)];
+      case 'target-finished':
+        for (const [id, running] of this.#running) if (running.target === target) this.#running.delete(id);
+        return [];
+    }
+  }
+
+  /** For a log: the waits that are worth telling now. */
+  dueWaits(now: number): string[] {
+    this.#waitsTold = this.#waitsTold.filter((at) => now - at < QUIET_MS);
+    const lines: string[] = [];
+    for (const running of this.#running.values()) {
+      const { waiting, told } = running;
+      if (this.#waitsTold.length >= MOST_WAITS) break;
+      if (!waiting || (told && now - told.at < (told.waiting === waiting ? REMINDER_MS : QUIET_MS))) continue;
+      running.told = { waiting, at: now };
+      this.#waitsTold.push(now);
+      lines.push(`${this.#line(running.target, running.step, 'waiting', 'yellow')}: ${this.paint(waiting)}`);
+    }
+    return lines;
+  }
+
+  /** For a terminal: what is under way, oldest first, in at most `height` lines. */
+  board(now: number, height: number): string[] {
+    const shown = [...this.#running.values()].slice(0, Math.max(0, Math.floor((height - 1) / 2)));
+    const lines = shown.flatMap(({ target, step, since, waiting }) => [
+      this.#line(target, step, waiting ? 'waiting' : 'running', 'yellow') + this.#elapsed(now - since),
+      ...(waiting ? [this.paint(`    ${waiting}`, 'dim')] : []),
+    ]);
+    const total = [...this.#totals.values()].reduce((sum, steps) => sum + steps, 0);
+    const tally = `${this.#finished} of ${count(total, 'step')} finished, ${this.#running.size} under way`;
+    return this.#running.size > 0 ? [...lines, this.paint(tally, 'bold')] : [];
+  }
+
+  #finishedLine(target: string, step: StepResult): string {
+    const { outcome, startedMs = 0, endedMs = startedMs, detail } = step;
+    const line = this.#line(target, step, outcome, OUTCOME_STYLES[outcome]) + this.#elapsed(endedMs - startedMs);
+    return detail && outcome !== 'done' ? `${line}: ${this.paint(detail)}` : line;
+  }
+
+  #line(target: string, { number, title }: StepLabel, state: string, style: Style): string {
+    const total = String(this.#totals.get(target) ?? '?');
+    const place = `[${this.#totals.size > 1 ? `${target} ` : ''}${String(number).padStart(total.length)}/${total}]`;
+    return `${this.paint(place, 'dim')} ${this.paint(state.padEnd(7), style)} ${this.paint(title)}`;
+  }
+
+  #elapsed(milliseconds: number): string {
+    return milliseconds < 1000 ? '' : this.paint(` (${formatDuration(Math.floor(milliseconds / 1000))})`, 'dim');
+  }
+}
