@@ -39,11 +39,11 @@ export async function openProgressDisplay(): Promise<ProgressDisplay> {
   const refresh = (): void => {
     if (withheld) return;
     const now = performance.now();
-    if (!board) return write(joinLines(progress.dueWaits(now)));
-    const lines = progress.board(now, Math.min(TALLEST_BOARD, (stderr.rows || 24) - 2));
-    if (lines.length === 0) return erase();
-    board(lines.join('\n'));
-    isDrawn = true;
+    const lines = board ? progress.board(now, Math.min(TALLEST_BOARD, (stderr.rows || 24) - 2)) : [];
+    if (!board) write(joinLines(progress.dueWaits(now)));
+    else if (lines.length === 0) erase();
+    else board(lines.join('\n'));
+    isDrawn = lines.length > 0;
   };
   const timer = setInterval(refresh, REFRESH_MS).unref();
 

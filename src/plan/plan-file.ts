@@ -8,8 +8,6 @@ const PLAN_AGAIN = 'Make a new plan with "gateplan plan --out FILE".';
 /** What JSON leaves unescaped, but a terminal or a CI runner would act on. */
 const ACTIVE = /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]|#(?=#\w{0,16}\[)/g;
 
-let validator: Promise<ValidateFunction<Plan>> | undefined;
-
 export function serializePlan(plan: Plan): string {
   return `${inertJson(plan, 2)}\n`;
 }
@@ -42,8 +40,8 @@ export async function checkPlan(value: unknown, name: string): Promise<Plan> {
     const message = `The plan has format version ${header.version}, and this gateplan reads up to ${PLAN_VERSION}.`;
     throw unreadable(name, 'plan-too-new', message, 'Upgrade gateplan, or make a new plan with this one.');
   }
-  validator ??= compileSchema();
-  const problems = alterationsOf(value, await validator).map((problem) => ({ ...problem, origin: { file: name } }));
+  const { validatePlan } = await import('./plan-schema.js');
+  const problems = alterationsOf(value, validatePlan).map((problem) => ({ ...problem, origin: { file: name } }));
   if (problems.length > 0) throw new GateplanError(problems, ExitCode.stale);
   return value as Plan;
 }
@@ -65,21 +63,6 @@ function alterationsOf(value: unknown, validate: ValidateFunction<Plan>): Proble
   // Ajv's words for a discriminator quote the value.
   const complaint = error?.keyword === 'discriminator' ? 'has an unknown type' : error?.message;
   return [altered(`${error?.instancePath || 'its top level'} ${complaint}`)];
-}
-
-async function compileSchema(): Promise<ValidateFunction<Plan>> {
-  const [{ Ajv }, { default: schema }] = await Promise.all([
-    import('ajv'),
-    import('../../schemas/plan.schema.json', { with: { type: 'json' } }),
-  ]);
-  return new Ajv({
-    discriminator: true,
-    keywords: ['tsType'],
-    allowUnionTypes: true,
-    meta: false,
-    validateSchema: false,
-    code: { optimize: false },
-  }).compile<Plan>(schema);
 }
 
 function altered(how: string): Problem {

@@ -47,7 +47,7 @@ function stoppedFor({ before = [] }: Step): string[] {
 /** The workloads of which the gate wants no pod. */
 function emptiedBy(gate: Gate | undefined, cluster: string): string[] {
   return checksOf(gate).flatMap((check) => {
-    const query = check.type === 'pods-gone' ? gate?.queries[(check as { query?: string }).query ?? 'self'] : undefined;
+    const query = check.type === 'pods-gone' ? gate?.queries[check.query ?? 'self'] : undefined;
     return query?.names?.map((name) => inCluster(query.cluster ?? cluster, keyOf({ ...query, name }))) ?? [];
   });
 }
