@@ -124,7 +124,7 @@ describe("users' text", () => {
 
   test('is no markup in Markdown', () => {
     expect(prose('Ask @name about #1, GH-2 or www.example.com')).toBe(
-      'Ask `@name` about `#1,` `GH-2` or `www.example.com`',
+      'Ask `@name` about `#1`, `GH-2` or `www.example.com`',
     );
     expect(prose('[a](https://b) *c* :tada:')).toBe('`[a](https://b)` `*c*` `:tada:`');
     expect(prose('a|b `c </details>')).toBe(

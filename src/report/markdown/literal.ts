@@ -7,7 +7,17 @@ const LINKED_BY_GITHUB = /www\.|gh-\d|\b[\da-f]{7,40}\b/i;
 /** A sentence on one line, with each word that could be markup set as code. */
 export function prose(text: string): string {
   const words = text.split(/[ \t\r\n]+/).filter(Boolean);
-  return words.map((word) => (HARMLESS_WORD.test(word) && !LINKED_BY_GITHUB.test(word) ? word : code(word))).join(' ');
+  return words.map(literalWord).join(' ');
+}
+
+function literalWord(word: string): string {
+  if (HARMLESS_WORD.test(word) && !LINKED_BY_GITHUB.test(word)) return word;
+  if (/.[.,;]$/.test(word)) return bracketedCode(word.slice(0, -1)) + word.slice(-1);
+  return bracketedCode(word);
+}
+
+function bracketedCode(word: string): string {
+  return /^\(.+\)$/.test(word) ? `(${code(word.slice(1, -1))})` : code(word);
 }
 
 /** Safe in a table too, where a pipe would end the cell even between backticks. */
