@@ -18,7 +18,8 @@ import { type Observed, open, type Verdict, waiting } from './verdict.js';
 /** Whether a gate is open, given what its queries found and how long it has been watched. It never throws. */
 export function judge(gate: Gate, observed: Observed, elapsedSeconds: number): Verdict {
   try {
-    return judgeCheck(gate.check, { queries: gate.queries, observed, elapsedSeconds });
+    const verdict = judgeCheck(gate.check, { queries: gate.queries, observed, elapsedSeconds });
+    return { ...verdict, sees: verdict.sees.replace(/\s+/g, ' ').trim() || 'not ready' };
   } catch (error) {
     // A status can hold anything, and what cannot be understood must not open a gate.
     return waiting(`its state has an unexpected shape (${error instanceof Error ? error.message : error})`);

@@ -26,22 +26,26 @@ function itemIn(set: FieldSet, item: unknown): FieldSet | undefined {
   return name === undefined ? undefined : (set[name] as FieldSet);
 }
 
-function owns(entry: ManagedFieldsEntry, object: KubeObject, path: Path): boolean {
+/** Whether an entry names the path itself, or ends in a leaf above it. */
+function reach(entry: ManagedFieldsEntry, object: KubeObject, path: Path): 'named' | 'above' | undefined {
   let set = entry.fieldsV1;
   let value: unknown = object;
   for (const [depth, segment] of path.entries()) {
-    if (!set) return false;
-    // A leaf above the path is an atomic value, owned whole.
-    if (depth > 0 && isLeaf(set)) return true;
+    if (!set) return undefined;
+    if (depth > 0 && isLeaf(set)) return 'above';
     value = childAt(value, segment);
     set = typeof segment === 'string' ? fieldIn(set, segment) : itemIn(set, value);
   }
-  return set !== undefined;
+  return set && 'named';
 }
 
 /** The managers of a field, or of anything beneath it, latest writer first. */
 export function managersOf(object: KubeObject, path: Path): string[] {
-  const entries = (object.metadata.managedFields ?? []).filter((entry) => owns(entry, object, path));
+  const reaching = (how: 'named' | 'above'): ManagedFieldsEntry[] =>
+    (object.metadata.managedFields ?? []).filter((entry) => reach(entry, object, path) === how);
+  const named = reaching('named');
+  // A leaf is an atomic value, owned whole. But if anyone names a field inside it, it was only an empty `resources: {}`.
+  const entries = named.length > 0 ? named : reaching('above');
   return [...new Set(entries.sort(latestFirst).map((entry) => entry.manager))];
 }
 

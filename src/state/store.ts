@@ -100,7 +100,7 @@ export class Store {
     const parts: Parts = {
       inventory: await this.upload(inventory),
       records: await this.upload(next.records),
-      plan: plan && (await this.upload(plan)),
+      plan: plan === undefined ? undefined : await this.upload(plan),
     };
     const save = `${this.id}:${++this.saves}`;
     await this.swapHead(save, async (beforeSend) => {
