@@ -8,12 +8,13 @@ import { describePods, suspectPods } from './pod-trouble.js';
 import { open, type Verdict, waiting } from './verdict.js';
 
 export function judgePodsGone(check: PodsGoneCheck, evidence: Evidence): Verdict {
-  if (!evidence.observed.pods) return waiting('could not read the pods yet');
-  const workloads = found(evidence, 'self') as Workload[];
+  const [self, podsQuery] = check.query ? [check.query, `${check.query}.pods`] : ['self', 'pods'];
+  if (!evidence.observed[podsQuery]) return waiting('could not read the pods yet');
+  const workloads = found(evidence, self) as Workload[];
   const running = workloads.find(({ spec }) => spec?.replicas !== 0);
   if (running) return waiting(`${running.kind}/${running.metadata.name} is not scaled to 0`, suspect(running));
 
-  const pods = (found(evidence, 'pods') as Pod[]).filter((pod) => mayBeRunning(pod) && counts(pod, check));
+  const pods = (found(evidence, podsQuery) as Pod[]).filter((pod) => mayBeRunning(pod) && counts(pod, check));
   if (pods.length > 0) return waiting(`${count(pods.length, 'pod')} left: ${describePods(pods)}`, suspectPods(pods));
   // Until the controller has seen the zero, it may still create a pod.
   for (const workload of workloads) {

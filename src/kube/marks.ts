@@ -20,6 +20,9 @@ export const OWNER_LABEL = 'gateplan/owner';
 /** On a claim, followed by the name of a Job that has run on its data. */
 export const RECEIPT_PREFIX = 'receipts.gateplan/';
 
+/** On each Job of a per-replica Job: the name that git has for them all. */
+export const REPLICA_OF = 'gateplan/replica-of';
+
 /** Applies what git says. */
 export const MANAGER = 'gateplan';
 /** Makes the passing changes of a sequence, such as a stop, so that they never count as git's. */

@@ -9,7 +9,9 @@ export type Path = (string | ItemKey)[];
 const KEY_DEFAULTS: JsonObject = { protocol: 'TCP' };
 
 export function keyValueOf(item: JsonObject, field: string): Json | undefined {
-  return own(item, field) ?? own(KEY_DEFAULTS, field);
+  // A claim template keeps its name in its metadata.
+  const nested = field === 'name' && isJsonObject(item.metadata) ? item.metadata.name : undefined;
+  return own(item, field) ?? nested ?? own(KEY_DEFAULTS, field);
 }
 
 export function hasKey(item: unknown, key: JsonObject): boolean {

@@ -72,6 +72,8 @@ export interface TargetPlan {
 
 export interface ClusterIdentity {
   context: string;
+  /** The context was named, and was not just the current one. */
+  pinned?: boolean;
   server: string;
   /**
    * `uid:` and the uid of kube-system; failing that `ca:` and a hash of its CA certificate, or `server:` and its address.
@@ -252,6 +254,8 @@ export interface CelCheck {
 /** `self` is at zero replicas or absent, and none of `pods` matches the selector or mounts the claims. */
 export interface PodsGoneCheck {
   type: 'pods-gone';
+  /** Read this query in place of `self`, and the one with `.pods` added in place of `pods`. */
+  query?: string;
   selector: Selector;
   claims: string[];
   /** Claims named by one of these and an ordinal count too. */
@@ -374,6 +378,7 @@ export interface Bookkeeping {
   remember: InventoryItem[];
   /** Keys to drop from the inventory. */
   forget: string[];
+  dropReceipts: string[];
   entries: Entry[];
 }
 

@@ -6,6 +6,8 @@ export interface Config {
   version?: 1;
   /** @minItems 1 */
   targets: Target[];
+  /** More images whose data only one major version can read. They come before the built-in rules. */
+  imageRules?: ImageRule[];
 }
 
 /** Some sources, one cluster and one inventory. */
@@ -33,4 +35,14 @@ export interface Target {
 export interface Source {
   /** A file or a folder. Written relative to gateplan.yaml; once read, relative to the repository's root. */
   path: string;
+}
+
+/** How to tell an image's major version. */
+export interface ImageRule {
+  /** What findings call it. */
+  name: string;
+  /** A regular expression for the image without its tag. */
+  image: string;
+  /** A regular expression for the tag, whose first group is the major version. Default: its leading number. */
+  major?: string;
 }

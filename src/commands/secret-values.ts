@@ -1,0 +1,73 @@
+// A plan holds no secret value. An apply reads them from the plan's commit, and checks them against its fingerprint.
+import { keyOfObject } from '../kube/object.js';
+import { ExitCode, GateplanError } from '../kube/problem.js';
+import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
+import { fingerprintOf, secretValuesOf } from '../plan/secrets.js';
+import type { Revealed } from '../plan/tracked.js';
+import type { Desired } from '../planner/desired.js';
+import type { Source } from '../source/config.js';
+import { type Loaded, loadTarget } from './load-target.js';
+import type { Session } from './session.js';
+
+type Secrets = Map<string, Revealed>;
+type Sealable = Pick<TargetPlan, 'name' | 'namespace' | 'clusters' | 'steps'>;
+
+/** Spares a plan that is applied by the process that made it a second reading of its sources. */
+const stillAtHand = new WeakMap<TargetPlan['steps'], Secrets>();
+
+function secretsIn({ steps }: Sealable, desired: Map<string, Desired>): Secrets {
+  const keys = steps.flatMap(({ action }) =>
+    action && 'secret' in action && action.secret && action.manifest ? keyOfObject(action.manifest) : [],
+  );
+  return new Map(keys.flatMap((key) => (desired.has(key) ? [[key, desired.get(key) as Desired]] : [])));
+}
+
+function fingerprint({ name, namespace, clusters }: Sealable, secrets: Secrets): string | undefined {
+  const manifests = new Map([...secrets].map(([key, { manifest }]) => [key, manifest]));
+  return secrets.size > 0 ? fingerprintOf(manifests, `${clusters[MAIN_CLUSTER]?.id} ${namespace} ${name}`) : undefined;
+}
+
+export function sealSecrets(target: Sealable, desired: Map<string, Desired>): string | undefined {
+  const secrets = secretsIn(target, desired);
+  stillAtHand.set(target.steps, secrets);
+  return fingerprint(target, secrets);
+}
+
+/** The manifests of a saved plan, from its own commit. */
+export async function reloadTarget(
+  session: Session,
+  { source }: Plan,
+  target: TargetPlan,
+  context: string | undefined,
+): Promise<Loaded> {
+  const tree = await session.openTree({ ref: source.commit, worktree: source.commit === undefined }).catch((error) => {
+    if (!(error instanceof GateplanError)) throw error;
+    const next = `This plan must be read together with its commit, ${source.commit}. Run this in a clone that has it, or name one with --repo.`;
+    throw new GateplanError(error.problems.map((problem) => ({ ...problem, next })));
+  });
+  return loadTarget(session, tree, {
+    name: target.name,
+    namespace: target.namespace,
+    context,
+    sources: target.sources as unknown as Source[],
+  });
+}
+
+export async function revealSecrets(
+  session: Session,
+  target: TargetPlan,
+  load: () => Promise<Loaded>,
+): Promise<Secrets> {
+  if (!target.secrets) return new Map();
+  const atHand = stillAtHand.get(target.steps);
+  const secrets = atHand ?? secretsIn(target, (await load()).desired);
+  session.redactor.learn(() =>
+    [...secrets.values()].flatMap(({ manifest, secretPaths }) => secretValuesOf(manifest, secretPaths)),
+  );
+  if (atHand || fingerprint(target, secrets) === target.secrets) return secrets;
+  const message = `The secret values in the sources of ${target.name} are not those that were planned.`;
+  throw new GateplanError(
+    { code: 'secrets-changed', message, next: 'Plan again, and review the new plan.' },
+    ExitCode.stale,
+  );
+}

@@ -1,0 +1,78 @@
+import { jsonEqual } from '../kube/json.js';
+import { keyOf, keyOfObject } from '../kube/object.js';
+import { ExitCode, type Problem } from '../kube/problem.js';
+import type { Assessment } from '../plan/assessment.js';
+import { hasWork, MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
+import type { StepStanding, TargetVerification, Verification } from '../plan/results.js';
+import { masked } from '../plan/secrets.js';
+import type { Desired } from '../planner/desired.js';
+import { readLedger } from '../state/store.js';
+import type { CommonOptions } from './options.js';
+import { obstaclesTo, openTarget, refuseUnsound, survey } from './preflight.js';
+import { inSession, type Session } from './session.js';
+
+/** Is this plan sound, true to its commit, and still applicable, or done? It writes nothing. */
+export function verify(plan: Plan, options: CommonOptions = {}): Promise<Verification> {
+  return inSession(options, async (session) => {
+    refuseUnsound(plan);
+    const targets: TargetVerification[] = [];
+    for (const target of plan.targets) targets.push(await verifyOne(session, plan, target));
+    const has = (state: TargetVerification['state']): boolean => targets.some((target) => target.state === state);
+    return { exitCode: has('stale') ? ExitCode.stale : has('blocked') ? ExitCode.blocked : ExitCode.ok, targets };
+  });
+}
+
+async function verifyOne(session: Session, plan: Plan, target: TargetPlan): Promise<TargetVerification> {
+  const { name, digest } = target;
+  const obstacles = obstaclesTo(target);
+  if (target.basis === 'commit') return { target: name, digest, state: 'blocked', steps: [], problems: obstacles };
+
+  const opened = await openTarget(session, plan, target);
+  const { assessment } = await survey(session, opened, await readLedger(opened.clusters(MAIN_CLUSTER), target));
+  const problems = [...departuresFromGit(target, (await opened.load()).desired), ...assessment.problems];
+  const steps = standings(target, assessment);
+  const done = steps.filter(({ state }) => state === 'done').length;
+  const progress =
+    hasWork(target) && done === steps.length && assessment.mode !== 'resume'
+      ? 'done'
+      : done > 0
+        ? 'partly-done'
+        : 'applicable';
+  const state = problems.length > 0 ? 'stale' : obstacles.length > 0 ? 'blocked' : progress;
+  return { target: name, digest, state, steps, problems: [...problems, ...obstacles] };
+}
+
+/** Whoever edits a plan can work out its hashes anew, but cannot make its commit agree. */
+function departuresFromGit({ steps, changes }: TargetPlan, desired: Map<string, Desired>): Problem[] {
+  const deleted = new Set(changes.filter(({ action }) => action === 'delete').map(({ object }) => keyOf(object)));
+  return steps.flatMap(({ action, object, title }) => {
+    const depart = (what: string): Problem => ({
+      code: 'plan-altered',
+      message: `The step "${title}" ${what}.`,
+      next: 'Plan again, and review the new plan.',
+      object,
+    });
+    if (action?.type === 'delete')
+      return object && deleted.has(keyOf(object)) && desired.has(keyOf(object))
+        ? depart('deletes an object that its commit has')
+        : [];
+    if (!action || action.type === 'patch' || !action.manifest || action.generated) return [];
+    const inGit = desired.get(keyOfObject(action.manifest));
+    return inGit && jsonEqual(masked(inGit.manifest, inGit.secretPaths), action.manifest)
+      ? []
+      : depart('writes something else than its commit has');
+  });
+}
+
+function standings({ steps }: TargetPlan, { states, superseded }: Assessment): StepStanding[] {
+  const known = new Map<string, StepStanding['state']>();
+  return steps.map(({ id, title, needs }, index) => {
+    // A step that only waits is over once a run has passed it.
+    const isPassed =
+      superseded.has(id) ||
+      (needs.length > 0 && !steps[index]?.gate && needs.every((need) => known.get(need.step) === 'done'));
+    const state = states.get(id) ?? (isPassed ? 'done' : 'pending');
+    known.set(id, state);
+    return { id, title, number: index + 1, state };
+  });
+}

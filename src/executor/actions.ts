@@ -1,0 +1,110 @@
+// The four things that a step can do. Each is conditional on the object as it was just read and judged.
+import { hasStatus } from '../cluster/api-error.js';
+import type { Cluster, WriteOptions } from '../cluster/cluster.js';
+import { onlyIfAbsent } from '../cluster/create-only.js';
+import { mergePatched } from '../kube/field-diff.js';
+import { inheritedOwnership } from '../kube/field-ownership.js';
+import type { Json } from '../kube/json.js';
+import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
+import type { KubeObject } from '../kube/object.js';
+import { viewOf } from '../kube/object-view.js';
+import { withValuesFrom } from '../kube/path.js';
+import { GateplanError } from '../kube/problem.js';
+import type { Hold } from '../plan/ledger.js';
+import type { Action, DeleteAction, WriteAction } from '../plan/model.js';
+import type { Tracked } from '../plan/tracked.js';
+
+export interface Write {
+  cluster: Cluster;
+  object: Tracked;
+  live: KubeObject | undefined;
+  hold: Hold | undefined;
+  beforeSend: () => void;
+}
+
+/** Returns the object as the server now has it. */
+export async function perform(action: Action, write: Write): Promise<KubeObject | undefined> {
+  const { cluster, object, live, beforeSend } = write;
+  const { uid, resourceVersion } = live?.metadata ?? {};
+  switch (action.type) {
+    case 'create':
+      return cluster.apply(onlyIfAbsent(bodyOf(action, write)), {
+        beforeSend,
+        manager: action.manifest ? MANAGER : SEQUENCE_MANAGER,
+      });
+    case 'apply': {
+      const current = await withInheritedFields(action, write, { beforeSend });
+      const body = withValuesFrom(bodyOf(action, write), current, action.keepLive ?? []);
+      // Both are needed to mean "this object, as I saw it": with no object, a resourceVersion alone is ignored.
+      return cluster.apply(
+        { ...body, metadata: { ...body.metadata, uid, resourceVersion: current?.metadata.resourceVersion } },
+        { beforeSend },
+      );
+    }
+    case 'patch': {
+      const patch = action.fromHold
+        ? withValuesFrom(action.patch, heldBy(write).original, action.fromHold)
+        : action.patch;
+      return cluster.patch(object.ref, mergePatched(patch, { metadata: { resourceVersion } }), {
+        beforeSend,
+        manager: SEQUENCE_MANAGER,
+      });
+    }
+    case 'delete':
+      await cluster.delete(object.ref, {
+        uid: action.uid,
+        resourceVersion,
+        propagation: action.propagation,
+        beforeSend,
+      });
+      return undefined;
+  }
+}
+
+function bodyOf({ manifest, overlay }: WriteAction, write: Write): KubeObject {
+  const { revealed } = write.object;
+  if (manifest) return mergePatched(revealed?.manifest ?? manifest, overlay);
+  return mergePatched(
+    withValuesFrom(viewOf(heldBy(write).object), revealed?.manifest, revealed?.secretPaths ?? []),
+    overlay,
+  );
+}
+
+function heldBy({ hold, object }: Write): Hold {
+  if (hold) return hold;
+  throw new GateplanError({
+    code: 'hold-missing',
+    message: 'Its hold is no longer in the state.',
+    next: 'Plan again.',
+    object: object.ref,
+  });
+}
+
+async function withInheritedFields(
+  { inherit }: WriteAction,
+  { cluster, object, live }: Write,
+  options: WriteOptions,
+): Promise<KubeObject | undefined> {
+  if (!live?.metadata.managedFields?.some(({ manager, subresource }) => inherit?.includes(manager) && !subresource))
+    return live;
+  const managedFields = inheritedOwnership(live, inherit ?? [], MANAGER) as unknown as Json;
+  return cluster.patch(
+    object.ref,
+    { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } },
+    options,
+  );
+}
+
+/** Nothing is deleted to make room for an object that the server would refuse. */
+export async function validateReplacement({ replacedBy }: DeleteAction, write: Write): Promise<void> {
+  const create = write.object.writes.find(({ id }) => id === replacedBy)?.action;
+  if (create?.type !== 'create') return;
+  try {
+    await write.cluster.create(bodyOf(create, write), { dryRun: true });
+  } catch (error) {
+    // It is bound to collide with the object that it replaces: in name, in node ports and in quotas.
+    const collides =
+      hasStatus(error, 409) || (hasStatus(error, 403, 422) && /exceeded quota|already allocated/.test(error.message));
+    if (!collides) throw error;
+  }
+}

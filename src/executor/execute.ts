@@ -1,0 +1,148 @@
+// Carries out one target's plan, once it has been checked and its lock is held.
+import { ownerId } from '../kube/marks.js';
+import { type KubeObject, refOf } from '../kube/object.js';
+import { GateplanError } from '../kube/problem.js';
+import type { Assessment } from '../plan/assessment.js';
+import type { StepLabel, TargetResult } from '../plan/events.js';
+import { type Plan, type Step, stagesOf, type TargetPlan } from '../plan/model.js';
+import type { Lease } from '../state/lease.js';
+import type { Store } from '../state/store.js';
+import { Halt } from './halt.js';
+import { Observer } from './observer.js';
+import { Recorder } from './recorder.js';
+import { schedule } from './scheduler.js';
+import { Slots } from './slots.js';
+import { StepRunner, type Surroundings } from './step-runner.js';
+import { Writer } from './writer.js';
+
+export interface Settings extends Pick<Surroundings, 'clusters' | 'redactor' | 'wait' | 'timeoutSeconds' | 'tell'> {
+  concurrency: number;
+  signal?: AbortSignal;
+  confirmStage?(stage: { target: string; number: number; steps: StepLabel[] }): Promise<boolean>;
+}
+
+export interface Execution extends Pick<Surroundings, 'target' | 'objects'> {
+  /** The plan of this target alone, for the journal. */
+  plan: Plan;
+  assessment: Assessment;
+  live: Map<string, KubeObject | undefined>;
+  lease: Lease;
+  store: Store;
+  by: string;
+}
+
+export async function execute(execution: Execution, settings: Settings): Promise<TargetResult> {
+  const { plan, target, objects, assessment, live, lease, store, by } = execution;
+  const recorder = new Recorder(store, target, objects);
+  await recorder.open(plan, assessment, by);
+  settings.tell({
+    type: 'target-started',
+    target: target.name,
+    digest: target.digest,
+    steps: target.steps.length,
+    resumed: assessment.mode === 'resume',
+  });
+
+  const halt = new Halt();
+  for (const step of target.steps) if (store.ledger.holds.has(step.sequence ?? '')) halt.commitTo(step);
+  const writer = new Writer(settings.clusters, lease, recorder, assessment.progress, live);
+  const writing = { writer, recorder, slots: new Slots(settings.concurrency) };
+  lease.lost.addEventListener('abort', () => halt.because('lock-lost'));
+  const result = await runSteps({ target, objects, superseded: assessment.superseded, writing, halt }, settings);
+
+  const over = new Set(
+    result.steps.filter(({ outcome }) => outcome === 'done' || outcome === 'skipped').map(({ id }) => id),
+  );
+  const outcome =
+    result.outcome === 'succeeded'
+      ? 'succeeded'
+      : result.outcome === 'interrupted' || result.outcome === 'declined'
+        ? 'interrupted'
+        : 'failed';
+  try {
+    await recorder.close(outcome, over, writer.attempted);
+  } catch (error) {
+    const problems =
+      error instanceof GateplanError
+        ? error.problems
+        : [
+            {
+              code: 'state-not-saved',
+              message: `The outcome could not be recorded: ${(error as Error).message}`,
+              next: 'Apply again.',
+            },
+          ];
+    result.problems.push(...problems.filter(({ code }) => !result.problems.some((known) => known.code === code)));
+    if (result.outcome === 'succeeded') result.outcome = lease.lost.aborted ? 'lock-lost' : 'failed';
+  }
+  return { ...result, held: [...store.ledger.holds.values()].map((hold) => refOf(hold.object)) };
+}
+
+/** Waits for gates, and writes nothing. */
+export function passGates(target: TargetPlan, settings: Settings): Promise<TargetResult> {
+  settings.tell({
+    type: 'target-started',
+    target: target.name,
+    digest: target.digest,
+    steps: target.steps.length,
+    resumed: true,
+  });
+  return runSteps({ target, objects: new Map(), superseded: new Set(), halt: new Halt() }, settings);
+}
+
+async function runSteps(
+  run: Pick<Surroundings, 'target' | 'objects' | 'superseded' | 'writing' | 'halt'>,
+  settings: Settings,
+): Promise<TargetResult> {
+  const { target, halt } = run;
+  const observer = new Observer(settings.clusters, ownerId(target));
+  const runner = new StepRunner({ ...settings, ...run, observer, admit: stageKeeper(target, halt, settings) });
+  const interrupt = (): void => halt.because('interrupted');
+  if (settings.signal?.aborted) interrupt();
+  settings.signal?.addEventListener('abort', interrupt);
+  try {
+    await schedule(target.steps, runner.run);
+  } finally {
+    settings.signal?.removeEventListener('abort', interrupt);
+    observer.close();
+  }
+  const steps = [...runner.results.values()];
+  const isComplete = steps.every(({ outcome }) => outcome === 'done' || outcome === 'skipped');
+  const outcome = isComplete ? 'succeeded' : (halt.cause ?? 'failed');
+  return {
+    target: target.name,
+    digest: target.digest,
+    outcome,
+    elapsedMs: runner.elapsedMs(),
+    steps,
+    held: [],
+    problems: runner.problems,
+  };
+}
+
+/** Asks once for each stage, when its first write is due, and one question at a time. */
+function stageKeeper(
+  { name, steps }: TargetPlan,
+  halt: Halt,
+  { confirmStage }: Settings,
+): (step: Step) => Promise<boolean> {
+  if (!confirmStage) return async () => true;
+  const stages = stagesOf(steps);
+  const answers = new Map<number, Promise<boolean>>();
+  let previous: Promise<unknown> = Promise.resolve();
+  return async (step) => {
+    const number = stages.get(step.id) ?? 0;
+    if (!step.action) return true;
+    if (!answers.has(number)) {
+      const labels = steps.flatMap(({ id, title }, index) =>
+        stages.get(id) === number ? { id, title, number: index + 1 } : [],
+      );
+      const answer = previous.then(() => !halt.stops(step) && confirmStage({ target: name, number, steps: labels }));
+      answers.set(number, answer);
+      previous = answer;
+    }
+    const isAdmitted = await answers.get(number);
+    if (!isAdmitted && !halt.stops(step)) halt.because('declined');
+    return isAdmitted === true;
+  };
+}

@@ -1,0 +1,73 @@
+// A plan names secret fields and never holds their values.
+import { createHash, scryptSync } from 'node:crypto';
+import { canonicalJson, isJsonObject, type Json } from '../kube/json.js';
+import { isKind, Kinds } from '../kube/kinds.js';
+import type { KubeObject } from '../kube/object.js';
+import { viewOf } from '../kube/object-view.js';
+import { type Path, valueAt, withValueAt } from '../kube/path.js';
+
+export const MASK = '(secret)';
+
+/** Every value at or beneath these paths is secret. */
+export function secretPathsOf(object: KubeObject, declared: Path[] = []): Path[] {
+  return isKind(object, Kinds.Secret) ? [['data'], ...declared] : declared;
+}
+
+export function maskedValue(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => maskedValue(item) ?? null);
+  if (!isJsonObject(value)) return value === undefined ? undefined : MASK;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, maskedValue(item)]));
+}
+
+export function masked(object: KubeObject, paths: Path[]): KubeObject {
+  return paths.reduce((result, path) => withValueAt(result, path, maskedValue(valueAt(result, path))), object);
+}
+
+/** A live object, fit to be stored in a plan. */
+export function maskedView(live: KubeObject, paths: Path[]): KubeObject {
+  return masked(viewOf(live), [...paths, ...annotationsThatCopySecrets(live)]);
+}
+
+/** Tools keep copies and hashes of a Secret in its own annotations. */
+export function annotationsThatCopySecrets(object: KubeObject): Path[] {
+  if (!isKind(object, Kinds.Secret) || !object.metadata.annotations) return [];
+  const values = secretValuesOf(object).filter((value) => value.length >= 4);
+  const copies = (text: string): boolean =>
+    /\b(data|stringData)\\?"?:|\b[0-9a-f]{32,}\b/.test(text) || values.some((value) => text.includes(value));
+  const copying = Object.entries(object.metadata.annotations).filter(([, text]) => copies(text));
+  return copying.map(([key]) => ['metadata', 'annotations', key]);
+}
+
+/** The secret values of an object, those of a Secret both encoded and decoded. */
+export function secretValuesOf(object: KubeObject, declared: Path[] = []): string[] {
+  const leaves = (value: Json | undefined): string[] => {
+    if (value === undefined || value === null) return [];
+    return typeof value === 'object' ? Object.values(value).flatMap(leaves) : [String(value)];
+  };
+  const values = declared.flatMap((path) => leaves(valueAt(object, path)));
+  if (!isKind(object, Kinds.Secret)) return values;
+  const encoded = leaves(object.data as Json);
+  const decoded = encoded.map((value) => Buffer.from(value, 'base64').toString());
+  return [...values, ...encoded, ...decoded, ...leaves(object.stringData as Json)];
+}
+
+/** Whoever changes a value changes their entry in managedFields, so these show a change that a mask would hide. */
+export function secretWritersOf(live: KubeObject, paths: Path[]): string {
+  const roots = new Set(paths.map((path) => `f:${path[0]}`));
+  const entries = (live.metadata.managedFields ?? []).filter(({ fieldsV1 = {} }) =>
+    Object.keys(fieldsV1).some((root) => roots.has(root)),
+  );
+  return entries.map(({ manager, time }) => `${manager}@${time}`).join(',');
+}
+
+/**
+ * One slow hash over all that a target's steps keep secret. The salt is the target's identity, not a random one,
+ * because the same change must have the same digest before and after its merge.
+ */
+export function fingerprintOf(objects: Map<string, KubeObject>, identity: string): string {
+  const content = createHash('sha256')
+    .update(canonicalJson(Object.fromEntries(objects)))
+    .digest();
+  const salt = createHash('sha256').update(`gateplan secrets ${identity}`).digest();
+  return `scrypt:${scryptSync(content, salt, 32, { N: 2 ** 15, maxmem: 64 * 2 ** 20 }).toString('hex')}`;
+}

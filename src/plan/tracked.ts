@@ -1,0 +1,54 @@
+// A plan, indexed by the objects that it writes.
+import { type KubeObject, keyOf, keyOfObject } from '../kube/object.js';
+import type { Path } from '../kube/path.js';
+import { type Change, MAIN_CLUSTER, type Ref, type Step, type TargetPlan } from './model.js';
+
+/** An object's secret values, read again from the plan's commit. */
+export interface Revealed {
+  manifest: KubeObject;
+  secretPaths: Path[];
+}
+
+export interface Tracked {
+  id: string;
+  ref: Ref;
+  cluster: string;
+  change?: Change;
+  /** Those with an action, in order. */
+  writes: Step[];
+  /** What git wants of it, masked. */
+  manifest?: KubeObject;
+  revealed?: Revealed;
+}
+
+export function trackedId(ref: Ref, cluster = MAIN_CLUSTER): string {
+  return cluster === MAIN_CLUSTER ? keyOf(ref) : `${keyOf(ref)} in ${cluster}`;
+}
+
+export function trackObjects({ changes, steps }: TargetPlan, secrets: Map<string, Revealed>): Map<string, Tracked> {
+  const changeOf = new Map(changes.map((change) => [trackedId(change.object, change.cluster), change]));
+  const tracked = new Map<string, Tracked>();
+  for (const step of steps) {
+    const { object: ref, action, cluster } = step;
+    if (!ref || !action) continue;
+    const id = trackedId(ref, cluster);
+    const object = tracked.get(id) ?? { id, ref, cluster, change: changeOf.get(id), writes: [] };
+    tracked.set(id, object);
+    object.writes.push(step);
+    if ('manifest' in action && action.manifest) {
+      object.manifest = action.manifest;
+      object.revealed = secrets.get(keyOfObject(action.manifest));
+    }
+  }
+  return tracked;
+}
+
+/**
+ * Whether a step's progress goes in the journal. For most the cluster shows it: the object has its new values or not.
+ * That fails where one object is written several times, as a stop that a start has since undone looks pending.
+ */
+export function isJournaled(step: Step, object: Tracked | undefined): boolean {
+  const { action } = step;
+  const hidesItsTraces = action?.type === 'apply' && action.secret && action.inherit;
+  return Boolean(step.sequence || step.before || step.after || hidesItsTraces || (object && object.writes.length > 1));
+}

@@ -1,0 +1,48 @@
+import { covers, itemKey, keyFieldsOf } from '../../kube/field-diff.js';
+import { managersOf, withoutAbandonedFields } from '../../kube/field-ownership.js';
+import { isJsonObject, type Json, type JsonObject, own } from '../../kube/json.js';
+import { MANAGER } from '../../kube/marks.js';
+import type { KubeObject } from '../../kube/object.js';
+import { childAt, hasKey, type Path } from '../../kube/path.js';
+
+/** Our own reckoning of a server-side apply, for when the server cannot be asked. It knows no defaults or webhooks. */
+export function predictApply(live: KubeObject, manifest: KubeObject): KubeObject {
+  const isOurs = (path: Path): boolean => managersOf(live, path).includes(MANAGER);
+  return overlay(
+    withoutAbandonedFields(live, manifest, [MANAGER]) as JsonObject,
+    manifest as JsonObject,
+    [],
+    isOurs,
+  ) as KubeObject;
+}
+
+function overlay(
+  live: Json | undefined,
+  wanted: Json | undefined,
+  path: Path,
+  isOurs: (path: Path) => boolean,
+): Json | undefined {
+  if (live !== undefined && covers(live, wanted, path)) return live;
+  if (live === undefined && isEmpty(wanted, path)) return undefined;
+  if (isJsonObject(live) && isJsonObject(wanted)) {
+    const fields = Object.keys(wanted).map((key) => [
+      key,
+      overlay(own(live, key), wanted[key], [...path, key], isOurs),
+    ]);
+    return { ...live, ...Object.fromEntries(fields) };
+  }
+  if (!Array.isArray(live) || !Array.isArray(wanted)) return wanted;
+  const keyFields = keyFieldsOf(live, wanted);
+  if (!keyFields) return wanted;
+  const keys = wanted.map((item) => itemKey(item as JsonObject, keyFields));
+  const ours = keys.map((key, index) => overlay(childAt(live, key), wanted[index], [...path, key], isOurs) as Json);
+  const others = live.filter(
+    (item) => !keys.some((key) => hasKey(item, key)) && !isOurs([...path, itemKey(item as JsonObject, keyFields)]),
+  );
+  return [...ours, ...others];
+}
+
+/** What the server would not store. An empty map is stored, as in `emptyDir: {}`. */
+function isEmpty(value: Json | undefined, path: Path): boolean {
+  return !isJsonObject(value) && covers(undefined, value, path);
+}

@@ -1,0 +1,65 @@
+// What the API server means when it refuses a dry run.
+import type { Refusal } from '../world.js';
+
+/** Each kind has its own words, and the roleRef and StatefulSet errors never say "immutable". */
+const IMMUTABLE =
+  /is immutable|may not change once set|cannot change roleRef|updates to statefulset spec for fields other than|updates to \w+ are forbidden|pod updates may not change fields|may not be changed in an update/i;
+
+/** The fields that cannot be changed in place, as the server spells them. */
+export function immutableFieldsOf({ status, causes }: Refusal): string[] {
+  if (status !== 422) return [];
+  const immutable = causes.filter(({ field, message = '' }) => field !== 'metadata.uid' && IMMUTABLE.test(message));
+  return immutable.map(({ field = '' }) => field);
+}
+
+/** The refusal is about who asks, and says nothing of the object. */
+export function lacksPermission({ status, message }: Refusal): boolean {
+  return status === 403 && /cannot \w+ resource|attempting to grant RBAC permissions/.test(message);
+}
+
+export function webhookCannotAnswer({ message }: Refusal): boolean {
+  return /failed calling webhook|does not support dry run/.test(message);
+}
+
+/** The object is wrong in itself, whichever namespace it goes to. */
+export function isMalformed({ status, message }: Refusal): boolean {
+  if (/admission webhook|AdmissionPolicy|already allocated/.test(message)) return false;
+  return status === 400 || status === 422 || /failed to create typed (patch|live) object/.test(message);
+}
+
+export function exceedsQuota({ message }: Refusal): boolean {
+  return /exceeded quota/.test(message);
+}
+
+/** A replacement is validated while the old object still exists, and collides with it in ways that will not last. */
+export function collidesWithItself(refusal: Refusal, ownPorts: unknown[]): boolean {
+  if (
+    refusal.status === 409 ||
+    /exceeded quota.*requested: (count\/|pods|services|secrets|configmaps|persistentvolumeclaims)/.test(refusal.message)
+  )
+    return true;
+  const isOwnPort = ({ message = '' }): boolean =>
+    ownPorts.some((port) => message.includes(`${port}: provided port is already allocated`));
+  return refusal.causes.length > 0 && refusal.causes.every(isOwnPort);
+}
+
+const MAX_LENGTH = 600;
+
+/** The server's reason, without the dump of a whole struct that some validations add. */
+export function reasonOf({ message, causes }: Refusal, redact: (text: string) => string): string {
+  const detailed = causes.filter((cause) => cause.field).map((cause) => `${cause.field}: ${cause.message}`);
+  const parts =
+    detailed.length > 0 ? detailed : [message.replace(/^failed to create typed patch object \(.*?\): /, '')];
+  const reason = parts.map((part) => redact(part).replace(/(Invalid value): .{120,}: /s, '$1: ')).join('; ');
+  const oneLine = reason.replace(/\s*\n\s*/g, ' ');
+  return oneLine.length > MAX_LENGTH ? `${oneLine.slice(0, MAX_LENGTH)}...` : oneLine;
+}
+
+export function adviceFor({ message }: Refusal): string {
+  if (/may not be specified when strategy `type` is 'Recreate'/.test(message)) {
+    return `The server keeps its own default for rollingUpdate. Clear it once, which restarts nothing:\nkubectl patch deployment NAME --type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`;
+  }
+  if (/exceeded quota/.test(message)) return 'Raise the quota, or ask for less.';
+  if (/being terminated/.test(message)) return 'Wait until the namespace is gone, then plan again.';
+  return 'Fix the manifest, and plan again.';
+}

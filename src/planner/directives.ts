@@ -1,0 +1,122 @@
+import { celFault } from '../gates/cel.js';
+import { parseDuration } from '../kube/duration.js';
+import { isKind, Kinds } from '../kube/kinds.js';
+import { Annotation } from '../kube/marks.js';
+import type { KubeObject } from '../kube/object.js';
+
+/** An object as an annotation names it. The namespace defaults to that of the annotated object. */
+export interface Mention {
+  group?: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+/** What an object's `gateplan/` annotations ask for. */
+export interface Directives {
+  after: Mention[];
+  whileStopped: Mention[];
+  perReplica: boolean;
+  done: boolean;
+  wait: boolean;
+  offlineResize: boolean;
+  snapshot?: { className?: string };
+  readyWhen?: string;
+  failedWhen?: string;
+  timeoutSeconds?: number;
+}
+
+export type Complain = (message: string, next: string) => void;
+
+const KNOWN: string[] = Object.values(Annotation);
+const JOB_ONLY = [Annotation.whileStopped, Annotation.perReplica, Annotation.done];
+export const NO_DIRECTIVES: Directives = {
+  after: [],
+  whileStopped: [],
+  perReplica: false,
+  done: false,
+  wait: true,
+  offlineResize: false,
+};
+
+export function readDirectives(object: KubeObject, complain: Complain): Directives {
+  const { annotations } = object.metadata;
+  if (!annotations) return NO_DIRECTIVES;
+  checkNames(object, complain);
+
+  const choice = (name: string, ...choices: string[]): string | undefined => {
+    const value = annotations[name]?.trim().toLowerCase();
+    if (value !== undefined && !choices.includes(value)) {
+      complain(
+        `${name} has a value that means nothing here.`,
+        `Write ${choices.map((one) => `"${one}"`).join(' or ')}.`,
+      );
+    }
+    return value;
+  };
+  const flag = (name: string): string | undefined => choice(name, 'true', 'false');
+  const expression = (name: string): string | undefined => {
+    const source = annotations[name];
+    const fault = source === undefined ? undefined : celFault(source);
+    if (fault) complain(`${name} is not a valid CEL condition: ${fault}`, 'An example: status.phase == "Ready"');
+    return source;
+  };
+
+  flag(Annotation.keep);
+  const snapshot = annotations[Annotation.snapshot]?.trim();
+  const timeout = annotations[Annotation.timeout];
+  const directives: Directives = {
+    after: readMentions(Annotation.after, annotations, complain),
+    whileStopped: readMentions(Annotation.whileStopped, annotations, complain),
+    perReplica: flag(Annotation.perReplica) === 'true',
+    done: flag(Annotation.done) === 'true',
+    wait: flag(Annotation.wait) !== 'false',
+    offlineResize: choice(Annotation.resize, 'online', 'offline') === 'offline',
+    snapshot: snapshot && snapshot !== 'false' ? { className: snapshot === 'true' ? undefined : snapshot } : undefined,
+    readyWhen: expression(Annotation.readyWhen),
+    failedWhen: expression(Annotation.failedWhen),
+    timeoutSeconds: timeout === undefined ? undefined : parseDuration(timeout),
+  };
+  if (timeout !== undefined && !directives.timeoutSeconds) {
+    complain(`${Annotation.timeout} is not a duration.`, 'Write one such as "90s", "30m" or "1h30m".');
+  }
+  if (directives.perReplica && directives.whileStopped.length === 0) {
+    complain(`${Annotation.perReplica} needs a StatefulSet.`, `Name one in ${Annotation.whileStopped}.`);
+  }
+  return directives;
+}
+
+/** A misspelled or misplaced safeguard must not pass in silence. */
+function checkNames(object: KubeObject, complain: Complain): void {
+  const { annotations = {}, labels = {} } = object.metadata;
+  for (const name of Object.keys(annotations).filter((key) => key.startsWith('gateplan/') && !KNOWN.includes(key))) {
+    complain(`${name} is not one of gateplan's annotations.`, `They are ${KNOWN.join(', ')}.`);
+  }
+  for (const name of JOB_ONLY.filter((key) => key in annotations && !isKind(object, Kinds.Job))) {
+    complain(`${name} belongs on a Job.`, 'Move it to the Job, or remove it.');
+  }
+  const onTemplate = (object.spec as { template?: KubeObject } | undefined)?.template?.metadata?.annotations ?? {};
+  const misplaced = KNOWN.filter((key) => (key in labels && key !== Annotation.keep) || Object.hasOwn(onTemplate, key));
+  for (const name of misplaced.filter((key) => !(key in annotations))) {
+    complain(`${name} has no effect where it is.`, "Move it to the object's own metadata.annotations.");
+  }
+}
+
+function readMentions(name: string, annotations: Record<string, string>, complain: Complain): Mention[] {
+  const entries = annotations[name]?.split(/[,\n]/).map((entry) => entry.trim()) ?? [];
+  const mentions = entries.filter(Boolean).map(parseMention);
+  if (mentions.includes(undefined) || (name === Annotation.whileStopped && name in annotations && !mentions.length)) {
+    complain(`${name} is not a list of objects.`, 'Write Kind/name or namespace/Kind/name, with commas between.');
+  }
+  return mentions.filter((mention) => mention !== undefined);
+}
+
+export function parseMention(text: string): Mention | undefined {
+  const [, namespace, kind, group, name] =
+    /^(?:([^/\s]+)\/)?([A-Za-z]\w*)(?:\.([^/\s]+))?\/([^/\s]+)$/.exec(text) ?? [];
+  return kind && name ? { namespace, kind, group, name } : undefined;
+}
+
+export function describeMention({ namespace, kind, name }: Mention): string {
+  return [namespace, kind, name].filter(Boolean).join('/');
+}

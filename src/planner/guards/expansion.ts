@@ -1,0 +1,96 @@
+// What keeps a claim from growing, in plain words. The server's own never says that a claim is unbound.
+import { type Claim, Kinds } from '../../kube/kinds.js';
+import { keyOfObject, refOf } from '../../kube/object.js';
+import { type Path, valueAt, withValueAt } from '../../kube/path.js';
+import { formatBytes, parseQuantity } from '../../kube/quantity.js';
+import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
+import type { Context, Subject } from '../draft.js';
+import { requestOf, storageClassOf } from '../storage.js';
+import { orNone } from '../world.js';
+
+export const SIZE: Path = ['spec', 'resources', 'requests', 'storage'];
+
+export interface Expansion {
+  claim: Claim;
+  size: string;
+  cluster?: string;
+}
+
+/** Returns whether they can all grow. */
+export async function guardExpansions(context: Context, owner: Subject, expansions: Expansion[]): Promise<boolean> {
+  const obstacles = await Promise.all(expansions.map((expansion) => obstacleTo(context, expansion)));
+  for (const cluster of new Set(expansions.map((expansion) => expansion.cluster))) {
+    obstacles.push(
+      ...(await quotaObstacles(
+        context,
+        expansions.filter((expansion) => expansion.cluster === cluster),
+      )),
+    );
+  }
+  const found = obstacles.filter((obstacle) => obstacle !== undefined);
+  for (const { code, message, next } of found) context.draft.block(code, owner, message, next);
+  return found.length === 0;
+}
+
+interface Obstacle {
+  code: string;
+  message: string;
+  next: string;
+}
+
+async function obstacleTo(context: Context, { claim, size, cluster }: Expansion): Promise<Obstacle | undefined> {
+  const cannot = `The claim ${claim.metadata.name}${cluster ? ` in ${cluster}` : ''} cannot grow to ${size}`;
+  if (claim.status?.phase !== 'Bound') {
+    return {
+      code: 'claim-unbound',
+      message: `${cannot}: it is not bound to a volume yet.`,
+      next: 'Wait until it is bound. Or, as it holds no data yet, delete it.',
+    };
+  }
+  const className = claim.spec?.storageClassName;
+  const fixedSize = {
+    code: 'class-cannot-expand',
+    message: `${cannot}: ${className ? `its storage class, ${className}, does not allow expansion` : 'it has no storage class'}.`,
+    next: 'Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or move the data to a new claim.',
+  };
+  const storageClass = className ? await storageClassOf(context, claim, cluster) : undefined;
+  if (!className || (storageClass && storageClass.allowVolumeExpansion !== true)) return fixedSize;
+  if (storageClass && !cluster && context.draft.changes.has(keyOfObject(storageClass))) return undefined;
+
+  const result = await context.world.dryRun(
+    { type: 'patch', ref: refOf(claim), patch: withValueAt({}, SIZE, size) },
+    cluster,
+  );
+  if (!result || 'accepted' in result || lacksPermission(result.refused) || exceedsQuota(result.refused))
+    return undefined;
+  if (/must support resize/.test(result.refused.message)) return fixedSize;
+  return {
+    code: 'invalid-object',
+    message: `${cannot}: ${reasonOf(result.refused, context.world.redact)}`,
+    next: 'Ask for a size that the namespace allows.',
+  };
+}
+
+/** Each claim alone may fit where all of them do not, so no dry run can tell. */
+async function quotaObstacles({ world, desired }: Context, expansions: Expansion[]): Promise<Obstacle[]> {
+  const [first] = expansions;
+  if (!first) return [];
+  const quotas = orNone(await world.list(Kinds.Quota, first.claim.metadata.namespace, first.cluster));
+  return quotas.flatMap((quota) => {
+    const planned = first.cluster ? undefined : desired.get(keyOfObject(quota))?.manifest;
+    return Object.entries((valueAt(planned ?? quota, ['spec', 'hard']) ?? {}) as object).flatMap(([resource, hard]) => {
+      const counts = ({ claim }: Expansion): boolean =>
+        ['requests.storage', `${claim.spec?.storageClassName}.storageclass.storage.k8s.io/requests.storage`].includes(
+          resource,
+        );
+      const amount = (quantity: unknown): bigint => parseQuantity(quantity) ?? 0n;
+      const extra = expansions
+        .filter(counts)
+        .reduce((sum, { claim, size }) => sum + amount(size) - amount(requestOf(claim)), 0n);
+      const used = amount(valueAt(quota, ['status', 'used', resource]));
+      if (extra === 0n || used + extra <= amount(hard)) return [];
+      const message = `Growing takes ${formatBytes(extra)} more, and the quota ${quota.metadata.name} has ${formatBytes(used)} of ${hard} in use.`;
+      return [{ code: 'quota', message, next: `Raise its ${resource} to at least ${formatBytes(used + extra)}.` }];
+    });
+  });
+}

@@ -1,0 +1,55 @@
+import type { Problem } from '../kube/problem.js';
+import { MASK } from '../plan/secrets.js';
+
+/** Anything shorter would be found all over ordinary text. */
+const SHORTEST = 4;
+
+/**
+ * Takes secret values out of text that comes from outside: errors, warnings, events, conditions and logs.
+ * Values in objects never get that far, since they are masked by their place (plan/secrets.ts).
+ */
+export class Redactor {
+  private readonly sources: (() => string[])[] = [];
+  private readonly spellings = new Set<string>();
+  private longestFirst: string[] = [];
+
+  /** Most runs quote nothing, so the values are worked out only when something is to be redacted. */
+  learn(values: () => string[]): void {
+    this.sources.push(values);
+  }
+
+  readonly text = (text: string): string => {
+    if (this.sources.length > 0) {
+      for (const value of this.sources.splice(0).flatMap((source) => source())) {
+        for (const spelling of spellingsOf(value)) if (spelling.length >= SHORTEST) this.spellings.add(spelling);
+      }
+      this.longestFirst = [...this.spellings].sort((left, right) => right.length - left.length);
+    }
+    return this.longestFirst.reduce((rest, value) => rest.replaceAll(value, MASK), text);
+  };
+
+  problem(problem: Problem): Problem {
+    return { ...problem, message: this.text(problem.message) };
+  }
+}
+
+function spellingsOf(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const escaped = JSON.stringify(value).slice(1, -1);
+  const asGoJson = escaped.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+  // A log tail may hold only part of a key, so each long line of a value counts by itself.
+  const lines = value
+    .split(/\r?\n/)
+    .map((line) => line.trim())
+    .filter((line) => line.length >= 16);
+  return [
+    value,
+    value.trim(),
+    escaped,
+    asGoJson,
+    JSON.stringify(escaped).slice(1, -1),
+    encodeURIComponent(bytes.toString()),
+    bytes.toString('base64'),
+    ...lines,
+  ];
+}
