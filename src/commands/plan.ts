@@ -16,7 +16,7 @@ import {
   type TargetPlan,
 } from '../plan/model.js';
 import { faultsInAllowances } from '../planner/guards/allow.js';
-import { BUILT_IN_IMAGE_RULES } from '../planner/guards/image-rules.js';
+import { BUILT_IN_IMAGE_RULES, faultsInImageRules } from '../planner/guards/image-rules.js';
 import { planTarget } from '../planner/plan-target.js';
 import type { Target } from '../source/config.js';
 import { uncommittedChanges } from '../source/open.js';
@@ -31,9 +31,13 @@ import { type Selection, selectTargets } from './targets.js';
 /** Compares git with the clusters. It writes nothing, and returns a blocked plan like any other. */
 export function plan(options: PlanOptions): Promise<Plan> {
   return inSession(options, async (session) => {
-    const faults = faultsInAllowances(options.allow ?? []);
-    if (faults.length > 0) throw new GateplanError(faults);
     const selection = await selectTargets(session, options);
+    const { contents, path = '' } = selection.config ?? {};
+    const faults = [
+      ...faultsInAllowances(options.allow ?? []),
+      ...faultsInImageRules(contents?.imageRules ?? [], path),
+    ];
+    if (faults.length > 0) throw new GateplanError(faults);
     if (!options.worktree && (options.ref ?? 'HEAD') === 'HEAD') await warnOfUncommitted(session, selection);
 
     const results = await Promise.allSettled(

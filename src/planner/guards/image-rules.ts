@@ -1,3 +1,5 @@
+import type { Problem } from '../../kube/problem.js';
+
 /** Which images hold data that only one major version can read. Users add to these under `imageRules`. */
 export interface ImageRule {
   name: string;
@@ -19,4 +21,16 @@ export function majorVersionOf(image: string, rules: ImageRule[]): { name: strin
     if (major) return { name: rule.name, major };
   }
   return undefined;
+}
+
+export function faultsInImageRules(rules: ImageRule[], file: string): Problem[] {
+  return rules.flatMap(({ name, image, major = '' }) => {
+    try {
+      for (const pattern of [image, major]) new RegExp(pattern);
+      return [];
+    } catch (error) {
+      const message = `The image rule ${name} cannot be used. ${(error as Error).message}.`;
+      return { code: 'invalid-config', message, next: 'Write a JavaScript regular expression.', origin: { file } };
+    }
+  });
 }

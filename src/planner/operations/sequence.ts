@@ -64,9 +64,9 @@ export class Sequence {
     this.join({ first: unit.first, steps: [...unit.first, unit.written], last: [unit.last] }, reason);
   }
 
-  /** What follows waits for these too. */
-  awaitAlso(steps: Step[]): void {
-    this.tail = [...this.tail, ...steps];
+  /** Skips ahead to steps that others have added after this sequence's last. */
+  continueAfter(steps: Step[]): void {
+    if (steps.length > 0) this.tail = steps;
   }
 
   private join({ first, steps, last }: { first: Step[]; steps: Step[]; last: Step[] }, reason: string): void {

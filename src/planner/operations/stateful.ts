@@ -38,7 +38,7 @@ export async function planStateful(context: Context, workloads: Desired[], jobsI
   await Promise.all(
     begun.map(async (one) => {
       const { workload, hold } = one.sequence;
-      one.sequence.awaitAlso(jobsOf(workload, running).flatMap((job) => ends.get(job) ?? []));
+      one.sequence.continueAfter(jobsOf(workload, running).flatMap((job) => ends.get(job) ?? []));
       const ran = jobsOf(workload, jobs).filter(({ job, runs }) => runs || hold?.jobs.includes(job.key));
       const unit = await finishWorkload(
         one,

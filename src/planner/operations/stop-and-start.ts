@@ -1,5 +1,6 @@
 import { Kinds, type Workload } from '../../kube/kinds.js';
 import { type Path, startsWith, valueAt, withValueAt } from '../../kube/path.js';
+import { listOf } from '../../kube/wording.js';
 import type { Gate, PatchAction } from '../../plan/model.js';
 import { REPLICAS } from '../compare/kept-fields.js';
 import { gateOn } from '../gate-for.js';
@@ -31,7 +32,7 @@ export function stop(sequence: Sequence, jobNames: string[]): void {
           essential: true,
         }),
       },
-      'it is in place',
+      'it must exist',
     );
   }
   const wayOut =
@@ -44,10 +45,14 @@ export function stop(sequence: Sequence, jobNames: string[]): void {
       gate: { ...gate, timeoutSeconds: workload.directives.timeoutSeconds },
       wayOut,
     },
-    'stopping it must not destroy its claims',
+    'its storage comes first',
   );
   if (!sequence.isStopped && current.spec?.replicas !== 0) {
-    context.draft.consequence('downtime', workload.ref, `is stopped while Job/${jobNames.join(', Job/')} runs`);
+    context.draft.consequence(
+      'downtime',
+      workload.ref,
+      `is stopped for as long as ${listOf(jobNames.map((job) => `Job/${job}`))} ${jobNames.length === 1 ? 'runs' : 'run'}`,
+    );
   }
   sequence.isStopped = true;
 }

@@ -3,6 +3,7 @@
 //   grow claims -> hold -> orphan-delete -> recreate -> stop -> pods gone -> snapshots      (beginWorkload)
 //   -> Jobs                                                                                 (stateful.ts)
 //   -> receipts -> new template -> start -> ready -> every claim at size -> release         (finishWorkload)
+import { jsonEqual } from '../../kube/json.js';
 import type { Workload } from '../../kube/kinds.js';
 import { startsWith, withValuesFrom } from '../../kube/path.js';
 import type { Step } from '../../plan/model.js';
@@ -51,8 +52,9 @@ export async function beginWorkload(sequence: Sequence, jobs: StoppedJob[]): Pro
   const changesTemplate = comparison?.fields.some(({ path }) => startsWith(path, ['spec', 'template'])) ?? false;
 
   if (current && (changesTemplate || sequence.hold) && !guardGoingBack(context, workload, live)) {
-    const isDeclared = ({ job }: StoppedJob): boolean =>
-      job.directives.done && context.ledger.receipts.get(job.key)?.outcome !== 'declared';
+    // An older Job that is still marked done does not vouch for this upgrade.
+    const isDeclared = ({ job, stopped }: StoppedJob): boolean =>
+      job.directives.done && jsonEqual(context.ledger.receipts.get(job.key)?.stopped ?? stopped, stopped);
     guardMajorUpgrade(context, workload, current, running.length > 0 || jobs.some(isDeclared));
   }
 
@@ -154,7 +156,7 @@ async function bringToGit({ sequence, comparison, changesTemplate }: Begun): Pro
 
 function awaitClaims(
   { sequence }: Begun,
-  verb: string,
+  verb: 'sized' | 'grown',
   claims: SizedClaim[],
   isUnmounted: (ordinal: number) => boolean,
 ): Step | undefined {
@@ -169,10 +171,11 @@ function awaitClaims(
     "See the claim's events for what its driver says, fix that, and apply again. Claims that have grown stay grown.",
     'If a claim stays at FileSystemResizePending, its driver resizes only offline: annotate the StatefulSet with gateplan/resize: offline.',
   ].join('\n');
+  const reason = verb === 'sized' ? 'each is asked to grow' : 'a file system grows only under its pod';
   const title = `${verb === 'sized' ? 'Wait for' : 'Check'} every claim of ${sequence.name}`;
   return sequence.add(
     verb,
     { title, gate: claimsGate(ref.namespace, wanted, directives.timeoutSeconds), wayOut },
-    'each is asked to grow',
+    reason,
   );
 }
