@@ -22,7 +22,7 @@ const FOLDED_LENGTH = 30;
 const CHECKED: Record<Change['checked'], string | undefined> = {
   server: undefined,
   local: 'Compared locally: the server has not checked it.',
-  deferred: 'The server checks it just before its step, once what it needs exists.',
+  deferred: 'The server cannot check it yet, so it is checked at its step.',
 };
 
 const WITHOUT_DIFF: Partial<Record<Change['action'], string>> = {
@@ -40,7 +40,8 @@ export function shownChanges({ changes, steps }: TargetPlan): ShownChange[] {
       change.action === 'create' && manifests.get((change.cluster ?? MAIN_CLUSTER) + keyOf(change.object));
     const diff = manifest ? manifestLines(manifest) : change.fields.flatMap(fieldLines);
     const note = change.note ?? (diff.length === 0 ? WITHOUT_DIFF[change.action] : undefined);
-    return { change, diff, notes: [note, CHECKED[change.checked]].filter((text) => text !== undefined) };
+    const checked = change.action === 'delete' || change.action === 'forget' ? undefined : CHECKED[change.checked];
+    return { change, diff, notes: [note, checked].filter((text) => text !== undefined) };
   });
 }
 

@@ -4,7 +4,6 @@ import type { Origin } from '../kube/problem.js';
 import { count } from '../kube/wording.js';
 import {
   blocks,
-  type Consequence,
   type Finding,
   hasWork,
   isBlocked,
@@ -15,20 +14,6 @@ import {
 } from '../plan/model.js';
 
 const ACTIONS = ['create', 'update', 'adopt', 'replace', 'delete', 'forget'] as const;
-
-/** Gravest first. */
-export const CONSEQUENCE_LABELS: Record<Consequence['type'], string> = {
-  destroy: 'Destroys',
-  downtime: 'Downtime',
-  irreversible: 'Irreversible',
-  replace: 'Replaces',
-  restart: 'Restarts',
-  run: 'Runs',
-};
-
-export function isGrave({ type }: Consequence): boolean {
-  return type === 'destroy' || type === 'downtime' || type === 'irreversible';
-}
 
 export function verdictOf(targets: TargetPlan[]): string {
   const changes = targets.flatMap((target) => target.changes);
@@ -61,11 +46,6 @@ export function provenanceOf(target: TargetPlan, source: PlanSource): string {
   );
   const after = target.after.length > 0 ? [`after ${target.after.join(', ')}`] : [];
   return `${[start, ...clusters, ...after].join(', ')}.`;
-}
-
-export function consequencesOf({ consequences }: TargetPlan): Consequence[] {
-  const order = Object.keys(CONSEQUENCE_LABELS);
-  return consequences.toSorted((left, right) => order.indexOf(left.type) - order.indexOf(right.type));
 }
 
 export function findingsOf({ findings }: TargetPlan): Finding[] {

@@ -62,10 +62,10 @@ test('progress floods neither a log nor a terminal', () => {
     progress.record({ type: 'step-waiting', target: 't', step: step(number), wants: '3 ready', sees }, 0);
   progress.record({ type: 'target-started', target: 't', digest: '', steps: 99, resumed: false }, 0);
   wait(1, '0');
-  expect(progress.dueWaits(0)).toEqual(['[ 1/99] waiting Step 1: wants 3 ready; sees 0']);
+  expect(progress.dueWaits(0)).toEqual(['[ 1/99] waiting Step 1', '    wants: 3 ready', '    sees:  0']);
   wait(1, '1');
-  expect([1000, 5000, 20_000, 65_000].map((now) => progress.dueWaits(now).length)).toEqual([0, 1, 0, 1]);
+  expect([1000, 5000, 20_000, 65_000].map((now) => progress.dueWaits(now).length)).toEqual([0, 2, 0, 2]);
   for (let number = 2; number <= 99; number++) wait(number, '0');
-  expect(progress.dueWaits(80_000)).toHaveLength(10);
-  expect(progress.board(80_000, 15)).toHaveLength(15);
+  expect(progress.dueWaits(80_000).filter((line) => line.includes('waiting'))).toHaveLength(10);
+  expect(progress.board(80_000, 16)).toHaveLength(16);
 });

@@ -19,7 +19,7 @@ test.each(['text', 'markdown'])('%s leads with the verdict and the gravest conse
     'DOWNTIME',
     'Runs',
     'deploy/db.yaml:40',
-    'just before its step',
+    'checked at its step',
     'activeDeadlineSeconds: 9223372036854775807',
     'taken from kubectl-edit',
     '- postgres:16',
@@ -136,4 +136,16 @@ describe("users' text", () => {
 
 test('runs of steps are compressed', () => {
   expect(ranges([9, 1, 2, 3, 3, 5, 6])).toBe('1-3, 5, 6, 9');
+});
+
+test('like consequences are told once, and name every object', () => {
+  const consequence = (name: string, message: string) => ({ type: 'restart', object: { ...db, name }, message });
+  const consequences = [consequence('a', 'restarts'), consequence('b', 'waits'), consequence('c', 'restarts')];
+  expect(show({ consequences }, { format: 'text' })).toMatch(/StatefulSet\/a, c\n +each restarts\n.*\/b\n +waits\n/);
+  expect(show({ consequences }, { format: 'markdown' })).toContain('StatefulSet/a`, `c`: each restarts');
+});
+
+test.each(['delete', 'forget'])('a %s is not said to be unchecked', (action) => {
+  const changes = [{ action, object: db, checked: 'local', fields: [] }];
+  expect(show({ changes }, { format: 'text' })).not.toContain('Compared locally');
 });

@@ -2,16 +2,14 @@ import { describeRef } from '../../kube/object.js';
 import { count } from '../../kube/wording.js';
 import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
 import { type ShownChange, shownChanges } from '../changes.js';
+import { shownConsequences } from '../consequences.js';
 import type { DiffLine } from '../line-diff.js';
 import { indented, joinLines, linesOf, paragraphs } from '../printable.js';
 import { shownSteps } from '../steps.js';
 import {
-  CONSEQUENCE_LABELS,
-  consequencesOf,
   describeObject,
   describeOrigin,
   findingsOf,
-  isGrave,
   labelOf,
   provenanceOf,
   verdictOf,
@@ -62,10 +60,9 @@ function targetSections(target: TargetPlan, source: PlanSource): Section[] {
 }
 
 function consequenceLines(target: TargetPlan): string[] {
-  return consequencesOf(target).map((consequence) => {
-    const label = CONSEQUENCE_LABELS[consequence.type];
-    const mark = isGrave(consequence) ? `**${label.toUpperCase()}**` : label;
-    return `- ${mark} ${code(describeObject(consequence))}: ${prose(consequence.message)}`;
+  return shownConsequences(target).map(({ label, grave, objects, message }) => {
+    const mark = grave ? `**${label.toUpperCase()}**` : label;
+    return `- ${mark} ${objects.map((name) => code(name)).join(', ')}: ${prose(message)}`;
   });
 }
 

@@ -11,16 +11,14 @@ import {
   type TargetPlan,
 } from '../../plan/model.js';
 import { type ShownChange, shownChanges } from '../changes.js';
+import { shownConsequences } from '../consequences.js';
 import type { DiffLine } from '../line-diff.js';
 import { indented, joinLines, linesOf, paragraphs } from '../printable.js';
 import { shownSteps } from '../steps.js';
 import {
-  CONSEQUENCE_LABELS,
-  consequencesOf,
   describeObject,
   describeOrigin,
   findingsOf,
-  isGrave,
   labelOf,
   provenanceOf,
   verdictOf,
@@ -38,6 +36,7 @@ const MARKS: Record<Change['action'], [sign: string, style: Style]> = {
   forget: ['/', 'cyan'],
 };
 const MOST_REASONS = 10;
+const NAMES_WIDTH = 80;
 
 export function planText({ targets, source }: Plan, paint: Paint): string {
   const overall =
@@ -61,14 +60,22 @@ function targetSections(target: TargetPlan, source: PlanSource, paint: Paint): s
 }
 
 function consequenceLines(target: TargetPlan, paint: Paint): string[] {
-  return consequencesOf(target).flatMap((consequence) => {
-    const label = CONSEQUENCE_LABELS[consequence.type].padEnd(14);
-    const mark = isGrave(consequence) ? paint(label.toUpperCase(), 'bold', 'red') : paint(label, 'yellow');
-    return [
-      mark + paint(describeObject(consequence), 'bold'),
-      ...indented(labelled(paint, '', consequence.message), label.length),
-    ];
+  return shownConsequences(target).flatMap(({ label, grave, objects, message }) => {
+    const padded = label.padEnd(14);
+    const mark = grave ? paint(padded.toUpperCase(), 'bold', 'red') : paint(padded, 'yellow');
+    const [first, ...more] = wrapped(objects).map((names) => paint(names, 'bold'));
+    return [mark + first, ...indented([...more, ...labelled(paint, '', message)], padded.length)];
   });
+}
+
+function wrapped(names: string[]): string[] {
+  const lines: string[] = [];
+  for (const name of names) {
+    const line = lines.pop();
+    if (line === undefined) lines.push(name);
+    else lines.push(...(line.length + name.length < NAMES_WIDTH ? [`${line}, ${name}`] : [`${line},`, name]));
+  }
+  return lines;
 }
 
 function findingLines(finding: Finding, paint: Paint): string[] {

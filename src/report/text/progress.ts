@@ -8,9 +8,10 @@ interface Running {
   target: string;
   step: StepLabel;
   since: number;
-  waiting?: string;
+  wants?: string;
+  sees?: string;
   /** The wait as a log last told it, and when. */
-  told?: { waiting: string; at: number };
+  told?: { wants?: string; sees: string; at: number };
 }
 
 const OUTCOME_STYLES: Record<StepResult['outcome'], Style> = {
@@ -51,7 +52,7 @@ export class Progress {
         return [];
       case 'step-waiting': {
         const running = this.#running.get(key) ?? { target, step: event.step, since: now };
-        this.#running.set(key, { ...running, waiting: `wants ${event.wants}; sees ${event.sees}` });
+        this.#running.set(key, { ...running, wants: event.wants, sees: event.sees });
         return [];
       }
       case 'step-finished':
@@ -64,31 +65,36 @@ export class Progress {
     }
   }
 
-  /** For a log: the waits that are worth telling now. */
+  /** For a log: the waits that are worth telling now. What each wants is told once. */
   dueWaits(now: number): string[] {
     this.#waitsTold = this.#waitsTold.filter((at) => now - at < QUIET_MS);
     const lines: string[] = [];
     for (const running of this.#running.values()) {
-      const { waiting, told } = running;
+      const { wants, sees, told } = running;
       if (this.#waitsTold.length >= MOST_WAITS) break;
-      if (!waiting || (told && now - told.at < (told.waiting === waiting ? REMINDER_MS : QUIET_MS))) continue;
-      running.told = { waiting, at: now };
+      if (!sees || (told && now - told.at < (told.sees === sees ? REMINDER_MS : QUIET_MS))) continue;
+      running.told = { wants, sees, at: now };
       this.#waitsTold.push(now);
-      lines.push(`${this.#line(running.target, running.step, 'waiting', 'yellow')}: ${this.paint(waiting)}`);
+      lines.push(this.#line(running.target, running.step, 'waiting', 'yellow'));
+      lines.push(...this.#wait(told?.wants === wants ? undefined : wants, sees));
     }
     return lines;
   }
 
   /** For a terminal: what is under way, oldest first, in at most `height` lines. */
   board(now: number, height: number): string[] {
-    const shown = [...this.#running.values()].slice(0, Math.max(0, Math.floor((height - 1) / 2)));
-    const lines = shown.flatMap(({ target, step, since, waiting }) => [
-      this.#line(target, step, waiting ? 'waiting' : 'running', 'yellow') + this.#elapsed(now - since),
-      ...(waiting ? [this.paint(`    ${waiting}`, 'dim')] : []),
+    const shown = [...this.#running.values()].slice(0, Math.max(0, Math.floor((height - 1) / 3)));
+    const lines = shown.flatMap(({ target, step, since, wants, sees }) => [
+      this.#line(target, step, sees ? 'waiting' : 'running', 'yellow') + this.#elapsed(now - since),
+      ...(sees ? this.#wait(wants, sees) : []),
     ]);
     const total = [...this.#totals.values()].reduce((sum, steps) => sum + steps, 0);
     const tally = `${this.#finished} of ${count(total, 'step')} finished, ${this.#running.size} under way`;
     return this.#running.size > 0 ? [...lines, this.paint(tally, 'bold')] : [];
+  }
+
+  #wait(wants: string | undefined, sees: string): string[] {
+    return [...(wants ? [`wants: ${wants}`] : []), `sees:  ${sees}`].map((line) => this.paint(`    ${line}`, 'dim'));
   }
 
   #finishedLine(target: string, step: StepResult): string {
