@@ -1,0 +1,5 @@
+targets:
+  - name: shop
+    namespace: shop
+    sources:
+      - path: deploy

@@ -1,0 +1,5 @@
+targets:
+  - name: orders
+    namespace: orders
+    sources:
+      - path: deploy

@@ -1,0 +1,5 @@
+targets:
+  - name: events
+    namespace: events
+    sources:
+      - path: deploy
