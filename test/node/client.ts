@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { eventually } from '../lab/eventually.js';
+import { outputOf, startProcess } from '../lab/process.js';
+import type { Scenario } from '../lab/scenario.js';
+import { postgresPrefix } from './programs.js';
+
+export interface Writer {
+  /** The ids of the rows that the server has said are committed. */
+  acknowledged(): number[];
+  /** Resolves once this many more rows are acknowledged. */
+  writeMore(rows: number): Promise<void>;
+  disconnect(): Promise<void>;
+}
+
+async function psql(s: Scenario) {
+  const [pod, secret] = await Promise.all([s.get('Pod', 'db-0'), s.get('Secret', 'db')]);
+  if (!pod?.status.podIP) throw new Error('db-0 has no address');
+  return {
+    program: join(await postgresPrefix(17), 'bin/psql'),
+    args: ['--no-psqlrc', '--quiet', '--tuples-only', '--no-align', '--set=ON_ERROR_STOP=1'],
+    env: { PGHOST: pod.status.podIP, PGUSER: 'postgres', PGPASSWORD: atob(secret?.data.password) },
+  };
+}
+
+export async function query(s: Scenario, sql: string): Promise<string[]> {
+  const { program, args, env } = await psql(s);
+  return (await outputOf(program, args, { env, input: sql })).split('\n').filter(Boolean);
+}
+
+/** One session that commits a row about every 20 ms, until it is told to leave or is thrown out. */
+export async function startWriter(s: Scenario): Promise<Writer> {
+  await query(s, 'CREATE TABLE orders (id int PRIMARY KEY)');
+  const { program, args, env } = await psql(s);
+  const session = startProcess(program, args, { env, input: null });
+  const acknowledged = (): number[] => (session.output().match(/^\d+(?=\n)/gm) ?? []).map(Number);
+  let sent = 0;
+  const timer = setInterval(() => {
+    if (acknowledged().length === sent)
+      session.child.stdin?.write(`INSERT INTO orders VALUES (${++sent}) RETURNING id;\n`);
+  }, 20);
+  async function disconnect(): Promise<void> {
+    clearInterval(timer);
+    session.child.stdin?.end();
+    await session.finished;
+  }
+  s.defer(disconnect);
+  return {
+    acknowledged,
+    async writeMore(rows) {
+      const goal = acknowledged().length + rows;
+      await eventually(() => acknowledged().length >= goal, { timeoutMs: 120_000 });
+    },
+    disconnect,
+  };
+}
