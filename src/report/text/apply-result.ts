@@ -35,6 +35,10 @@ function targetBlocks(result: TargetResult, paint: Paint): string[][] {
   const done = withOutcome('done', 'skipped');
   const elapsed = formatDuration(result.elapsedMs / 1000);
   if (outcome === 'not-started') return [[paint(`Target ${target} was not started.`, 'bold', 'yellow')]];
+  if (outcome === 'succeeded' && result.alreadyApplied) {
+    const verdict = `Target ${target} was already applied. Nothing was written, and only its gates were checked.`;
+    return [[paint(verdict, 'bold', 'green')]];
+  }
   if (outcome === 'succeeded') {
     const summary = steps.length > 0 ? `${count(steps.length, 'step')} done in ${elapsed}` : 'nothing to do';
     return [

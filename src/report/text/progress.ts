@@ -42,7 +42,8 @@ export class Progress {
     switch (event.type) {
       case 'target-started': {
         this.#totals.set(target, event.steps);
-        const heading = `${event.resumed ? 'Resuming' : 'Applying'} target ${target}: ${count(event.steps, 'step')}`;
+        const verb = event.alreadyApplied ? 'Checking the gates of' : event.resumed ? 'Resuming' : 'Applying';
+        const heading = `${verb} target ${target}: ${count(event.steps, 'step')}`;
         return event.steps > 0 ? [this.paint(heading, 'bold')] : [];
       }
       case 'lock-waiting':
