@@ -1,7 +1,10 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addApply } from './commands/apply.js';
+import { addGithub } from './commands/github.js';
+import { addInit } from './commands/init.js';
 import { addPlan } from './commands/plan.js';
+import { addRbac } from './commands/rbac.js';
 import { addShow } from './commands/show.js';
 import { addUnlock } from './commands/unlock.js';
 import { addVerify } from './commands/verify.js';
@@ -23,6 +26,6 @@ export function createProgram(): Command {
     .exitOverride()
     .showHelpAfterError('Add --help to see the options, with an example.')
     .addHelpText('after', AFTERWORD);
-  for (const add of [addPlan, addShow, addApply, addVerify, addUnlock]) add(program);
+  for (const add of [addPlan, addShow, addApply, addVerify, addUnlock, addRbac, addInit, addGithub]) add(program);
   return program;
 }

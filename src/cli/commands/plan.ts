@@ -15,6 +15,7 @@ import { wantsColor, warningHost } from '../output.js';
 
 interface Flags extends PlanFlags {
   out?: string;
+  base?: string;
   format: PlanFormat;
   detailedExitcode?: boolean;
 }
@@ -30,6 +31,7 @@ export function addPlan(program: Command): void {
     .command('plan')
     .description('compare git with the cluster, and show what an apply would do; writes nothing')
     .option('-o, --out <file>', 'also save the plan, for apply, show and verify', text)
+    .option('--base <rev>', 'compare with this commit, and not with a cluster', text)
     .addOption(formatFlag('text', 'json', 'markdown'))
     .option('--detailed-exitcode', 'exit with 2 if there is anything to do');
   withCommonFlags(withSourceFlags(withPlanFlags(command)))
@@ -41,14 +43,14 @@ async function run(flags: Flags): Promise<void> {
   const options = planOptions(flags);
   const { plan: makePlan } = await import('../../commands/plan.js');
   const { formatPlan } = await import('../../report/format-plan.js');
-  const plan = await makePlan({ ...options, host: await warningHost() });
+  const plan = await makePlan({ ...options, base: flags.base, host: await warningHost() });
   if (flags.out) await (await import('../plan-files.js')).writePlan(flags.out, plan);
   process.stdout.write(formatPlan(plan, { format: flags.format, color: wantsColor(process.stdout) }));
 
   if (isBlocked(plan)) process.exitCode = ExitCode.blocked;
   else if (flags.detailedExitcode && hasWork(plan)) process.exitCode = ExitCode.changes;
   if (isBlocked(plan) && flags.format === 'json') process.stderr.write('The plan is blocked: see its "findings".\n');
-  if (flags.out && hasWork(plan) && !isBlocked(plan)) {
+  if (flags.out && !flags.base && hasWork(plan) && !isBlocked(plan)) {
     const { applyCommand } = await import('../command-line.js');
     process.stderr.write(`\nSaved. To carry out exactly this plan:\n  ${applyCommand(flags.out, flags)}\n`);
   }
