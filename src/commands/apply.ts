@@ -7,7 +7,7 @@ import { Kinds } from '../kube/kinds.js';
 import { keyOf } from '../kube/object.js';
 import { ExitCode, GateplanError } from '../kube/problem.js';
 import type { TargetResult } from '../plan/events.js';
-import { MAIN_CLUSTER, type Plan, type Step, type TargetPlan } from '../plan/model.js';
+import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
 import type { ApplyResult } from '../plan/results.js';
 import { acquireLease } from '../state/lease.js';
 import { openStore, readLedger } from '../state/store.js';
@@ -59,6 +59,7 @@ export async function applyAll(session: Session, plans: Plan[], options: ApplyOp
     const result = isHeldUp
       ? unstarted(target, 'not-started')
       : await applyOne(session, plan, opened, options).catch((error) => {
+          if (options.signal?.aborted && error === options.signal.reason) return unstarted(target, 'interrupted');
           // Once another target has been written, its result must still be reported.
           if (results.length === 0 || !(error instanceof GateplanError)) throw error;
           const outcome =
@@ -98,8 +99,7 @@ async function applyOne(session: Session, plan: Plan, opened: Opened, options: A
   try {
     const store = await openStore(cluster, target, lease);
     const surveyed = refuseStale(await survey(session, opened, store.ledger));
-    if (surveyed.assessment.mode === 'finished')
-      return await passGates({ ...target, steps: target.steps.map(lastingGateOf) }, settings);
+    if (surveyed.assessment.mode === 'finished') return await passGates(target, settings);
     const own = plan.targets.length === 1 ? plan : sealed(plan.source, [target], plan.createdAt);
     return await execute({ plan: own, target, objects, ...surveyed, lease, store, by }, settings);
   } finally {
@@ -111,12 +111,6 @@ function refuseStale(surveyed: Surveyed): Surveyed {
   const { problems } = surveyed.assessment;
   if (problems.length > 0) throw new GateplanError(problems, ExitCode.stale);
   return surveyed;
-}
-
-/** Of a finished plan, only the gates that stay open are passed again: pods are not gone for good, and Jobs vanish. */
-function lastingGateOf({ id, title, cluster, object, gate, onFailure }: Step): Step {
-  const lasts = gate && !onFailure && (!gate.essential || gate.check.type === 'claims');
-  return { id, title, cluster, object, needs: [], gate: lasts ? gate : undefined };
 }
 
 /** The lock lives in the target's namespace, so that comes first: as git describes it, if git does. */

@@ -1,6 +1,6 @@
 // Carries out one target's plan, once it has been checked and its lock is held.
 import { ownerId } from '../kube/marks.js';
-import { type KubeObject, refOf } from '../kube/object.js';
+import { describeRef, type KubeObject, refOf } from '../kube/object.js';
 import { GateplanError } from '../kube/problem.js';
 import type { Assessment } from '../plan/assessment.js';
 import type { StepLabel, TargetResult } from '../plan/events.js';
@@ -78,16 +78,27 @@ export async function execute(execution: Execution, settings: Settings): Promise
   return { ...result, held: [...store.ledger.holds.values()].map((hold) => refOf(hold.object)) };
 }
 
-/** Waits for gates, and writes nothing. */
-export function passGates(target: TargetPlan, settings: Settings): Promise<TargetResult> {
+/** For a plan that an earlier apply finished: waits for its gates again, and writes nothing. */
+export async function passGates(finished: TargetPlan, settings: Settings): Promise<TargetResult> {
+  const target = { ...finished, steps: finished.steps.map(lastingGateOf) };
   settings.tell({
     type: 'target-started',
     target: target.name,
     digest: target.digest,
     steps: target.steps.length,
     resumed: true,
+    alreadyApplied: true,
   });
-  return runSteps({ target, objects: new Map(), superseded: new Set(), halt: new Halt() }, settings);
+  const superseded = new Set(target.steps.filter(({ gate }) => !gate).map(({ id }) => id));
+  const result = await runSteps({ target, objects: new Map(), superseded, halt: new Halt() }, settings);
+  return { ...result, alreadyApplied: true };
+}
+
+/** Only some gates stay open: pods are not gone for good, and Jobs vanish. */
+function lastingGateOf({ id, title, cluster, object, gate, onFailure }: Step): Step {
+  const step = { id, title, cluster, object, needs: [] };
+  const lasts = gate && !onFailure && (!gate.essential || gate.check.type === 'claims');
+  return lasts ? { ...step, gate, title: object ? `Check ${describeRef(object)}` : title } : step;
 }
 
 async function runSteps(

@@ -68,6 +68,15 @@ export class Recorder {
     return this.store.save();
   }
 
+  /** Whether an earlier run of this plan saw the step fail. Its object may not show that, or may be gone. */
+  hasFailed({ id, onFailure = [] }: Step): boolean {
+    const { journal, receipts } = this.ledger;
+    return (
+      journal.begun.includes(id) &&
+      onFailure.some((entry) => entry.type === 'receipt' && receipts.get(entry.key)?.outcome === 'failed')
+    );
+  }
+
   /** It is saved with the next step's intent, or at the end. */
   finish(step: Step, entries: Entry[] = []): void {
     this.enter(entries);

@@ -72,6 +72,10 @@ export class StepRunner {
 
   private async carryOut(step: Step, label: StepLabel, begin: () => void, written: () => void): Promise<Ending> {
     const { observer, objects, writing, halt, wait } = this.around;
+    if (writing?.recorder.hasFailed(step)) {
+      halt.because('failed');
+      return { outcome: 'failed', detail: 'it failed in an earlier run of this plan', wayOut: step.wayOut };
+    }
     const object = step.object && objects.get(trackedId(step.object, step.cluster));
     const skipsGate = step.gate !== undefined && !wait && !step.gate.essential;
     // The watches start now, so that they are ready by the time that the write is done.

@@ -34,6 +34,8 @@ export interface TargetResult {
   digest: string;
   /** `not-started`: a target that it comes after did not succeed. `declined`: the answer at a --step prompt was no. */
   outcome: 'succeeded' | 'failed' | 'interrupted' | 'declined' | 'stale' | 'lock-lost' | 'not-started';
+  /** An earlier apply finished this plan, so nothing was written and only its gates were checked. */
+  alreadyApplied?: true;
   elapsedMs: number;
   steps: StepResult[];
   /** Workloads that an unfinished sequence leaves stopped, hibernated or without their controller. */
@@ -43,7 +45,7 @@ export interface TargetResult {
 }
 
 export type ApplyEvent = { target: string } & (
-  | { type: 'target-started'; digest: string; steps: number; resumed: boolean }
+  | { type: 'target-started'; digest: string; steps: number; resumed: boolean; alreadyApplied?: true }
   | { type: 'lock-waiting'; holder: string }
   | { type: 'step-started'; step: StepLabel }
   /** Sent whenever what the gate sees changes. */

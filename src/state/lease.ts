@@ -78,7 +78,8 @@ async function tryToTake(cluster: Cluster, ref: StateRef, options: LeaseOptions)
     };
     try {
       const sinceSent = startStopwatch();
-      const taken = await cluster[live ? 'update' : 'create'](record, { signal, urgent: true });
+      // Not abandoned on a signal: it may take effect all the same, and then nobody would release it.
+      const taken = await cluster[live ? 'update' : 'create'](record, { urgent: true });
       return new Lease(cluster, ref, taken as LeaseRecord, sinceSent, signal);
     } catch (error) {
       if (!hasStatus(error, 409) && !(live && hasStatus(error, 404))) throw error;
