@@ -87,7 +87,7 @@ function changeTable(changes: ShownChange[]): string[] {
   return rows.length > 0 ? ['| Action | Object | Source | Note |', '|---|---|---|---|', ...rows] : [];
 }
 
-function foldedDiff({ change, diff }: ShownChange): string[] {
+export function foldedDiff({ change, diff }: ShownChange): string[] {
   if (diff.length === 0) return [];
   const lines = diff.map(({ type, text, caution }) =>
     type === 'field' ? `@@ ${text} @@${caution ? ` ${caution}` : ''}` : `${SIGNS[type]} ${text}`,

@@ -101,7 +101,7 @@ export class Progress {
   #finishedLine(target: string, step: StepResult): string {
     const { outcome, startedMs = 0, endedMs = startedMs, detail } = step;
     const line = this.#line(target, step, outcome, OUTCOME_STYLES[outcome]) + this.#elapsed(endedMs - startedMs);
-    return detail && outcome !== 'done' ? `${line}: ${this.paint(detail)}` : line;
+    return detail ? `${line}: ${this.paint(detail)}` : line;
   }
 
   #line(target: string, { number, title }: StepLabel, state: string, style: Style): string {
