@@ -31,7 +31,7 @@ export default defineConfig({
       },
       // Only test/node/run.ts sets this, inside the namespaces that these tests need.
       ...(process.env.GATEPLAN_NODE_SCRATCH
-        ? [{ test: { name: 'node', include: ['test/node/*.test.ts'], testTimeout: 400_000, hookTimeout: 300_000 } }]
+        ? [{ test: { name: 'node', include: ['test/node/*.test.ts'], testTimeout: 400_000, hookTimeout: 400_000 } }]
         : []),
     ],
   },

@@ -78,7 +78,7 @@ async function baseLayer(dir: string): Promise<Layer> {
 
 /** The prefix is written into its programs, so it keeps its path. */
 async function postgresLayer(dir: string, major: 16 | 17): Promise<Layer> {
-  const unneeded = ['*.a', 'include', 'man', 'doc', 'terminfo'].map((pattern) => `--exclude=${pattern}`);
+  const unneeded = ['*.a', 'include', 'man', 'doc', 'terminfo', 'conda-meta'].map((pattern) => `--exclude=${pattern}`);
   return pack(dir, `${major}.tar`, [...unneeded, '-C', '/', (await postgresPrefix(major)).slice(1)]);
 }
 

@@ -15,17 +15,17 @@ ip link add cni0 type bridge
 ip address add 10.244.0.1/24 dev cni0
 ip link set cni0 up
 
-# The kubelet, containerd and the network plugins have paths under these built in.
-for folder in /run /var/lib /var/log; do mount -t tmpfs tmpfs "$folder"; done
-mount --bind "$scratch" "$scratch"
-mount --make-rshared "$scratch"
-mount --make-rshared /run
+# The kubelet, containerd and the network plugins have paths under these built in. With -n, mount keeps no table in /run.
+for folder in /run /var/lib /var/log; do mount -n -t tmpfs tmpfs "$folder"; done
+mount -n --bind "$scratch" "$scratch"
+mount -n --make-rshared "$scratch"
+mount -n --make-rshared /run
 
 # No namespace covers these settings, and the kubelet rewrites them.
 for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops} kernel/keys/root_max{keys,bytes}; do
   copy=$(mktemp -p /run)
   cat "/proc/sys/$setting" >"$copy"
-  mount --bind "$copy" "/proc/sys/$setting"
+  mount -n --bind "$copy" "/proc/sys/$setting"
 done
 
 # Not exec: process 1 has to reap the containers' orphans, which bash does.
