@@ -1,0 +1,144 @@
+// Requests to GitHub: one at a time, and patient with its rate limits.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { formatDuration } from '../kube/duration.js';
+import { GateplanError, type Problem } from '../kube/problem.js';
+
+const MOST_TRIES = 4;
+const LONGEST_WAIT_SECONDS = 300;
+const TIMEOUT_MS = 30_000;
+
+export class GitHubError extends GateplanError {
+  /** `status` is 0 if there was no answer. */
+  constructor(
+    readonly status: number,
+    request: string,
+    cause: string,
+    readonly isRateLimit = false,
+  ) {
+    const isDenied = !isRateLimit && (status === 403 || status === 404);
+    super({
+      code: 'github-failed',
+      message: `GitHub ${status ? `answered ${status} to` : 'did not answer'} ${request}: ${cause}`,
+      next: isDenied
+        ? 'Give the job "permissions: pull-requests: write". The token of a fork or of Dependabot is read-only.'
+        : status === 401
+          ? 'Check the input token.'
+          : 'Rerun the job later.',
+    });
+  }
+
+  /** The token may not do this, or the server has no such thing. Asking again will not help. */
+  get isDenied(): boolean {
+    return !this.isRateLimit && (this.status === 403 || this.status === 404);
+  }
+
+  /** A write may have taken effect all the same. */
+  get isTransient(): boolean {
+    return this.status === 0 || this.status >= 500;
+  }
+}
+
+/** For `catch`, where GitHub's "no" is an answer. */
+export function undefinedIfDenied(error: unknown): undefined {
+  if (error instanceof GitHubError && error.isDenied) return undefined;
+  throw error;
+}
+
+interface Answer {
+  status: number;
+  headers: Headers;
+  json?: unknown;
+  message: string;
+}
+
+export class GitHubApi {
+  private readonly root: string;
+
+  constructor(
+    url: string,
+    private readonly token: string | undefined,
+    private readonly onWait: (problem: Problem) => void,
+  ) {
+    this.root = url.replace(/\/+$/, '');
+  }
+
+  async request<T>(method: 'GET' | 'POST' | 'PATCH', path: string, body?: object): Promise<T> {
+    return (await this.send(method, this.root + path, body, method !== 'POST')).json as T;
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    const items: T[] = [];
+    for (let url: string | undefined = `${this.root}${path}?per_page=100`; url; ) {
+      const { json, headers } = await this.send('GET', url, undefined, true);
+      items.push(...(json as T[]));
+      url = headers.get('link')?.match(/<([^>]+)>;\s*rel="next"/)?.[1];
+      if (url && !url.startsWith(`${this.root}/`))
+        throw new GitHubError(200, `GET ${path}`, 'its next page is on another server, which is not given the token.');
+    }
+    return items;
+  }
+
+  async query<T>(query: string, variables: object = {}): Promise<T> {
+    // GitHub Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
+    const { json } = await this.send('POST', `${this.root.replace(/\/v3$/, '')}/graphql`, { query, variables }, true);
+    const { data, errors } = json as { data?: T; errors?: { message: string }[] };
+    if (!data || errors?.length)
+      throw new GitHubError(200, 'POST /graphql', errors?.[0]?.message ?? 'it sent no data.');
+    return data;
+  }
+
+  private async send(method: string, url: string, body: object | undefined, isRepeatable: boolean): Promise<Answer> {
+    for (let tries = 1; ; tries++) {
+      const answer = await this.exchange(method, url, body);
+      if (answer.status >= 200 && answer.status < 300) return answer;
+      const limited = rateLimitSeconds(answer, tries);
+      const error = new GitHubError(
+        answer.status,
+        `${method} ${new URL(url).pathname}`,
+        answer.message,
+        limited !== undefined,
+      );
+      const seconds = limited ?? (error.isTransient && isRepeatable ? 2 ** (tries - 2) : undefined);
+      if (seconds === undefined || seconds > LONGEST_WAIT_SECONDS || tries === MOST_TRIES) throw error;
+      if (error.isRateLimit)
+        this.onWait({ code: 'rate-limit', message: `Waiting ${formatDuration(seconds)} for GitHub's rate limit.` });
+      await sleep(seconds * 1000);
+    }
+  }
+
+  private async exchange(method: string, url: string, body: object | undefined): Promise<Answer> {
+    try {
+      const response = await fetch(url, {
+        method,
+        body: body && JSON.stringify(body),
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+        headers: {
+          accept: 'application/vnd.github+json',
+          'content-type': 'application/json',
+          'user-agent': 'gateplan',
+          ...(this.token && { authorization: `Bearer ${this.token}` }),
+        },
+      });
+      const { ok, status, statusText, headers } = response;
+      const json = await response.json().catch((error) => (ok ? Promise.reject(error) : undefined));
+      return { status, headers, json, message: (json as { message?: string } | undefined)?.message ?? statusText };
+    } catch (error) {
+      // Its message may quote a malformed token, so only its kind is passed on.
+      const { name, cause } = error as Error & { cause?: { code?: string } };
+      return { status: 0, headers: new Headers(), message: cause?.code ?? name };
+    }
+  }
+}
+
+/** How long GitHub asks us to wait, if this is a rate limit. */
+function rateLimitSeconds({ status, headers, message }: Answer, tries: number): number | undefined {
+  if (status !== 403 && status !== 429) return undefined;
+  const retryAfter = Number.parseFloat(headers.get('retry-after') ?? '');
+  if (retryAfter >= 0) return retryAfter;
+  const reset = Number(headers.get('x-ratelimit-reset'));
+  if (headers.get('x-ratelimit-remaining') === '0' && reset) {
+    const now = new Date(headers.get('date') ?? Date.now()).getTime();
+    return Math.max(1, Math.ceil(reset - now / 1000));
+  }
+  return status === 429 || /rate limit/i.test(message) ? 60 * tries : undefined;
+}

@@ -1,0 +1,57 @@
+// What every mode of the Action works with.
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ApplyOptions, PlanOptions } from '../commands/options.js';
+import type { GateplanError, Problem } from '../kube/problem.js';
+import { blocks, hasWork, isBlocked, type Plan } from '../plan/model.js';
+import { serializePlan } from '../plan/plan-file.js';
+import { formatPlan } from '../report/format-plan.js';
+import { findingsOf } from '../report/summary.js';
+import { formatProblems } from '../report/text/problems.js';
+import type { Comments } from './comments.js';
+import type { WorkflowEvent } from './event.js';
+import { type GitHubApi, GitHubError } from './github-api.js';
+import type { Inputs } from './inputs.js';
+import type { Runner } from './runner.js';
+
+export interface Job {
+  inputs: Inputs;
+  event: WorkflowEvent;
+  options: PlanOptions & ApplyOptions & { repo: string };
+  temp: string;
+  runner: Runner;
+  api: GitHubApi;
+  comments: Comments;
+  failureOf(error: unknown): GateplanError;
+}
+
+/** Puts a plan in the log, the annotations and the outputs. */
+export function announce({ runner, temp }: Job, plan: Plan): void {
+  runner.print(formatPlan(plan));
+  for (const finding of plan.targets.flatMap(findingsOf))
+    runner.annotate(blocks(finding) ? 'error' : finding.severity === 'note' ? 'notice' : 'warning', finding);
+
+  const file = join(mkdtempSync(join(temp, 'gateplan-plan-')), 'plan.json');
+  writeFileSync(file, serializePlan(plan));
+  const sawCluster = plan.targets.every(({ basis }) => basis === 'cluster');
+  runner.setOutputs({
+    digest: plan.targets.map(({ digest }) => digest).join(' '),
+    changes: hasWork(plan) ? 'true' : sawCluster ? 'false' : 'unknown',
+    blocked: String(isBlocked(plan)),
+    'plan-file': file,
+  });
+}
+
+export function reportErrors(runner: Runner, problems: Problem[]): void {
+  runner.print(formatProblems(problems));
+  for (const problem of problems) runner.annotate('error', problem);
+}
+
+/** For `catch`. The exit code is about the plan, so trouble with the comment is only a warning. */
+export function warnOfGitHub({ runner }: Job, consequence: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof GitHubError)) throw error;
+    for (const problem of error.problems)
+      runner.annotate('warning', { ...problem, message: `${consequence} ${problem.message}` });
+  };
+}

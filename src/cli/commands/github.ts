@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { failureOf } from '../failure.js';
+import { interruptibly } from '../signals.js';
+
+const AFTERWORD = `
+It reads its inputs from INPUT_* and the event from GITHUB_*. In a workflow, use the Action: see docs/github-action.md.`;
+
+export function addGithub(program: Command): void {
+  program
+    .command('github')
+    .description('what the GitHub Action runs: plan on a pull request, apply on merge, report drift')
+    .addHelpText('after', AFTERWORD)
+    .action(run);
+}
+
+async function run(): Promise<void> {
+  const { runAction } = await import('../../action/main.js');
+  const { openProgressDisplay } = await import('../progress-display.js');
+  const { tell, write, close } = await openProgressDisplay();
+  process.exitCode = await interruptibly(
+    (signal) => runAction({ env: process.env, signal, tell, failureOf }),
+    () => write('Stopping, and freeing the lock. Rerun the job to continue.\n'),
+  ).finally(close);
+}

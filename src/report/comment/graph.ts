@@ -1,0 +1,42 @@
+// The order of the steps, as a Mermaid graph.
+import type { Step } from '../../plan/model.js';
+import { printable } from '../printable.js';
+
+const MOST_STEPS = 24;
+const LONGEST_LABEL = 60;
+
+/** Empty unless the order branches: a numbered list shows a chain just as well, and nobody can read a huge graph. */
+export function orderGraph(steps: Step[]): string[] {
+  if (steps.length > MOST_STEPS) return [];
+  const edges = directEdges(steps);
+  const branches = (end: 0 | 1): boolean => new Set(edges.map((edge) => edge[end])).size < edges.length;
+  if (!branches(0) && !branches(1)) return [];
+  return [
+    '```mermaid',
+    'flowchart TD',
+    ...steps.map(({ title, action }, index) => {
+      return `  s${index + 1}["${index + 1}: ${label(title)}"]${action?.type === 'delete' ? ':::deletes' : ''}`;
+    }),
+    ...edges.map(([from, to]) => `  s${from + 1} --> s${to + 1}`),
+    '  classDef deletes stroke:#cf222e,stroke-width:3px',
+    '```',
+  ];
+}
+
+/** Indexes of steps, without the edges that a longer path implies. */
+function directEdges(steps: Step[]): [from: number, to: number][] {
+  const indexes = new Map(steps.map(({ id }, index) => [id, index]));
+  const ancestors: Set<number>[] = [];
+  return steps.flatMap(({ needs }, to) => {
+    const parents = new Set(needs.flatMap(({ step }) => indexes.get(step) ?? []));
+    const implied = new Set([...parents].flatMap((parent) => [...(ancestors[parent] ?? [])]));
+    ancestors[to] = new Set([...parents, ...implied]);
+    return [...parents].filter((from) => !implied.has(from)).map((from): [number, number] => [from, to]);
+  });
+}
+
+function label(title: string): string {
+  const characters = [...printable(title)];
+  const short = characters.length > LONGEST_LABEL ? [...characters.slice(0, LONGEST_LABEL), '...'] : characters;
+  return short.join('').replace(/[^\p{L}\p{N} /.,-]/gu, (mark) => `#${mark.codePointAt(0)};`);
+}

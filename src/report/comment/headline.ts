@@ -1,0 +1,44 @@
+// Whether to worry about a plan, in one line.
+import { count, listOf } from '../../kube/wording.js';
+import { blocks, type Consequence, hasWork, isBlocked, type TargetPlan } from '../../plan/model.js';
+import { whyBlocked } from '../summary.js';
+
+const DANGERS: [Consequence['type'], string][] = [
+  ['destroy', 'destroys data'],
+  ['downtime', 'causes downtime'],
+  ['irreversible', 'cannot be undone'],
+];
+
+export function headline(targets: TargetPlan[], subject: string): string {
+  const reasons = targets.flatMap(({ findings }) => findings.filter(blocks));
+  if (reasons.length > 0) return `⛔ ${subject}: blocked by ${whyBlocked(reasons)}`;
+  const dangers = dangersOf(targets);
+  if (dangers.length > 0) return `⚠️ ${subject}: this plan ${listOf(dangers)}`;
+  if (targets.some(({ basis }) => basis === 'commit')) return `❔ ${subject}: not checked against a cluster`;
+  if (!targets.some(hasWork)) return `✅ ${subject}: nothing to apply`;
+  const changes = targets.flatMap((target) => target.changes);
+  const removals = (['delete', 'replace'] as const).flatMap((action) => {
+    const amount = changes.filter((change) => change.action === action).length;
+    return amount > 0 ? `${action}s ${count(amount, 'object')}` : [];
+  });
+  if (removals.length > 0) return `🟠 ${subject}: this plan ${listOf(removals)}`;
+  return takesRisk(targets) ? `🟠 ${subject}: this plan takes an allowed risk` : `✅ ${subject}: ready to apply`;
+}
+
+function dangersOf(targets: TargetPlan[]): string[] {
+  const types = new Set(targets.flatMap(({ consequences }) => consequences.map(({ type }) => type)));
+  return DANGERS.filter(([type]) => types.has(type)).map(([, words]) => words);
+}
+
+function takesRisk(targets: TargetPlan[]): boolean {
+  return targets.some(({ findings }) => findings.some(({ severity }) => severity === 'risk'));
+}
+
+export function gravityOf(target: TargetPlan): number {
+  return isBlocked(target) ? 2 : Math.min(1, dangersOf([target]).length);
+}
+
+export function reassurance(targets: TargetPlan[]): string {
+  const isCalm = targets.every((target) => target.basis === 'cluster' && gravityOf(target) === 0);
+  return isCalm && targets.some(hasWork) && !takesRisk(targets) ? ' It plans no downtime and no loss of data.' : '';
+}

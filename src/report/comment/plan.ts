@@ -1,0 +1,87 @@
+// A plan as a reviewer meets it on a pull request: first whether to worry, then why, then everything else.
+import { count, listOf } from '../../kube/wording.js';
+import { hasWork, type Plan, type TargetPlan } from '../../plan/model.js';
+import { shownChanges } from '../changes.js';
+import { code } from '../markdown/literal.js';
+import { foldedDiff } from '../markdown/plan.js';
+import { verdictOf } from '../summary.js';
+import { alert, alertBlocks } from './alerts.js';
+import { type Block, type Piece, paragraph } from './fit.js';
+import { orderGraph } from './graph.js';
+import { gravityOf, headline, reassurance } from './headline.js';
+import { changeTables, gravestFirst, stepTable } from './tables.js';
+
+export interface PlanContext {
+  /** The pull request's head, of which the plan's commit is the test merge. */
+  head?: string;
+  /** Of its heading. Default: 2. */
+  depth?: number;
+}
+
+export function planBlocks(plan: Plan, { head, depth = 2 }: PlanContext = {}): Block[] {
+  const { targets } = plan;
+  const [only] = targets.length === 1 ? targets : [];
+  const subject = only ? code(only.name) : count(targets.length, 'target');
+  const title = `${'#'.repeat(depth)} ${headline(targets, subject)}`;
+  const overview = only ? [] : [overviewTable(targets)];
+  const detailed = targets.filter((target) => only || hasWork(target) || target.findings.length > 0);
+  // The gravest target comes first, so that a long plan for staging does not bury what happens to production.
+  const sections = detailed
+    .toSorted((left, right) => gravityOf(right) - gravityOf(left))
+    .flatMap((target) => [
+      ...(only ? [] : [paragraph('verdict', `${'#'.repeat(depth + 1)} ${headline([target], code(target.name))}`)]),
+      ...targetBlocks(target),
+    ]);
+  return [
+    paragraph('verdict', title, '', `**${verdictOf(targets)}**${reassurance(targets)}`),
+    ...withoutCluster(plan),
+    ...overview,
+    ...sections,
+    { pieces: provenance(plan, head).map((line) => ({ worth: 'verdict', lines: [`<sub>${line}</sub><br>`] })) },
+  ];
+}
+
+function withoutCluster({ targets, source }: Plan): Block[] {
+  const compared = targets.find(({ basis }) => basis === 'commit');
+  if (!compared) return [];
+  const lines = [
+    `**No cluster was seen, and no live comparison was made.** This compares two commits, ${shortCommit(compared.baseCommit)} and ${shortCommit(source.commit)}.`,
+    'What an apply would do may differ, so merging does not apply it.',
+  ];
+  return [alert('IMPORTANT', [{ worth: 'verdict', lines: [lines.join(' ')] }])];
+}
+
+function overviewTable(targets: TargetPlan[]): Block {
+  const row = (target: TargetPlan): Piece => ({
+    worth: 'verdict',
+    lines: [`| ${headline([target], code(target.name))} | ${verdictOf([target])} |`],
+  });
+  return { head: ['| Target | Plan |', '|---|---|'], pieces: targets.map(row) };
+}
+
+function targetBlocks(target: TargetPlan): Block[] {
+  const changes = gravestFirst(shownChanges(target));
+  const diffs = changes.map(foldedDiff).filter((lines) => lines.length > 0);
+  return [
+    ...alertBlocks(target),
+    ...changeTables(changes),
+    stepTable(target),
+    paragraph('graph', ...orderGraph(target.steps)),
+    { head: ['**Diffs**'], pieces: diffs.map((lines) => ({ worth: 'diff', lines: ['', ...lines] })) },
+  ];
+}
+
+function provenance({ targets, source }: Plan, head: string | undefined): string[] {
+  const merged = head && head !== source.commit ? `, the test merge of ${shortCommit(head)}` : '';
+  const digests = targets
+    .filter((target) => target.basis === 'cluster' && hasWork(target))
+    .map(({ name, clusters, digest }) => {
+      const contexts = Object.values(clusters).map(({ context }) => code(context));
+      return `Digest of ${code(name)} on ${listOf(contexts)}: ${code(digest)}`;
+    });
+  return [`Planned by gateplan from commit ${shortCommit(source.commit)}${merged}.`, ...digests];
+}
+
+export function shortCommit(commit = 'unknown'): string {
+  return code(commit.slice(0, 7));
+}
