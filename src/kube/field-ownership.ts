@@ -2,7 +2,8 @@
 // and `.` the containing value itself.
 import { isJsonObject, type Json, type JsonObject, jsonEqual, own } from './json.js';
 import type { KubeObject, ManagedFieldsEntry } from './object.js';
-import { childAt, hasKey, type Path } from './path.js';
+import { childAt, hasKey, type Path, valueAt } from './path.js';
+import { rollingStrategyOf } from './strategy.js';
 
 type FieldSet = JsonObject;
 
@@ -119,13 +120,27 @@ function union(left: FieldSet, right: FieldSet): FieldSet {
   return merged;
 }
 
-/** The object's entries, with all that `managers` own handed to `heir`, as if it had applied those fields itself. */
+/**
+ * The object's entries, with all that `managers` own handed to `heir`, as if it had applied those fields itself.
+ * So are the defaults of a rolling update, which must go when the strategy does.
+ */
 export function inheritedOwnership(object: KubeObject, managers: string[], heir: string): ManagedFieldsEntry[] {
   const entries = object.metadata.managedFields ?? [];
   const merged = entries.filter((entry) => [...managers, heir].includes(entry.manager) && !entry.subresource);
-  const fieldsV1 = merged.map((entry) => entry.fieldsV1 ?? {}).reduce(union, {});
+  const fieldsV1 = merged.map((entry) => entry.fieldsV1 ?? {}).reduce(union, rollingUpdateFields(object));
   return [
     ...entries.filter((entry) => !merged.includes(entry)),
     { manager: heir, operation: 'Apply', apiVersion: object.apiVersion, fieldsType: 'FieldsV1', fieldsV1 },
   ];
+}
+
+function rollingUpdateFields(object: KubeObject): FieldSet {
+  const strategy = rollingStrategyOf(object);
+  if (!strategy) return {};
+  const path = [...strategy, 'rollingUpdate'];
+  const settings = Object.keys(valueAt(object, path) as JsonObject).map((name) => [`f:${name}`, {}]);
+  return path.reduceRight<FieldSet>((set, name) => ({ [`f:${name}`]: set }), {
+    '.': {},
+    ...Object.fromEntries(settings),
+  });
 }

@@ -25,9 +25,13 @@ export function containersOf(spec: PodSpec | undefined): Container[] {
 
 /** The claims that a pod, or the pods of a workload, mount by name. */
 export function mountedClaims(object: KubeObject): string[] {
-  return itemsOf(podTemplateOf(object)?.spec?.volumes).flatMap(
-    (volume) => volume.persistentVolumeClaim?.claimName ?? [],
-  );
+  const volumes = itemsOf(podTemplateOf(object)?.spec?.volumes);
+  return volumes.map((volume) => volume.persistentVolumeClaim?.claimName).filter(isName);
+}
+
+/** Manifests are read before the server has validated them, so a name may be anything. */
+function isName(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
 }
 
 /** The ConfigMaps and Secrets that a pod, or the pods of a workload, read. */
@@ -39,7 +43,7 @@ export function configurationOf(object: KubeObject): ObjectRef[] {
   const env = containersOf(spec).flatMap((container) => itemsOf(container.env));
   const envFrom = containersOf(spec).flatMap((container) => itemsOf(container.envFrom));
   const refs = (kind: KindRef, names: (string | undefined)[]): ObjectRef[] =>
-    [...new Set(names)].flatMap((name) => (name ? { ...kind, namespace: object.metadata.namespace, name } : []));
+    [...new Set(names)].filter(isName).map((name) => ({ ...kind, namespace: object.metadata.namespace, name }));
   return [
     ...refs(Kinds.ConfigMap, [
       ...[...volumes, ...projected].map((source) => source.configMap?.name),

@@ -10,7 +10,20 @@ export const MASK = '(secret)';
 
 /** Every value at or beneath these paths is secret. */
 export function secretPathsOf(object: KubeObject, declared: Path[] = []): Path[] {
-  return isKind(object, Kinds.Secret) ? [['data'], ...declared] : declared;
+  return isKind(object, Kinds.Secret) ? [['data'], ...strayPathsOf(object), ...declared] : declared;
+}
+
+const PUBLIC_FIELDS = /^(apiVersion|kind|metadata|type|immutable)$/;
+const METADATA_FIELDS =
+  /^(name|generateName|namespace|labels|annotations|finalizers|ownerReferences|managedFields|uid|resourceVersion|generation|selfLink|creationTimestamp|deletion\w+)$/;
+
+/** Where a Secret's values are when a field is misspelled or wrongly indented. A blocked plan is still shown whole. */
+function strayPathsOf({ data: _data, ...secret }: KubeObject): Path[] {
+  const outside = (fields: object, known: RegExp): string[] => Object.keys(fields).filter((name) => !known.test(name));
+  return [
+    ...outside(secret, PUBLIC_FIELDS).map((name) => [name]),
+    ...outside(secret.metadata ?? {}, METADATA_FIELDS).map((name) => ['metadata', name]),
+  ];
 }
 
 export function maskedValue(value: Json | undefined): Json | undefined {
@@ -48,7 +61,7 @@ export function secretValuesOf(object: KubeObject, declared: Path[] = []): strin
   if (!isKind(object, Kinds.Secret)) return values;
   const encoded = leaves(object.data as Json);
   const decoded = encoded.map((value) => Buffer.from(value, 'base64').toString());
-  return [...values, ...encoded, ...decoded, ...leaves(object.stringData as Json)];
+  return [...values, ...encoded, ...decoded, ...strayPathsOf(object).flatMap((path) => leaves(valueAt(object, path)))];
 }
 
 /** Whoever changes a value changes their entry in managedFields, so these show a change that a mask would hide. */

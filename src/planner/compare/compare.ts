@@ -7,11 +7,12 @@ import { MANAGER, ownerOf } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 import { viewOf } from '../../kube/object-view.js';
 import { describePath, type Path, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
+import { abandonedStrategyOf } from '../../kube/strategy.js';
 import type { FieldChange } from '../../plan/model.js';
 import { stampOf } from '../../plan/stamp.js';
 import type { Desired } from '../desired.js';
 import type { Context } from '../draft.js';
-import type { Refusal } from '../world.js';
+import type { DryRunResult, Refusal } from '../world.js';
 import { changedFields } from './changed-fields.js';
 import { fieldsKeptLive } from './kept-fields.js';
 import { managersToInherit } from './other-owners.js';
@@ -45,7 +46,9 @@ export async function compare(
 ): Promise<Comparison> {
   const { key, manifest, secretPaths } = desired;
   const keepLive = await fieldsKeptLive(context, desired, live);
-  const inherit = ownerOf(live) === context.target.owner ? [] : managersToInherit(live);
+  const former = ownerOf(live) === context.target.owner ? [] : managersToInherit(live);
+  // Inheriting, if only from ourselves, also takes over the defaults of a rolling update.
+  const inherit = abandonedStrategyOf(live, manifest) ? [...former, MANAGER] : former;
   const known = { live, keepLive, inherit };
 
   const stamp = context.refresh ? undefined : context.ledger.inventory.get(key)?.stamp;
@@ -74,16 +77,10 @@ async function dryRunUpdate(
   inherit: string[],
 ): Promise<Outcome> {
   if (losesHeadlessness(live, sent, inherit)) return asReplacement(context, desired, live, ['spec.clusterIP']);
-  let result = await context.world.dryRun({ type: 'apply', object: sent });
-  if (result && 'accepted' in result && inherit.length > 0) {
-    // The real apply first takes over these managers' fields. A dry run cannot, so we drop them, and ask for the defaults.
-    const wanted = viewOf(withoutAbandonedFields(result.accepted, sent, [...inherit, MANAGER]));
-    result = await context.world.dryRun({
-      type: 'patch',
-      ref: desired.ref,
-      patch: mergePatchBetween(viewOf(live), wanted),
-    });
-  }
+  const result =
+    inherit.length > 0
+      ? await dryRunAsHeir(context, desired, live, sent, inherit)
+      : await context.world.dryRun({ type: 'apply', object: sent });
   if (!result) return { ...WITHOUT_SERVER, after: predictApply(live, sent) };
   if ('accepted' in result) {
     reportWarnings(context, desired, result.warnings);
@@ -92,6 +89,24 @@ async function dryRunUpdate(
   const immutable = immutableFieldsOf(result.refused);
   if (immutable.length > 0) return asReplacement(context, desired, live, immutable);
   return { ...explainRefusal(context, desired, result.refused), after: predictApply(live, sent) };
+}
+
+/** The real apply first takes over these managers' fields. A dry run cannot, so we drop them, and ask for the defaults. */
+async function dryRunAsHeir(
+  { world }: Context,
+  { ref }: Desired,
+  live: KubeObject,
+  sent: KubeObject,
+  inherit: string[],
+): Promise<DryRunResult | undefined> {
+  const managers = [...inherit, MANAGER];
+  const strategy = abandonedStrategyOf(live, sent);
+  const mayDrop = (path: Path): boolean => managersOf(live, path).every((manager) => managers.includes(manager));
+  const postponed = strategy && mayDrop([...strategy, 'rollingUpdate']) ? [strategy] : [];
+  const result = await world.dryRun({ type: 'apply', object: withValuesFrom(sent, live, postponed) });
+  if (!result || 'refused' in result) return result;
+  const wanted = withValuesFrom(withoutAbandonedFields(result.accepted, sent, managers), sent, postponed);
+  return world.dryRun({ type: 'patch', ref, patch: mergePatchBetween(viewOf(live), viewOf(wanted)) });
 }
 
 /** Only a manifest that is valid as a new object may cost the old one its life. */

@@ -48,16 +48,28 @@ const MAX_LENGTH = 600;
 /** The server's reason, without the dump of a whole struct that some validations add. */
 export function reasonOf({ message, causes }: Refusal, redact: (text: string) => string): string {
   const detailed = causes.filter((cause) => cause.field).map((cause) => `${cause.field}: ${cause.message}`);
-  const parts =
-    detailed.length > 0 ? detailed : [message.replace(/^failed to create typed patch object \(.*?\): /, '')];
-  const reason = parts.map((part) => redact(part).replace(/(Invalid value): .{120,}: /s, '$1: ')).join('; ');
+  const parts = detailed.length > 0 ? detailed.map(redact) : inPlainWords(redact(message));
+  const reason = parts.map((part) => part.replace(/(Invalid value): .{120,}: /s, '$1: ')).join('; ');
   const oneLine = reason.replace(/\s*\n\s*/g, ' ');
   return oneLine.length > MAX_LENGTH ? `${oneLine.slice(0, MAX_LENGTH)}...` : oneLine;
 }
 
+/** A field of the wrong type is reported with a dump of Go's own value. */
+function inPlainWords(message: string): string[] {
+  const [, faults] = /^failed to create typed patch object \(.*?\): (?:errors:\s*)?(.*)/s.exec(message) ?? [];
+  if (faults === undefined) return [message];
+  return faults.split(/\n\s*(?=\.)/).map((fault) =>
+    fault
+      .replace(/^\./, '')
+      .replace(/expected string, got &.*Value:([-\d.e+]+|true|false)\}$/s, 'expected a string, so put $1 in quotes')
+      .replace(/expected numeric \(int or float\), got string$/, 'expected a number, without quotes')
+      .replace(/expected (\w+), got &.*/s, 'expected a $1'),
+  );
+}
+
 export function adviceFor({ message }: Refusal): string {
   if (/may not be specified when strategy `type` is 'Recreate'/.test(message)) {
-    return `The server keeps its own default for rollingUpdate. Clear it once, which restarts nothing:\nkubectl patch deployment NAME --type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`;
+    return `Remove rollingUpdate from the manifest. If it was set outside git, clear it there, which restarts nothing:\nkubectl patch deployment NAME --type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`;
   }
   if (/exceeded quota/.test(message)) return 'Raise the quota, or ask for less.';
   if (/being terminated/.test(message)) return 'Wait until the namespace is gone, then plan again.';
