@@ -44,6 +44,8 @@ export interface PlanOptions extends SourceOptions {
   allow?: string[];
   /** Dry-run every object, also those that have not changed since they were last applied. */
   refresh?: boolean;
+  /** Compare with this commit, and not with a cluster. Such a plan cannot be applied. */
+  base?: string;
 }
 
 export interface ApplyOptions extends CommonOptions {

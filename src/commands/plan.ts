@@ -40,8 +40,14 @@ export function plan(options: PlanOptions): Promise<Plan> {
     if (faults.length > 0) throw new GateplanError(faults);
     if (!options.worktree && (options.ref ?? 'HEAD') === 'HEAD') await warnOfUncommitted(session, selection);
 
+    const { base } = options;
+    const offline = base === undefined ? undefined : await import('./plan-against-commit.js');
     const results = await Promise.allSettled(
-      selection.targets.map((target) => planOne(session, selection, target, options)),
+      selection.targets.map((target) =>
+        base && offline
+          ? offline.planAgainstCommit(session, selection, target, base)
+          : planOne(session, selection, target, options),
+      ),
     );
     const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
     if (errors.length > 0) throw combined(errors);

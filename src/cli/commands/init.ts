@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+import type { InitOptions } from '../../commands/init.js';
+import { text } from '../flags.js';
+
+const AFTERWORD = `
+It overwrites nothing.
+
+Example:
+  gateplan init -f deploy --name shop -n shop`;
+
+export function addInit(program: Command): void {
+  program
+    .command('init')
+    .description('write a gateplan.yaml and a GitHub workflow for this repository')
+    .option('-f, --file <path...>', 'where the manifests are (default: look for them)')
+    .option('--name <name>', "the target's name (default: the folder's)", text)
+    .option('-n, --namespace <namespace>', 'for objects that name none, and for the state (default: default)', text)
+    .option('--context <name>', 'the kubeconfig context of its cluster', text)
+    .option(
+      '--action <uses>',
+      "gateplan's repository and ref, for the workflow (default: gateplan/gateplan@main)",
+      text,
+    )
+    .option('--repo <dir>', 'the git repository (default: the current folder)', text)
+    .addHelpText('after', AFTERWORD)
+    .action(run);
+}
+
+async function run({ file, ...flags }: InitOptions & { file?: string[] }): Promise<void> {
+  const { init } = await import('../../commands/init.js');
+  const { written, kept, targets } = await init({ ...flags, files: file });
+  const lines = [
+    ...written.map((path) => `Wrote ${path}${path.endsWith('.yaml') ? `, for ${targets.join(', ')}` : ''}.`),
+    ...kept.map((path) => `Left ${path} as it is.`),
+    '',
+    'Next:',
+    "  1. Check each target's namespace and context in gateplan.yaml, and commit.",
+    '  2. See what it would do: gateplan plan',
+    '  3. For the workflow, make two identities with "gateplan rbac", and store their kubeconfigs as the',
+    '     secrets GATEPLAN_PLANNER_KUBECONFIG and GATEPLAN_APPLIER_KUBECONFIG.',
+  ];
+  process.stdout.write(`${lines.join('\n')}\n`);
+}

@@ -1,0 +1,162 @@
+// The least that a target's planner and applier need. Both read the same, so that their plans have one digest.
+import { isCustom, isKind, Kinds, WEBHOOK_KINDS, WORKLOAD_KINDS } from '../kube/kinds.js';
+import { shortened } from '../kube/marks.js';
+import { groupOf, type KindRef, type KubeObject, type ObjectRef } from '../kube/object.js';
+import { STATE_VERBS } from '../plan/permissions.js';
+
+export type Role = 'planner' | 'applier';
+
+export interface Estate {
+  name: string;
+  namespace: string;
+  /** What git and the inventory have, and what their annotations make gateplan create. */
+  objects: Omit<ObjectRef, 'name'>[];
+  pluralOf(kind: KindRef): string | undefined;
+}
+
+interface Grant {
+  namespace?: string;
+  group: string;
+  resource: string;
+  verbs: string[];
+  names?: string[];
+}
+
+const RBAC = Kinds.RoleBinding.apiVersion;
+const ADMISSION = Kinds.ValidatingWebhooks.apiVersion;
+const READ = ['get', 'list', 'watch'];
+
+export function accountOf({ name, namespace }: Estate, role: Role): { name: string; namespace: string } {
+  return { name: `gateplan-${name}-${role}`, namespace };
+}
+
+/** A dry run needs write verbs. This policy refuses every write of the planner's that is not one. */
+export function dryRunGuard(estate: Estate): KubeObject[] {
+  const account = accountOf(estate, 'planner');
+  const metadata = { name: clusterWideName(account) };
+  const spec = {
+    failurePolicy: 'Fail',
+    matchConstraints: {
+      resourceRules: [{ apiGroups: ['*'], apiVersions: ['*'], operations: ['*'], resources: ['*/*'] }],
+    },
+    matchConditions: [
+      {
+        name: 'planner',
+        expression: `request.userInfo.username == 'system:serviceaccount:${account.namespace}:${account.name}'`,
+      },
+    ],
+    validations: [
+      {
+        expression: 'has(request.dryRun) && request.dryRun',
+        reason: 'Forbidden',
+        message: "gateplan's planner may only make dry runs",
+      },
+    ],
+  };
+  return [
+    { apiVersion: ADMISSION, kind: 'ValidatingAdmissionPolicy', metadata, spec },
+    {
+      apiVersion: ADMISSION,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: metadata.name, validationActions: ['Deny'] },
+    },
+  ];
+}
+
+export function rolesFor(estate: Estate, role: Role): KubeObject[] {
+  const account = accountOf(estate, role);
+  const grants = grantsFor(estate, role);
+  const scopes = [...new Set(grants.map(({ namespace }) => namespace))].sort();
+  const bound = scopes.flatMap((namespace) => {
+    const kind = namespace ? 'Role' : 'ClusterRole';
+    const metadata = { name: namespace === account.namespace ? account.name : clusterWideName(account), namespace };
+    const roleRef = { apiGroup: groupOf(RBAC), kind, name: metadata.name };
+    return [
+      { apiVersion: RBAC, kind, metadata, rules: rulesOf(grants.filter((grant) => grant.namespace === namespace)) },
+      {
+        apiVersion: RBAC,
+        kind: `${kind}Binding`,
+        metadata,
+        roleRef,
+        subjects: [{ kind: 'ServiceAccount', ...account }],
+      },
+    ];
+  });
+  return [{ ...Kinds.ServiceAccount, metadata: account }, ...bound];
+}
+
+function clusterWideName({ name, namespace }: { name: string; namespace: string }): string {
+  return shortened(`${name}.${namespace}`, 253);
+}
+
+function grantsFor({ objects, namespace: home, pluralOf }: Estate, role: Role): Grant[] {
+  const grants: Grant[] = [];
+  const grant = (kind: KindRef, namespace: string | undefined, verbs: string[], subresource = ''): void => {
+    const plural = pluralOf(kind);
+    if (plural && verbs.length > 0)
+      grants.push({ namespace, group: groupOf(kind.apiVersion), resource: plural + subresource, verbs });
+  };
+  const applies = role === 'applier';
+  const only = (...verbs: string[]): string[] => (applies ? verbs : []);
+
+  for (const { kind, verbs } of STATE_VERBS) grant(kind, home, applies ? verbs : ['get']);
+  const names = [...new Set(['kube-system', home, ...objects.flatMap(({ namespace }) => namespace ?? [])])].sort();
+  grants.push({ group: '', resource: 'namespaces', verbs: ['get'], names });
+
+  for (const object of objects) {
+    const { namespace } = object;
+    // No admission policy sees writes to admission policies: with this group, the planner could remove its own guard.
+    const mayWrite = applies || groupOf(object.apiVersion) !== groupOf(ADMISSION);
+    grant(object, namespace, [...READ, ...(mayWrite ? ['create', 'patch'] : []), ...only('delete')]);
+    if (groupOf(object.apiVersion) === groupOf(RBAC) && /Role$/.test(object.kind))
+      grant(object, namespace, only('bind', 'escalate'));
+    if (isKind(object, ...WEBHOOK_KINDS))
+      for (const kind of [Kinds.Service, Kinds.EndpointSlice]) grant(kind, undefined, only(...READ));
+
+    const mayHaveClaims =
+      isKind(object, Kinds.StatefulSet, Kinds.Deployment, Kinds.Claim) || (isCustom(object) && namespace !== undefined);
+    if (mayHaveClaims || isKind(object, Kinds.Job, Kinds.Pod, ...WORKLOAD_KINDS)) {
+      grant(Kinds.Pod, namespace, [...READ, ...(isKind(object, Kinds.StatefulSet) ? only('delete') : [])]);
+      grant(Kinds.Pod, namespace, only('get'), '/log');
+      grant(Kinds.Event, namespace, only('list'));
+    }
+    if (isKind(object, Kinds.Deployment)) grant(Kinds.ReplicaSet, namespace, READ);
+    if (isKind(object, ...WORKLOAD_KINDS)) grant(Kinds.Autoscaler, namespace, ['list']);
+    if (isCustom(object) && namespace) for (const kind of [Kinds.StatefulSet, Kinds.Job]) grant(kind, namespace, READ);
+    if (mayHaveClaims) {
+      grant(Kinds.Claim, namespace, [...READ, 'patch']);
+      grant(Kinds.Quota, namespace, ['list']);
+      grant(Kinds.StorageClass, undefined, ['list']);
+    }
+  }
+  return grants;
+}
+
+/** One rule for each API group and set of verbs. */
+function rulesOf(grants: Grant[]): object[] {
+  const byResource = new Map<string, Grant>();
+  for (const grant of grants) {
+    const key = `${grant.group}/${grant.resource}/${grant.names ?? ''}`;
+    byResource.set(key, {
+      ...grant,
+      verbs: [...new Set([...(byResource.get(key)?.verbs ?? []), ...grant.verbs])].sort(),
+    });
+  }
+  const rules = new Map<
+    string,
+    { apiGroups: string[]; resources: string[]; resourceNames?: string[]; verbs: string[] }
+  >();
+  for (const [, { group, resource, verbs, names }] of [...byResource].sort(([left], [right]) =>
+    left < right ? -1 : 1,
+  )) {
+    const key = `${group} ${verbs} ${names}`;
+    rules.set(key, {
+      apiGroups: [group],
+      resources: [...(rules.get(key)?.resources ?? []), resource],
+      resourceNames: names,
+      verbs,
+    });
+  }
+  return [...rules.values()];
+}

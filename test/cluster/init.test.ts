@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import { condaPrefix } from '../lab/conda.js';
+import { configMap } from '../lab/manifests.js';
+import { startProcess } from '../lab/process.js';
+import { test } from '../lab/scenario.js';
+
+test.concurrent('init writes a config that plans and a workflow that actionlint accepts, and overwrites neither', async ({
+  s,
+  expect,
+}) => {
+  await s.commit({ 'ops/k8s/app.yaml': configMap('app'), 'package.json': '{}', 'compose.yaml': 'services: {}' });
+  expect(await s.run(['init', '-n', s.namespace, '--name', 'no'])).toMatchObject({ code: 0 });
+  await s.commit({});
+  expect(await s.run(['plan'])).toMatchObject({ code: 0, stdout: expect.stringContaining('Target no') });
+
+  const actionlint = join(await condaPrefix('actionlint', ['actionlint']), 'bin/actionlint');
+  const linted = await startProcess(actionlint, ['.github/workflows/gateplan.yml'], { cwd: s.dir }).finished;
+  expect(linted).toMatchObject({ code: 0, stdout: '' });
+
+  expect((await s.run(['init', '--name', 'other'])).stdout).toContain('Left gateplan.yaml as it is');
+  expect(await s.git(['status', '--porcelain'])).toBe('');
+});
+
+test.concurrent('init makes a target of each overlay and chart, and none of a base', async ({ s, expect }) => {
+  const overlay = 'resources:\n  - ../../base\n';
+  await s.commit({
+    'k8s/base/kustomization.yaml': 'resources:\n  - app.yaml\n',
+    'k8s/base/app.yaml': configMap('app'),
+    'k8s/overlays/staging/kustomization.yaml': overlay,
+    'k8s/overlays/prod/kustomization.yaml': overlay,
+    'charts/db/Chart.yaml': 'name: db',
+  });
+  await s.run(['init']);
+  expect(parse(readFileSync(join(s.dir, 'gateplan.yaml'), 'utf8')).targets.map(({ sources }) => sources)).toEqual([
+    [{ helm: { chart: 'charts/db', release: 'db' } }],
+    [{ path: 'k8s/overlays/prod' }],
+    [{ path: 'k8s/overlays/staging' }],
+  ]);
+});
+
+test.concurrent('init with no manifests says how to name them', async ({ s, expect }) => {
+  await s.commit({ 'README.md': 'Nothing here.' });
+  expect(await s.run(['init'])).toMatchObject({ code: 1, stderr: expect.stringContaining('gateplan init -f PATH') });
+});
