@@ -65,8 +65,8 @@ test.concurrent('case 31: a typo deletes nothing, even where replacement is allo
   });
   const allow = ['--allow', 'replace', '--allow', 'data-loss'];
   expect(findingsOf(await planOf(s, ...allow)).filter((finding) => !finding.startsWith('note'))).toEqual([
-    'blocker invalid-object Deployment/web',
     `blocker invalid-object Namespace/${name}`,
+    'blocker invalid-object Deployment/web',
   ]);
   s.resetAudit();
   expect(await s.apply(...allow)).toMatchObject({

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { reasonOf } from '../../src/planner/compare/refusals.js';
 
 test.each([
+  ['.storage: expected any scalar, got &{[1Gi]}', 'storage: expected a single value'],
   ['.spec.containers: expected list, got &{map[name:main]}', 'spec.containers: expected a list'],
   [
     '.data.port: expected string, got &value.valueUnstructured{Value:80}',

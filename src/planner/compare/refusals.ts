@@ -63,6 +63,7 @@ function inPlainWords(message: string): string[] {
       .replace(/^\./, '')
       .replace(/expected string, got &.*Value:([-\d.e+]+|true|false)\}$/s, 'expected a string, so put $1 in quotes')
       .replace(/expected numeric \(int or float\), got string$/, 'expected a number, without quotes')
+      .replace(/expected any scalar, got &.*/s, 'expected a single value')
       .replace(/expected (\w+), got &.*/s, 'expected a $1'),
   );
 }
