@@ -41,8 +41,10 @@ describe.concurrent('a Job', () => {
     expect(exited(5, await s.run(['apply', plan]))).toMatch(/no such column.*--allow rerun:Job\/reshape/s);
     expect(findingsOf(await planOf(s))).toEqual(['risk rerun Job/reshape']);
 
-    await s.api.delete('Job', 'reshape');
     expect(exited(5, await s.run(['apply', ...s.target, '--resume']))).toContain('failed in an earlier run');
+
+    await s.api.delete('Job', 'reshape');
+    expect(exited(4, await s.run(['apply', ...s.target, '--resume']))).toContain('was deleted');
     expect(exited(3, await s.apply())).toContain('It failed');
     expect(await runsOf(pods, 'reshape')).toBe(1);
 
