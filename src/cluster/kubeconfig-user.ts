@@ -7,25 +7,30 @@ import { brokenKubeconfig, bytesField, type Entry, mappingField, pathField, text
 // Projected tokens rotate on disk, and an auth provider's expire.
 const REREAD_MS = 60_000;
 
-/** The credentials that a kubeconfig's user holds, or gets from an auth provider. The one use of client-node. */
+/** The credentials that a kubeconfig's user holds, or gets from an auth provider. */
 export async function readUser(entry: Entry): Promise<Identity> {
   const provider = mappingField(entry, 'auth-provider');
-  const user = {
-    name: 'user',
-    token: await tokenOf(entry),
-    certData: (await bytesField(entry, 'client-certificate'))?.toString('base64'),
-    keyData: (await bytesField(entry, 'client-key'))?.toString('base64'),
-    username: textField(entry, 'username'),
-    password: textField(entry, 'password') ?? '',
-    authProvider: provider?.fields,
+  const token = await tokenOf(entry);
+  const [username, password = ''] = [textField(entry, 'username'), textField(entry, 'password')];
+  const provided = provider && (await authorizationFrom(provider));
+  const basic = username ? `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` : undefined;
+  return {
+    authorization: token ? `Bearer ${token}` : (provided ?? basic),
+    cert: (await bytesField(entry, 'client-certificate'))?.toString(),
+    key: (await bytesField(entry, 'client-key'))?.toString(),
+    expires: provider || entry.fields.tokenFile ? Date.now() + REREAD_MS : Number.POSITIVE_INFINITY,
   };
+}
+
+/** The one use of client-node, which is slow to load. */
+async function authorizationFrom(provider: Entry): Promise<string | undefined> {
   const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
   const config = new KubeConfig();
   // With no cluster, it has no say in addresses, proxies or whom to trust.
   config.loadFromOptions({
     clusters: [],
-    users: [user],
-    contexts: [{ name: 'context', user: user.name }],
+    users: [{ name: 'user', authProvider: provider.fields }],
+    contexts: [{ name: 'context', user: 'user' }],
     currentContext: 'context',
   });
   const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
@@ -34,17 +39,11 @@ export async function readUser(entry: Entry): Promise<Identity> {
   } catch {
     throw new GateplanError({
       code: 'unauthorized',
-      message: `The auth-provider in ${entry.file} could not renew its token.`,
+      message: `The auth-provider in ${provider.file} could not renew its token.`,
       next: 'Sign in to the cluster again.',
     });
   }
-  const basic = options.auth ? `Basic ${Buffer.from(options.auth).toString('base64')}` : undefined;
-  return {
-    authorization: options.headers.Authorization ?? basic,
-    cert: options.cert?.toString(),
-    key: options.key?.toString(),
-    expires: provider || entry.fields.tokenFile ? Date.now() + REREAD_MS : Number.POSITIVE_INFINITY,
-  };
+  return options.headers.Authorization;
 }
 
 async function tokenOf(entry: Entry): Promise<string | undefined> {
