@@ -1,6 +1,7 @@
 import { Environment, type ParseResult } from '@marcbachmann/cel-js';
 import { isJsonObject } from '../kube/json.js';
 import type { KubeObject } from '../kube/object.js';
+import { valueAt } from '../kube/path.js';
 import { parseQuantity } from '../kube/quantity.js';
 import type { CelCheck } from '../plan/model.js';
 import { behind, explain, observedGenerationOf, suspect } from './evidence.js';
@@ -27,11 +28,22 @@ export function judgeCel(object: KubeObject, check: CelCheck): Verdict {
 
   const { value, error } = evaluate(check.ready, object);
   if (value === true) return open(`${quote(check.ready)} is true`);
-  if (value === false) return waiting(`${quote(check.ready)} is false`, suspect(object));
+  if (value === false)
+    return waiting(`${quote(check.ready)} is false${readings(check.ready, object)}`, suspect(object));
   if (!error) return waiting(`${quote(check.ready)} is neither true nor false`, suspect(object));
   // Other errors may quote a value, and the object may be a Secret.
   const cause = /^(no_such_key|unknown_variable|no_such_overload)$/.test(error.code ?? '') ? error.summary : error.code;
   return waiting(`${quote(check.ready)} has no value yet${cause ? ` (${cause})` : ''}`, suspect(object));
+}
+
+/** The plain status fields that an expression names, as they are now. Only a status is sure to hold no secret. */
+function readings(expression: string, object: KubeObject): string {
+  const paths = new Set(expression.replaceAll('.?', '.').match(/\bstatus(\.\w+)+(?![\w(])/g));
+  const shown = [...paths].flatMap((path) => {
+    const value = valueAt(object, path.split('.'));
+    return value === undefined || typeof value === 'object' ? [] : `${path} is ${JSON.stringify(value)}`;
+  });
+  return shown.length > 0 ? `: ${explain({ message: shown.join(', ') })}` : '';
 }
 
 /** The value of an expression for an object, or undefined if it has none. Integers come back as bigints. */

@@ -44,8 +44,10 @@ export async function readinessGate(
   written: boolean,
 ): Promise<Gate | undefined> {
   const { wait, readyWhen: ready, failedWhen: failed, timeoutSeconds } = directives;
-  if (!wait && !isKind(ref, Kinds.Crd)) return undefined;
-  const builtIn = ready ? undefined : await builtInGate(context, ref, manifest, written);
+  // Later writes need a CRD to be served, whatever its annotations say.
+  const isNeeded = isKind(ref, Kinds.Crd);
+  if (!wait && !isNeeded) return undefined;
+  const builtIn = ready && !isNeeded ? undefined : await builtInGate(context, ref, manifest, written);
   if (!ready && !failed) return builtIn && { ...builtIn, timeoutSeconds };
   const cel: Check = { type: 'cel', ready, failed };
   if (builtIn) return { ...builtIn, check: { type: 'all', checks: [cel, builtIn.check] }, timeoutSeconds };

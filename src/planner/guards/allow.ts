@@ -1,4 +1,4 @@
-import { describeRef, type ObjectRef } from '../../kube/object.js';
+import type { ObjectRef } from '../../kube/object.js';
 import type { Problem } from '../../kube/problem.js';
 import type { Finding, Risk } from '../../plan/model.js';
 import { type Mention, parseMention } from '../directives.js';
@@ -42,11 +42,19 @@ export function withAllowances(findings: Finding[], allow: string[]): Finding[] 
     if (!risk) return finding;
     const allowed = allowances.some((one) => one.risk === risk && (!one.scope || isWithin(object, one.scope)));
     if (allowed) return { ...finding, allowed, next: risk === 'takeover' ? next : undefined };
-    const flag = `--allow ${risk}${object ? `:${describeRef({ ...object, namespace: undefined })}` : ''}`;
+    const flag = `--allow ${risk}${object ? `:${scopeFor(object, risk, findings)}` : ''}`;
     return {
       ...finding,
       allowed,
       next: [next, `To accept this: ${flag}`].filter(Boolean).join(next?.includes('\n\n') ? '\n\n' : '\n'),
     };
   });
+}
+
+/** The namespace is spelled out only where the short form would also allow a namesake. */
+function scopeFor({ kind, name, namespace }: ObjectRef, risk: Risk, findings: Finding[]): string {
+  const hasNamesake = findings.some(
+    (other) => other.risk === risk && isWithin(other.object, { kind, name }) && other.object?.namespace !== namespace,
+  );
+  return [hasNamesake && namespace, kind, name].filter(Boolean).join('/');
 }

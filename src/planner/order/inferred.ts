@@ -21,7 +21,9 @@ export function inferOrder(context: Context): void {
   for (const { key, ref, manifest } of desired.values()) {
     if (!draft.units.has(key)) continue;
     const after = (other: string, reason: string): void => {
-      if (draft.changes.has(other)) linkUnits(context, key, other, reason, 'written', Rank.reference);
+      // What leaves git is a change too, and must still come last.
+      if (desired.has(other) && draft.changes.has(other))
+        linkUnits(context, key, other, reason, 'written', Rank.reference);
     };
     for (const reference of referencesOf(manifest)) {
       after(keyOf(reference.ref), reference.reason);
@@ -32,6 +34,7 @@ export function inferOrder(context: Context): void {
       for (const limit of beforePods.get(ref.namespace ?? '') ?? []) after(limit.key, limit.reason);
     }
     const crd = catalog.crdOf(ref);
-    if (crd) linkUnits(context, key, keyOf({ ...Kinds.Crd, name: crd }), 'its kind must be served', 'open');
+    if (crd && desired.has(keyOf({ ...Kinds.Crd, name: crd })))
+      linkUnits(context, key, keyOf({ ...Kinds.Crd, name: crd }), 'its kind must be served', 'open');
   }
 }

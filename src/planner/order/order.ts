@@ -1,3 +1,4 @@
+import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf } from '../../kube/object.js';
 import type { Step } from '../../plan/model.js';
 import type { Context } from '../draft.js';
@@ -44,5 +45,8 @@ function reportCycle({ draft, desired }: Context, cycle: Sorted['cycles'][number
   const reasons = [...new Set(cycle.map(({ need }) => need.reason))].join('; ');
   const subject = cycle.map(({ step }) => step.object && desired.get(keyOf(step.object))).find(Boolean);
   const message = `These wait for each other: ${[...names, names[0]].join(' -> ')} (${reasons}).`;
-  draft.block('cycle', subject, message, 'Remove one of the gateplan/after annotations on that path.');
+  const next = reasons.includes(Annotation.after)
+    ? `Remove one of the ${Annotation.after} annotations on that path.`
+    : 'Split the change in two, and apply one part first.';
+  draft.block('cycle', subject, message, next);
 }
