@@ -152,7 +152,7 @@ export function sampleTarget(overrides: Partial<TargetPlan> = {}): TargetPlan {
     unchanged: 12,
     steps: sampleSteps(),
     assumes: { holds: [], receipts: {} },
-    bookkeeping: { remember: [], forget: [], entries: [] },
+    bookkeeping: { remember: [], forget: [], dropReceipts: [], entries: [] },
     ...overrides,
   };
 }
