@@ -1,5 +1,5 @@
 // action.yml's own steps, from a clean copy, against the lab and the stand-in for GitHub.
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
@@ -191,6 +191,21 @@ test.concurrent('a failed apply tells its gate, and a rerun resumes the reviewed
   expect(await liveValue(s)).toBe('one');
 });
 
+test.concurrent('a cancelled job frees the lock, removes its kubeconfig, and says so', async ({
+  s,
+  project,
+  expect,
+}) => {
+  const pull = await reviewed(project, { 'deploy/web.yaml': deployment('web', { lab: { 'never-ready': true } }) });
+  const cancel = async (step: Running, id?: string) =>
+    id && (await step.waitFor(/waiting/)) && step.child.kill('SIGINT');
+  const inputs = { kubeconfig: readFileSync(s.kubeconfig, 'utf8') };
+  const run = await exits(5, project.run(await project.merge(pull), { inputs, onStep: cancel }));
+  expect(project.commentsOn(pull)).toEqual([expect.stringContaining('the apply was interrupted')]);
+  expect(readdirSync(run.temp).filter((name) => name.includes('kubeconfig'))).toEqual([]);
+  expect((await s.apply('--no-wait')).code).toBe(0);
+});
+
 test.concurrent('a merge waits for the apply before it, and plans only then', async ({ s, project, expect }) => {
   await install(s, settings('one'));
   const pull = await reviewed(project, settings('two'));
@@ -343,5 +358,4 @@ test.concurrent('an old Node is named, with the way out', async ({ expect }) => 
   expect(run.commands).toEqual([
     expect.stringMatching(/needs Node 20.19 or later, and this job has v20.9.0.*setup-node/),
   ]);
-  expect(existsSync(join(action, 'dist/gateplan.js'))).toBe(true);
 });

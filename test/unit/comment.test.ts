@@ -48,7 +48,15 @@ test.each<[string, Partial<TargetPlan>]>([
 
 test('dangers come before the changes, the steps and the diffs, and the gravest target first', () => {
   const body = parseBody(bodyOf({ ...calm, name: 'staging', changes: [change('create', 'new')] }, {})).plan;
-  const order = ['**Destroys**', '**Downtime**', '**delete**', '| Step |', '```diff', '### ✅ `staging`', 'Digest of'];
+  const order = [
+    '**Destroys:**',
+    '**Downtime:**',
+    '**delete**',
+    '| Step |',
+    '```diff',
+    '### ✅ `staging`',
+    'Digest of',
+  ];
   expect(order.filter((text) => body.includes(text)).sort((a, b) => body.indexOf(a) - body.indexOf(b))).toEqual(order);
 });
 

@@ -64,7 +64,7 @@ export function clipped(text: string): string {
 function consequencePieces({ label, grave, objects, message }: ShownConsequence): Piece[] {
   return Array.from({ length: Math.ceil(objects.length / MOST_OBJECTS_A_LINE) }, (_, line) => {
     const names = objects.slice(line * MOST_OBJECTS_A_LINE, (line + 1) * MOST_OBJECTS_A_LINE).map((name) => code(name));
-    const lines = [`- **${label}** ${names.join(', ')}: ${prose(clipped(message))}`];
+    const lines = [`- **${label}:** ${names.join(', ')}${objects.length > 1 ? ':' : ''} ${prose(clipped(message))}`];
     return { worth: grave ? 'grave consequence' : 'warning', lines };
   });
 }

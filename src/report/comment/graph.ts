@@ -3,7 +3,7 @@ import type { Step } from '../../plan/model.js';
 import { printable } from '../printable.js';
 
 const MOST_STEPS = 24;
-const LONGEST_LABEL = 60;
+const LONGEST_LABEL = 90;
 
 /** Empty unless the order branches: a numbered list shows a chain just as well, and nobody can read a huge graph. */
 export function orderGraph(steps: Step[]): string[] {

@@ -38,7 +38,13 @@ export function gravityOf(target: TargetPlan): number {
   return isBlocked(target) ? 2 : Math.min(1, dangersOf([target]).length);
 }
 
+/** Said outright, because "cannot be undone" alone would make a larger volume sound like a lost one. */
 export function reassurance(targets: TargetPlan[]): string {
-  const isCalm = targets.every((target) => target.basis === 'cluster' && gravityOf(target) === 0);
-  return isCalm && targets.some(hasWork) && !takesRisk(targets) ? ' It plans no downtime and no loss of data.' : '';
+  const isCalm = (target: TargetPlan): boolean =>
+    target.basis === 'cluster' &&
+    !isBlocked(target) &&
+    !target.changes.some(({ action }) => action === 'delete' || action === 'replace') &&
+    !target.consequences.some(({ type }) => type === 'destroy' || type === 'downtime');
+  const isSaid = targets.every(isCalm) && targets.some(hasWork) && !takesRisk(targets);
+  return isSaid ? ' It plans no downtime and no loss of data.' : '';
 }

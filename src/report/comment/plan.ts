@@ -1,6 +1,6 @@
 // A plan as a reviewer meets it on a pull request: first whether to worry, then why, then everything else.
 import { count, listOf } from '../../kube/wording.js';
-import { hasWork, type Plan, type TargetPlan } from '../../plan/model.js';
+import { hasWork, type Plan, stagesOf, type TargetPlan } from '../../plan/model.js';
 import { shownChanges } from '../changes.js';
 import { code } from '../markdown/literal.js';
 import { foldedDiff } from '../markdown/plan.js';
@@ -9,7 +9,7 @@ import { alert, alertBlocks } from './alerts.js';
 import { type Block, type Piece, paragraph } from './fit.js';
 import { orderGraph } from './graph.js';
 import { gravityOf, headline, reassurance } from './headline.js';
-import { changeTables, gravestFirst, stepTable } from './tables.js';
+import { changeTables, folded, gravestFirst, stepTable } from './tables.js';
 
 export interface PlanContext {
   /** The pull request's head, of which the plan's commit is the test merge. */
@@ -17,6 +17,9 @@ export interface PlanContext {
   /** Of its heading. Default: 2. */
   depth?: number;
 }
+
+const MOST_UNFOLDED_STAGES = 6;
+const MOST_LISTED_DIFFS = 5;
 
 export function planBlocks(plan: Plan, { head, depth = 2 }: PlanContext = {}): Block[] {
   const { targets } = plan;
@@ -37,7 +40,7 @@ export function planBlocks(plan: Plan, { head, depth = 2 }: PlanContext = {}): B
     ...withoutCluster(plan),
     ...overview,
     ...sections,
-    { pieces: provenance(plan, head).map((line) => ({ worth: 'verdict', lines: [`<sub>${line}</sub><br>`] })) },
+    { pieces: provenance(plan, head).map((line) => ({ worth: 'verdict', lines: [`<sub>${line}</sub>`] })) },
   ];
 }
 
@@ -62,12 +65,15 @@ function overviewTable(targets: TargetPlan[]): Block {
 function targetBlocks(target: TargetPlan): Block[] {
   const changes = gravestFirst(shownChanges(target));
   const diffs = changes.map(foldedDiff).filter((lines) => lines.length > 0);
+  const diffList: Block = { pieces: diffs.map((lines) => ({ worth: 'diff', lines: [...lines, ''] })) };
+  const graph = paragraph('graph', ...orderGraph(target.steps));
+  const isTall = [...stagesOf(target.steps).values()].some((stage) => stage > MOST_UNFOLDED_STAGES);
   return [
     ...alertBlocks(target),
     ...changeTables(changes),
     stepTable(target),
-    paragraph('graph', ...orderGraph(target.steps)),
-    { head: ['**Diffs**'], pieces: diffs.map((lines) => ({ worth: 'diff', lines: ['', ...lines] })) },
+    isTall ? folded('The order, as a graph', graph) : graph,
+    diffs.length > MOST_LISTED_DIFFS ? folded(count(diffs.length, 'diff'), diffList) : diffList,
   ];
 }
 

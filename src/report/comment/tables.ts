@@ -1,6 +1,6 @@
 import { OWNER_LABEL } from '../../kube/marks.js';
 import { count } from '../../kube/wording.js';
-import type { Change, TargetPlan } from '../../plan/model.js';
+import type { Change, FieldPath, TargetPlan } from '../../plan/model.js';
 import type { ShownChange } from '../changes.js';
 import { code, prose } from '../markdown/literal.js';
 import { ranges, shownSteps } from '../steps.js';
@@ -25,15 +25,38 @@ export function gravestFirst(changes: ShownChange[]): ShownChange[] {
 
 /** Deletes and replacements are never folded away. */
 export function changeTables(changes: ShownChange[]): Block[] {
-  const rows = changes.map(({ change, notes }): Piece => {
+  const notes = changes.map((shown) => prose(clipped(shown.notes.join(' '))));
+  const footnotes = repeated(notes);
+  const rows = changes.map(({ change }, index): Piece => {
     const worth = change.action === 'delete' || change.action === 'replace' ? 'delete' : 'change';
-    const details = [...fieldSummary(change), prose(clipped(notes.join(' ')))].filter(Boolean).join('<br>');
-    return { worth, lines: [`| ${ACTIONS[change.action]} | ${code(describeObject(change))} | ${details} |`] };
+    const footnote = footnotes.indexOf(notes[index] ?? '') + 1;
+    const details = [...fieldSummary(change), footnote ? `note&nbsp;${footnote}` : notes[index]].filter(Boolean);
+    return {
+      worth,
+      lines: [`| ${ACTIONS[change.action]} | ${code(describeObject(change))} | ${details.join('<br>')} |`],
+    };
   });
   const head = ['| Change | Object | Details |', '|---|---|---|'];
   const unfolded = Math.max(MOST_UNFOLDED_ROWS, rows.findLastIndex(({ worth }) => worth === 'delete') + 1);
   const rest = rows.slice(unfolded);
-  return [{ head, pieces: rows.slice(0, unfolded) }, folded(count(rest.length, 'more change'), { head, pieces: rest })];
+  return [
+    { head, pieces: rows.slice(0, unfolded) },
+    folded(count(rest.length, 'more change'), { head, pieces: rest }),
+    { pieces: footnotes.map((note, index) => ({ worth: 'explanation', lines: [`- _Note ${index + 1}:_ ${note}`] })) },
+  ];
+}
+
+/** A note on many rows would hide the rows that differ. */
+function repeated(notes: string[]): string[] {
+  const times = new Map<string, number>();
+  for (const note of notes) times.set(note, (times.get(note) ?? 0) + 1);
+  return [...times].filter(([note, amount]) => note && amount > 2).map(([note]) => note);
+}
+
+/** An environment variable goes by its own name, and not by `value`. */
+function nameOf(path: FieldPath): string {
+  const [parent, last] = [path.at(-2), path.findLast((part) => typeof part === 'string')];
+  return String(last === 'value' && typeof parent === 'object' ? (parent.name ?? last) : last);
 }
 
 /** Such as "image: postgres:16 → postgres:17", for the first few short values. */
@@ -43,8 +66,7 @@ export function fieldSummary(change: Change): string[] {
     value !== undefined && typeof value !== 'object' && /^.{1,50}$/.test(`${value}`);
   const short = fields.filter(({ before, after, secret }) => !secret && isShort(before) && isShort(after)).slice(0, 3);
   const shown = short.map(({ path, before, after }) => {
-    const name = path.findLast((part) => typeof part === 'string') ?? '';
-    return `${prose(name)}: ${code(`${before}`)} → ${code(`${after}`)}`;
+    return `${prose(nameOf(path))}: ${code(`${before}`)} → ${code(`${after}`)}`;
   });
   const others = fields.length - short.length;
   if (others > 0) shown.push(shown.length > 0 ? `and ${count(others, 'more field')}` : count(others, 'field'));
@@ -57,7 +79,8 @@ export function stepTable({ steps }: TargetPlan): Block {
     const after = ranges(steps[index]?.needs.flatMap(({ step }) => numbers.get(step) ?? []) ?? []);
     const gates = details
       .filter(({ label }) => label !== 'after')
-      .map(({ label, text }) => (label === 'guard' ? `_throughout:_ ${prose(text)}` : prose(text)));
+      .reverse()
+      .map(({ label, text }) => (label === 'guard' ? `_and all the while,_ ${prose(text)}` : prose(text)));
     return { worth: 'step', lines: [`| ${number} | ${prose(title)} | ${after} | ${gates.join('<br>')} |`] };
   });
   const table = { head: ['| # | Step | After | Gate |', '|--:|---|---|---|'], pieces };
