@@ -1,6 +1,6 @@
 // Bundles the command and the library into dist/. Unbundled, the Kubernetes client alone takes 0.5 s to import.
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -31,6 +31,8 @@ await build({
     js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
   },
 });
+
+cpSync(resolve(root, 'src/profiles'), resolve(values.outdir, 'profiles'), { recursive: true });
 
 if (values.types) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

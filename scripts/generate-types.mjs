@@ -5,6 +5,7 @@ import { compileFromFile } from 'json-schema-to-typescript';
 
 const OUTPUTS = {
   'schemas/config.schema.json': 'src/source/config.generated.ts',
+  'schemas/profile.schema.json': 'src/plan/profile.generated.ts',
   'schemas/plan.schema.json': 'src/plan/model.generated.ts',
 };
 

@@ -6,6 +6,8 @@ import { addInit } from './commands/init.js';
 import { addPlan } from './commands/plan.js';
 import { addRbac } from './commands/rbac.js';
 import { addShow } from './commands/show.js';
+import { addStatus } from './commands/status.js';
+import { addTargets } from './commands/targets.js';
 import { addUnlock } from './commands/unlock.js';
 import { addVerify } from './commands/verify.js';
 
@@ -26,6 +28,18 @@ export function createProgram(): Command {
     .exitOverride()
     .showHelpAfterError('Add --help to see the options, with an example.')
     .addHelpText('after', AFTERWORD);
-  for (const add of [addPlan, addShow, addApply, addVerify, addUnlock, addRbac, addInit, addGithub]) add(program);
+  for (const add of [
+    addPlan,
+    addShow,
+    addApply,
+    addVerify,
+    addStatus,
+    addUnlock,
+    addTargets,
+    addRbac,
+    addInit,
+    addGithub,
+  ])
+    add(program);
   return program;
 }

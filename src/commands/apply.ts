@@ -15,6 +15,7 @@ import { refuseWithoutAccess } from './access.js';
 import type { ApplyOptions } from './options.js';
 import { sealed } from './plan.js';
 import { type Opened, obstaclesTo, openTarget, refuseUnsound, type Surveyed, survey } from './preflight.js';
+import { obstaclesToPromotion } from './promotion.js';
 import { inSession, type Session } from './session.js';
 
 const EXIT_CODES: Record<TargetResult['outcome'], ExitCode> = {
@@ -87,6 +88,8 @@ async function applyOne(session: Session, plan: Plan, opened: Opened, options: A
     confirmStage: host?.confirmStage?.bind(host),
   };
 
+  const obstacles = await obstaclesToPromotion(session, plan, target);
+  if (obstacles.length > 0) throw new GateplanError(obstacles, ExitCode.blocked);
   await ensureHome(session, opened);
   const by = whoAmI(env);
   const lease = await acquireLease(cluster, target, {

@@ -50,7 +50,7 @@ export async function planAgainstCommit(
   return { ...body, digest: digestOf(body) };
 }
 
-async function targetAt(tree: SourceTree, path: string, name: string): Promise<Target | undefined> {
+export async function targetAt(tree: SourceTree, path: string, name: string): Promise<Target | undefined> {
   return (await tree.find(path))
     ? (await readConfig(tree, path)).targets.find((target) => target.name === name)
     : undefined;

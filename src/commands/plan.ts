@@ -1,6 +1,5 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { identify } from '../cluster/identity.js';
-import { refOf } from '../kube/object.js';
 import { GateplanError } from '../kube/problem.js';
 import { count, listOf } from '../kube/wording.js';
 import { checksumOf, digestOf } from '../plan/digest.js';
@@ -16,13 +15,11 @@ import {
   type TargetPlan,
 } from '../plan/model.js';
 import { faultsInAllowances } from '../planner/guards/allow.js';
-import { BUILT_IN_IMAGE_RULES, faultsInImageRules } from '../planner/guards/image-rules.js';
+import { faultsInImageRules } from '../planner/guards/image-rules.js';
 import { planTarget } from '../planner/plan-target.js';
 import type { Target } from '../source/config.js';
 import { uncommittedChanges } from '../source/open.js';
-import { readLedger } from '../state/store.js';
-import { openWorld } from './live-world.js';
-import { loadTarget } from './load-target.js';
+import { gather } from './gather.js';
 import type { PlanOptions } from './options.js';
 import { sealSecrets } from './secret-values.js';
 import { inSession, type Session } from './session.js';
@@ -61,39 +58,19 @@ export function sealed(source: Plan['source'], targets: TargetPlan[], createdAt 
   return { ...whole, checksum: checksumOf(whole) };
 }
 
-export async function planOne(
+async function planOne(
   session: Session,
-  { tree, config }: Selection,
+  selection: Selection,
   target: Target,
   options: Pick<PlanOptions, 'allow' | 'refresh'>,
 ): Promise<TargetPlan> {
-  const { cluster, identity, catalog, desired, warnings, emptySources } = await loadTarget(session, tree, target);
-  const { name, namespace, owner } = identity;
-  const [ledger, main] = await Promise.all([
-    readLedger(cluster, identity),
-    identityOf(cluster, namespace, target.context),
-  ]);
-
-  const remembered = [...ledger.inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
-  const held = [...ledger.holds.values()].map((hold) => refOf(hold.object));
-  const refs = [...[...desired.values()].map(({ ref }) => ref), ...remembered, ...held];
-  const contextOf = (alias: string): string => target.members?.[alias] ?? alias;
-  const member = (alias: string): Promise<Cluster> => session.connect(contextOf(alias));
-  const world = await openWorld({ main: cluster, member, redactor: session.redactor }, owner, refs, namespace);
-
-  const allow = [...new Set([...(target.allow ?? []), ...(options.allow ?? [])])];
-  const imageRules = [...(config?.contents.imageRules ?? []), ...BUILT_IN_IMAGE_RULES];
-  const planned = await planTarget({
-    target: identity,
+  const { cluster, warnings, input, member } = await gather(session, selection, target, options);
+  const {
     desired,
-    ledger,
-    catalog,
-    world,
-    imageRules,
     allow,
-    emptySources,
-    refresh: options.refresh ?? false,
-  });
+    target: { name, namespace },
+  } = input;
+  const [planned, main] = await Promise.all([planTarget(input), identityOf(cluster, namespace, target.context)]);
 
   const clusters: TargetPlan['clusters'] = { [MAIN_CLUSTER]: main };
   const aliases = planned.steps.flatMap((step) => [
@@ -101,8 +78,7 @@ export async function planOne(
     ...Object.values(step.gate?.queries ?? {}).map((query) => query.cluster),
   ]);
   for (const alias of new Set(aliases)) {
-    if (alias && alias !== MAIN_CLUSTER)
-      clusters[alias] = await identityOf(await member(alias), namespace, contextOf(alias));
+    if (alias && alias !== MAIN_CLUSTER) clusters[alias] = await identityOf(await member(alias), namespace, alias);
   }
   const fromSources = warnings.map(
     (warning): Finding => ({ ...warning, severity: warning.code === 'not-a-manifest' ? 'note' : 'warning' }),

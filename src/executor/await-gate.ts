@@ -32,6 +32,8 @@ export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<Ga
   const elapsed = (): number => (performance.now() - started) / 1000;
   const verdictOn = (subject: Gate, observed: Observed | string): Verdict =>
     typeof observed === 'string' ? waiting(observed) : judge(subject, observed, elapsed());
+  const overTime = lasting(gate);
+  const verdictOver = (observed: Observed | string): Verdict => overTime(verdictOn(gate, observed), elapsed());
   const alarm = new Alarm();
   const endings = [view.subscribe(alarm.ring), wait.guard?.view.subscribe(alarm.ring), wait.onCancel(alarm.ring)];
 
@@ -47,10 +49,10 @@ export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<Ga
       const breach = wait.guard && breachOf(wait.guard);
       if (breach) return { outcome: 'guard-broken', verdict: breach };
 
-      let verdict = verdictOn(gate, view.watched());
+      let verdict = verdictOver(view.watched());
       let recheckAt = verdict.recheckAtSeconds ?? Number.POSITIVE_INFINITY;
       if (verdict.state === 'failed' || (verdict.state === 'open' && gate.essential)) {
-        verdict = verdictOn(gate, await view.fresh());
+        verdict = verdictOver(await view.fresh());
         recheckAt = elapsed() + RETRY_SECONDS;
       }
       if (verdict.state !== 'waiting') return { outcome: verdict.state, verdict };
@@ -62,6 +64,21 @@ export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<Ga
   } finally {
     for (const end of endings) end?.();
   }
+}
+
+/** Some verdicts count only once they have lasted: a stall before it fails, and a doubtful health before it opens. */
+function lasting({ steadySeconds }: Gate): (verdict: Verdict, now: number) => Verdict {
+  let streak = { of: '', since: 0 };
+  return (verdict, now) => {
+    const isOpen = verdict.state === 'open';
+    const of = isOpen ? 'open' : verdict.sees;
+    if (of !== streak.of) streak = { of, since: now };
+    const seconds = isOpen ? steadySeconds : verdict.failsAfterSeconds;
+    if (seconds === undefined) return verdict;
+    if (now >= streak.since + seconds) return isOpen ? verdict : { ...verdict, state: 'failed' };
+    const sees = isOpen ? `${verdict.sees}, and it must stay so for ${seconds}s` : verdict.sees;
+    return { ...verdict, state: 'waiting', sees, recheckAtSeconds: streak.since + seconds };
+  };
 }
 
 /** A sleep that ends at once if the alarm has rung since the last one, so that no change is missed. */

@@ -1,4 +1,5 @@
 import { Environment, type ParseResult } from '@marcbachmann/cel-js';
+import { imageMajor } from '../kube/images.js';
 import { isJsonObject } from '../kube/json.js';
 import type { KubeObject } from '../kube/object.js';
 import { valueAt } from '../kube/path.js';
@@ -52,11 +53,13 @@ export function evaluateCel(expression: string, object: KubeObject): unknown {
 }
 
 /** What is wrong with a condition, as far as can be told without an object. */
-export function celFault(expression: string): string | undefined {
+export function celFault(expression: string, isCondition = true): string | undefined {
   try {
     const { error, type } = compile(expression).check();
     if (error) return describeFault(expression, error);
-    return type === 'bool' || type === 'dyn' ? undefined : `it is of type ${type}, and must be true or false`;
+    return !isCondition || type === 'bool' || type === 'dyn'
+      ? undefined
+      : `it is of type ${type}, and must be true or false`;
   } catch (error) {
     return describeFault(expression, error as CelError);
   }
@@ -82,7 +85,9 @@ function compile(expression: string): ParseResult {
     unlistedVariablesAreDyn: true,
     enableOptionalTypes: true,
     homogeneousAggregateLiterals: false,
-  }).registerFunction('quantity(dyn): double', quantity);
+  })
+    .registerFunction('quantity(dyn): double', quantity)
+    .registerFunction('imageMajor(dyn): int', (image: unknown) => BigInt(imageMajor(image) ?? Number.NaN));
   const program = programs.get(expression) ?? environment.parse(expression);
   programs.set(expression, program);
   return program;

@@ -4,13 +4,13 @@ import { describeDeletion, type Evidence, explain, found, suspect } from './evid
 import { describePods, suspectPods } from './pod-trouble.js';
 import { open, type Verdict, waiting } from './verdict.js';
 
-export function judgeGone(evidence: Evidence): Verdict {
-  const { kind = '', names = [] } = evidence.queries.self ?? {};
+export function judgeGone(evidence: Evidence, query = 'self'): Verdict {
+  const { kind = '', names = [] } = evidence.queries[query] ?? {};
   const pods = (found(evidence, 'pods') as Pod[]).filter(
     (pod) => mayBeRunning(pod) && names.some((name) => belongsTo(pod, { kind, name })),
   );
   const forPods = pods.length > 0 ? [`waiting for ${describePods(pods)} to go`] : [];
-  const [object, ...others] = found(evidence, 'self');
+  const [object, ...others] = found(evidence, query);
   if (!object) return forPods[0] ? waiting(forPods[0], suspectPods(pods)) : open('gone');
 
   // A namespace says in its conditions what is left in it.

@@ -3,6 +3,7 @@ import type { Check, Gate } from '../plan/model.js';
 import { judgeAdopted } from './adopted.js';
 import { judgeAvailable, judgeEstablished } from './api-extension.js';
 import { judgeCel } from './cel.js';
+import { judgeClaimGroups } from './claim-groups.js';
 import { judgeBound, judgeClaims } from './claims.js';
 import { judgeConditions } from './conditions.js';
 import { describeDeletion, type Evidence, found, suspect, unanswered, unobserved } from './evidence.js';
@@ -11,6 +12,7 @@ import { judgeJob } from './job.js';
 import { judgeOnly } from './only.js';
 import { judgePod } from './pod.js';
 import { judgePodsGone } from './pods-gone.js';
+import { judgeProfile } from './profile.js';
 import { judgeRollout } from './rollout.js';
 import { judgeAddress, judgeEndpoints } from './service.js';
 import { type Observed, open, type Verdict, waiting } from './verdict.js';
@@ -54,12 +56,18 @@ function judgeCheck(check: Check, evidence: Evidence): Verdict {
       return each((object) => judgeConditions(object, check, evidence.elapsedSeconds));
     case 'cel':
       return each((object) => judgeCel(object, check));
+    case 'profile':
+      if (check.orGone && evidence.observed.self?.every(({ metadata }) => metadata.deletionTimestamp))
+        return open('gone');
+      return each((object) => judgeProfile(object, check, evidence));
+    case 'claim-groups':
+      return unanswered(evidence) ?? judgeClaimGroups(check, evidence);
     case 'claims':
       return judgeClaims(check, evidence);
     case 'adopted':
       return unanswered(evidence) ?? each(judgeAdopted);
     case 'gone':
-      return unanswered(evidence) ?? judgeGone(evidence);
+      return unanswered(evidence) ?? judgeGone(evidence, check.query);
     case 'pods-gone':
       return unanswered(evidence) ?? judgePodsGone(check, evidence);
     case 'only':

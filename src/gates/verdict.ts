@@ -20,6 +20,8 @@ export interface Verdict {
   suspects?: Suspect[];
   /** The verdict may change by time alone, once the gate has been watched for this many seconds. */
   recheckAtSeconds?: number;
+  /** It is stalled: seeing just this for so many seconds on end is a failure. */
+  failsAfterSeconds?: number;
 }
 
 export const open = (sees: string): Verdict => ({ state: 'open', sees });

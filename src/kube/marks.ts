@@ -9,6 +9,7 @@ export const Annotation = {
   done: 'gateplan/done',
   snapshot: 'gateplan/snapshot',
   resize: 'gateplan/resize',
+  upgrade: 'gateplan/upgrade',
   readyWhen: 'gateplan/ready-when',
   failedWhen: 'gateplan/failed-when',
   timeout: 'gateplan/timeout',

@@ -12,7 +12,16 @@ export type FieldPath = (
 )[];
 /** Most read the query `self`. */
 export type Check =
-  PlainCheck | ConditionsCheck | CelCheck | PodsGoneCheck | ClaimsCheck | OrphansCheck | OnlyCheck | AllCheck;
+  | PlainCheck
+  | ConditionsCheck
+  | CelCheck
+  | PodsGoneCheck
+  | ClaimsCheck
+  | OrphansCheck
+  | OnlyCheck
+  | ProfileCheck
+  | ClaimGroupsCheck
+  | AllCheck;
 export type Action = WriteAction | PatchAction | DeleteAction;
 /** A fact to keep in the target's state. */
 export type Entry = HoldEntry | ReleaseEntry | ReceiptEntry;
@@ -190,6 +199,8 @@ export interface Gate {
   };
 
   check: Check;
+  /** It opens only once its check has held for this long. */
+  steadySeconds?: number;
   /** It protects data, or a later write needs it, so --no-wait does not skip it. */
   essential?: boolean;
   timeoutSeconds?: number;
@@ -235,6 +246,8 @@ export interface PlainCheck {
     | 'available'
     | 'endpoints'
     | 'gone';
+  /** For `gone`: read this query in place of `self`. */
+  query?: string;
 }
 
 /** A custom resource, by its conditions and observed generation. */
@@ -288,6 +301,36 @@ export interface OrphansCheck {
 export interface OnlyCheck {
   type: 'only';
   uids: string[];
+}
+
+/** An operator's object, by CEL over it and over the queries `pods`, `jobs` and `claims`. */
+export interface ProfileCheck {
+  type: 'profile';
+  ready: string;
+  progress?: string;
+  rules: {
+    when: string;
+    state: 'waiting' | 'stalled' | 'failed';
+    why: string;
+    seconds?: number;
+  }[];
+  /** It is also open once the object is being deleted. */
+  orGone?: boolean;
+}
+
+/** An operator's claims have their capacity. */
+export interface ClaimGroupsCheck {
+  type: 'claim-groups';
+  groups: ClaimGroup[];
+  /** The queries that find claims, each with one for pods that has `.pods` added. */
+  sources: string[];
+}
+
+export interface ClaimGroup {
+  /** A regular expression. */
+  names: string;
+  count: number;
+  size: string;
 }
 
 export interface AllCheck {

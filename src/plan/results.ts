@@ -1,5 +1,5 @@
 import type { ExitCode, Problem } from '../kube/problem.js';
-import type { StepLabel, TargetResult } from './events.js';
+import type { Evidence, StepLabel, TargetResult } from './events.js';
 
 export interface ApplyResult {
   exitCode: ExitCode;
@@ -29,4 +29,20 @@ export interface Unlocked {
   holder?: string;
   /** Holds outlive the lock. */
   holds: string[];
+}
+
+export interface TargetStatus {
+  target: string;
+  healthy: boolean;
+  objects: number;
+  problems: (Problem & { evidence?: Evidence[] })[];
+  /** Worth knowing, but no fault in what git describes. */
+  remarks: Problem[];
+  lock?: { holder: string; since: string };
+}
+
+export interface Status {
+  exitCode: ExitCode;
+  commit?: string;
+  targets: TargetStatus[];
 }

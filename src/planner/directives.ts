@@ -20,6 +20,7 @@ export interface Directives {
   done: boolean;
   wait: boolean;
   offlineResize: boolean;
+  operatorUpgrades: boolean;
   snapshot?: { className?: string };
   readyWhen?: string;
   failedWhen?: string;
@@ -37,6 +38,7 @@ export const NO_DIRECTIVES: Directives = {
   done: false,
   wait: true,
   offlineResize: false,
+  operatorUpgrades: false,
 };
 
 export function readDirectives(object: KubeObject, complain: Complain): Directives {
@@ -71,6 +73,7 @@ export function readDirectives(object: KubeObject, complain: Complain): Directiv
     perReplica: flag(Annotation.perReplica) === 'true',
     done: flag(Annotation.done) === 'true',
     wait: flag(Annotation.wait) !== 'false',
+    operatorUpgrades: choice(Annotation.upgrade, 'hibernate', 'operator') === 'operator',
     offlineResize: choice(Annotation.resize, 'online', 'offline') === 'offline',
     snapshot: snapshot && snapshot !== 'false' ? { className: snapshot === 'true' ? undefined : snapshot } : undefined,
     readyWhen: expression(Annotation.readyWhen),

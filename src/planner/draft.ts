@@ -11,6 +11,7 @@ import {
   type Risk,
   type Step,
 } from '../plan/model.js';
+import type { Profile } from '../plan/profile.generated.js';
 import type { Catalog } from './catalog.js';
 import type { Desired } from './desired.js';
 import type { ImageRule } from './guards/image-rules.js';
@@ -24,6 +25,7 @@ export interface Context {
   catalog: Catalog;
   world: World;
   imageRules: ImageRule[];
+  profiles: Profile[];
   refresh: boolean;
   draft: Draft;
 }

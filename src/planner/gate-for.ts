@@ -1,4 +1,5 @@
 // Which gate an object gets. All that we know of a kind's readiness is spent here and in gates/, never in the executor.
+
 import {
   type Claim,
   isCustom,
@@ -14,18 +15,12 @@ import { gracePeriodOf } from '../kube/pods.js';
 import type { Check, Gate, Query, Selector } from '../plan/model.js';
 import type { Desired } from './desired.js';
 import type { Context } from './draft.js';
+import { gateOn, queryOf } from './gate-parts.js';
+import { profileGate, profileOf } from './operators/profile.js';
 import { storageClassOf } from './storage.js';
 
 /** Long enough for a slow controller to say something, short enough for kinds that never get a status. */
 const SETTLE_SECONDS = 15;
-
-export function queryOf({ apiVersion, kind, namespace, name }: ObjectRef): Query {
-  return { apiVersion, kind, namespace, names: [name] };
-}
-
-export function gateOn(ref: ObjectRef, check: Check, wants: string, more: Partial<Gate> = {}): Gate {
-  return { wants, check, ...more, queries: { self: queryOf(ref), ...more.queries } };
-}
 
 export function selectorOf(object: KubeObject): Selector {
   if (isKind(object, Kinds.Job)) return { matchLabels: { 'batch.kubernetes.io/job-name': object.metadata.name } };
@@ -76,6 +71,8 @@ async function builtInGate(
     return (await bindsByItself(context, object)) ? gateOn(ref, { type: 'bound' }, 'bound') : undefined;
   }
   if (!isCustom(ref)) return undefined;
+  const profile = profileOf(context, ref);
+  if (profile) return profileGate(profile, object);
   const expectsStatus = context.catalog.find(ref)?.hasStatus ?? false;
   const check: Check = { type: 'conditions', expectsStatus, settleSeconds: written ? SETTLE_SECONDS : 0 };
   return gateOn(ref, check, 'ready, by its conditions');

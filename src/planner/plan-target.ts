@@ -1,4 +1,5 @@
 // The planner's entry: from what git wants and what the cluster has, to changes, steps and findings.
+
 import { isKind, Kinds } from '../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef } from '../kube/object.js';
 import { count } from '../kube/wording.js';
@@ -13,6 +14,8 @@ import { planStateful } from './operations/stateful.js';
 import { planTerminating } from './operations/terminating.js';
 import { warnOfHandEdits } from './operations/unchanged.js';
 import { planObject } from './operations/write.js';
+import { planByProfile } from './operators/operations.js';
+import { profileOf } from './operators/profile.js';
 import { orderSteps } from './order/order.js';
 
 export interface PlannerInput extends Omit<Context, 'draft'> {
@@ -57,6 +60,7 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
     const live = world.live(one.ref);
     if (live) warnOfHandEdits(context, one, live);
   }
+  tellOfHolds(context);
   guardEmptiness(context, input.emptySources);
   retireReceipts(context);
 
@@ -79,7 +83,16 @@ function planOne(context: Context, desired: Desired): Promise<Unit | undefined> 
   const isExpiring = isKind(desired.ref, Kinds.Job) && context.ledger.receipts.has(desired.key);
   if (live?.metadata.deletionTimestamp && !isExpiring) return planTerminating(context, desired, live);
   if (isKind(desired.ref, Kinds.Job)) return planJob(context, desired);
+  const profile = profileOf(context, desired.ref);
+  if (profile) return planByProfile(context, desired, profile);
   return isKind(desired.ref, Kinds.Claim) ? planClaim(context, desired) : planObject(context, desired);
+}
+
+function tellOfHolds({ draft, desired, ledger }: Context): void {
+  for (const [key, { since }] of ledger.holds) {
+    const message = `An apply that did not finish has held it since ${since}. It may be stopped or hibernated, and stays so until an apply finishes.`;
+    if (desired.has(key)) draft.warn('held', desired.get(key), message);
+  }
 }
 
 function guardEmptiness({ draft, desired }: Context, emptySources: string[]): void {

@@ -1,5 +1,6 @@
 import { Ajv, type ErrorObject } from 'ajv';
 import schema from '../../schemas/config.schema.json' with { type: 'json' };
+import profileSchema from '../../schemas/profile.schema.json' with { type: 'json' };
 import type { Json } from '../kube/json.js';
 import { didYouMean } from './did-you-mean.js';
 import { describeType } from './object-shape.js';
@@ -19,7 +20,7 @@ const TYPES: Record<string, [name: string, next: string]> = {
 
 // The schema is checked by the tests, and run once: checking and optimising it here would only cost time.
 const ajv = new Ajv({ allErrors: true, verbose: true, meta: false, validateSchema: false, code: { optimize: false } });
-const validate = ajv.compile(schema);
+const validate = ajv.addSchema(profileSchema).compile(schema);
 
 export function schemaFaults(value: Json): ConfigFault[] {
   const errors = validate(value) ? [] : (validate.errors ?? []);
@@ -74,6 +75,8 @@ function explain(error: ErrorObject): ConfigFault {
         'must be RISK, RISK:Kind/name or RISK:namespace/Kind/name',
         `The risks are: ${params.pattern.match(/[a-z|-]+/)[0].replaceAll('|', ', ')}.`,
       );
+    case 'enum':
+      return fault(`must be one of ${params.allowedValues.join(', ')}`);
     case 'const':
       return fault(`must be ${params.allowedValue}`);
     case 'minItems':

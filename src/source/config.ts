@@ -5,6 +5,7 @@ import type { Config } from './config.generated.js';
 import type { ConfigFault } from './config-schema.js';
 import { didYouMean } from './did-you-mean.js';
 import { missing } from './list-files.js';
+import { expressionFaults } from './profile-faults.js';
 import { type SourceTree, unreadable } from './tree.js';
 import { decodeText } from './yaml/decode.js';
 import { parseDocuments, type YamlDocument } from './yaml/documents.js';
@@ -34,6 +35,7 @@ export async function readConfig(tree: SourceTree, path: string): Promise<Config
     ...nameFaults(targets),
     ...cycleFaults(targets),
     ...pathFaults(targets, folder),
+    ...['profiles', 'healthCheckExprs'].flatMap((key) => expressionFaults(listAt(value, key), [key])),
   ];
   const problems: Problem[] = [
     ...faults.map(({ path, message, next }) => ({

@@ -352,7 +352,7 @@ describe('custom resources', () => {
   // biome-ignore format: a table
   table({ type: 'cel', ready: 'status.phase == "Up"', failed: 'status.broken' }, [
     ['true', trellis({ phase: 'Up' }), 'open: `status.phase == "Up"` is true'],
-    ['false', trellis({ phase: 'Down' }), 'waiting: `status.phase == "Up"` is false'],
+    ['false', trellis({ phase: 'Down' }), 'waiting: `status.phase == "Up"` is false: status.phase is "Down"'],
     ['a missing key', trellis({}), 'waiting: `status.phase == "Up"` has no value yet (No such key: phase)'],
     ['failure comes first', trellis({ phase: 'Up', broken: true }), 'failed: `status.broken` is true'],
     ['neither is trusted on an old status', trellis({ phase: 'Up', broken: true, observedGeneration: 3 }), LAG],

@@ -1,5 +1,4 @@
 import { isKind, Kinds } from '../../kube/kinds.js';
-import { keyOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import type { Problem } from '../../kube/problem.js';
 import { atLeast } from '../../kube/quantity.js';
@@ -9,30 +8,45 @@ import { checksOf, inCluster, type StepGraph } from './graph.js';
 
 const REQUEST = ['spec', 'resources', 'requests', 'storage'];
 
+interface Awaited {
+  /** A cluster and a namespace. */
+  place: string;
+  covers(name: string): boolean;
+  size: string;
+}
+
 /** Every claim that is asked to grow is also seen to have grown. */
 export function ungatedGrowth(graph: StepGraph): Problem[] {
-  const sizes = new Map(graph.steps.map((step) => [step, awaitedSizes(step)]));
-  const gates = graph.indexBy((step) => [...(sizes.get(step)?.keys() ?? [])]);
+  const awaited = new Map(graph.steps.map((step) => [step, awaitedBy(step)]));
+  const gates = graph.indexBy((step) => [...new Set(awaited.get(step)?.map(({ place }) => place))]);
   return graph.steps.flatMap((step) => {
     const { action, object } = step;
     if (action?.type !== 'patch' || !object || !isKind(object, Kinds.Claim)) return [];
     const size = valueAt(action.patch, REQUEST);
     if (size === undefined) return [];
-    const key = inCluster(step.cluster, keyOf(object));
+    const place = inCluster(step.cluster, object.namespace ?? '');
+    const isEnough = (one: Awaited): boolean =>
+      one.place === place && one.covers(object.name) && atLeast(one.size, size);
     const awaits = (other: Step): boolean =>
-      atLeast(sizes.get(other)?.get(key), size) && (other === step || graph.follows(other, step));
-    return gates.get(key)?.some(awaits) ? [] : breachAt(step, `grows a claim to ${size}, and no gate waits for that`);
+      Boolean(awaited.get(other)?.some(isEnough)) && (other === step || graph.follows(other, step));
+    return gates.get(place)?.some(awaits) ? [] : breachAt(step, `grows a claim to ${size}, and no gate waits for that`);
   });
 }
 
-function awaitedSizes({ gate, cluster }: Step): Map<string, string> {
-  const sizes = new Map<string, string>();
-  if (!gate?.essential) return sizes;
-  for (const { query, name, size } of checksOf(gate).flatMap((check) =>
-    check.type === 'claims' ? check.claims : [],
-  )) {
+function awaitedBy({ gate, cluster }: Step): Awaited[] {
+  if (!gate?.essential) return [];
+  const at = (query: string, size: string, covers: Awaited['covers']): Awaited[] => {
     const source = gate.queries[query];
-    if (source?.kind) sizes.set(inCluster(source.cluster ?? cluster, keyOf({ ...source, name })), size);
-  }
-  return sizes;
+    return source?.kind && isKind(source, Kinds.Claim)
+      ? [{ place: inCluster(source.cluster ?? cluster, source.namespace ?? ''), size, covers }]
+      : [];
+  };
+  return checksOf(gate).flatMap((check) => {
+    if (check.type === 'claims')
+      return check.claims.flatMap(({ query, name, size }) => at(query, size, (other) => other === name));
+    if (check.type !== 'claim-groups') return [];
+    return check.sources.flatMap((query) =>
+      check.groups.flatMap(({ names, size }) => at(query, size, (name) => new RegExp(`^(?:${names})$`).test(name))),
+    );
+  });
 }

@@ -1,4 +1,5 @@
 // Names every claim and object that a delete would take with it. What cannot be read is assumed to be at risk.
+import { namedLike } from '../../gates/claim-groups.js';
 import { type Claim, isCustom, isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { keepMarkOf, ownerOf } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
@@ -6,6 +7,7 @@ import { count, listOf } from '../../kube/wording.js';
 import type { Gate, Query } from '../../plan/model.js';
 import { resourcesDefinedBy } from '../catalog.js';
 import type { Context, Subject } from '../draft.js';
+import { claimGroupsOf, evaluated, profileOf } from '../operators/profile.js';
 import { ordinalsOf, requestOf, templateClaimsAmong } from '../storage.js';
 import { orNone, Unreadable } from '../world.js';
 
@@ -59,8 +61,10 @@ async function guardOwnedClaims(context: Context, subject: Subject, live: Worklo
   const byPolicy = live.spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted === 'Delete';
   if (namespace === undefined) return;
   const claims = await context.world.list(Kinds.Claim, namespace);
+  const profile = profileOf(context, live);
+  const byProfile = evaluated(profile?.destroysData, live) === true;
   if (claims instanceof Unreadable) {
-    if (byPolicy) reportUnknown(context, subject, 'its claims', claims);
+    if (byPolicy || byProfile) reportUnknown(context, subject, 'its claims', claims);
     return;
   }
   // An operator's claims are often owned through a StatefulSet of its own.
@@ -70,12 +74,18 @@ async function guardOwnedClaims(context: Context, subject: Subject, live: Worklo
     object.metadata.ownerReferences?.some((owner) => uids.includes(owner.uid)) ?? false;
   const owners = [uid, ...sets.filter((set) => isOwnedBy(set, [uid])).map((set) => set.metadata.uid)];
   const ofTemplates = templateClaimsAmong(claims, live).map(({ claim }) => claim);
-  const lost = claims.filter((claim) => isOwnedBy(claim, owners) || (byPolicy && ofTemplates.includes(claim)));
+  const patterns = (byProfile && profile && claimGroupsOf(profile, live)) || [];
+  const isInProfile = ({ metadata }: Claim): boolean => patterns.some(({ names }) => namedLike(names)(metadata.name));
+  const lost = claims.filter(
+    (claim) => isOwnedBy(claim, owners) || isInProfile(claim) || (byPolicy && ofTemplates.includes(claim)),
+  );
   if (lost.length > 0) {
     const next = byPolicy
       ? 'To keep them, first apply persistentVolumeClaimRetentionPolicy.whenDeleted: Retain.'
       : KEEP_ADVICE;
     report(context, subject, lost, `Deleting it destroys ${namesOf(lost)}.`, next);
+  } else if (byProfile) {
+    report(context, subject, [live], 'Its operator destroys its data when it is deleted.', KEEP_ADVICE);
   } else if (ofTemplates.length > 0) {
     context.draft.note('claims-kept', subject, `Its claims stay: ${namesOf(ofTemplates)}.`);
   }

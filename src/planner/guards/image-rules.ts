@@ -1,3 +1,4 @@
+import { splitImage } from '../../kube/images.js';
 import type { Problem } from '../../kube/problem.js';
 
 /** Which images hold data that only one major version can read. Users add to these under `imageRules`. */
@@ -15,7 +16,7 @@ export const BUILT_IN_IMAGE_RULES: ImageRule[] = [
 ];
 
 export function majorVersionOf(image: string, rules: ImageRule[]): { name: string; major: string } | undefined {
-  const [, repository = '', tag = ''] = /^(.*?)(?::([^:/@]+))?(?:@.*)?$/.exec(image) ?? [];
+  const { repository, tag } = splitImage(image);
   for (const rule of rules.filter((candidate) => new RegExp(candidate.image).test(repository))) {
     const major = new RegExp(rule.major ?? '^v?(\\d+)').exec(tag)?.[1];
     if (major) return { name: rule.name, major };

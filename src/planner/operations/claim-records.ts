@@ -4,7 +4,7 @@ import { Annotation, RECEIPT_PREFIX, shortened } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import type { Step } from '../../plan/model.js';
 import type { Desired } from '../desired.js';
-import { gateOn } from '../gate-for.js';
+import { gateOn } from '../gate-parts.js';
 import { claimsOf } from '../storage.js';
 import { orNone, Unreadable } from '../world.js';
 import type { Sequence } from './sequence.js';

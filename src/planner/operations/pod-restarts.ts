@@ -3,7 +3,7 @@ import { isKind, isTrue, itemsOf, Kinds, type Pod, type Workload } from '../../k
 import { describeRef, refOf } from '../../kube/object.js';
 import { belongsTo, gracePeriodOf } from '../../kube/pods.js';
 import type { Gate } from '../../plan/model.js';
-import { queryOf } from '../gate-for.js';
+import { queryOf } from '../gate-parts.js';
 import { orNone } from '../world.js';
 import { claimsGate, hasCapacity, type SizedClaim } from './growth.js';
 import type { Sequence } from './sequence.js';

@@ -2,7 +2,8 @@ import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { gracePeriodOf, mountedClaims } from '../../kube/pods.js';
 import type { Gate, PodsGoneCheck } from '../../plan/model.js';
-import { gateOn, queryOf, selectorOf } from '../gate-for.js';
+import { selectorOf } from '../gate-for.js';
+import { gateOn, queryOf } from '../gate-parts.js';
 import { claimPrefixesOf } from '../storage.js';
 
 interface Scope {

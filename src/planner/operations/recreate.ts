@@ -2,7 +2,8 @@
 import type { JsonObject } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { valueAt } from '../../kube/path.js';
-import { gateOn, selectedBy } from '../gate-for.js';
+import { selectedBy } from '../gate-for.js';
+import { gateOn } from '../gate-parts.js';
 import { CLAIM_TEMPLATES } from './growth.js';
 import type { Sequence } from './sequence.js';
 

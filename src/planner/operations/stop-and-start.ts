@@ -3,7 +3,7 @@ import { type Path, startsWith, valueAt, withValueAt } from '../../kube/path.js'
 import { listOf } from '../../kube/wording.js';
 import type { Gate, PatchAction } from '../../plan/model.js';
 import { REPLICAS } from '../compare/kept-fields.js';
-import { gateOn } from '../gate-for.js';
+import { gateOn } from '../gate-parts.js';
 import { podsGoneGate } from './pods-gone.js';
 import type { Sequence } from './sequence.js';
 

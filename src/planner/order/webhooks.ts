@@ -15,7 +15,7 @@ import { selects } from '../../kube/selector.js';
 import type { Step } from '../../plan/model.js';
 import type { Desired } from '../desired.js';
 import type { Context } from '../draft.js';
-import { gateOn } from '../gate-for.js';
+import { gateOn } from '../gate-parts.js';
 import { linkUnits, Rank } from './link.js';
 import { accountsBoundBy } from './references.js';
 

@@ -80,7 +80,7 @@ function failureLines({ number, title, wants, detail, evidence = [], wayOut }: S
   ];
 }
 
-function evidenceLines({ object, events, log }: Evidence, paint: Paint): string[] {
+export function evidenceLines({ object, events, log }: Evidence, paint: Paint): string[] {
   const quoted = (heading: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint(heading, 'bold'), ...lines.flatMap(linesOf).map((line) => `  | ${paint(line)}`)] : [];
   return [

@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { formatFlag, type SourceFlags, sourceOptions, text, withSourceFlags } from '../flags.js';
+
+const EXAMPLES = `
+Examples:
+  gateplan targets
+  gateplan targets --changed-since origin/main --format json    for a CI matrix`;
+
+export function addTargets(program: Command): void {
+  const command = program
+    .command('targets')
+    .description("list the config's targets, in the order in which they are applied; needs no cluster")
+    .option('--changed-since <rev>', 'only those whose objects or settings differ from that commit', text)
+    .addOption(formatFlag('text', 'json'))
+    .option('--repo <dir>', 'the git repository (default: the current folder)', text);
+  withSourceFlags(command).addHelpText('after', EXAMPLES).action(run);
+}
+
+async function run(flags: SourceFlags & { changedSince?: string; format: 'text' | 'json' }): Promise<void> {
+  const { listTargets } = await import('../../commands/list-targets.js');
+  const targets = await listTargets({ ...sourceOptions(flags), changedSince: flags.changedSince });
+  const lines = flags.format === 'json' ? [JSON.stringify(targets)] : targets.map(({ name }) => name);
+  process.stdout.write(lines.map((line) => `${line}\n`).join(''));
+}

@@ -1,0 +1,77 @@
+import { imageMajor } from '../../../kube/images.js';
+import { type Claim, itemsOf, type Job, Kinds, type Pod } from '../../../kube/kinds.js';
+import { type KubeObject, keyOf } from '../../../kube/object.js';
+import type { Path } from '../../../kube/path.js';
+import type { Context } from '../../draft.js';
+import { Unreadable } from '../../world.js';
+
+export interface PostgresCluster extends KubeObject {
+  spec?: {
+    imageName?: string;
+    imageCatalogRef?: { kind?: string; name: string; major: number };
+    stopDelay?: number;
+    postgresql?: { parameters?: Record<string, string> };
+    backup?: { barmanObjectStore?: { serverName?: string }; volumeSnapshot?: object };
+    plugins?: { name: string; enabled?: boolean; isWALArchiver?: boolean; parameters?: { serverName?: string } }[];
+  };
+  status?: {
+    phase?: string;
+    image?: string;
+    currentPrimary?: string;
+    currentPrimaryTimestamp?: string;
+    targetPrimary?: string;
+    systemID?: string;
+    pgDataImageInfo?: { image?: string; majorVersion?: number };
+  };
+}
+
+export const HIBERNATION: Path = ['metadata', 'annotations', 'cnpg.io/hibernation'];
+export const HEALTHY = 'Cluster in healthy state';
+
+export interface Owned {
+  pods: Pod[];
+  jobs: Job[];
+  claims: Claim[];
+}
+
+export async function ownedBy(
+  { world }: Context,
+  { metadata: { name, namespace } }: KubeObject,
+): Promise<Owned | Unreadable> {
+  const lists = await Promise.all([Kinds.Pod, Kinds.Job, Kinds.Claim].map((kind) => world.list(kind, namespace)));
+  const unreadable = lists.find((list) => list instanceof Unreadable);
+  if (unreadable) return unreadable;
+  const [pods = [], jobs = [], claims = []] = (lists as KubeObject[][]).map((list) =>
+    list.filter(({ metadata }) => metadata.labels?.['cnpg.io/cluster'] === name),
+  );
+  return { pods, jobs, claims };
+}
+
+export function requestedMajor({ spec }: PostgresCluster): number | undefined {
+  return spec?.imageCatalogRef?.major ?? imageMajor(spec?.imageName);
+}
+
+/** Compare with this, and not with the previous spec, which may be of an upgrade that never happened. */
+export function majorOnDisk({ status }: PostgresCluster): number | undefined {
+  return status?.pgDataImageInfo?.majorVersion ?? imageMajor(status?.image);
+}
+
+/** The image that the operator will resolve, by the catalog as this plan leaves it. */
+export async function requestedImage(
+  { desired, world }: Context,
+  { apiVersion, metadata, spec }: PostgresCluster,
+): Promise<string | undefined> {
+  if (!spec?.imageCatalogRef) return spec?.imageName;
+  const { kind = 'ImageCatalog', name, major } = spec.imageCatalogRef;
+  const ref = { apiVersion, kind, name, namespace: kind === 'ImageCatalog' ? metadata.namespace : undefined };
+  const catalog = desired.get(keyOf(ref))?.manifest ?? (await world.get(ref));
+  const images =
+    catalog instanceof Unreadable
+      ? []
+      : (catalog?.spec as { images?: { major: number; image: string }[] } | undefined)?.images;
+  return itemsOf(images).find((entry) => entry.major === major)?.image;
+}
+
+export function isUpgradeJob({ metadata }: Job): boolean {
+  return metadata.labels?.['cnpg.io/jobRole'] === 'major-upgrade';
+}

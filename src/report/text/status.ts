@@ -1,0 +1,38 @@
+import { count } from '../../kube/wording.js';
+import type { Status, TargetStatus } from '../../plan/results.js';
+import { indented, joinLines, paragraphs } from '../printable.js';
+import { evidenceLines } from './apply-result.js';
+import { type Paint, painter, type TextOptions } from './paint.js';
+import { problemLines } from './problems.js';
+
+export function formatStatus({ commit, targets }: Status, options: TextOptions = {}): string {
+  const paint = painter(options);
+  const source = commit ? `commit ${commit.slice(0, 7)}` : 'the working tree';
+  return joinLines(paragraphs(targets.flatMap((target) => blocksOf(target, source, paint))));
+}
+
+function blocksOf(
+  { target, healthy, objects, problems, remarks, lock }: TargetStatus,
+  source: string,
+  paint: Paint,
+): string[][] {
+  const verdict = healthy
+    ? paint(
+        `Target ${target} is healthy: ${count(objects, 'object')} as in ${source}, and every gate open.`,
+        'bold',
+        'green',
+      )
+    : paint(
+        `Target ${target} is not healthy: ${count(problems.length, 'problem')} among the ${count(objects, 'object')} of ${source}.`,
+        'bold',
+        'red',
+      );
+  return [
+    [verdict, ...(lock ? [paint(`An apply by ${lock.holder} has held its lock since ${lock.since}.`, 'yellow')] : [])],
+    ...problems.map(({ evidence = [], ...problem }) => [
+      ...problemLines(problem, paint, 'Problem'),
+      ...indented(evidence.flatMap((one) => evidenceLines(one, paint))),
+    ]),
+    ...remarks.map((remark) => problemLines(remark, paint, 'Note', 'cyan')),
+  ];
+}

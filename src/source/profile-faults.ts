@@ -1,0 +1,20 @@
+import { celFault } from '../gates/cel.js';
+import { isJsonObject, type Json } from '../kube/json.js';
+import type { ConfigFault } from './config-schema.js';
+import type { Path } from './yaml/documents.js';
+
+const CONDITIONS = ['ready', 'when', 'destroysData', 'current', 'inProgress', 'failed'];
+const VALUES = ['progress', 'why', 'pods', 'jobs', 'claims', 'grownBy'];
+
+/** Every expression under `value` that is not valid CEL, with its place. */
+export function expressionFaults(value: Json | undefined, path: Path): ConfigFault[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => expressionFaults(item, [...path, index]));
+  if (isJsonObject(value))
+    return Object.entries(value).flatMap(([key, child]) => expressionFaults(child, [...path, key]));
+  const field = String(path.at(-1));
+  if (typeof value !== 'string' || ![...CONDITIONS, ...VALUES].includes(field)) return [];
+  const fault = celFault(value, CONDITIONS.includes(field));
+  const next =
+    field === 'why' || field === 'progress' ? `Plain text needs quotes of its own: "'like this'"` : undefined;
+  return fault ? [{ path, message: `"${field}" is not a valid CEL expression: ${fault}.`, next }] : [];
+}
