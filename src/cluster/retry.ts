@@ -23,7 +23,7 @@ export interface Timing {
 }
 
 export const DEFAULT_TIMING: Timing = {
-  firstAnswerMs: 6000,
+  firstAnswerMs: 10_000,
   firstContactMs: 2000,
   silenceMs: 70_000,
   urgentSilenceMs: 8000,

@@ -5,7 +5,7 @@ import type { Credential, Credentials } from './credentials.js';
 import type { Endpoint } from './endpoint.js';
 import { isTlsFailure, notKubernetes, objectIn, refusalIn, unauthorized, unreachable, warningsIn } from './failures.js';
 import type { RequestQueue } from './queue.js';
-import { BRIEF, isWebhookOutage, patienceFor, Retries, type Timing } from './retry.js';
+import { BRIEF, isWebhookOutage, type Patience, patienceFor, Retries, type Timing } from './retry.js';
 import { ConnectionLost, type Exchange, type Response, type Transport } from './transport.js';
 
 export interface Request extends Exchange, Pick<WriteOptions, 'dryRun' | 'beforeSend' | 'onWarning'> {
@@ -133,7 +133,7 @@ export class Session {
     const { endpoint, proxy, timing } = this.parts;
     const patience =
       this.answeredAt === undefined
-        ? { attempts: 1, forMs: isTlsFailure(lost) ? 0 : timing.firstContactMs, maxDelayMs: 200 }
+        ? patienceAtFirstContact(lost, timing)
         : { attempts: 2, forMs: timing.outageMs, maxDelayMs: 1000 };
     const waitMs = retries.next('lost', patience, started);
     if (waitMs !== undefined) return { waitMs };
@@ -183,6 +183,13 @@ export class Session {
     this.parts.queue.rejectWaiting(error);
     throw error;
   }
+}
+
+/** A wrong address should fail quickly. A connection that is cut, though, shows that something is there. */
+function patienceAtFirstContact(lost: ConnectionLost, timing: Timing): Patience {
+  if (isTlsFailure(lost)) return { attempts: 1, forMs: 0, maxDelayMs: 0 };
+  const wasCut = lost.code === 'ECONNRESET' || lost.code === 'EPIPE';
+  return { attempts: wasCut ? BRIEF.attempts : 1, forMs: timing.firstContactMs, maxDelayMs: 200 };
 }
 
 interface Retry {
