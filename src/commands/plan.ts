@@ -78,7 +78,13 @@ async function planOne(
     ...Object.values(step.gate?.queries ?? {}).map((query) => query.cluster),
   ]);
   for (const alias of new Set(aliases)) {
-    if (alias && alias !== MAIN_CLUSTER) clusters[alias] = await identityOf(await member(alias), namespace, alias);
+    if (!alias || alias === MAIN_CLUSTER) continue;
+    try {
+      clusters[alias] = await identityOf(await member(alias), namespace, alias);
+    } catch (error) {
+      // A member that is out of reach has blocked the plan, which is still shown whole.
+      if (!(error instanceof GateplanError) || !planned.findings.some(({ code }) => code === 'unreadable')) throw error;
+    }
   }
   const fromSources = warnings.map(
     (warning): Finding => ({ ...warning, severity: warning.code === 'not-a-manifest' ? 'note' : 'warning' }),

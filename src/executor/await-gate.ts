@@ -1,6 +1,7 @@
 import { judge } from '../gates/judge.js';
 import { type Observed, type Verdict, waiting } from '../gates/verdict.js';
 import type { Gate } from '../plan/model.js';
+import { LOOKING } from './feed.js';
 import type { View } from './observer.js';
 
 export interface Watched {
@@ -25,6 +26,8 @@ export interface GateResult {
 
 /** When a fresh read disagrees with the watch, or fails, no event may follow to wake us. */
 const RETRY_SECONDS = 1;
+/** However short its timeout, a gate gets this long to see anything at all. */
+const FIRST_LOOK_SECONDS = 10;
 const LONGEST_TIMER_SECONDS = 86_400;
 
 export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<GateResult> {
@@ -57,9 +60,11 @@ export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<Ga
       }
       if (verdict.state !== 'waiting') return { outcome: verdict.state, verdict };
       if (wait.isCancelled()) return { outcome: 'cancelled', verdict };
-      if (elapsed() >= wait.timeoutSeconds) return { outcome: 'timed-out', verdict };
-      if (verdict.sees !== 'looking') wait.onWaiting(verdict.sees);
-      await alarm.sleep(Math.min(Math.min(recheckAt, wait.timeoutSeconds) - elapsed(), LONGEST_TIMER_SECONDS));
+      const hasLooked = !verdict.sees.endsWith(LOOKING);
+      const deadline = hasLooked ? wait.timeoutSeconds : Math.max(wait.timeoutSeconds, FIRST_LOOK_SECONDS);
+      if (elapsed() >= deadline) return { outcome: 'timed-out', verdict };
+      if (hasLooked) wait.onWaiting(verdict.sees);
+      await alarm.sleep(Math.min(Math.min(recheckAt, deadline) - elapsed(), LONGEST_TIMER_SECONDS));
     }
   } finally {
     for (const end of endings) end?.();

@@ -3,6 +3,9 @@ import type { KubeObject } from '../kube/object.js';
 import { selects } from '../kube/selector.js';
 import type { Query } from '../plan/model.js';
 
+/** What a feed answers until its first list has come. */
+export const LOOKING = 'still looking';
+
 const nameOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
 
 /** One watch, shared by every gate that looks at its kind and namespace. */
@@ -14,7 +17,7 @@ export class Feed {
   private readonly byName = new Map<string, Set<() => void>>();
   private readonly bySelector = new Map<() => void, Query>();
   /** Why nothing can be said yet. */
-  private blindness: string | undefined = 'looking';
+  private blindness: string | undefined = LOOKING;
 
   constructor(cluster: Cluster, selection: Selection, signal: AbortSignal) {
     cluster.watch(selection, (event) => this.receive(event, selection), signal);

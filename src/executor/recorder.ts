@@ -47,6 +47,11 @@ export class Recorder {
         owed: gated.has(object.id) || undefined,
       });
     }
+    // A gate is owed until it opens, also where no write comes before it.
+    for (const key of gated) {
+      const item = ledger.inventory.get(key);
+      if (item && !this.objects.has(key)) ledger.inventory.set(key, { ...item, owed: true });
+    }
     store.inventoryChanged();
 
     const run = {

@@ -50,5 +50,8 @@ export function trackObjects({ changes, steps }: TargetPlan, secrets: Map<string
 export function isJournaled(step: Step, object: Tracked | undefined): boolean {
   const { action } = step;
   const hidesItsTraces = action?.type === 'apply' && action.secret && action.inherit;
-  return Boolean(step.sequence || step.before || step.after || hidesItsTraces || (object && object.writes.length > 1));
+  // What we generate, such as a backup, has no owner label to show that it is this plan's.
+  const isUnlabelled = action?.type === 'create' && action.generated;
+  const isOneOfSeveral = object && object.writes.length > 1;
+  return Boolean(step.sequence || step.before || step.after || hidesItsTraces || isUnlabelled || isOneOfSeveral);
 }

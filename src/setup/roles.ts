@@ -24,6 +24,9 @@ interface Grant {
 
 const RBAC = Kinds.RoleBinding.apiVersion;
 const ADMISSION = Kinds.ValidatingWebhooks.apiVersion;
+/** Their operations reach for kinds that git need not have. */
+const POSTGRES_CLUSTER = { apiVersion: 'postgresql.cnpg.io/v1', kind: 'Cluster' };
+const OPS_REQUEST = { apiVersion: 'operations.kubeblocks.io/v1alpha1', kind: 'OpsRequest' };
 const READ = ['get', 'list', 'watch'];
 
 export function accountOf({ name, namespace }: Estate, role: Role): { name: string; namespace: string } {
@@ -124,6 +127,15 @@ function grantsFor({ objects, namespace: home, pluralOf }: Estate, role: Role): 
     if (isKind(object, Kinds.Deployment)) grant(Kinds.ReplicaSet, namespace, READ);
     if (isKind(object, ...WORKLOAD_KINDS)) grant(Kinds.Autoscaler, namespace, ['list']);
     if (isCustom(object) && namespace) for (const kind of [Kinds.StatefulSet, Kinds.Job]) grant(kind, namespace, READ);
+    if (isKind(object, POSTGRES_CLUSTER)) {
+      const { apiVersion } = object;
+      grant({ apiVersion, kind: 'Backup' }, namespace, [...READ, ...only('create', 'patch')]);
+      grant({ apiVersion, kind: 'ImageCatalog' }, namespace, ['get']);
+      grant({ apiVersion, kind: 'ClusterImageCatalog' }, undefined, ['get']);
+      grant(Kinds.Job, namespace, only('delete'));
+    }
+    if (isKind(object, OPS_REQUEST))
+      grant({ apiVersion: 'apps.kubeblocks.io/v1', kind: 'Cluster' }, namespace, ['get']);
     if (mayHaveClaims) {
       grant(Kinds.Claim, namespace, [...READ, 'patch']);
       grant(Kinds.Quota, namespace, ['list']);

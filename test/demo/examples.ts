@@ -11,9 +11,9 @@ export interface Setup {
   /** Asks for a lab of the example's own, as for member clusters. Others share one, each in its own namespace. */
   lab?: LabOptions;
   /** Runs first: the place to start a stand-in for an operator, and to `s.defer` its end. */
-  start?(s: Scenario): Promise<void>;
+  start?(s: Scenario): Promise<unknown>;
   /** Runs once before/ is applied, and before after/ is planned. */
-  between?(s: Scenario): Promise<void>;
+  between?(s: Scenario): Promise<unknown>;
 }
 
 export interface Example extends Setup {

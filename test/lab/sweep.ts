@@ -32,6 +32,8 @@ export interface Sweep {
   recoveries?: Recovery[];
   /** Called between `before` and `change`. What it returns is called at the end, and asserts. */
   watch?(s: Scenario): Promise<(ending: Ending) => unknown>;
+  /** Called between the kill and the recovery, and asserts. */
+  killed?(s: Scenario): Promise<unknown>;
   /** Kinds to compare besides the usual ones. */
   kinds?: string[];
   /** More that must equal the undisturbed run's, except after a revert. */
@@ -156,6 +158,7 @@ async function runKilled(s: Scenario, sweep: Sweep, point: Kill, reference: Refe
     return false;
   }
 
+  await sweep.killed?.(s);
   succeeded(await s.run(['unlock', ...s.target]), 'unlock');
   const { recovery } = point;
   const result = await recover(s, recovery, { planFile, base, args: sweep.args ?? [] });

@@ -38,8 +38,8 @@ export async function planOperated(
     options.layout?.(live) ?? layoutOf(context, profile, desired, live),
   );
   const write = differs(comparison)
-    ? await planUpdate(context, desired, comparison, growth ? undefined : gate)
-    : await planUnchanged(context, desired, comparison, !growth);
+    ? await planUpdate(context, desired, comparison, growth?.grows ? undefined : gate)
+    : await planUnchanged(context, desired, comparison, !growth?.grows);
   if (!growth) return write;
 
   // Volumes that have grown and an operator that has converged are two facts, and each has its own step.
@@ -47,11 +47,12 @@ export async function planOperated(
   if (write) for (const step of first) draft.need(step, write.last, 'the operator is asked first');
   const wayOut =
     'Its volumes have grown, but the operator has not converged: it is stalled, and may still hold the old size for new claims.\nSee its log. Once it moves on, apply again.';
-  const last = gate
-    ? draft.step('converge', ref, { title: `Wait for the operator of ${describeRef(ref)}`, gate, wayOut }, [
-        growth.check,
-        'its volumes come first',
-      ])
-    : growth.check;
+  const last =
+    gate && growth.grows
+      ? draft.step('converge', ref, { title: `Wait for the operator of ${describeRef(ref)}`, gate, wayOut }, [
+          growth.check,
+          'its volumes come first',
+        ])
+      : growth.check;
   return { first: write?.first ?? first, written: write?.written ?? growth.check, last };
 }

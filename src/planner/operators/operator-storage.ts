@@ -29,6 +29,8 @@ export interface OperatorGrowth {
   /** Steps that grow what the operator leaves behind. They come after the write that asks it to. */
   patches: Step[];
   check: Step;
+  /** False where all claims are at size, and the check is owed only because some do not exist. */
+  grows: boolean;
 }
 
 export function layoutOf({ draft }: Context, profile: Profile, desired: Desired, live: KubeObject): Layout {
@@ -74,7 +76,9 @@ export async function planOperatorGrowth(
   }
   const tooSmall = found.filter(({ claim, size }) => !atLeast(requestOf(claim), size));
   const lagging = found.filter(({ claim, size }) => claim.status?.phase === 'Bound' && !hasCapacity(claim, size));
-  if (raised.length + tooSmall.length + lagging.length === 0) return undefined;
+  const grows = raised.length + tooSmall.length + lagging.length > 0;
+  const isShort = groups.some((group) => found.filter((one) => one.group === group).length < group.count);
+  if (!grows && !(isShort && context.ledger.inventory.get(owner.key)?.owed)) return undefined;
 
   await guardExpansions(context, owner, tooSmall);
   const names = listOf(tooSmall.map(({ claim }) => claim.metadata.name));
@@ -91,7 +95,7 @@ export async function planOperatorGrowth(
     wayOut: "See the claim's events, and the operator's log, for why it does not grow. Then apply again.",
   });
   for (const patch of patches) draft.need(check, patch, 'each is asked to grow');
-  return { patches, check };
+  return { patches, check, grows };
 }
 
 /** By name, and never by label: the labels may be the very thing that is missing. */

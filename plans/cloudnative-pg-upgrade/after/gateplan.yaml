@@ -1,0 +1,5 @@
+targets:
+  - name: payments
+    namespace: payments
+    sources:
+      - path: deploy

@@ -1,0 +1,6 @@
+targets:
+  - name: ledger
+    namespace: ledger
+    allow: ["repair:Cluster/ledger"]
+    sources:
+      - path: deploy

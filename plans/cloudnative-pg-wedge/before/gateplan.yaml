@@ -1,0 +1,5 @@
+targets:
+  - name: ledger
+    namespace: ledger
+    sources:
+      - path: deploy
