@@ -6,6 +6,7 @@ import { type KubeObject, keyOf } from '../kube/object.js';
 import { describePath, valueAt, withValueAt } from '../kube/path.js';
 import { count, listOf } from '../kube/wording.js';
 import { type Change, type FieldChange, MAIN_CLUSTER, type TargetPlan } from '../plan/model.js';
+import { maskedValue } from '../plan/secrets.js';
 import { type DiffLine, diffValues, linesAs } from './line-diff.js';
 import { valueLines } from './values.js';
 
@@ -41,7 +42,11 @@ export function shownChanges({ changes, steps }: TargetPlan): ShownChange[] {
     const diff = manifest ? manifestLines(manifest) : change.fields.flatMap(fieldLines);
     const note = change.note ?? (diff.length === 0 ? WITHOUT_DIFF[change.action] : undefined);
     const checked = change.action === 'delete' || change.action === 'forget' ? undefined : CHECKED[change.checked];
-    return { change, diff, notes: [note, checked].filter((text) => text !== undefined) };
+    const notes =
+      note && change.checked === 'deferred'
+        ? [`${note} It is checked at its step.`]
+        : [note ?? [], checked ?? []].flat();
+    return { change, diff, notes };
   });
 }
 
@@ -61,7 +66,7 @@ function withSecretKeysOnly(manifest: KubeObject): KubeObject {
   if (!isKind(manifest, Kinds.Secret)) return manifest;
   return ['data', 'stringData'].reduce((shown, field) => {
     const values = valueAt(shown, [field]);
-    return isJsonObject(values) ? withValueAt(shown, [field], Object.keys(values)) : shown;
+    return isJsonObject(values) ? withValueAt(shown, [field], maskedValue(values)) : shown;
   }, manifest);
 }
 

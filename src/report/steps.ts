@@ -1,7 +1,7 @@
 // What there is to say about each step, in any format.
 import { formatDuration } from '../kube/duration.js';
 import { count } from '../kube/wording.js';
-import { MAIN_CLUSTER, type Need, type Step } from '../plan/model.js';
+import type { Need, Step } from '../plan/model.js';
 
 export interface ShownStep {
   number: number;
@@ -13,14 +13,14 @@ const MOST_REASONS = 4;
 
 export function shownSteps(steps: Step[]): ShownStep[] {
   const numbers = new Map(steps.map(({ id }, index) => [id, index + 1]));
-  return steps.map(({ title, cluster, needs, guard, gate }, index) => {
+  return steps.map(({ title, needs, guard, gate }, index) => {
     const details: ShownStep['details'] = describeNeeds(needs, numbers).map((text) => ({ label: 'after', text }));
     if (guard) details.push({ label: 'guard', text: guard.wants });
     if (gate) {
       const limit = gate.timeoutSeconds === undefined ? '' : ` (up to ${formatDuration(gate.timeoutSeconds)})`;
       details.push({ label: 'gate', text: gate.wants + limit });
     }
-    return { number: index + 1, title: cluster === MAIN_CLUSTER ? title : `${title} (in ${cluster})`, details };
+    return { number: index + 1, title, details };
   });
 }
 
@@ -30,7 +30,8 @@ function describeNeeds(needs: Need[], numbers: Map<string, number>): string[] {
     const number = numbers.get(step) ?? 0;
     byReason.get(reason)?.push(number) ?? byReason.set(reason, [number]);
   }
-  const groups = [...byReason];
+  const earliest = (group: number[]): number => group.reduce((left, right) => Math.min(left, right));
+  const groups = [...byReason].sort(([, left], [, right]) => earliest(left) - earliest(right));
   const shown = groups.length > MOST_REASONS ? groups.slice(0, MOST_REASONS - 1) : groups;
   const rest = groups.slice(shown.length).flatMap(([, group]) => group);
   const lines = shown.map(([reason, group]) => `${ranges(group)}: ${reason}`);

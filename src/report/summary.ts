@@ -42,7 +42,8 @@ export function provenanceOf(target: TargetPlan, source: PlanSource): string {
     return `${start}, compared with ${describeSource({ commit: target.baseCommit })} and with no cluster.`;
   }
   const clusters = Object.entries(target.clusters).map(
-    ([name, { context, server }]) => `${name === MAIN_CLUSTER ? 'on cluster' : 'member'} ${context} (${server})`,
+    ([name, { context, server }]) =>
+      `${name === MAIN_CLUSTER ? `on cluster ${context}` : `member ${name}`} (${server})`,
   );
   const after = target.after.length > 0 ? [`after ${target.after.join(', ')}`] : [];
   return `${[start, ...clusters, ...after].join(', ')}.`;

@@ -1,5 +1,6 @@
 // Values as a reader of YAML expects them, except that no two different values look alike.
 import { isJsonObject } from '../kube/json.js';
+import { MASK } from '../plan/secrets.js';
 
 const PLAIN = /^(?:[A-Za-z_/][\w./@=+:-]*(?<!:)|\d+(?:[KMGTPE]i|[mkMGTsh]))$/;
 const KEYWORD = /^(?:y|n|yes|no|on|off|true|false|null)$/i;
@@ -29,7 +30,7 @@ function fieldLines(key: string, value: unknown): string[] {
 
 function scalar(value: unknown): string {
   if (typeof value !== 'string') return String(value);
-  return PLAIN.test(value) && !KEYWORD.test(value) ? value : JSON.stringify(value);
+  return value === MASK || (PLAIN.test(value) && !KEYWORD.test(value)) ? value : JSON.stringify(value);
 }
 
 /** Marks tabs, and spaces at the end of the line. */
