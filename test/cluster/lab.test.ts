@@ -18,6 +18,14 @@ const eventWith = (s, reason) => s.eventually(async () => (await s.api.list('Eve
 const resize = (s, name, storage) => s.api.patch(CLAIM, name, { spec: { resources: { requests: { storage } } } });
 const isBound = (status) => status.phase === 'Bound';
 
+test.concurrent('the API server’s call to a Service goes nowhere', async ({ s, expect }) => {
+  await Promise.all([s.api.create(m.deployment('web')), s.api.create(m.service('web'))]);
+  await statusWhen(s, 'Deployment', 'web', (status) => status.readyReplicas === 1);
+  const call = async () => s.api.http.text('GET', `${await s.api.path('Service', 'web:main')}/proxy/`).catch(String);
+  await s.eventually(async () => !/no endpoints/.test(await call()));
+  expect(await call()).toContain('The lab has no pod network');
+});
+
 describe.concurrent('the simulated node', () => {
   test('runs a Deployment behind its Service, and a DaemonSet', async ({ s, expect }) => {
     for (const each of [m.deployment('web', { replicas: 2 }), m.service('web'), m.daemonSet('agent')])

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { Api } from './api.js';
 import { AUDIT_POLICY, AUDITED_GROUP } from './audit.js';
 import { type Endpoint, type LabSettings, POOLED_USERS, tokenOf } from './descriptor.js';
+import { confineEgress } from './egress.js';
 import { eventually } from './eventually.js';
 import { writeKubeconfig } from './kubeconfig.js';
 import { reservePorts } from './ports.js';
@@ -32,6 +33,8 @@ export class ControlPlane {
     const store = `http://127.0.0.1:${storePort}`;
     const peer = `http://127.0.0.1:${peerPort}`;
     this.writeCredentials();
+    const egress = await confineEgress(join(this.dir, 'egress.sock'), this.settings.nodeAddress);
+    writeFileSync(join(this.dir, 'egress.json'), egress);
     this.launch('etcd', {
       'data-dir': 'etcd',
       'unsafe-no-fsync': true,
@@ -156,6 +159,7 @@ function apiServerFlags(store: string, port: number): Record<string, unknown> {
     'service-account-issuer': 'https://kubernetes.default.svc',
     // Streaming lists need a newer etcd than conda-forge's; without one, a watch with no resourceVersion times out.
     'feature-gates': 'WatchList=false',
+    'egress-selector-config-file': 'egress.json',
     'allow-privileged': true,
     'kubelet-preferred-address-types': 'InternalIP',
     'audit-policy-file': 'audit-policy.json',

@@ -17,6 +17,7 @@ export interface LabSettings {
   secret: string;
   members: number;
   simulate: boolean;
+  nodeAddress: string;
 }
 
 /** All that another process needs to use a running lab, as plain JSON. */

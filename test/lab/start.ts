@@ -16,6 +16,8 @@ export interface LabOptions {
   members?: number;
   /** False leaves out the simulated node and storage driver. */
   simulate?: boolean;
+  /** Of a real node. It is the one address that the API server may call in the cluster. */
+  nodeAddress?: string;
   /** The build of gateplan that scenarios run: see `buildCli`. */
   cli?: LabDescriptor['cli'];
 }
@@ -27,11 +29,23 @@ export interface OwnedLab extends Lab {
 }
 
 /** Starts a throwaway cluster. It goes, with all its files, on `stop` or when this process dies. */
-export async function startLab({ members = 0, simulate = true, cli }: LabOptions = {}): Promise<OwnedLab> {
+export async function startLab({
+  members = 0,
+  simulate = true,
+  nodeAddress = '127.0.0.1',
+  cli,
+}: LabOptions = {}): Promise<OwnedLab> {
   const programs = await findPrograms();
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'gateplan-lab-')));
   const reaper = startReaper(dir);
-  const settings: LabSettings = { dir, programs, members, simulate, secret: randomBytes(16).toString('hex') };
+  const settings: LabSettings = {
+    dir,
+    programs,
+    members,
+    simulate,
+    nodeAddress,
+    secret: randomBytes(16).toString('hex'),
+  };
 
   const tsx = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
   const host = spawn(process.execPath, ['--import', tsx, fileURLToPath(new URL('host.ts', import.meta.url))], {

@@ -7,7 +7,7 @@ import { createScenario, type Scenario } from '../lab/create-scenario.js';
 import { type OwnedLab, startLab } from '../lab/start.js';
 import { query, startWriter, type Writer } from './client.js';
 import { REGISTRY } from './images.js';
-import { NODE_NAME, startRealNode } from './real-node.js';
+import { NODE_ADDRESS, NODE_NAME, startRealNode } from './real-node.js';
 
 const PATIENCE = { timeoutMs: 180_000, intervalMs: 200 };
 
@@ -24,7 +24,7 @@ const VERSION_17 = {
 
 let lab: OwnedLab;
 beforeAll(async () => {
-  lab = await startLab({ simulate: false });
+  lab = await startLab({ simulate: false, nodeAddress: NODE_ADDRESS });
   [lab.descriptor.cli] = await Promise.all([buildCli(lab.dir), startRealNode(lab)]);
   return lab.stop;
 });

@@ -10,7 +10,7 @@ import { CNI_PLUGINS, kubeletProgram } from './programs.js';
 
 // isolate.sh sets up both.
 export const NODE_NAME = 'gateplan-node';
-const NODE_ADDRESS = '10.244.0.1';
+export const NODE_ADDRESS = '10.244.0.1';
 
 /** Joins a real kubelet on containerd to the lab. Both end with the namespaces. */
 export async function startRealNode(lab: Lab): Promise<void> {
