@@ -40,7 +40,11 @@ export function withPlanFlags(command: Command): Command {
 export function withCommonFlags(command: Command): Command {
   return command
     .optionsGroup('Repository and cluster:')
-    .option('--repo <dir>', 'the git repository (default: the current folder)', text)
+    .option(
+      '--repo <dir|url>',
+      'the git repository (default: the current folder); a URL may use $GATEPLAN_GIT_TOKEN',
+      text,
+    )
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, or ~/.kube/config', text)
     .option('--context <name>', "the kubeconfig context (default: the target's, or the current one)", text)
     .option('--concurrency <n>', 'the most requests in flight (default: 16)', positiveInteger);

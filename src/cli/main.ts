@@ -3,8 +3,10 @@ import { CommanderError } from 'commander';
 import { failureOf } from './failure.js';
 import { exit, ignoreClosedPipes, printProblems } from './output.js';
 import { createProgram } from './program.js';
+import { exitOnSignals } from './signals.js';
 
 ignoreClosedPipes();
+exitOnSignals();
 try {
   await createProgram().parseAsync();
 } catch (error) {

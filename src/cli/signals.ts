@@ -2,6 +2,13 @@ import { constants } from 'node:os';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
+/** Outside an apply a signal ends the process, but by way of its exit handlers, which remove decrypted files. */
+export function exitOnSignals(): void {
+  for (const name of SIGNALS) {
+    process.on(name, () => process.listenerCount(name) === 1 && process.exit(128 + constants.signals[name]));
+  }
+}
+
 /** Runs work that the first signal asks to stop. A second ends the process at once. */
 export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>, onStop: () => void): Promise<T> {
   const controller = new AbortController();

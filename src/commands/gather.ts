@@ -2,6 +2,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { isCustom } from '../kube/kinds.js';
 import { refOf } from '../kube/object.js';
+import { adoptGeneratedValues } from '../planner/generated-values.js';
 import { BUILT_IN_IMAGE_RULES } from '../planner/guards/image-rules.js';
 import type { PlannerInput } from '../planner/plan-target.js';
 import type { Target } from '../source/config.js';
@@ -37,6 +38,7 @@ export async function gather(
     openWorld({ main: cluster, member, redactor: session.redactor }, identity.owner, refs, identity.namespace),
     mayMeetOperators ? import('../source/profiles.js').then(({ loadProfiles }) => loadProfiles(config?.contents)) : [],
   ]);
+  adoptGeneratedValues(desired, world.live);
   const allow = [...new Set([...(target.allow ?? []), ...(options.allow ?? [])])];
   const imageRules = [...(config?.contents.imageRules ?? []), ...BUILT_IN_IMAGE_RULES];
   const input = {
@@ -46,6 +48,7 @@ export async function gather(
     catalog,
     world,
     profiles,
+    ignore: target.ignore ?? [],
     imageRules,
     allow,
     emptySources,

@@ -5,7 +5,6 @@ import { workflowText } from '../setup/workflow.js';
 import { yamlDocuments } from '../setup/yaml-text.js';
 import { type Candidate, findSources } from '../source/find-sources.js';
 import { repositoryAt } from '../source/git/repository.js';
-import { repositoryPath } from '../source/open.js';
 import type { SourceOptions } from './options.js';
 import { inSession } from './session.js';
 
@@ -31,7 +30,7 @@ export function init(options: InitOptions = {}): Promise<Initialised> {
     const has = (path: string): boolean => existsSync(join(tree.root, path));
     const given = options.files?.map((file) => ({
       type: 'manifests' as const,
-      path: repositoryPath(tree, session.cwd, file),
+      path: session.pathIn(tree, file),
     }));
     const candidates = has(CONFIG) ? [] : (given ?? (await findSources(tree)));
     const missing = given?.find(({ path }) => !has(path));

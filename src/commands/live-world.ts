@@ -4,7 +4,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { onlyIfAbsent } from '../cluster/create-only.js';
 import { getIfAllowed } from '../cluster/identity.js';
 import { readObjects } from '../cluster/read-objects.js';
-import { isKind, Kinds } from '../kube/kinds.js';
+import { Kinds } from '../kube/kinds.js';
 import { OWNER_LABEL } from '../kube/marks.js';
 import { groupKindOf, type KubeObject, keyOf, type ObjectRef } from '../kube/object.js';
 import { GateplanError } from '../kube/problem.js';
@@ -26,9 +26,7 @@ export async function openWorld(reach: Reach, owner: string, refs: ObjectRef[], 
   const missingNamespaces = new Set(namespaces.filter((_name, index) => found[index] === undefined));
   const objects = await readObjects(main, refs, { labelSelector: `${OWNER_LABEL}=${owner}`, missingNamespaces });
   const known = new Set(refs.map(keyOf));
-  redactor.learn(() =>
-    [...objects.values()].filter((object) => isKind(object, Kinds.Secret)).flatMap((secret) => secretValuesOf(secret)),
-  );
+  redactor.learn(() => [...objects.values()].flatMap((object) => secretValuesOf(object)));
 
   const clusterOf = (alias = MAIN_CLUSTER): Promise<Cluster> =>
     alias === MAIN_CLUSTER ? Promise.resolve(main) : reach.member(alias);

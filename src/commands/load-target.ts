@@ -1,12 +1,12 @@
 // Reads a target's manifests, and resolves them against its cluster.
 import type { Cluster } from '../cluster/cluster.js';
-import type { Discovery } from '../kube/api-resources.js';
+import { apiVersionsOf, type Discovery } from '../kube/api-resources.js';
 import { ownerId } from '../kube/marks.js';
 import { GateplanError, type Problem } from '../kube/problem.js';
-import { secretValuesOf } from '../plan/secrets.js';
 import { Catalog } from '../planner/catalog.js';
 import { type Desired, resolveManifests } from '../planner/desired.js';
 import type { Target } from '../source/config.js';
+import type { Surroundings } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
 import type { Session } from './session.js';
 
@@ -24,11 +24,15 @@ export async function loadTarget(session: Session, tree: SourceTree, target: Tar
   const reaching = session
     .connect(target.context)
     .then(async (cluster) => ({ cluster, discovery: await cluster.discover() }));
-  const reading = import('../source/read-sources.js').then(({ readSources }) => readSources(tree, target.sources));
+  const surroundings = async (): Promise<Surroundings> => {
+    const { cluster, discovery } = await reaching.catch(() => ({ cluster: undefined, discovery: undefined }));
+    const namespace = target.namespace ?? cluster?.defaultNamespace ?? 'default';
+    return { namespace, version: await cluster?.version(), apiVersions: apiVersionsOf(discovery?.resources ?? []) };
+  };
+  const reading = session.read(tree, target.sources, { surroundings });
   const [reached, read] = await Promise.allSettled([reaching, reading]);
   if (read.status === 'rejected') throw read.reason;
   const { manifests, errors, warnings, emptySources } = read.value;
-  session.redactor.learn(() => manifests.flatMap(({ object }) => secretValuesOf(object)));
   if (reached.status === 'rejected') {
     throw reached.reason instanceof GateplanError
       ? new GateplanError([...errors, ...reached.reason.problems])
@@ -45,5 +49,12 @@ export async function loadTarget(session: Session, tree: SourceTree, target: Tar
   const resolved = resolveManifests(manifests, catalog, identity);
   const faults = [...errors, ...resolved.errors];
   if (faults.length > 0) throw new GateplanError(faults);
-  return { cluster, identity, catalog, desired: resolved.desired, warnings, emptySources };
+  return {
+    cluster,
+    identity,
+    catalog,
+    desired: resolved.desired,
+    warnings: [...warnings, ...resolved.notes],
+    emptySources,
+  };
 }

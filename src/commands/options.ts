@@ -12,7 +12,7 @@ export interface Host {
 }
 
 export interface CommonOptions {
-  /** A folder inside the repository. Default: `cwd`. */
+  /** A folder inside the repository, or its URL. Default: `cwd`. */
   repo?: string;
   /** What relative paths start from. Default: `repo` if given, else the process's. */
   cwd?: string;

@@ -1,3 +1,4 @@
+import type { Json } from '../kube/json.js';
 import { ownerId } from '../kube/marks.js';
 import { GateplanError } from '../kube/problem.js';
 import { digestOf } from '../plan/digest.js';
@@ -6,7 +7,7 @@ import { Catalog } from '../planner/catalog.js';
 import { assumedDiscovery, compareCommits } from '../planner/compare-commits.js';
 import { type Resolved, resolveManifests } from '../planner/desired.js';
 import { readConfig, type Target } from '../source/config.js';
-import { readSources } from '../source/read-sources.js';
+import type { Surroundings } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
 import type { Session } from './session.js';
 import type { Selection } from './targets.js';
@@ -20,7 +21,10 @@ export async function planAgainstCommit(
 ): Promise<TargetPlan> {
   const baseTree = await session.openTree({ ref });
   const earlier = config ? await targetAt(baseTree, config.path, target.name) : target;
-  const [head, base] = await Promise.all([resolveAt(tree, target), earlier && resolveAt(baseTree, earlier)]);
+  const [head, base] = await Promise.all([
+    resolveAt(session, tree, target),
+    earlier && resolveAt(session, baseTree, earlier),
+  ]);
   if (head.errors.length > 0) throw new GateplanError(head.errors);
 
   const compared = compareCommits(base?.desired ?? new Map(), head.desired);
@@ -34,7 +38,7 @@ export async function planAgainstCommit(
     });
   }
   const { name, namespace = 'default', after = [], allow = [] } = target;
-  const sources = target.sources.map((source) => ({ ...source }));
+  const sources = target.sources as Json[];
   const body = {
     name,
     namespace,
@@ -56,8 +60,13 @@ export async function targetAt(tree: SourceTree, path: string, name: string): Pr
     : undefined;
 }
 
-async function resolveAt(tree: SourceTree, { name, namespace = 'default', sources }: Target): Promise<Resolved> {
-  const { manifests, errors } = await readSources(tree, sources);
+async function resolveAt(
+  session: Session,
+  tree: SourceTree,
+  { name, namespace = 'default', sources }: Target,
+): Promise<Resolved> {
+  const surroundings = async (): Promise<Surroundings> => ({ namespace, apiVersions: [] });
+  const { manifests, errors } = await session.read(tree, sources, { surroundings, mayLackKeys: true });
   const objects = manifests.map(({ object }) => object);
   const resolved = resolveManifests(manifests, new Catalog(assumedDiscovery(objects), objects), {
     namespace,

@@ -1,5 +1,6 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { identify } from '../cluster/identity.js';
+import type { Json } from '../kube/json.js';
 import { GateplanError } from '../kube/problem.js';
 import { count, listOf } from '../kube/wording.js';
 import { checksumOf, digestOf } from '../plan/digest.js';
@@ -25,6 +26,8 @@ import { sealSecrets } from './secret-values.js';
 import { inSession, type Session } from './session.js';
 import { type Selection, selectTargets } from './targets.js';
 
+const NOTES = ['not-a-manifest', 'hook-not-applied'];
+
 /** Compares git with the clusters. It writes nothing, and returns a blocked plan like any other. */
 export function plan(options: PlanOptions): Promise<Plan> {
   return inSession(options, async (session) => {
@@ -35,7 +38,6 @@ export function plan(options: PlanOptions): Promise<Plan> {
       ...faultsInImageRules(contents?.imageRules ?? [], path),
     ];
     if (faults.length > 0) throw new GateplanError(faults);
-    if (!options.worktree && (options.ref ?? 'HEAD') === 'HEAD') await warnOfUncommitted(session, selection);
 
     const { base } = options;
     const offline = base === undefined ? undefined : await import('./plan-against-commit.js');
@@ -46,6 +48,7 @@ export function plan(options: PlanOptions): Promise<Plan> {
           : planOne(session, selection, target, options),
       ),
     );
+    if (!options.worktree && (options.ref ?? 'HEAD') === 'HEAD') await warnOfUncommitted(session, selection);
     const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
     if (errors.length > 0) throw combined(errors);
     const targets = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
@@ -87,12 +90,12 @@ async function planOne(
     }
   }
   const fromSources = warnings.map(
-    (warning): Finding => ({ ...warning, severity: warning.code === 'not-a-manifest' ? 'note' : 'warning' }),
+    (warning): Finding => ({ ...warning, severity: NOTES.includes(warning.code) ? 'note' : 'warning' }),
   );
   const body = {
     name,
     namespace,
-    sources: target.sources.map((source) => ({ ...source })),
+    sources: target.sources as Json[],
     after: target.after ?? [],
     clusters,
     basis: 'cluster' as const,
@@ -122,12 +125,8 @@ function checked(target: TargetPlan): TargetPlan {
   };
 }
 
-async function warnOfUncommitted(session: Session, { tree, config, targets }: Selection): Promise<void> {
-  const paths = [
-    ...(config ? [config.path] : []),
-    ...targets.flatMap(({ sources }) => sources.map(({ path }) => path)),
-  ];
-  const edited = await uncommittedChanges(tree, [...new Set(paths)]);
+async function warnOfUncommitted(session: Session, { tree, config }: Selection): Promise<void> {
+  const edited = await uncommittedChanges(tree, [...(config ? [config.path] : []), ...session.paths]);
   if (edited.length === 0) return;
   session.options.host?.warn?.({
     code: 'uncommitted',

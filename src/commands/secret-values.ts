@@ -1,15 +1,15 @@
 // A plan holds no secret value. An apply reads them from the plan's commit, and checks them against its fingerprint.
-import { keyOfObject } from '../kube/object.js';
+import { keyOf, keyOfObject } from '../kube/object.js';
 import { ExitCode, GateplanError } from '../kube/problem.js';
 import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
-import { fingerprintOf, secretValuesOf } from '../plan/secrets.js';
-import type { Revealed } from '../plan/tracked.js';
+import { fingerprintOf, masked, secretValuesOf } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired.js';
+import { adoptGeneratedValues } from '../planner/generated-values.js';
 import type { Source } from '../source/config.js';
 import { type Loaded, loadTarget } from './load-target.js';
 import type { Session } from './session.js';
 
-type Secrets = Map<string, Revealed>;
+type Secrets = Map<string, Desired>;
 type Sealable = Pick<TargetPlan, 'name' | 'namespace' | 'clusters' | 'steps'>;
 
 /** Spares a plan that is applied by the process that made it a second reading of its sources. */
@@ -23,7 +23,9 @@ function secretsIn({ steps }: Sealable, desired: Map<string, Desired>): Secrets 
 }
 
 function fingerprint({ name, namespace, clusters }: Sealable, secrets: Secrets): string | undefined {
-  const manifests = new Map([...secrets].map(([key, { manifest }]) => [key, manifest]));
+  const manifests = new Map(
+    [...secrets].map(([key, { manifest, unstablePaths }]) => [key, masked(manifest, unstablePaths)]),
+  );
   return secrets.size > 0 ? fingerprintOf(manifests, `${clusters[MAIN_CLUSTER]?.id} ${namespace} ${name}`) : undefined;
 }
 
@@ -53,6 +55,13 @@ export async function reloadTarget(
   });
 }
 
+async function withLiveGenerated({ cluster, desired }: Loaded): Promise<Map<string, Desired>> {
+  const unstable = [...desired.values()].filter(({ unstablePaths }) => unstablePaths.length > 0);
+  const live = new Map(await Promise.all(unstable.map(async ({ key, ref }) => [key, await cluster.get(ref)] as const)));
+  adoptGeneratedValues(desired, (ref) => live.get(keyOf(ref)));
+  return desired;
+}
+
 export async function revealSecrets(
   session: Session,
   target: TargetPlan,
@@ -60,7 +69,7 @@ export async function revealSecrets(
 ): Promise<Secrets> {
   if (!target.secrets) return new Map();
   const atHand = stillAtHand.get(target.steps);
-  const secrets = atHand ?? secretsIn(target, (await load()).desired);
+  const secrets = atHand ?? secretsIn(target, await withLiveGenerated(await load()));
   session.redactor.learn(() =>
     [...secrets.values()].flatMap(({ manifest, secretPaths }) => secretValuesOf(manifest, secretPaths)),
   );

@@ -2,16 +2,27 @@ import { resolve } from 'node:path';
 import { ApiError } from '../cluster/api-error.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { connect } from '../cluster/connect.js';
+import type { Manifest } from '../kube/manifest.js';
 import { GateplanError } from '../kube/problem.js';
+import { secretValuesOf } from '../plan/secrets.js';
 import { Redactor } from '../report/redaction.js';
-import { openTree } from '../source/open.js';
+import type { Source } from '../source/config.js';
+import { openTree, repositoryPath } from '../source/open.js';
+import type { SourceContents } from '../source/read-sources.js';
+import type { Reading } from '../source/reading.js';
+import { makeScratch, type Scratch } from '../source/scratch.js';
 import type { SourceTree } from '../source/tree.js';
 import type { CommonOptions } from './options.js';
+
+const REMOTE = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/i;
 
 /** What one command has open: its connections, and the secrets that it must not repeat. */
 export class Session {
   readonly redactor = new Redactor();
-  readonly cwd: string;
+  /** The files and folders that sources were read from. */
+  readonly paths = new Set<string>();
+  private readonly cwd: string;
+  private clone?: { scratch: Scratch; ready: Promise<void> };
   private readonly connections = new Map<string | undefined, Promise<Cluster>>();
 
   constructor(readonly options: CommonOptions) {
@@ -28,11 +39,49 @@ export class Session {
     return connection;
   }
 
-  openTree(at: { ref?: string; worktree?: boolean }): Promise<SourceTree> {
-    return openTree({ repo: this.options.repo ?? this.cwd, ref: at.ref, worktree: at.worktree });
+  async openTree({ ref, worktree }: { ref?: string; worktree?: boolean }): Promise<SourceTree> {
+    const { repo = this.cwd, env = process.env } = this.options;
+    if (!REMOTE.test(repo)) return openTree({ repo, ref, worktree });
+    if (worktree) {
+      const message = 'A repository that is given by its URL has no working tree.';
+      throw new GateplanError({ code: 'usage', message, next: 'Clone it, or leave out --worktree.' });
+    }
+    if (!this.clone) {
+      const scratch = makeScratch();
+      const ready = import('../source/git/remote.js').then(({ cloneInto }) => cloneInto(scratch.dir, repo, env));
+      this.clone = { scratch, ready };
+    }
+    await this.clone.ready;
+    return openTree({ repo: this.clone.scratch.dir, ref });
+  }
+
+  /** A path as typed on the command line, within the tree. */
+  pathIn(tree: SourceTree, typed: string): string {
+    return repositoryPath(tree, this.clone ? tree.root : this.cwd, typed);
+  }
+
+  /** Reads sources, and learns their secrets before anything can quote one. */
+  async read(
+    tree: SourceTree,
+    sources: Source[],
+    more: Pick<Reading, 'surroundings' | 'mayLackKeys'>,
+  ): Promise<SourceContents> {
+    const { readSources } = await import('../source/read-sources.js');
+    const reading = {
+      ...more,
+      tree,
+      env: this.options.env ?? process.env,
+      secrets: new Set<string>(),
+      paths: this.paths,
+    };
+    const contents = await readSources(reading, sources);
+    const secretsOf = ({ object, unstablePaths }: Manifest): string[] => secretValuesOf(object, unstablePaths);
+    this.redactor.learn(() => [...reading.secrets, ...contents.manifests.flatMap(secretsOf)]);
+    return contents;
   }
 
   async close(): Promise<void> {
+    this.clone?.scratch.remove();
     for (const result of await Promise.allSettled(this.connections.values()))
       if (result.status === 'fulfilled') result.value.close();
   }

@@ -3,7 +3,6 @@ import type { Cluster } from '../cluster/cluster.js';
 import { GateplanError } from '../kube/problem.js';
 import { listOf } from '../kube/wording.js';
 import type { Config, Target } from '../source/config.js';
-import { repositoryPath } from '../source/open.js';
 import type { SourceTree } from '../source/tree.js';
 import type { StateRef } from '../state/store.js';
 import type { SourceOptions } from './options.js';
@@ -63,12 +62,12 @@ function targetFromFlags(
   if (namespace !== undefined && (!DNS_LABEL.test(namespace) || namespace.length > 63)) {
     throw usage(`"${namespace}" cannot name a namespace.`, 'Use at most 63 lower-case letters, digits and dashes.');
   }
-  const paths = new Set(files.map((file) => repositoryPath(tree, session.cwd, file)));
+  const paths = new Set(files.map((file) => session.pathIn(tree, file)));
   return { name, namespace, context, sources: [...paths].map((path) => ({ path })) };
 }
 
 async function configPath(session: Session, tree: SourceTree, given: string | undefined): Promise<string> {
-  const nearby = repositoryPath(tree, session.cwd, given ?? CONFIG_FILE);
+  const nearby = session.pathIn(tree, given ?? CONFIG_FILE);
   return given !== undefined || (await tree.find(nearby)) ? nearby : CONFIG_FILE;
 }
 

@@ -59,6 +59,12 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
   return true;
 }
 
+/** Every string and number at or beneath a value, as text. */
+export function leavesOf(value: Json | undefined): string[] {
+  if (value === undefined || value === null || typeof value === 'boolean') return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(leavesOf) : [String(value)];
+}
+
 /** A key's value, where `constructor` and `toString` are keys like any other. */
 export function own(object: JsonObject, key: string): Json | undefined {
   return Object.hasOwn(object, key) ? object[key] : undefined;

@@ -15,6 +15,7 @@ export const Annotation = {
   timeout: 'gateplan/timeout',
   wait: 'gateplan/wait',
   keep: 'gateplan/keep',
+  restartOnChange: 'gateplan/restart-on-change',
 } as const;
 
 export const OWNER_LABEL = 'gateplan/owner';
@@ -23,6 +24,12 @@ export const RECEIPT_PREFIX = 'receipts.gateplan/';
 
 /** On each Job of a per-replica Job: the name that git has for them all. */
 export const REPLICA_OF = 'gateplan/replica-of';
+
+/** On a pod template: how often its workload was restarted for a changed ConfigMap or Secret. */
+export const RESTART_COUNT = 'restarts.gateplan/count';
+
+/** On an object with secret values outside a Secret's data: their paths, so that they stay masked once git drops them. */
+export const SECRET_FIELDS = 'secrets.gateplan/fields';
 
 /** Applies what git says. */
 export const MANAGER = 'gateplan';

@@ -35,7 +35,7 @@ function isName(value: unknown): value is string {
 }
 
 /** The ConfigMaps and Secrets that a pod, or the pods of a workload, read. */
-export function configurationOf(object: KubeObject): ObjectRef[] {
+export function configurationOf(object: KubeObject, withPullSecrets = true): ObjectRef[] {
   const spec = podTemplateOf(object)?.spec;
   if (!spec) return [];
   const volumes = itemsOf(spec.volumes);
@@ -55,7 +55,7 @@ export function configurationOf(object: KubeObject): ObjectRef[] {
       ...projected.map((source) => source.secret?.name),
       ...env.map((variable) => variable.valueFrom?.secretKeyRef?.name),
       ...envFrom.map((source) => source.secretRef?.name),
-      ...itemsOf(spec.imagePullSecrets).map((secret) => secret.name),
+      ...itemsOf(withPullSecrets ? spec.imagePullSecrets : []).map((secret) => secret.name),
     ]),
   ];
 }

@@ -394,9 +394,11 @@ export interface ReceiptEntry {
   receipt: Receipt;
 }
 
-/** What became of a Job. */
+/** What became of a Job. `due` is for a hook or a restart that a change calls for. */
 export interface Receipt {
-  outcome: 'started' | 'succeeded' | 'failed' | 'skipped' | 'declared' | 'launched';
+  /** For a hook: whether it runs before, with or after the change. */
+  phase?: 'pre' | 'sync' | 'post';
+  outcome: 'due' | 'started' | 'succeeded' | 'failed' | 'skipped' | 'declared' | 'launched';
   /** A hash of the Job's masked spec. */
   spec: string;
   /** For each workload that it stopped: the images that its data has moved on from. */

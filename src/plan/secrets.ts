@@ -1,12 +1,14 @@
 // A plan names secret fields and never holds their values.
 import { createHash, scryptSync } from 'node:crypto';
-import { canonicalJson, isJsonObject, type Json } from '../kube/json.js';
+import { canonicalJson, isJsonObject, type Json, leavesOf } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
+import { SECRET_FIELDS } from '../kube/marks.js';
 import type { KubeObject } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
 import { type Path, valueAt, withValueAt } from '../kube/path.js';
 
 export const MASK = '(secret)';
+export const SECRET_MARK: Path = ['metadata', 'annotations', SECRET_FIELDS];
 
 /** Every value at or beneath these paths is secret. */
 export function secretPathsOf(object: KubeObject, declared: Path[] = []): Path[] {
@@ -38,11 +40,32 @@ export function masked(object: KubeObject, paths: Path[]): KubeObject {
 
 /** A live object, fit to be stored in a plan. */
 export function maskedView(live: KubeObject, paths: Path[]): KubeObject {
-  return masked(viewOf(live), [...paths, ...annotationsThatCopySecrets(live)]);
+  return masked(viewOf(live), [...paths, ...hiddenPathsOf(live)]);
+}
+
+/** What an object itself shows to be secret, whatever git says now. */
+export function hiddenPathsOf(object: KubeObject): Path[] {
+  return [...annotationsThatCopySecrets(object), ...markedPathsOf(object)];
+}
+
+export function withSecretMark(object: KubeObject, paths: Path[]): KubeObject {
+  const unusual = paths.filter((path) => !isKind(object, Kinds.Secret) || path[0] !== 'data');
+  return unusual.length > 0 ? withValueAt(object, SECRET_MARK, `v1 ${JSON.stringify(unusual)}`) : object;
+}
+
+/** A mark that cannot be read hides everything. */
+function markedPathsOf(object: KubeObject): Path[] {
+  const mark = object.metadata?.annotations?.[SECRET_FIELDS];
+  if (mark === undefined) return [];
+  try {
+    return (JSON.parse(mark.replace(/^v1 /, '')) as Path[]).map((path) => [...path]).filter((path) => path.length > 0);
+  } catch {
+    return Object.keys(object).flatMap((field) => (PUBLIC_FIELDS.test(field) ? [] : [[field]]));
+  }
 }
 
 /** Tools keep copies and hashes of a Secret in its own annotations. */
-export function annotationsThatCopySecrets(object: KubeObject): Path[] {
+function annotationsThatCopySecrets(object: KubeObject): Path[] {
   if (!isKind(object, Kinds.Secret) || !object.metadata.annotations) return [];
   const values = secretValuesOf(object).filter((value) => value.length >= 4);
   const copies = (text: string): boolean =>
@@ -53,15 +76,16 @@ export function annotationsThatCopySecrets(object: KubeObject): Path[] {
 
 /** The secret values of an object, those of a Secret both encoded and decoded. */
 export function secretValuesOf(object: KubeObject, declared: Path[] = []): string[] {
-  const leaves = (value: Json | undefined): string[] => {
-    if (value === undefined || value === null) return [];
-    return typeof value === 'object' ? Object.values(value).flatMap(leaves) : [String(value)];
-  };
-  const values = declared.flatMap((path) => leaves(valueAt(object, path)));
+  const values = [...declared, ...markedPathsOf(object)].flatMap((path) => leavesOf(valueAt(object, path)));
   if (!isKind(object, Kinds.Secret)) return values;
-  const encoded = leaves(object.data as Json);
+  const encoded = leavesOf(object.data as Json);
   const decoded = encoded.map((value) => Buffer.from(value, 'base64').toString());
-  return [...values, ...encoded, ...decoded, ...strayPathsOf(object).flatMap((path) => leaves(valueAt(object, path)))];
+  return [
+    ...values,
+    ...encoded,
+    ...decoded,
+    ...strayPathsOf(object).flatMap((path) => leavesOf(valueAt(object, path))),
+  ];
 }
 
 /** Whoever changes a value changes their entry in managedFields, so these show a change that a mask would hide. */

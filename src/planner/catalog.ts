@@ -1,21 +1,8 @@
-import type { ApiResource, Discovery } from '../kube/api-resources.js';
-import { type Crd, isKind, itemsOf, Kinds } from '../kube/kinds.js';
+import { type ApiResource, type Discovery, resourcesDefinedBy } from '../kube/api-resources.js';
+import { isKind, Kinds } from '../kube/kinds.js';
 import { groupKindOf, type KindRef, type KubeObject } from '../kube/object.js';
 
 const versionedKind = ({ apiVersion, kind }: KindRef): string => `${apiVersion}/${kind}`;
-
-export function resourcesDefinedBy({ spec }: Crd): ApiResource[] {
-  const served = itemsOf(spec?.versions).filter((version) => version.served !== false);
-  return served.map((version, index) => ({
-    apiVersion: `${spec?.group}/${version.name}`,
-    kind: String(spec?.names?.kind),
-    plural: String(spec?.names?.plural),
-    namespaced: spec?.scope !== 'Cluster',
-    verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'],
-    hasStatus: version.subresources?.status !== undefined,
-    preferred: index === 0,
-  }));
-}
 
 /** The kinds that a plan can use: those that the cluster serves, and those that the plan's own CRDs bring. */
 export class Catalog {

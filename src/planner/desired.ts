@@ -1,11 +1,12 @@
+import { hookOf, isDormantHook, type Phase } from '../kube/hooks.js';
 import { isJsonObject } from '../kube/json.js';
-import { isKind, Kinds } from '../kube/kinds.js';
-import type { Manifest } from '../kube/manifest.js';
+import { isKind, Kinds, type Pod } from '../kube/kinds.js';
+import type { Manifest, Release } from '../kube/manifest.js';
 import { OWNER_LABEL } from '../kube/marks.js';
 import { groupOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/object.js';
-import type { Path } from '../kube/path.js';
+import { type Path, withValueAt } from '../kube/path.js';
 import type { Origin, Problem } from '../kube/problem.js';
-import { annotationsThatCopySecrets, secretPathsOf } from '../plan/secrets.js';
+import { hiddenPathsOf, secretPathsOf, withSecretMark } from '../plan/secrets.js';
 import type { Catalog } from './catalog.js';
 import { type Complain, type Directives, readDirectives } from './directives.js';
 
@@ -16,12 +17,18 @@ export interface Desired {
   manifest: KubeObject;
   origin: Origin;
   secretPaths: Path[];
+  /** Those of them that a chart makes up anew at every render. */
+  unstablePaths: Path[];
   directives: Directives;
+  release?: Release;
+  /** For a hook Job: the state of its release that it runs for, and when. */
+  occasion?: { revision: string; phase?: Phase };
 }
 
 export interface Resolved {
   desired: Map<string, Desired>;
   errors: Problem[];
+  notes: Problem[];
 }
 
 /** What `kubectl get -o yaml` adds, and the server would refuse or ignore. */
@@ -36,9 +43,20 @@ export function resolveManifests(
 ): Resolved {
   const desired = new Map<string, Desired>();
   const errors: Problem[] = [];
-  for (const { object, origin } of manifests) {
+  const notes = manifests
+    .filter(({ object }) => isDormantHook(object))
+    .map(({ object, origin }) => ({
+      code: 'hook-not-applied',
+      message: 'It is a hook for tests, deletion or rollback, or is marked to be skipped, so it is never applied.',
+      object: refOf(object),
+      origin,
+    }));
+  for (const { object: written, origin, release, unstablePaths = [], secretPaths: decrypted = [] } of manifests) {
+    if (isDormantHook(written)) continue;
+    const { object, relocate } = asHookJob(written);
     const resource = catalog.find(object);
-    const namespace = resource?.namespaced === false ? undefined : object.metadata.namespace || target.namespace;
+    const namespace =
+      resource?.namespaced === false ? undefined : object.metadata.namespace || release?.namespace || target.namespace;
     const ref = refOf({ ...object, metadata: { name: object.metadata.name, namespace } });
     const key = keyOf(ref);
     const complainOf =
@@ -50,18 +68,51 @@ export function resolveManifests(
     if ([ref.name, namespace ?? ''].some((part) => /[/%]|^\.\.?$/.test(part))) {
       complainOf('invalid-manifest')('A name or namespace cannot be "." or "..", or hold "/" or "%".', 'Rename it.');
     }
-    const twin = desired.get(key)?.origin;
-    if (twin) {
-      const place = twin.line ? `${twin.file}:${twin.line}` : twin.file;
+    const twin = desired.get(key);
+    // A chart may have an object twice: for good, and as a hook for the sake of another hook.
+    const sharedHook = twin && !isKind(ref, Kinds.Job) ? (hookOf(object) ?? twin.directives.hook) : undefined;
+    if (twin && sharedHook && hookOf(object)) {
+      twin.directives = { ...twin.directives, hook: twin.directives.hook ?? sharedHook };
+      continue;
+    }
+    if (twin && !sharedHook) {
+      const place = twin.origin.line ? `${twin.origin.file}:${twin.origin.line}` : twin.origin.file;
       complainOf('duplicate-object')(`It is defined twice: here, and at ${place}.`, 'Remove or rename one of them.');
       continue;
     }
-    const manifest = withSecretData(prepared(object, namespace, target.owner), complainOf('invalid-manifest'));
-    const directives = readDirectives(manifest, complainOf('invalid-annotation'));
-    const secretPaths = secretPathsOf(manifest, annotationsThatCopySecrets(manifest));
-    desired.set(key, { key, ref, manifest, origin, secretPaths, directives });
+    const asSent = (paths: Path[]): Path[] =>
+      paths
+        .map(relocate)
+        .map((path) => (isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? path.with(0, 'data') : path));
+    const unmarked = withSecretData(prepared(object, namespace, target.owner), complainOf('invalid-manifest'));
+    const manifest = withSecretMark(unmarked, asSent([...decrypted, ...unstablePaths]));
+    const own = readDirectives(manifest, complainOf('invalid-annotation'));
+    const directives = sharedHook ? { ...own, hook: sharedHook } : own;
+    const secretPaths = secretPathsOf(manifest, hiddenPathsOf(manifest));
+    desired.set(key, {
+      key,
+      ref,
+      manifest,
+      origin,
+      secretPaths,
+      unstablePaths: asSent(unstablePaths),
+      directives,
+      release,
+    });
   }
-  return { desired, errors };
+  return { desired, errors, notes };
+}
+
+/** A hook that runs is a Job, whose outcome can be recorded. `relocate` gives a field's place in that Job. */
+function asHookJob(object: KubeObject): { object: KubeObject; relocate(path: Path): Path } {
+  const hook = isKind(object, Kinds.Pod, Kinds.Job) ? hookOf(object) : undefined;
+  const isPod = hook !== undefined && isKind(object, Kinds.Pod);
+  const relocate = (path: Path): Path => (isPod && path[0] === 'spec' ? ['spec', 'template', ...path] : path);
+  if (!hook) return { object, relocate };
+  const { metadata, spec } = object as Pod;
+  const template = { metadata: { labels: metadata.labels }, spec: { ...spec, restartPolicy: 'Never' } };
+  const job = isPod ? { ...Kinds.Job, metadata, spec: { backoffLimit: 0, template } } : object;
+  return { object: hook.isDeletedOnSuccess ? withValueAt(job, ['spec', 'ttlSecondsAfterFinished'], 0) : job, relocate };
 }
 
 function prepared(object: KubeObject, namespace: string | undefined, owner: string): KubeObject {

@@ -1,6 +1,7 @@
 import { celFault } from '../gates/cel.js';
 import { parseDuration } from '../kube/duration.js';
-import { isKind, Kinds } from '../kube/kinds.js';
+import { type Hook, hookOf, SYNC_WAVE } from '../kube/hooks.js';
+import { isKind, Kinds, WORKLOAD_KINDS } from '../kube/kinds.js';
 import { Annotation } from '../kube/marks.js';
 import type { KubeObject } from '../kube/object.js';
 
@@ -10,9 +11,11 @@ export interface Mention {
   kind: string;
   namespace?: string;
   name: string;
+  /** The annotation that names it. */
+  by?: string;
 }
 
-/** What an object's `gateplan/` annotations ask for. */
+/** What an object's annotations ask for: ours, and those of other tools that we honour. */
 export interface Directives {
   after: Mention[];
   whileStopped: Mention[];
@@ -21,6 +24,9 @@ export interface Directives {
   wait: boolean;
   offlineResize: boolean;
   operatorUpgrades: boolean;
+  restartOnChange: boolean;
+  hook?: Hook;
+  wave: number;
   snapshot?: { className?: string };
   readyWhen?: string;
   failedWhen?: string;
@@ -29,6 +35,7 @@ export interface Directives {
 
 export type Complain = (message: string, next: string) => void;
 
+const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 const KNOWN: string[] = Object.values(Annotation);
 const JOB_ONLY = [Annotation.whileStopped, Annotation.perReplica, Annotation.done];
 export const NO_DIRECTIVES: Directives = {
@@ -39,6 +46,8 @@ export const NO_DIRECTIVES: Directives = {
   wait: true,
   offlineResize: false,
   operatorUpgrades: false,
+  restartOnChange: false,
+  wave: 0,
 };
 
 export function readDirectives(object: KubeObject, complain: Complain): Directives {
@@ -68,7 +77,10 @@ export function readDirectives(object: KubeObject, complain: Complain): Directiv
   const snapshot = annotations[Annotation.snapshot]?.trim();
   const timeout = annotations[Annotation.timeout];
   const directives: Directives = {
-    after: readMentions(Annotation.after, annotations, complain),
+    after: [...readMentions(Annotation.after, annotations, complain), ...readDependsOn(annotations, complain)],
+    hook: hookOf(object),
+    wave: Number(annotations[SYNC_WAVE] ?? 0),
+    restartOnChange: flag(Annotation.restartOnChange) === 'true',
     whileStopped: readMentions(Annotation.whileStopped, annotations, complain),
     perReplica: flag(Annotation.perReplica) === 'true',
     done: flag(Annotation.done) === 'true',
@@ -80,6 +92,11 @@ export function readDirectives(object: KubeObject, complain: Complain): Directiv
     failedWhen: expression(Annotation.failedWhen),
     timeoutSeconds: timeout === undefined ? undefined : parseDuration(timeout),
   };
+  if (!Number.isInteger(directives.wave))
+    complain(`${SYNC_WAVE} is not a whole number.`, 'Write one such as "-1" or "2".');
+  if (directives.restartOnChange && !isKind(object, ...WORKLOAD_KINDS)) {
+    complain(`${Annotation.restartOnChange} belongs on a workload.`, 'Move it to the one that should restart.');
+  }
   if (timeout !== undefined && !directives.timeoutSeconds) {
     complain(`${Annotation.timeout} is not a duration.`, 'Write one such as "90s", "30m" or "1h30m".');
   }
@@ -112,6 +129,19 @@ function readMentions(name: string, annotations: Record<string, string>, complai
     complain(`${name} is not a list of objects.`, 'Write Kind/name or namespace/Kind/name, with commas between.');
   }
   return mentions.filter((mention) => mention !== undefined);
+}
+
+function readDependsOn(annotations: Record<string, string>, complain: Complain): Mention[] {
+  const entries = annotations[DEPENDS_ON]?.split(',').map((entry) => entry.trim()) ?? [];
+  return entries.filter(Boolean).flatMap((entry) => {
+    const [, group, namespace, kind, name] = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?(\w+)\/([^/]+)$/.exec(entry) ?? [];
+    if (kind && name) return { group, namespace, kind, name, by: DEPENDS_ON };
+    complain(
+      `${DEPENDS_ON} is not a list of objects.`,
+      'Write GROUP/namespaces/NAMESPACE/Kind/name or GROUP/Kind/name.',
+    );
+    return [];
+  });
 }
 
 export function parseMention(text: string): Mention | undefined {

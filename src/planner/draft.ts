@@ -1,3 +1,4 @@
+import type { Phase } from '../kube/hooks.js';
 import { keyOf, type ObjectRef } from '../kube/object.js';
 import type { Origin } from '../kube/problem.js';
 import type { Ledger } from '../plan/ledger.js';
@@ -13,6 +14,7 @@ import {
 } from '../plan/model.js';
 import type { Profile } from '../plan/profile.generated.js';
 import type { Catalog } from './catalog.js';
+import type { IgnoreRule } from './compare/ignore-rules.js';
 import type { Desired } from './desired.js';
 import type { ImageRule } from './guards/image-rules.js';
 import type { World } from './world.js';
@@ -26,6 +28,7 @@ export interface Context {
   world: World;
   imageRules: ImageRule[];
   profiles: Profile[];
+  ignore: IgnoreRule[];
   refresh: boolean;
   draft: Draft;
 }
@@ -40,6 +43,8 @@ export interface Unit {
   last: Step;
   /** A sequence's first disruptive step. It waits for all that the rest will need, so that no downtime is spent waiting. */
   disruption?: Step;
+  /** For a hook Job: when it runs this time. */
+  phase?: Phase;
 }
 
 export interface Subject {

@@ -2,7 +2,7 @@
 import type { Suspect } from '../gates/verdict.js';
 import { lastWriterOf } from '../kube/field-ownership.js';
 import { isKind, Kinds } from '../kube/kinds.js';
-import { OWNER_LABEL } from '../kube/marks.js';
+import { OWNER_LABEL, SECRET_FIELDS } from '../kube/marks.js';
 import { keyOf } from '../kube/object.js';
 import { describePath, valueAt } from '../kube/path.js';
 import type { Problem } from '../kube/problem.js';
@@ -52,9 +52,11 @@ export async function examine(input: PlannerInput): Promise<Health> {
   };
 
   const ofObjects = [...input.desired.values()].map(async (desired) => {
-    const { key, ref, origin } = desired;
-    const hasRun = isFinished(input.ledger.receipts.get(key)) || desired.directives.done;
+    const { key, ref, origin, directives } = desired;
+    const hasRun = isFinished(input.ledger.receipts.get(key)) || directives.done;
     const change = changeOf.get(key);
+    // A hook that we never ran is another tool's, or not due.
+    if (directives.hook && !input.ledger.inventory.has(key) && !input.ledger.receipts.has(key)) return [];
     if (!input.world.live(ref)) {
       const isOwed = !hasRun && (change !== undefined || !isKind(ref, Kinds.Job));
       return isOwed ? [{ code: 'missing', message: 'It is not in the cluster.', object: ref, origin }] : [];
@@ -89,7 +91,10 @@ export async function examine(input: PlannerInput): Promise<Health> {
 function driftOf({ world }: Context, { ref, origin, manifest }: Desired, { action, fields }: Change): Ailment[] {
   const live = world.live(ref);
   const differing = fields.filter(
-    ({ path }) => path.at(-1) !== OWNER_LABEL && (action === 'update' || valueAt(manifest, path) !== undefined),
+    ({ path }) =>
+      path.at(-1) !== OWNER_LABEL &&
+      path.at(-1) !== SECRET_FIELDS &&
+      (action === 'update' || valueAt(manifest, path) !== undefined),
   );
   if (!live || differing.length === 0) return [];
   const managers = [...new Set(differing.flatMap(({ takenFrom }) => takenFrom ?? []))];

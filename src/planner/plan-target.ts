@@ -7,7 +7,10 @@ import type { Assumptions, Consequence, Finding, Step, TargetPlan } from '../pla
 import type { Desired } from './desired.js';
 import { type Context, Draft, type Unit } from './draft.js';
 import { withAllowances } from './guards/allow.js';
+import { warnOfUnstableFields } from './guards/unstable-fields.js';
 import { planClaim } from './operations/claim.js';
+import { planConfigChanges, RESTART_SUFFIX } from './operations/config-change.js';
+import { isHookJob, planHook } from './operations/hooks.js';
 import { planJob } from './operations/job.js';
 import { planRemoval } from './operations/prune.js';
 import { planStateful } from './operations/stateful.js';
@@ -52,15 +55,18 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
 
   await planEach(all.filter(isFoundation));
   await Promise.all([
-    planEach(all.filter((one) => !isFoundation(one) && !isSequenced(one) && !isConfined(one))),
+    planEach(all.filter((one) => !isFoundation(one) && !isSequenced(one) && !isConfined(one) && !isHookJob(one))),
     planStateful(context, all.filter(isSequenced), all.filter(isConfined)),
     ...leaving.map(async ([key, item]) => keep(key, await planRemoval(context, key, item))),
   ]);
+  await planConfigChanges(context);
+  await Promise.all(all.filter(isHookJob).map(async (job) => keep(job.key, await planHook(context, job))));
   for (const one of all) {
     const live = world.live(one.ref);
     if (live) warnOfHandEdits(context, one, live);
   }
   tellOfHolds(context);
+  warnOfUnstableFields(context);
   guardEmptiness(context, input.emptySources);
   retireReceipts(context);
 
@@ -111,7 +117,7 @@ function guardEmptiness({ draft, desired }: Context, emptySources: string[]): vo
 }
 
 function retireReceipts({ draft, desired, ledger }: Context): void {
-  const retired = [...ledger.receipts].filter(([key]) => !desired.has(key));
+  const retired = [...ledger.receipts].filter(([key]) => !desired.has(key.replace(RESTART_SUFFIX, '')));
   const ordinary = retired.filter(([, receipt]) => !receipt.stopped);
   const oldest = retired.filter(([, receipt]) => receipt.stopped).slice(0, -RETIRED_RECEIPTS);
   draft.bookkeeping.dropReceipts.push(...[...ordinary, ...oldest].map(([key]) => key));

@@ -3,10 +3,10 @@ import { isJsonObject, jsonEqual } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { OWNER_LABEL } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
-import { describePath, valueAt, withValueAt } from '../kube/path.js';
+import { describePath, type Path, valueAt, withValueAt } from '../kube/path.js';
 import { count, listOf } from '../kube/wording.js';
 import { type Change, type FieldChange, MAIN_CLUSTER, type TargetPlan } from '../plan/model.js';
-import { maskedValue } from '../plan/secrets.js';
+import { maskedValue, SECRET_MARK } from '../plan/secrets.js';
 import { type DiffLine, diffValues, linesAs } from './line-diff.js';
 import { valueLines } from './values.js';
 
@@ -16,7 +16,7 @@ export interface ShownChange {
   diff: DiffLine[];
 }
 
-const OWNER_PATH = ['metadata', 'labels', OWNER_LABEL];
+const OUR_MARKS = [['metadata', 'labels', OWNER_LABEL], SECRET_MARK];
 const LONGEST_MANIFEST = 200;
 const FOLDED_LENGTH = 30;
 
@@ -51,15 +51,15 @@ export function shownChanges({ changes, steps }: TargetPlan): ShownChange[] {
 }
 
 function manifestLines(manifest: KubeObject): DiffLine[] {
-  const lines = valueLines(withSecretKeysOnly(withoutOwner(manifest)));
+  const lines = valueLines(withSecretKeysOnly(OUR_MARKS.reduce(withoutMark, manifest)));
   if (lines.length <= LONGEST_MANIFEST) return linesAs('added', lines);
   const rest = `${count(lines.length - FOLDED_LENGTH, 'more line')}; --format json has them all`;
   return [...linesAs('added', lines.slice(0, FOLDED_LENGTH)), { type: 'remark', text: rest }];
 }
 
-function withoutOwner(manifest: KubeObject): KubeObject {
-  const shown = withValueAt(manifest, OWNER_PATH, undefined);
-  return jsonEqual(shown.metadata.labels, {}) ? withValueAt(shown, ['metadata', 'labels'], undefined) : shown;
+function withoutMark(manifest: KubeObject, mark: Path): KubeObject {
+  const [shown, holder] = [withValueAt(manifest, mark, undefined), mark.slice(0, -1)];
+  return jsonEqual(valueAt(shown, holder), {}) ? withValueAt(shown, holder, undefined) : shown;
 }
 
 function withSecretKeysOnly(manifest: KubeObject): KubeObject {
@@ -72,7 +72,7 @@ function withSecretKeysOnly(manifest: KubeObject): KubeObject {
 
 function fieldLines(field: FieldChange): DiffLine[] {
   const { path, before, after, secret, immutable, takenFrom = [] } = field;
-  if (jsonEqual(path, OWNER_PATH)) return [];
+  if (OUR_MARKS.some((mark) => jsonEqual(path, mark))) return [];
   const cautions = [
     ...(immutable ? ['cannot be changed in place'] : []),
     ...(takenFrom.length > 0 ? [`taken from ${listOf(takenFrom)}`] : []),

@@ -67,7 +67,12 @@ function explain(error: ErrorObject): ConfigFault {
       const advice = path.at(-2) === 'sources' ? 'Write it as "- path: FOLDER".' : next;
       return fault(`must be ${name}, but reads as ${describeType(data)}`, advice);
     }
+    case 'minProperties':
+    case 'maxProperties':
+      return fault('must have either "path" or "helm"', 'Start each source with its own "- ".');
     case 'pattern':
+      if (path.at(-1) === 'version') return fault('must be one exact version, such as 1.2.3');
+      if (path.at(-1) === 'repo') return fault('must start with https://, http:// or oci://');
       if (path.at(-2) !== 'allow') {
         return fault('may hold only lower-case letters and digits, with dashes between them');
       }

@@ -33,12 +33,47 @@ export interface Target {
 
   /** Accepted risks, each as RISK, RISK:Kind/name or RISK:namespace/Kind/name. */
   allow?: string[];
+  /** Differences to leave alone. */
+  ignore?: IgnoreRule[];
 }
 
 /** Where manifests come from. */
 export interface Source {
-  /** A file or a folder. Written relative to gateplan.yaml; once read, relative to the repository's root. */
-  path: string;
+  /** A file, a folder or a kustomization, relative to gateplan.yaml. */
+  path?: string;
+  helm?: HelmSource;
+}
+
+/** A Helm chart, to be rendered. */
+export interface HelmSource {
+  /** A folder, relative to gateplan.yaml. With `version`: a name in `repo`, an `oci://` address, or `ALIAS/NAME`. */
+  chart: string;
+  /** The address of its repository. */
+  repo?: string;
+  /** The exact version of a chart that is not in git. */
+  version?: string;
+  /** The release's name. */
+  release: string;
+  /** The release's namespace. Default: the target's. */
+  namespace?: string;
+  /** Files of values, relative to gateplan.yaml. A later one wins. */
+  values?: string[];
+  /** Reach OCI registries without TLS. */
+  plainHttp?: boolean;
+}
+
+/** Fields that keep their live value, in the diff and in the write alike. */
+export interface IgnoreRule {
+  /** Default: every kind. */
+  kind?: string;
+  /** Default: every namespace. */
+  namespace?: string;
+  /** Default: every name. */
+  name?: string;
+  /** As a plan shows them, where `*` is any field or item; or JSON pointers. */
+  paths?: string[];
+  /** Field managers whose fields are left to them. */
+  managers?: string[];
 }
 
 /** How to tell an image's major version. */

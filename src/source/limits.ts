@@ -7,4 +7,8 @@ export const LIMITS = {
   /** Values that aliases may copy within one file. */
   aliasedValues: 500_000,
   objects: 200_000,
+  /** What one run of a renderer may be given, may print, and may take. */
+  renderedFiles: 50_000,
+  renderedBytes: 256 * 1024 * 1024,
+  renderSeconds: 300,
 } as const;

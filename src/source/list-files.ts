@@ -11,10 +11,11 @@ import {
   unreadable,
 } from './tree.js';
 
-/** A file to read, or why a part of the source cannot be listed. */
-export type Listed = { path: string; file: FileNode } | { problems: Problem[] };
+/** A file to read, a folder to render, or why a part of the source cannot be listed. */
+export type Listed = { path: string; file: FileNode } | { kustomization: Found & FolderNode } | { problems: Problem[] };
 
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
+const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const CONFIG_NAME = /^gateplan\.ya?ml$/i;
 
 /** The YAML and JSON files at or under a path, sorted by name. */
@@ -22,6 +23,8 @@ export async function listFiles(tree: SourceTree, path: string): Promise<Listed[
   try {
     const found = await tree.find(path);
     if (!found) throw missing(tree, path);
+    if (found.type === 'file' && KUSTOMIZATION_NAMES.includes(posix.basename(path)))
+      return listFiles(tree, posix.dirname(path));
     if (found.type === 'file') return [{ path, file: found }];
     return await listFolder(tree, path, found, new Set([found.realPath]));
   } catch (error) {
@@ -55,11 +58,27 @@ async function listFolder(
     return listFolder(tree, childPath, found, entered);
   }
 
+  if (await kustomizationIn(folder)) return [{ kustomization: folder }];
   const children = [...(await folder.children())];
+  if (['Chart.yaml', 'templates'].every((wanted) => children.some(([name]) => name === wanted))) throw isAChart(path);
   const listings = children
     .sort(([left], [right]) => (left < right ? -1 : 1))
     .map(([name, node]) => listChild(name, node).catch((error) => [{ problems: problemsOf(error) }]));
   return (await Promise.all(listings)).flat();
+}
+
+export async function kustomizationIn(folder: FolderNode): Promise<string | undefined> {
+  const children = await folder.children();
+  return KUSTOMIZATION_NAMES.find((name) => children.has(name));
+}
+
+function isAChart(path: string): GateplanError {
+  return new GateplanError({
+    code: 'needs-rendering',
+    message: 'This is a Helm chart, which needs a release name.',
+    next: `Keep it out of any "path", and name it as a source in gateplan.yaml: - helm: {chart: ${path}, release: NAME}`,
+    origin: { file: path },
+  });
 }
 
 export function missing(tree: SourceTree, path: string, code = 'source-missing'): GateplanError {

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { hookOf } from '../kube/hooks.js';
 import { isJsonObject, type Json, type JsonObject } from '../kube/json.js';
 import type { Manifest } from '../kube/manifest.js';
 import { type KubeObject, type ObjectRef, refOf } from '../kube/object.js';
@@ -33,6 +34,21 @@ export function parseManifests(text: string, file: string): ParsedManifests {
   if (meantAsManifest || result.errors.length === 0) return result;
   const message = 'Skipped: the file holds no Kubernetes object.';
   return { manifests: [], errors: [], warnings: [{ code: 'not-a-manifest', message, origin: { file } }] };
+}
+
+/** The same for a renderer's output, whose lines are not those of any file. */
+export function parseRendered(text: string, file: string): ParsedManifests {
+  const { manifests, errors, warnings } = parseManifests(text, file);
+  const placed = <T>(items: T[]): T[] => items.map((item) => ({ ...item, origin: { file } }));
+  return { manifests: placed(manifests), errors: placed(errors), warnings: placed(warnings) };
+}
+
+export function combine(parts: ParsedManifests[]): ParsedManifests {
+  return {
+    manifests: parts.flatMap((part) => part.manifests),
+    errors: parts.flatMap((part) => part.errors),
+    warnings: parts.flatMap((part) => part.warnings),
+  };
 }
 
 /** Errs towards yes, since the objects of a skipped file get deleted. Bare text is often what is left of a manifest. */
@@ -93,6 +109,7 @@ function collectDocument(document: YamlDocument, { manifests, errors, warnings }
       fail('needs-rendering', path, unrendered.message, unrendered.next);
       return;
     }
+    nameHook(value);
     const faults = shapeFaults(value);
     for (const fault of faults) {
       fail('invalid-manifest', [...path, ...fault.path], fault.message, fault.next, refIfNamed(value));
@@ -123,12 +140,26 @@ function isList({ kind, items }: JsonObject): boolean {
   return kind === 'List' || (typeof kind === 'string' && kind.endsWith('List') && items !== undefined);
 }
 
-function needsRendering({ apiVersion, sops }: JsonObject): { message: string; next: string } | undefined {
+/** A hook often has a generated name, to make it run again. We run hooks again without one. */
+function nameHook({ metadata }: JsonObject): void {
+  if (!isJsonObject(metadata) || metadata.name || typeof metadata.generateName !== 'string') return;
+  if (!isJsonObject(metadata.annotations) || !hookOf({ metadata } as unknown as KubeObject)) return;
+  metadata.name = metadata.generateName.replace(/[-.]+$/, '');
+  delete metadata.generateName;
+}
+
+function needsRendering({ apiVersion, kind, sops }: JsonObject): { message: string; next: string } | undefined {
   if (typeof apiVersion === 'string' && apiVersion.startsWith('kustomize.config.k8s.io/')) {
-    return { message: 'This is a kustomization, not an object.', next: 'Use its rendered output as the source.' };
+    return {
+      message: 'This is a kustomization, not an object.',
+      next: 'Name the file kustomization.yaml, and its folder is rendered.',
+    };
   }
-  if (isJsonObject(sops) && sops.mac) {
-    return { message: 'The object is still encrypted with SOPS.', next: 'Use its decrypted form as the source.' };
+  if (isJsonObject(sops) && sops.mac && kind !== 'SopsSecret') {
+    return {
+      message: 'The object is still encrypted with SOPS.',
+      next: 'Keep it in a file of its own, or in a file of values for a chart.',
+    };
   }
   return undefined;
 }

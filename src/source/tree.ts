@@ -101,3 +101,8 @@ function leavesRepository(path: string): GateplanError {
     origin: { file: path },
   });
 }
+
+/** A path as a config has it, perhaps with backslashes, from the root of the repository. */
+export function resolvePath(folder: string, written: string): string {
+  return posix.join(folder, written.replaceAll('\\', '/'), '.');
+}

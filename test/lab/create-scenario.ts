@@ -30,6 +30,8 @@ export interface Scenario extends Repository {
   run(args: string[], options?: RunOptions): Promise<Result>;
   /** As `run`, without waiting. Its stdin stays open unless `input` is given. */
   start(args: string[], options?: RunOptions): Running;
+  /** More of the environment, for every run. */
+  env: NodeJS.ProcessEnv;
   /** `-f deploy --name app -n NAMESPACE`, which `plan` and `apply` pass. */
   target: string[];
   plan(...args: string[]): Promise<Result>;
@@ -65,6 +67,7 @@ export async function createScenario(lab: Lab): Promise<Scenario> {
   const api = lab.api.in(namespace);
   const target = ['-f', 'deploy', '--name', 'app', '-n', namespace];
   const users = [user.name];
+  const always: NodeJS.ProcessEnv = {};
   let since = lab.markAudit();
   const cleanups: (() => unknown)[] = [
     () => rmSync(root, { recursive: true, force: true }),
@@ -74,7 +77,15 @@ export async function createScenario(lab: Lab): Promise<Scenario> {
   function start(args: string[], { kubeconfig = user.kubeconfig, env, cwd, input = null }: RunOptions = {}): Running {
     const running = startProcess(process.execPath, [cliOf(lab), ...args], {
       cwd: cwd ?? repository.dir,
-      env: { PATH: process.env.PATH, HOME: home, TMPDIR: home, KUBECONFIG: kubeconfig, NO_COLOR: '1', ...env },
+      env: {
+        PATH: process.env.PATH,
+        HOME: home,
+        TMPDIR: home,
+        KUBECONFIG: kubeconfig,
+        NO_COLOR: '1',
+        ...always,
+        ...env,
+      },
       input,
     });
     cleanups.push(() => running.child.kill('SIGKILL') && running.finished);
@@ -92,6 +103,7 @@ export async function createScenario(lab: Lab): Promise<Scenario> {
     user,
     kubeconfig: user.kubeconfig,
     home,
+    env: always,
     target,
     unique: (name) => `${name}-${id}`,
     get: (kind, name) => api.get(kind, name),

@@ -119,7 +119,14 @@ async function planOf(nodes: Node[]): Promise<TargetPlan> {
   };
   const allow = ['empty', 'rerun'];
   const input = { target: TARGET, desired: resolve(inGit), ledger, catalog, world, allow };
-  const planned = await planTarget({ ...input, imageRules: [], profiles: [], emptySources: [], refresh: false });
+  const planned = await planTarget({
+    ...input,
+    imageRules: [],
+    profiles: [],
+    ignore: [],
+    emptySources: [],
+    refresh: false,
+  });
   const clusters = { main: { context: 'main', server: 'nowhere', id: 'uid:1' } };
   return { ...TARGET, sources: [], after: [], clusters, basis: 'cluster', digest: '', allow, ...planned };
 }

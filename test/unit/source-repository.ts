@@ -43,9 +43,14 @@ export function repositoryWith(files, ...initOptions) {
   return repo;
 }
 
+export function readingOf(tree, env = process.env) {
+  const surroundings = async () => ({ namespace: 'orchard', apiVersions: [] });
+  return { tree, env, surroundings, secrets: new Set<string>(), paths: new Set<string>() };
+}
+
 export async function read(options, ...paths) {
   const sources = (paths.length > 0 ? paths : ['.']).map((path) => ({ path }));
-  const result = await readSources(await openTree(options), sources);
+  const result = await readSources(readingOf(await openTree(options)), sources);
   return { ...result, names: result.manifests.map(({ object }) => object.metadata.name) };
 }
 

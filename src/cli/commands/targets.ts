@@ -12,7 +12,11 @@ export function addTargets(program: Command): void {
     .description("list the config's targets, in the order in which they are applied; needs no cluster")
     .option('--changed-since <rev>', 'only those whose objects or settings differ from that commit', text)
     .addOption(formatFlag('text', 'json'))
-    .option('--repo <dir>', 'the git repository (default: the current folder)', text);
+    .option(
+      '--repo <dir|url>',
+      'the git repository (default: the current folder); a URL may use $GATEPLAN_GIT_TOKEN',
+      text,
+    );
   withSourceFlags(command).addHelpText('after', EXAMPLES).action(run);
 }
 

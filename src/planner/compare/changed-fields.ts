@@ -5,7 +5,7 @@ import type { KubeObject } from '../../kube/object.js';
 import { viewOf } from '../../kube/object-view.js';
 import { overlaps, type Path, valueAt } from '../../kube/path.js';
 import type { Baseline, FieldChange } from '../../plan/model.js';
-import { annotationsThatCopySecrets, masked, maskedView, secretWritersOf } from '../../plan/secrets.js';
+import { hiddenPathsOf, masked, maskedView, secretWritersOf } from '../../plan/secrets.js';
 
 /** What turns `live` into `after`, for a reviewer: secret values are compared, and then masked. */
 export function changedFields(live: KubeObject, after: KubeObject, secretPaths: Path[]): FieldChange[] {
@@ -13,7 +13,7 @@ export function changedFields(live: KubeObject, after: KubeObject, secretPaths: 
   const differences = diffFields(from, to);
   if (differences.length === 0) return [];
 
-  const hidden = [...secretPaths, ...annotationsThatCopySecrets(live), ...annotationsThatCopySecrets(after)];
+  const hidden = [...secretPaths, ...hiddenPathsOf(live), ...hiddenPathsOf(after)];
   const [shownFrom, shownTo] = [masked(from, hidden), masked(to, hidden)];
   return differences.map(({ path, before }) => {
     const losers = before === undefined ? [] : managersOf(live, path);

@@ -88,7 +88,7 @@ async function dryRunUpdate(
   }
   const immutable = immutableFieldsOf(result.refused);
   if (immutable.length > 0) return asReplacement(context, desired, live, immutable);
-  return { ...explainRefusal(context, desired, result.refused), after: predictApply(live, sent) };
+  return { ...(await explainRefusal(context, desired, result.refused)), after: predictApply(live, sent) };
 }
 
 /** The real apply first takes over these managers' fields. A dry run cannot, so we drop them, and ask for the defaults. */
@@ -122,7 +122,7 @@ async function asReplacement(
   const ownPorts = itemsOf(valueAt(live, ['spec', 'ports']) as { nodePort?: number }[]).map((port) => port.nodePort);
   if (!refusal || collidesWithItself(refusal, ownPorts)) return { ...BY_SERVER, after, immutable };
   // The apply validates it again, with its own rights, before it deletes anything.
-  const checked = explainRefusal(context, desired, refusal);
+  const checked = await explainRefusal(context, desired, refusal);
   return {
     ...checked,
     after,

@@ -72,6 +72,11 @@ export function otherOwnerOf(live: KubeObject): OtherOwner | undefined {
     const value = annotations?.[mark] ?? labels?.[mark];
     if (value !== undefined) return { name: name(value), managers, switchOff };
   }
+  // Before version 3, Argo CD marks its objects only with a label that every chart has.
+  const [argo] = TOOLS;
+  if (argo && live.metadata.managedFields?.some(({ manager }) => argo.managers.includes(manager))) {
+    return { ...argo, name: argo.name(labels?.['app.kubernetes.io/instance'] ?? 'that applied it') };
+  }
   const controller = ownerReferences?.find((owner) => owner.controller);
   const switchOff = 'Its controller may undo the change. It is usually better to change the owner instead.';
   return controller && { name: `${controller.kind}/${controller.name}`, managers: [], switchOff };

@@ -1,6 +1,6 @@
 // Whether the server will take an object, and what it means when it cannot say yet.
 import { Kinds } from '../../kube/kinds.js';
-import { keyOf } from '../../kube/object.js';
+import { type KubeObject, keyOf } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
 import type { Change } from '../../plan/model.js';
 import type { Desired } from '../desired.js';
@@ -32,14 +32,18 @@ export async function validateNew(context: Context, desired: Desired): Promise<C
     const next = 'Add a Namespace to the sources, or create it first.';
     draft.block('missing-namespace', desired, `Its namespace, ${namespace}, does not exist.`, next);
   }
-  if (!catalog.isServed(ref)) return deferred('Its CRD arrives in this plan.');
+  if (!catalog.isServed(ref)) {
+    await checkAgainstCrd(context, desired);
+    return deferred('Its CRD arrives in this plan.');
+  }
 
   if (isHomeless) {
     // A typo is a typo in any namespace, so one that exists can show it before anything is written.
     const borrowed = withValueAt(manifest, ['metadata', 'namespace'], 'default');
     const result =
       context.desired.size > BORROWING_LIMIT ? undefined : await world.dryRun({ type: 'apply-new', object: borrowed });
-    if (result && 'refused' in result && isMalformed(result.refused)) explainRefusal(context, desired, result.refused);
+    if (result && 'refused' in result && isMalformed(result.refused))
+      await explainRefusal(context, desired, result.refused);
     return deferred('Its namespace arrives in this plan.');
   }
 
@@ -51,7 +55,7 @@ export async function validateNew(context: Context, desired: Desired): Promise<C
 }
 
 /** Blocks the plan, unless the refusal is one that the plan itself, or other credentials, will lift. */
-export function explainRefusal(context: Context, desired: Desired, refusal: Refusal): Checked {
+export async function explainRefusal(context: Context, desired: Desired, refusal: Refusal): Promise<Checked> {
   const { draft, world } = context;
   if (lacksPermission(refusal)) return { checked: 'local', note: 'These credentials may not dry-run it.' };
   const reason = reasonOf(refusal, world.redact);
@@ -60,9 +64,25 @@ export function explainRefusal(context: Context, desired: Desired, refusal: Refu
     return deferred('A webhook could not check it.');
   }
   const awaited = awaitedChange(context, desired, refusal);
+  if (awaited) await checkAgainstCrd(context, desired);
   if (awaited) return deferred(`It needs ${awaited}, which this plan changes first.`);
   draft.block('invalid-object', desired, `The server refuses it: ${reason}`, adviceFor(refusal));
   return BY_SERVER;
+}
+
+async function checkAgainstCrd({ catalog, desired, draft }: Context, one: Desired): Promise<void> {
+  const { apiVersion, kind } = one.ref;
+  const crd = desired.get(keyOf({ ...Kinds.Crd, name: catalog.crdOf(one.ref) ?? '' }));
+  if (!crd) return;
+  const { schemaFaultsOf } = await import('./crd-schema.js');
+  const peers = (): KubeObject[] =>
+    [...desired.values()].flatMap(({ manifest }) =>
+      manifest.apiVersion === apiVersion && manifest.kind === kind ? manifest : [],
+    );
+  const faults = schemaFaultsOf(one.manifest, crd.manifest, peers);
+  if (faults.length === 0) return;
+  const next = `Correct it, or the CRD in ${crd.origin.file}.`;
+  draft.block('invalid-object', one, `Its CRD will refuse it: ${faults.join('; ')}.`, next);
 }
 
 function awaitedChange(context: Context, { ref, manifest }: Desired, refusal: Refusal): string | undefined {

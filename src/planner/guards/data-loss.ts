@@ -1,11 +1,11 @@
 // Names every claim and object that a delete would take with it. What cannot be read is assumed to be at risk.
 import { namedLike } from '../../gates/claim-groups.js';
+import { resourcesDefinedBy } from '../../kube/api-resources.js';
 import { type Claim, isCustom, isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { keepMarkOf, ownerOf } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { count, listOf } from '../../kube/wording.js';
 import type { Gate, Query } from '../../plan/model.js';
-import { resourcesDefinedBy } from '../catalog.js';
 import type { Context, Subject } from '../draft.js';
 import { claimGroupsOf, evaluated, profileOf } from '../operators/profile.js';
 import { ordinalsOf, requestOf, templateClaimsAmong } from '../storage.js';

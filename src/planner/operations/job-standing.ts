@@ -20,12 +20,13 @@ export interface JobStanding {
   comparison?: Comparison;
 }
 
-export function specHashOf({ manifest, secretPaths }: Desired): string {
-  return sha256(withValueAt(masked(manifest, secretPaths), TTL, undefined).spec).slice(0, 16);
+export function specHashOf({ manifest, secretPaths, occasion }: Desired): string {
+  const { spec } = withValueAt(masked(manifest, secretPaths), TTL, undefined);
+  return sha256(occasion ? [spec, occasion.revision] : spec).slice(0, 16);
 }
 
 export function isFinished(receipt: Receipt | undefined): boolean {
-  return receipt !== undefined && receipt.outcome !== 'started' && receipt.outcome !== 'failed';
+  return receipt !== undefined && !['due', 'started', 'failed'].includes(receipt.outcome);
 }
 
 export async function standingOf(context: Context, job: Desired, live: Job | undefined): Promise<JobStanding> {

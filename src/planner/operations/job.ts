@@ -44,7 +44,11 @@ export async function planJob(context: Context, job: Desired): Promise<Unit | un
 }
 
 export function receiptFor(job: Desired, outcome: Receipt['outcome'], stopped?: Receipt['stopped']): Entry {
-  return { type: 'receipt', key: job.key, receipt: { outcome, spec: specHashOf(job), stopped } };
+  return {
+    type: 'receipt',
+    key: job.key,
+    receipt: { outcome, spec: specHashOf(job), stopped, phase: job.occasion?.phase },
+  };
 }
 
 export function declareDone({ draft, ledger }: Context, job: Desired, stopped?: Receipt['stopped']): undefined {
@@ -157,7 +161,7 @@ async function bringIntoBeing(
   }
 
   const { live, fields, checked, note } = comparison;
-  if (outcome === 'failed' || outcome === 'unstarted') {
+  if (outcome === 'failed' || outcome === 'unstarted' || job.occasion) {
     draft.change({
       action: 'replace',
       object: ref,

@@ -1,10 +1,11 @@
 // What has left git. Only what the inventory lists, by uid, and still carries our label, is ever deleted.
+
+import { resourcesDefinedBy } from '../../kube/api-resources.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keepMarkOf, OWNER_LABEL, ownerOf, REPLICA_OF } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, refOf } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
 import type { InventoryItem } from '../../plan/model.js';
-import { resourcesDefinedBy } from '../catalog.js';
 import { identityOf } from '../compare/changed-fields.js';
 import { type Context, type Unit, unitOf } from '../draft.js';
 import { goneGate } from '../gate-for.js';

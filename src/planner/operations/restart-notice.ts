@@ -6,19 +6,20 @@ import type { Desired } from '../desired.js';
 import type { Context } from '../draft.js';
 
 /** Tells the reviewer what an update does to a workload's running pods. */
-export function announceRestart(
-  { draft }: Context,
-  { ref, manifest }: Desired,
-  { live, fields, replaces }: Comparison,
-): void {
+export function announceRestart(context: Context, desired: Desired, { live, fields, replaces }: Comparison): void {
+  const [{ draft }, { ref }] = [context, desired];
   const count = (live as Workload).spec?.replicas;
   if (replaces || count === 0 || !isKind(ref, ...WORKLOAD_KINDS)) return;
   if (fields.some(({ path, after }) => startsWith(path, REPLICAS) && after === 0)) {
     draft.consequence('downtime', ref, 'is scaled to 0');
     return;
   }
-  if (!fields.some(({ path }) => startsWith(path, ['spec', 'template']))) return;
+  if (fields.some(({ path }) => startsWith(path, ['spec', 'template']))) announceRollout(context, desired, live);
+}
 
+/** The same, for any change to its pod template. */
+export function announceRollout({ draft }: Context, { ref, manifest }: Desired, live: Workload): void {
+  const count = live.spec?.replicas;
   const { strategy, updateStrategy, paused } = (manifest as Workload).spec ?? {};
   const partition = updateStrategy?.rollingUpdate?.partition;
   if (paused || updateStrategy?.type === 'OnDelete' || isKind(ref, Kinds.ReplicaSet)) {

@@ -39,7 +39,7 @@ export async function declareOrder(context: Context): Promise<void> {
       if (!key) continue;
       const unchanged = draft.units.has(key) ? undefined : desired.get(key);
       if (unchanged && (await addWait(context, unchanged))) queue.push(unchanged);
-      linkUnits(context, dependant.key, key, `declared by ${Annotation.after}`, 'open');
+      linkUnits(context, dependant.key, key, `declared by ${mention.by ?? Annotation.after}`, 'open');
     }
   }
 }
@@ -71,7 +71,7 @@ async function waitForOutsider(
     if (gate && !draft.units.has(keyOf(ref))) draft.units.set(keyOf(ref), unitOf(waitStep(context, { ref }, gate)));
     return keyOf(ref);
   }
-  const message = `${Annotation.after} names ${describeMention(mention)}, which ${reason}.`;
+  const message = `${mention.by ?? Annotation.after} names ${describeMention(mention)}, which ${reason}.`;
   draft.block(
     'unknown-reference',
     dependant,

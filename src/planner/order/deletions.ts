@@ -2,11 +2,10 @@
 import { isCustom, isKind, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, refOf } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
-import { MAIN_CLUSTER, type Step } from '../../plan/model.js';
 import { readDirectives } from '../directives.js';
 import type { Context } from '../draft.js';
 import { candidatesFor } from './declared.js';
-import { linkUnits, Rank } from './link.js';
+import { follow, linkUnits, Rank } from './link.js';
 
 const TIERS: { holds(object: KubeObject): boolean; reason: string }[] = [
   { holds: isCustom, reason: 'custom resources go before their operators' },
@@ -21,9 +20,6 @@ const TIERS: { holds(object: KubeObject): boolean; reason: string }[] = [
   },
   { holds: () => true, reason: '' },
 ];
-
-/** Past this many edges between two groups, one step stands between them instead. */
-const MOST_EDGES = 64;
 
 export function orderDeletions(context: Context): void {
   const { draft, world } = context;
@@ -45,13 +41,27 @@ export function orderDeletions(context: Context): void {
     steps: [...others, ...deletes].filter((step) => !awaited.has(step.id) && !deletes.has(step)),
     reason: 'deletes come last',
   };
-  for (const [index, { reason }] of TIERS.entries()) {
-    const steps = late
-      .filter(({ live }) => TIERS.findIndex((tier) => tier.holds(live)) === index)
-      .map(({ step }) => step);
-    if (steps.length === 0) continue;
-    follow(context, steps, previous.steps, previous.reason, index);
-    previous = { steps, reason };
+  const placed = late.map(({ step, live }) => {
+    const tier = TIERS.findIndex(({ holds }) => holds(live));
+    return {
+      step,
+      tier,
+      wave: tier === TIERS.length - 1 ? Number.MIN_SAFE_INTEGER : readDirectives(live, () => {}).wave || 0,
+    };
+  });
+  const waves = [...new Set(placed.map(({ wave }) => wave))].sort((left, right) => right - left);
+  for (const [turn, wave] of waves.entries()) {
+    for (const [tier, { reason }] of TIERS.entries()) {
+      const steps = placed.filter((one) => one.wave === wave && one.tier === tier).map(({ step }) => step);
+      if (steps.length === 0) continue;
+      follow(context, steps, previous.steps, {
+        id: `deletes ${turn} ${tier}`,
+        reason: previous.reason,
+        rank: Rank.deletion,
+      });
+      previous = { steps, reason };
+    }
+    if (waves[turn + 1] !== Number.MIN_SAFE_INTEGER) previous.reason = 'sync waves are deleted in reverse';
   }
 
   for (const { key, live } of removals) {
@@ -62,20 +72,4 @@ export function orderDeletions(context: Context): void {
       if (needed) linkUnits(context, needed, key, 'what came after it goes first', 'open', Rank.early);
     }
   }
-}
-
-function follow({ draft }: Context, steps: Step[], earlier: Step[], reason: string, tier: number): void {
-  let awaited = earlier;
-  if (steps.length > 1 && earlier.length > 1 && steps.length * earlier.length > MOST_EDGES) {
-    const barrier: Step = {
-      id: `barrier ${tier}`,
-      title: `Wait for earlier steps: ${reason}`,
-      cluster: MAIN_CLUSTER,
-      needs: [],
-    };
-    draft.steps.push(barrier);
-    for (const step of earlier) draft.need(barrier, step, reason);
-    awaited = [barrier];
-  }
-  for (const step of steps) for (const other of awaited) draft.need(step, other, reason, 'open', Rank.deletion);
 }

@@ -8,11 +8,13 @@ import { orderHandovers } from './handover.js';
 import { inferOrder } from './inferred.js';
 import { Rank } from './link.js';
 import { type Sorted, sortSteps } from './sort.js';
+import { orderStages } from './stages.js';
 import { orderWebhooks } from './webhooks.js';
 
 /** Links the drafted steps, and returns them in an order that respects their needs. */
 export async function orderSteps(context: Context): Promise<Step[]> {
   const { draft } = context;
+  await orderStages(context);
   await declareOrder(context);
   inferOrder(context);
   orderWebhooks(context);
@@ -45,8 +47,11 @@ function reportCycle({ draft, desired }: Context, cycle: Sorted['cycles'][number
   const reasons = [...new Set(cycle.map(({ need }) => need.reason))].join('; ');
   const subject = cycle.map(({ step }) => step.object && desired.get(keyOf(step.object))).find(Boolean);
   const message = `These wait for each other: ${[...names, names[0]].join(' -> ')} (${reasons}).`;
-  const next = reasons.includes(Annotation.after)
-    ? `Remove one of the ${Annotation.after} annotations on that path.`
+  const declared = reasons.includes(Annotation.after)
+    ? Annotation.after
+    : /depends-on|sync wave|hook/.exec(reasons)?.[0];
+  const next = declared
+    ? `Remove one of the ${declared} annotations on that path.`
     : 'Split the change in two, and apply one part first.';
   draft.block('cycle', subject, message, next);
 }

@@ -13,11 +13,16 @@ interface GitResult {
 const LOCATION_VARIABLES = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY)$/;
 
 /** Undefined if git is not installed. */
-export function runGit(cwd: string, args: string[], input = ''): Promise<GitResult | undefined> {
+export function runGit(
+  cwd: string,
+  args: string[],
+  input = '',
+  more: NodeJS.ProcessEnv = {},
+): Promise<GitResult | undefined> {
   const inherited = Object.entries(process.env).filter(([name]) => !LOCATION_VARIABLES.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0', GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C' };
   return new Promise((resolve) => {
-    const child = spawn('git', args, { cwd, env });
+    const child = spawn('git', args, { cwd, env: { ...env, ...more } });
     const stdout: Buffer[] = [];
     let stderr = '';
     child.stdout.on('data', (chunk) => stdout.push(chunk));

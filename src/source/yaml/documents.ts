@@ -1,6 +1,6 @@
 import { isMap, isScalar, isSeq, type ParsedNode } from 'yaml';
 import type { Json } from '../../kube/json.js';
-import type { Origin, Problem } from '../../kube/problem.js';
+import { GateplanError, type Origin, type Problem } from '../../kube/problem.js';
 import { LIMITS } from '../limits.js';
 import { YamlFault } from './fault.js';
 import { splitDocuments } from './split.js';
@@ -24,7 +24,16 @@ export function* parseDocuments(
   file: string,
 ): Generator<YamlDocument | { type: 'fault'; problem: Problem }> {
   const budget = { values: LIMITS.aliasedValues };
-  for (const { text, line, isJson } of splitDocuments(content)) {
+  const pieces = [...splitDocuments(content)];
+  if (pieces.length > LIMITS.objects) {
+    const message = `The file holds more than ${LIMITS.objects.toLocaleString('en')} objects.`;
+    yield {
+      type: 'fault',
+      problem: { code: 'source-limit', message, next: 'Split them into several targets.', origin: { file } },
+    };
+    return;
+  }
+  for (const { text, line, isJson } of pieces) {
     let originAt = locator(text, file, line);
     try {
       const syntax = parseSyntax(text, isJson);
@@ -40,6 +49,24 @@ export function* parseDocuments(
       yield { type: 'fault', problem: { code, message, next, origin: originAt(offset) } };
     }
   }
+}
+
+/** The documents that parse. Whoever uses the text reports the others. */
+export function valuesIn(content: string, file: string): Json[] {
+  return [...parseDocuments(content, file)].flatMap((document) =>
+    document.type === 'document' ? [document.value] : [],
+  );
+}
+
+/** For a file of settings, which has one document or none. Throws its faults. */
+export function readSingleDocument(content: string, file: string): YamlDocument | undefined {
+  const documents = [...parseDocuments(content, file)];
+  const problems = documents.flatMap((document) => (document.type === 'fault' ? [document.problem] : []));
+  if (problems.length > 0) throw new GateplanError(problems);
+  const [first, second] = documents.filter((document) => document.type === 'document');
+  if (!second) return first;
+  const message = 'The file has more than one document.';
+  throw new GateplanError({ code: 'invalid-yaml', message, next: 'Join them into one.', origin: second.originOf([]) });
 }
 
 /** Counts on from its last answer, since places are mostly asked for in order. */

@@ -42,7 +42,7 @@ const EXPLANATIONS: Partial<Record<ErrorCode, [cause: string, next: string]>> = 
 const LIKELY_CAUSES: [sign: RegExp, message: string, next: string][] = [
   [/^<{7} /m, 'The file has an unresolved merge conflict.', 'Resolve it.'],
   [/^```/m, 'The file has a Markdown code fence.', 'Remove the lines with backticks.'],
-  [/^\{\{/m, 'The file is a template.', 'Use its rendered output as the source.'],
+  [/^\{\{/m, 'The file is a template.', 'Name its chart as a "helm" source, or render it first.'],
   [/^\/[/*]/m, 'The file has a comment that neither JSON nor YAML allows.', 'Remove it.'],
   [/^ *(?:-|[\w./-]+:)?\xa0/m, 'A no-break space stands where a plain one is needed.', 'Type the space again.'],
 ];

@@ -1,0 +1,106 @@
+// All that is wrong with a config. The checks run beside the schema's, so they take it as it comes, valid or not.
+import { win32 } from 'node:path';
+import { parseFieldPattern } from '../kube/field-pattern.js';
+import { isJsonObject, type Json } from '../kube/json.js';
+import { type ConfigFault, schemaFaults } from './config-schema.js';
+import { didYouMean } from './did-you-mean.js';
+import { expressionFaults } from './profile-faults.js';
+import { resolvePath } from './tree.js';
+import type { Path } from './yaml/documents.js';
+
+export function faultsIn(value: Json, folder: string): ConfigFault[] {
+  const targets = listAt(value, 'targets');
+  return [
+    ...schemaFaults(value),
+    ...nameFaults(targets),
+    ...cycleFaults(targets),
+    ...targets.flatMap((target, index) => [
+      ...listAt(target, 'sources').flatMap((one, at) => sourceFaults(one, ['targets', index, 'sources', at], folder)),
+      ...listAt(target, 'ignore').flatMap((one, at) => ruleFaults(one, ['targets', index, 'ignore', at])),
+    ]),
+    ...['profiles', 'healthCheckExprs'].flatMap((key) => expressionFaults(listAt(value, key), [key])),
+  ];
+}
+
+function listAt(value: Json | undefined, key: string): Json[] {
+  return isJsonObject(value) && Array.isArray(value[key]) ? value[key] : [];
+}
+
+function textAt(value: Json, key: string): string {
+  return isJsonObject(value) && typeof value[key] === 'string' ? value[key] : '';
+}
+
+function nameFaults(targets: Json[]): ConfigFault[] {
+  const names = targets.map((target) => textAt(target, 'name'));
+  const faults: ConfigFault[] = [];
+  for (const [index, name] of names.entries()) {
+    if (name && names.indexOf(name) < index) {
+      faults.push({
+        path: ['targets', index, 'name'],
+        message: `Two targets are named "${name}".`,
+        next: 'Rename one.',
+      });
+    }
+    for (const [position, other] of listAt(targets[index], 'after').entries()) {
+      if (typeof other !== 'string' || names.includes(other)) continue;
+      const meant = didYouMean(other, names);
+      faults.push({
+        path: ['targets', index, 'after', position],
+        message: `"after" names "${other}", which is not a target.`,
+        next: meant ? `Did you mean "${meant}"?` : `The targets are: ${names.filter(Boolean).join(', ')}.`,
+      });
+    }
+  }
+  return faults;
+}
+
+function cycleFaults(targets: Json[]): ConfigFault[] {
+  const names = targets.map((target) => textAt(target, 'name'));
+  const faults: ConfigFault[] = [];
+  const visited = new Set<number>();
+  const visit = (index: number, trail: number[]): void => {
+    if (trail.includes(index)) {
+      const circle = [...trail.slice(trail.indexOf(index)), index].map((member) => names[member]).join(' -> ');
+      const message = `Targets wait for each other: ${circle}.`;
+      faults.push({ path: ['targets', index, 'after'], message, next: 'Remove one of these from "after".' });
+    }
+    if (index < 0 || visited.has(index)) return;
+    visited.add(index);
+    for (const other of listAt(targets[index], 'after')) {
+      if (typeof other === 'string') visit(names.indexOf(other), [...trail, index]);
+    }
+  };
+  for (const index of targets.keys()) visit(index, []);
+  return faults;
+}
+
+function sourceFaults(source: Json, path: Path, folder: string): ConfigFault[] {
+  const helm = (isJsonObject(source) && source.helm) || {};
+  const [chart, isPinned] = [textAt(helm, 'chart'), textAt(helm, 'version') !== ''];
+  if (!isPinned && (textAt(helm, 'repo') || chart.includes('://'))) {
+    const message = 'A chart from a repository needs a "version", so that one commit always renders the same.';
+    return [{ path: [...path, 'helm'], message, next: 'Add the exact one.' }];
+  }
+  const written = [textAt(source, 'path'), isPinned ? '' : chart, ...listAt(helm, 'values').map(String)];
+  return written
+    .filter((one) => win32.isAbsolute(one) || resolvePath(folder, one).split('/')[0] === '..')
+    .map((one) => ({
+      path: [...path, textAt(source, 'path') ? 'path' : 'helm'],
+      message: `The source ${one} is outside the repository.`,
+      next: "Give a path inside it, relative to the config's folder.",
+    }));
+}
+
+function ruleFaults(rule: Json, path: Path): ConfigFault[] {
+  const faults = listAt(rule, 'paths').flatMap((text, index) =>
+    typeof text !== 'string' || parseFieldPattern(text)
+      ? []
+      : {
+          path: [...path, 'paths', index],
+          message: `"${text}" is not the path of a field.`,
+          next: 'Write it as a plan shows it, such as spec.template.spec.containers[*].image, or as a JSON pointer.',
+        },
+  );
+  if (!isJsonObject(rule) || rule.paths || rule.managers) return faults;
+  return [{ path, message: 'The rule ignores nothing.', next: 'Give it "paths" or "managers".' }];
+}

@@ -1,0 +1,55 @@
+// A repository that is given by its URL is cloned, bare, for the length of one command.
+import fs from 'node:fs';
+import { GateplanError } from '../../kube/problem.js';
+import { runGit } from './program.js';
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1])$/;
+
+/** The token comes from the URL or from GATEPLAN_GIT_TOKEN, and is never in an argument, a file or an error. */
+export async function cloneInto(dir: string, address: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
+  const [first, second] = [url?.username, url?.password].map((part) => part && decodeURIComponent(part));
+  const token = url && (second || env.GATEPLAN_GIT_TOKEN || first);
+  if (url) Object.assign(url, { username: '', password: '' });
+  const shown = url?.href ?? address.replace(/\/\/[^/]*:[^/]*@/, '//');
+  const failure = (cause: string, next: string): GateplanError =>
+    new GateplanError({ code: 'clone-failed', message: `Cannot clone ${shown}: ${cause}.`, next });
+  if (token && url.protocol === 'http:' && !LOOPBACK.test(url.hostname)) {
+    throw failure('a token is never sent over plain http', 'Use https.');
+  }
+
+  const user = (first !== token && first) || 'x-access-token';
+  const authorization = token ? `Basic ${Buffer.from(`${user}:${token}`).toString('base64')}` : undefined;
+  const cause = await clone(dir, url?.href ?? address, authorization);
+  if (cause === undefined) return;
+  const isRefused = /could not read Username|Authentication failed|\b40[13]\b/.test(cause);
+  throw isRefused
+    ? failure(token ? 'the token was refused' : 'it needs a token', 'Set GATEPLAN_GIT_TOKEN to one that can read it.')
+    : failure(cause.replace(/\.$/, ''), 'Check the URL. For a private repository, set GATEPLAN_GIT_TOKEN.');
+}
+
+/** Resolves to why it failed, if it did. The git program comes first, for the user's proxies, CAs and SSH keys. */
+async function clone(dir: string, url: string, authorization: string | undefined): Promise<string | undefined> {
+  const header = authorization && {
+    GIT_CONFIG_COUNT: '1',
+    GIT_CONFIG_KEY_0: `http.${url}.extraHeader`,
+    GIT_CONFIG_VALUE_0: `Authorization: ${authorization}`,
+  };
+  const result = await runGit(dir, ['clone', '--bare', '--quiet', '--', url, '.'], '', { ...header });
+  if (result) return result.status === 0 ? undefined : (/^fatal: (.*)/m.exec(result.stderr)?.[1] ?? 'git failed');
+  if (!/^https?:/.test(url)) return 'only the git program can reach such a URL, and it is not installed';
+
+  const [git, http] = await Promise.all([import('isomorphic-git'), import('isomorphic-git/http/node')]);
+  const headers = authorization ? { authorization } : undefined;
+  try {
+    await git.clone({ fs, http, url, headers, dir, gitdir: dir, noCheckout: true });
+    // As in a bare clone, the remote's branches go by their own names.
+    fs.cpSync(`${dir}/refs/remotes/origin`, `${dir}/refs/heads`, {
+      recursive: true,
+      filter: (path) => !path.endsWith('HEAD'),
+    });
+    return undefined;
+  } catch (error) {
+    return (error as Error).message;
+  }
+}

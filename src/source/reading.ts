@@ -1,0 +1,23 @@
+import type { SourceTree } from './tree.js';
+
+/** What a chart may ask about its cluster. */
+export interface Surroundings {
+  namespace: string;
+  /** Absent when there is no cluster to ask. */
+  version?: string;
+  /** Each as `group/version` and as `group/version/Kind`. */
+  apiVersions: string[];
+}
+
+/** One reading of a target's sources: what it is given, and what it learns on the way. */
+export interface Reading {
+  tree: SourceTree;
+  env: NodeJS.ProcessEnv;
+  surroundings(): Promise<Surroundings>;
+  /** Where only two commits are compared, a value that cannot be decrypted is stood in for. */
+  mayLackKeys?: boolean;
+  /** Every value that SOPS decrypted. */
+  secrets: Set<string>;
+  /** The files and folders that were read. */
+  paths: Set<string>;
+}

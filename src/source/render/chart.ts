@@ -1,0 +1,128 @@
+// Puts a chart in the sandbox, with its dependencies, each at a pinned version.
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { isJsonObject, type JsonObject } from '../../kube/json.js';
+import { GateplanError } from '../../kube/problem.js';
+import type { HelmSource } from '../config.generated.js';
+import { missing } from '../list-files.js';
+import { decodeText } from '../yaml/decode.js';
+import { readSingleDocument } from '../yaml/documents.js';
+import { renderFailure } from './failure.js';
+import type { Outcome } from './programs.js';
+import type { Sandbox } from './sandbox.js';
+
+export type Helm = (args: string[], env?: NodeJS.ProcessEnv) => Promise<Outcome>;
+
+interface Work {
+  sandbox: Sandbox;
+  helm: Helm;
+  source: HelmSource;
+}
+
+const EXACT_VERSION = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
+
+/** Returns its folder in the sandbox. */
+export async function placeChart(work: Work): Promise<string> {
+  const { chart, repo, version } = work.source;
+  if (version === undefined) {
+    await copyChart(work, chart, 'chart', []);
+    return 'chart';
+  }
+  await pull(work, { name: chart, repository: repo, version }, chart, ['--untar', '--untardir=pulled']);
+  const pulled = join(work.sandbox.dir, 'pulled');
+  return `pulled/${readdirSync(pulled).find((name) => existsSync(join(pulled, name, 'Chart.yaml')))}`;
+}
+
+async function copyChart(work: Work, path: string, to: string, parents: string[]): Promise<void> {
+  const { sandbox } = work;
+  const { tree } = sandbox.reading;
+  const file = posix.join(path, 'Chart.yaml');
+  const folder = await tree.find(path);
+  if (folder?.type !== 'folder' || !(await tree.find(file))) {
+    const next =
+      parents.length === 0 && !folder
+        ? 'Check the path. For a chart from a repository, give its "version".'
+        : undefined;
+    throw new GateplanError(
+      missing(tree, file).problems.map((problem) => ({ ...problem, next: next ?? problem.next })),
+    );
+  }
+  if (parents.includes(folder.realPath)) throw fault(file, 'The chart depends on itself.', 'Remove that dependency.');
+  await sandbox.copyFolder(folder, to);
+  refuseOutsideSchemas(join(sandbox.dir, to), path);
+
+  const listIn = (...names: string[]): JsonObject[] =>
+    names.flatMap((name) => dependenciesIn(join(sandbox.dir, to, name), posix.join(path, name)));
+  const locked = listIn('Chart.lock', 'requirements.lock');
+  const subcharts = join(sandbox.dir, to, 'charts');
+  mkdirSync(subcharts, { recursive: true });
+  for (const dependency of listIn('Chart.yaml', 'requirements.yaml')) {
+    const [name, repository, asked] = ['name', 'repository', 'version'].map((key) => String(dependency[key] ?? ''));
+    const isAtHand = (entry: string): boolean => entry === name || entry.replace(/-v?\d+\.\d+.*\.tgz$/, '') === name;
+    if (!name || !repository || !asked || readdirSync(subcharts).some(isAtHand)) continue;
+    if (!/^\w[\w.-]*$/.test(name)) throw fault(file, 'A dependency has no valid name.', 'Correct it.');
+    if (repository.startsWith('file://')) {
+      await copyChart(work, posix.join(folder.realPath, repository.slice(7)), `${to}/charts/${name}`, [
+        ...parents,
+        folder.realPath,
+      ]);
+      continue;
+    }
+    const version = EXACT_VERSION.test(asked) ? asked : locked.find((one) => one.name === name)?.version;
+    if (typeof version !== 'string' || !EXACT_VERSION.test(version)) {
+      const next = 'Give it an exact version, or run "helm dependency update" and commit Chart.lock.';
+      throw fault(file, `The dependency ${name} is not pinned, so one commit could render in two ways.`, next);
+    }
+    await pull(work, { name, repository, version }, file, [`--destination=${to}/charts`]);
+  }
+}
+
+function dependenciesIn(place: string, file: string): JsonObject[] {
+  const value = existsSync(place) ? readSingleDocument(decodeText(readFileSync(place), file), file)?.value : undefined;
+  return isJsonObject(value) && Array.isArray(value.dependencies) ? value.dependencies.filter(isJsonObject) : [];
+}
+
+/** Helm follows a schema's references, also to files of this machine. */
+function refuseOutsideSchemas(chart: string, path: string): void {
+  const files = readdirSync(chart, { recursive: true, encoding: 'utf8' }).filter((name) =>
+    name.endsWith('values.schema.json'),
+  );
+  for (const name of files) {
+    const refuse = (key: string, value: unknown): unknown => {
+      if (key !== '$ref' || typeof value !== 'string' || /^(#|https?:)/.test(value)) return value;
+      const next = 'Put that part in the schema itself, under "definitions".';
+      throw fault(posix.join(path, name), 'The schema refers to another file.', next, 'outside-repository');
+    };
+    try {
+      JSON.parse(readFileSync(join(chart, name), 'utf8'), refuse);
+    } catch (error) {
+      // Helm itself says what is wrong with its syntax.
+      if (error instanceof GateplanError) throw error;
+    }
+  }
+}
+
+async function pull(
+  { sandbox, helm, source }: Work,
+  { name, repository = '', version }: { name: string; repository?: string; version: string },
+  file: string,
+  more: string[],
+): Promise<void> {
+  const isHttp = /^https?:\/\//.test(repository);
+  // Any other repository is an OCI registry, or a name from "helm repo add".
+  const chart = isHttp || !repository ? name : `${repository.replace(/^(@|alias:)|\/$/g, '')}/${name}`;
+  const flags = [
+    `--version=${version}`,
+    ...(isHttp ? [`--repo=${repository}`] : []),
+    ...(source.plainHttp ? ['--plain-http'] : []),
+  ];
+  const outcome = await helm(['pull', ...flags, ...more, '--', chart]);
+  if ('output' in outcome) return;
+  const next = `Check the name, version and repository of ${name}. A private one needs "helm registry login" or "helm repo add".`;
+  const values = /\/\/([^/]+)@/.exec(repository)?.slice(1) ?? [];
+  throw renderFailure({ program: 'helm pull', file, stderr: outcome.failure, scratch: sandbox.dir, values, next });
+}
+
+function fault(file: string, message: string, next: string, code = 'invalid-chart'): GateplanError {
+  return new GateplanError({ code, message, next, origin: { file } });
+}

@@ -1,0 +1,173 @@
+// Copies a kustomization into the sandbox, with all that it refers to. Each reference is checked on the way, and the
+// kustomization is written anew from what was checked.
+import { posix, win32 } from 'node:path';
+import { isJsonObject, type Json, type JsonObject, leavesOf, stringifyJson } from '../../kube/json.js';
+import { GateplanError } from '../../kube/problem.js';
+import { kustomizationIn, missing } from '../list-files.js';
+import type { FileNode, FolderNode, Found } from '../tree.js';
+import { decodeText } from '../yaml/decode.js';
+import { readSingleDocument, valuesIn } from '../yaml/documents.js';
+import type { Sandbox } from './sandbox.js';
+import { decrypt } from './sops.js';
+
+const INCLUDES = ['resources', 'bases', 'components'];
+const PLUGINS = ['generators', 'transformers', 'validators'];
+const REMOTE = /^([a-z][a-z\d+.-]*:\/\/|git::|gh:|[\w.-]+@[\w.-]+[:/]|github\.com[:/])/i;
+
+/** Go matches field names whatever their case. */
+function fieldsNamed(value: Json | undefined, ...names: string[]): Json[] {
+  return [value ?? []].flat().flatMap((item) => {
+    const fields = isJsonObject(item) ? Object.entries(item) : [];
+    return fields.flatMap(([key, field]) =>
+      names.includes(key.normalize('NFKC').toLowerCase()) ? [field ?? null] : [],
+    );
+  });
+}
+
+const textsOf = (values: Json[]): string[] => values.flat().filter((value) => typeof value === 'string');
+
+function inputsOf(generators: Json[]): string[] {
+  const files = textsOf(fieldsNamed(generators.flat(), 'files')).map((entry) => entry.slice(entry.indexOf('=') + 1));
+  return [...files, ...textsOf(fieldsNamed(generators.flat(), 'envs', 'env'))];
+}
+
+export class KustomizationCopier {
+  readonly folders = new Set<string>();
+  /** The text of each resource file, to find lines in. */
+  readonly texts = new Map<string, string>();
+  /** What goes into generated Secrets. */
+  readonly secretInputs: string[] = [];
+  /** Whether a file lies outside its kustomization's folder, which kustomize allows only when told to. */
+  reachesOut = false;
+  /** Their settings can be computed, so the files that they name cannot all be checked here. */
+  hasPlugins = false;
+
+  constructor(private readonly sandbox: Sandbox) {}
+
+  async copy(folder: Found & FolderNode, isTop = false): Promise<JsonObject> {
+    const { tree, paths } = this.sandbox.reading;
+    const name = await kustomizationIn(folder);
+    const file = posix.join(folder.realPath, name ?? 'kustomization.yaml');
+    const found = await tree.find(file);
+    if (found?.type !== 'file') throw missing(tree, file);
+    this.folders.add(folder.realPath);
+    paths.add(file);
+    const { value } = readSingleDocument(decodeText(await found.read(), file), file) ?? {};
+    if (!isJsonObject(value))
+      throw fault(file, 'The kustomization is empty, or is not a mapping.', 'List its resources.');
+    if (fieldsNamed(value, 'helmcharts', 'helmchartinflationgenerator').flat().length > 0) {
+      throw fault(file, 'The kustomization would run Helm.', 'Name the chart as a "helm" source in gateplan.yaml.');
+    }
+
+    for (const entries of fieldsNamed(value, ...INCLUDES, ...PLUGINS).filter(Array.isArray)) {
+      const isPlugin = fieldsNamed(value, ...PLUGINS).includes(entries);
+      this.hasPlugins ||= isPlugin && entries.length > 0;
+      for (const [index, entry] of entries.entries())
+        if (typeof entry === 'string') entries[index] = await this.include(file, entry, isPlugin);
+    }
+    await this.copyNamedFiles(file, value);
+
+    const traced = [...textsOf(fieldsNamed(value, 'buildmetadata')), 'originAnnotations'];
+    this.sandbox.write(file, stringifyJson(isTop ? { ...value, buildMetadata: [...new Set(traced)] } : value));
+    return value;
+  }
+
+  /** Returns the entry as the sandbox needs it: a link to a folder becomes the way to the folder itself. */
+  private async include(file: string, entry: string, isPlugin: boolean): Promise<string> {
+    const path = this.resolve(file, entry);
+    const found = isPlugin && isInline(entry) ? undefined : await this.find(file, entry);
+    if (found?.type === 'folder') {
+      if (!this.folders.has(found.realPath)) await this.copy(found);
+      return posix.relative(posix.dirname(file), found.realPath) || '.';
+    }
+    const text = found ? await this.copyFile(file, path, found, 'manifest') : entry;
+    if (isPlugin) await this.copyPluginFiles(file, valuesIn(text, path));
+    return entry;
+  }
+
+  private async copyNamedFiles(file: string, value: JsonObject): Promise<void> {
+    const holders = fieldsNamed(value, 'patches', 'patchesjson6902', 'replacements', 'openapi').flat();
+    const listed = fieldsNamed(value, 'crds', 'configurations', 'patchesstrategicmerge', 'patches');
+    const secrets = fieldsNamed(value, 'secretgenerator');
+    this.secretInputs.push(...textsOf(fieldsNamed(secrets.flat(), 'literals')));
+    const named = [
+      ...textsOf([...listed, ...fieldsNamed(holders, 'path')]).map((entry) => [entry, 'manifest'] as const),
+      ...inputsOf(fieldsNamed(value, 'configmapgenerator')).map((entry) => [entry, 'data'] as const),
+      ...inputsOf(secrets).map((entry) => [entry, 'secret'] as const),
+    ];
+    for (const [entry, use] of named) {
+      const path = this.resolve(file, entry);
+      const found = isInline(entry) ? undefined : await this.find(file, entry);
+      if (found?.type === 'file') await this.copyFile(file, path, found, use);
+    }
+  }
+
+  private async copyPluginFiles(file: string, settings: Json[]): Promise<void> {
+    const holders = [...settings, ...fieldsNamed(settings, 'replacements').flat()];
+    for (const entry of [...inputsOf(settings), ...textsOf(fieldsNamed(holders, 'path', 'paths', 'targetfilepath'))]) {
+      const path = this.resolve(file, entry);
+      const found = await this.sandbox.reading.tree.find(path);
+      if (found?.type === 'file') await this.copyFile(file, path, found, 'secret');
+    }
+  }
+
+  /** A ConfigMap's data is never decrypted: it would lie in the cluster as plain text. */
+  private async copyFile(
+    file: string,
+    path: string,
+    found: FileNode,
+    use: 'manifest' | 'secret' | 'data',
+  ): Promise<string> {
+    const { reading } = this.sandbox;
+    reading.paths.add(path);
+    this.reachesOut ||= posix.relative(posix.dirname(file), path).startsWith('../');
+    const bytes = await found.read();
+    const text = use === 'manifest' ? decodeText(bytes, path) : bytes.toString();
+    const decrypted = use === 'data' ? undefined : await decrypt(reading, path, text);
+    if (decrypted) this.sandbox.writeDecrypted(path, decrypted);
+    else this.sandbox.write(path, use === 'manifest' ? text : bytes);
+    if (use === 'manifest') this.texts.set(path, text);
+    if (use === 'secret') this.secretInputs.push(text);
+    return text;
+  }
+
+  /** All values that a failing kustomize must not repeat. */
+  sensitiveValues(): string[] {
+    const secrets = [...this.texts].flatMap(([path, text]) => (text.includes('Secret') ? valuesIn(text, path) : []));
+    const settings = this.secretInputs.flatMap((text) => [text, ...text.split(/[\n=]/)]);
+    return [...settings, ...leavesOf(fieldsNamed(secrets, 'data', 'stringdata')), ...this.sandbox.reading.secrets];
+  }
+
+  private resolve(file: string, entry: string): string {
+    if (REMOTE.test(entry)) {
+      const message = `The kustomization fetches ${entry.replace(/\/\/[^/]*@/, '//')}, which is not in this commit.`;
+      throw fault(file, message, 'Copy it into the repository, as "kustomize localize" does, or make it a submodule.');
+    }
+    const path = posix.join(posix.dirname(file), entry);
+    if (!win32.isAbsolute(entry) && path.split('/')[0] !== '..') return path;
+    const message = `The kustomization names ${isInline(entry) ? 'a file' : entry} outside the repository.`;
+    throw fault(
+      file,
+      message,
+      'Keep the file in the repository, and name it by a relative path.',
+      'outside-repository',
+    );
+  }
+
+  private async find(file: string, entry: string): Promise<Found> {
+    const { tree } = this.sandbox.reading;
+    const path = this.resolve(file, entry);
+    const found = await tree.find(path);
+    if (found) return found;
+    throw new GateplanError(missing(tree, path).problems.map((problem) => ({ ...problem, origin: { file } })));
+  }
+}
+
+/** Patches and plugins' settings may stand in the place of their file's name. */
+function isInline(entry: string): boolean {
+  return /\n|^\s*[{[]/.test(entry);
+}
+
+function fault(file: string, message: string, next: string, code = 'invalid-kustomization'): GateplanError {
+  return new GateplanError({ code, message, next, origin: { file } });
+}

@@ -1,0 +1,41 @@
+// What a chart makes up anew at every render: passwords, certificates, times, and the names of hooks.
+import { hookOf, isDormantHook } from '../../kube/hooks.js';
+import type { Manifest } from '../../kube/manifest.js';
+import { keyOfObject, refOf } from '../../kube/object.js';
+import { withValueAt } from '../../kube/path.js';
+import type { Problem } from '../../kube/problem.js';
+import { differingPaths } from './differences.js';
+
+export function withUnstablePaths(first: Manifest[], second: Manifest[]): { manifests: Manifest[]; errors: Problem[] } {
+  const others = new Map(withStableNames(second, first).map(({ object }) => [keyOfObject(object), object]));
+  const errors: Problem[] = [];
+  const manifests = withStableNames(first, second).map((manifest) => {
+    const { object, origin } = manifest;
+    const other = others.get(keyOfObject(object));
+    if (other) return { ...manifest, unstablePaths: differingPaths(object, other) };
+    if (!isDormantHook(object)) {
+      const message = 'Its name differs from one render to the next, so a later plan could not find it again.';
+      errors.push({ code: 'unstable-name', message, next: 'Give it a fixed name.', object: refOf(object), origin });
+    }
+    return manifest;
+  });
+  return { manifests, errors };
+}
+
+/** A hook's name often has a random part, to make it run again. We run hooks again without one, so it is dropped. */
+export function withStableNames(manifests: Manifest[], others: Manifest[]): Manifest[] {
+  const hooksLike = (all: Manifest[], { object, origin }: Manifest): Manifest[] =>
+    all.filter((one) => one.origin.file === origin.file && one.object.kind === object.kind && hookOf(one.object));
+  return manifests.map((manifest) => {
+    if (!hookOf(manifest.object)) return manifest;
+    const twin = hooksLike(others, manifest)[hooksLike(manifests, manifest).indexOf(manifest)];
+    const [own, other = own] = [manifest.object.metadata.name, twin?.object.metadata.name];
+    const name = own
+      .split('-')
+      .filter((part, index) => part === other.split('-')[index])
+      .join('-');
+    return name && name !== own
+      ? { ...manifest, object: withValueAt(manifest.object, ['metadata', 'name'], name) }
+      : manifest;
+  });
+}
