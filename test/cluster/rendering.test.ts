@@ -274,6 +274,11 @@ describe('what a chart makes up', () => {
     ]);
   });
 
+  test('a fault in a file of values comes with its line', async ({ expect }) => {
+    const w = await workshop({ ...chart('press', { 'a.yaml': '' }), 'mine.yaml': 'a:\n\tb: c\n' });
+    expect(brief((await w.read(helm({ values: ['mine.yaml'] }))).errors)).toEqual(['invalid-yaml mine.yaml:2']);
+  });
+
   test('a chart named as a path, and a schema that reads another file, are refused', async ({ expect }) => {
     const w = await workshop({
       ...chart('press', { 'a.yaml': '' }),

@@ -54,6 +54,7 @@ test.each([
   ['a document after "..."', `${A}...\n${A}`, 'invalid-yaml', 6, '---'],
   ['a template', `${A}data:\n  a: {{ .Values.a }}`, 'invalid-yaml', 6, 'template'],
   ['a no-break space', A.replace('kind: ', 'kind:\u00a0'), 'invalid-yaml', 2, 'no-break'],
+  ['one in a list item', `${A}a:\n  - b:\u00a0c\n    d: e`, 'invalid-yaml', 6, 'no-break'],
   ['a Markdown fence', `\`\`\`yaml\n${A}`, 'invalid-yaml', 1, 'Markdown'],
   ['a tab', `${A}data:\n\ta: b`, 'invalid-yaml', 6, 'tab'],
   ['a merge conflict', `${A}<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> main`, 'invalid-yaml', 5, 'conflict'],

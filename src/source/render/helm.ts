@@ -7,7 +7,7 @@ import { missing } from '../list-files.js';
 import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';
 import type { Reading, Surroundings } from '../reading.js';
 import { decodeText } from '../yaml/decode.js';
-import { valuesIn } from '../yaml/documents.js';
+import { documentsIn, valuesIn } from '../yaml/documents.js';
 import { type Helm, placeChart } from './chart.js';
 import { withSecretPaths } from './differences.js';
 import { renderFailure } from './failure.js';
@@ -74,6 +74,8 @@ async function placeValues(sandbox: Sandbox, paths: string[]): Promise<string[]>
     if (found?.type !== 'file') throw missing(reading.tree, path);
     reading.paths.add(path);
     const text = decodeText(await found.read(), path);
+    // Helm would refuse the same, but less clearly.
+    documentsIn(text, path);
     const decrypted = await decrypt(reading, path, text);
     // Helm would split a name at its commas.
     const file = `values/${files.length}/${path.replace(/[^\w./-]/g, '_')}`;

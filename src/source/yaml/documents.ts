@@ -58,12 +58,17 @@ export function valuesIn(content: string, file: string): Json[] {
   );
 }
 
-/** For a file of settings, which has one document or none. Throws its faults. */
-export function readSingleDocument(content: string, file: string): YamlDocument | undefined {
+/** Throws the faults of those that do not parse. */
+export function documentsIn(content: string, file: string): YamlDocument[] {
   const documents = [...parseDocuments(content, file)];
   const problems = documents.flatMap((document) => (document.type === 'fault' ? [document.problem] : []));
   if (problems.length > 0) throw new GateplanError(problems);
-  const [first, second] = documents.filter((document) => document.type === 'document');
+  return documents.filter((document) => document.type === 'document');
+}
+
+/** For a file of settings, which has one document or none. */
+export function readSingleDocument(content: string, file: string): YamlDocument | undefined {
+  const [first, second] = documentsIn(content, file);
   if (!second) return first;
   const message = 'The file has more than one document.';
   throw new GateplanError({ code: 'invalid-yaml', message, next: 'Join them into one.', origin: second.originOf([]) });

@@ -44,7 +44,7 @@ const LIKELY_CAUSES: [sign: RegExp, message: string, next: string][] = [
   [/^```/m, 'The file has a Markdown code fence.', 'Remove the lines with backticks.'],
   [/^\{\{/m, 'The file is a template.', 'Name its chart as a "helm" source, or render it first.'],
   [/^\/[/*]/m, 'The file has a comment that neither JSON nor YAML allows.', 'Remove it.'],
-  [/^ *(?:-|[\w./-]+:)?\xa0/m, 'A no-break space stands where a plain one is needed.', 'Type the space again.'],
+  [/^ *(?:- +)?(?:-|[\w./-]+:)?\xa0/m, 'A no-break space stands where a plain one is needed.', 'Type the space again.'],
 ];
 
 export function parseSyntax(original: string, isJson: boolean): Syntax {
