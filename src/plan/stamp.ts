@@ -1,6 +1,7 @@
+import { hash } from 'node:crypto';
+import { stringifyJson } from '../kube/json.js';
 import type { KubeObject } from '../kube/object.js';
 import { type Path, withValueAt } from '../kube/path.js';
-import { sha256 } from './digest.js';
 import { masked, maskedView } from './secrets.js';
 
 /**
@@ -8,6 +9,11 @@ import { masked, maskedView } from './secrets.js';
  * It is a fast hash, so it leaves out secret values: those are compared directly.
  */
 export function stampOf(manifest: KubeObject, live: KubeObject, secretPaths: Path[], keepLive: Path[]): string {
-  const view = keepLive.reduce((rest, path) => withValueAt(rest, path, undefined), maskedView(live, secretPaths));
-  return sha256([masked(manifest, secretPaths), view, keepLive, live.metadata.uid]).slice(0, 20);
+  // A list and a single read put these two in different places. All else comes from the server in one order.
+  const { apiVersion, kind, ...view } = keepLive.reduce(
+    (rest, path) => withValueAt(rest, path, undefined),
+    maskedView(live, secretPaths),
+  );
+  const text = stringifyJson([masked(manifest, secretPaths), apiVersion, kind, view, keepLive, live.metadata.uid]);
+  return hash('sha256', text).slice(0, 20);
 }

@@ -27,6 +27,8 @@ export interface Comparison extends Checked {
   replaces: boolean;
   keepLive: Path[];
   inherit: string[];
+  /** The stored stamp, if it still holds. */
+  stamp?: string;
 }
 
 type Outcome = Checked & { after: KubeObject; immutable?: string[] };
@@ -55,7 +57,7 @@ export async function compare(
   const sameSecrets = (): boolean =>
     secretPaths.every((path) => jsonEqual(valueAt(manifest, path), valueAt(live, path)));
   if (stamp && stamp === stampOf(manifest, live, secretPaths, keepLive) && sameSecrets()) {
-    return { ...known, ...BY_SERVER, fields: [], replaces: false };
+    return { ...known, ...BY_SERVER, fields: [], replaces: false, stamp };
   }
 
   const sent = withValuesFrom(manifest, live, [...keepLive, ...(options.except ?? [])]);

@@ -29,7 +29,10 @@ export async function planUnchanged(
   const closed = verdict?.state === 'open' ? undefined : verdict;
   const owed = (known?.owed && closed !== undefined) || undefined;
 
-  const stamp = checked === 'server' ? stampOf(desired.manifest, live, desired.secretPaths, keepLive) : undefined;
+  const stamp =
+    checked === 'server'
+      ? (comparison.stamp ?? stampOf(desired.manifest, live, desired.secretPaths, keepLive))
+      : undefined;
   remember(context, desired.key, { object: desired.ref, uid: live.metadata.uid, owed, stamp });
   if (!gate || !closed) return undefined;
   if (!owed) {

@@ -3,9 +3,10 @@ import type { Json } from '../../kube/json.js';
 import { GateplanError, type Origin, type Problem } from '../../kube/problem.js';
 import { LIMITS } from '../limits.js';
 import { YamlFault } from './fault.js';
-import { splitDocuments } from './split.js';
+import { readPlainBlock } from './plain-block.js';
+import { type DocumentText, splitDocuments } from './split.js';
 import { parseSyntax } from './syntax.js';
-import { JsonBuilder, type Path } from './to-json.js';
+import { type AliasBudget, JsonBuilder, type Path } from './to-json.js';
 
 export type { Path };
 
@@ -18,11 +19,10 @@ export interface YamlDocument {
   originOf(path: Path): Origin;
 }
 
+type Parsed = YamlDocument | { type: 'fault'; problem: Problem };
+
 /** The documents of a YAML or JSON text, as kubectl reads them, without the empty ones. */
-export function* parseDocuments(
-  content: string,
-  file: string,
-): Generator<YamlDocument | { type: 'fault'; problem: Problem }> {
+export function* parseDocuments(content: string, file: string): Generator<Parsed> {
   const budget = { values: LIMITS.aliasedValues };
   const pieces = [...splitDocuments(content)];
   if (pieces.length > LIMITS.objects) {
@@ -33,21 +33,40 @@ export function* parseDocuments(
     };
     return;
   }
-  for (const { text, line, isJson } of pieces) {
-    let originAt = locator(text, file, line);
-    try {
-      const syntax = parseSyntax(text, isJson);
-      if (syntax.text !== text) originAt = locator(syntax.text, file, line);
-      const builder = new JsonBuilder(syntax, isJson, budget);
-      const value = builder.build();
-      if (value === null) continue;
-      const duplicates = builder.duplicates.map(({ path, offset }) => ({ path, origin: originAt(offset) }));
-      yield { type: 'document', value, duplicates, originOf: (path) => originAt(offsetOf(syntax.root, path)) };
-    } catch (error) {
-      if (!(error instanceof YamlFault)) throw error;
-      const { code, message, next, offset } = error;
-      yield { type: 'fault', problem: { code, message, next, origin: originAt(offset) } };
-    }
+  for (const piece of pieces) {
+    const document = readQuickly(piece, file) ?? readFully(piece, file, budget);
+    if (document) yield document;
+  }
+}
+
+function readQuickly(piece: DocumentText, file: string): YamlDocument | undefined {
+  const plain = piece.text.length < LIMITS.documentTokens ? readPlainBlock(piece.text) : undefined;
+  if (!plain) return undefined;
+  const start = { file, line: piece.line + plain.line };
+  let full: Parsed | undefined;
+  // The place of a field is asked for only to report a fault.
+  const originOf = (path: Path): Origin => {
+    if (path.length > 0) full ??= readFully(piece, file, { values: 0 });
+    return full?.type === 'document' ? full.originOf(path) : start;
+  };
+  return { type: 'document', value: plain.value, duplicates: [], originOf };
+}
+
+/** Undefined for an empty document. */
+export function readFully({ text, line, isJson }: DocumentText, file: string, budget: AliasBudget): Parsed | undefined {
+  let originAt = locator(text, file, line);
+  try {
+    const syntax = parseSyntax(text, isJson);
+    if (syntax.text !== text) originAt = locator(syntax.text, file, line);
+    const builder = new JsonBuilder(syntax, isJson, budget);
+    const value = builder.build();
+    if (value === null) return undefined;
+    const duplicates = builder.duplicates.map(({ path, offset }) => ({ path, origin: originAt(offset) }));
+    return { type: 'document', value, duplicates, originOf: (path) => originAt(offsetOf(syntax.root, path)) };
+  } catch (error) {
+    if (!(error instanceof YamlFault)) throw error;
+    const { code, message, next, offset } = error;
+    return { type: 'fault', problem: { code, message, next, origin: originAt(offset) } };
   }
 }
 

@@ -5,7 +5,7 @@ export interface DocumentText {
   isJson: boolean;
 }
 
-const SEPARATOR = /(?<=^|\n)\uFEFF?---[ \t]*(?:#[^\n]*)?(?=\n|$)/g;
+const SEPARATOR = /(^|\n)\uFEFF?---[ \t]*(?:#[^\n]*)?(?=\n|$)/g;
 
 /** Splits before parsing, as kubectl does, so a fault in one document does not hide those in the next. */
 export function* splitDocuments(text: string): Generator<DocumentText> {
@@ -22,7 +22,8 @@ export function* splitDocuments(text: string): Generator<DocumentText> {
 }
 
 function* separators(text: string): Generator<readonly [start: number, end: number]> {
-  for (const { index, 0: separator } of text.matchAll(SEPARATOR)) yield [index, index + separator.length];
+  for (const { index, 0: whole, 1: lineEnd = '' } of text.matchAll(SEPARATOR))
+    yield [index + lineEnd.length, index + whole.length];
   yield [text.length, text.length];
 }
 
