@@ -30,7 +30,11 @@ export async function openProgressDisplay(): Promise<ProgressDisplay> {
     if (isDrawn) board?.clear();
     isDrawn = false;
   };
-  const write = (text: string): void => {
+  // Thousands of steps may finish in a second, so their lines go out together, with the next refresh.
+  let finished: string[] = [];
+  const write = (more: string): void => {
+    const text = joinLines(finished) + more;
+    finished = [];
     if (text === '') return;
     erase();
     if (withheld) withheld.push(text);
@@ -38,6 +42,7 @@ export async function openProgressDisplay(): Promise<ProgressDisplay> {
   };
   const refresh = (): void => {
     if (withheld) return;
+    write('');
     const now = performance.now();
     const lines = board ? progress.board(now, Math.min(TALLEST_BOARD, (stderr.rows || 24) - 2)) : [];
     if (!board) write(joinLines(progress.dueWaits(now)));
@@ -49,8 +54,12 @@ export async function openProgressDisplay(): Promise<ProgressDisplay> {
 
   return {
     write,
-    tell: (event) => write(joinLines(progress.record(event, performance.now()))),
+    tell(event) {
+      finished.push(...progress.record(event, performance.now()));
+      if (!event.type.startsWith('step-')) write('');
+    },
     async pausedFor(question) {
+      write('');
       erase();
       const backlog: string[] = [];
       withheld = backlog;
@@ -63,6 +72,7 @@ export async function openProgressDisplay(): Promise<ProgressDisplay> {
     },
     close() {
       clearInterval(timer);
+      write('');
       erase();
     },
   };

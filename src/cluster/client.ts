@@ -12,7 +12,7 @@ import { collectionPath, objectPath, query, type Route } from './paths.js';
 import type { Request, Session } from './session.js';
 import { keepWatching } from './watch.js';
 
-type Write = Pick<Request, 'method' | 'contentType' | 'body'> & { force?: true; fieldValidation?: 'Strict' };
+type Write = Pick<Request, 'method' | 'contentType' | 'body'> & { force?: true; fieldValidation?: 'Strict' | 'Ignore' };
 
 const DEFINING_GROUPS = ['apiextensions.k8s.io', 'apiregistration.k8s.io'];
 // The server reads an apply as YAML, which refuses these characters or takes them for line breaks.
@@ -76,7 +76,8 @@ export class Client implements Cluster {
   apply(object: KubeObject, options?: WriteOptions): Promise<KubeObject> {
     const body = stringifyJson(object).replace(UNSAFE_IN_YAML, unicodeEscape);
     const contentType = 'application/apply-patch+yaml';
-    const write: Write = { method: 'PATCH', contentType, body, force: true, fieldValidation: 'Strict' };
+    // An apply refuses unknown fields in any case. More validation only parses it again, for keys that JSON cannot repeat.
+    const write: Write = { method: 'PATCH', contentType, body, force: true, fieldValidation: 'Ignore' };
     return this.write(refOf(object), write, options);
   }
 

@@ -6,6 +6,7 @@ export interface JsonObject {
 
 const MAY_HOLD_LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 const INT64_LIMIT = 2n ** 63n;
 // Node 20 cannot read or write a number's source text, so long integers cross JSON as marked strings.
 const MARK = `int64-${Math.random().toString(36).slice(2)}:`;
@@ -39,11 +40,12 @@ export function stringifyJson(value: unknown, indent?: number): string {
 
 /** One spelling for each value, with sorted keys: what gets hashed. */
 export function canonicalJson(value: unknown): string {
+  if (typeof value === 'string') return NEEDS_ESCAPE.test(value) ? JSON.stringify(value) : `"${value}"`;
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
   if (!isJsonObject(value)) return typeof value === 'bigint' ? String(value) : (JSON.stringify(value) ?? 'null');
   let text = '';
   for (const key of Object.keys(value).sort()) {
-    if (value[key] !== undefined) text += `${text && ','}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+    if (value[key] !== undefined) text += `${text && ','}${canonicalJson(key)}:${canonicalJson(value[key])}`;
   }
   return `{${text}}`;
 }

@@ -10,8 +10,8 @@ const SHORTEST = 4;
  */
 export class Redactor {
   private readonly sources: (() => string[])[] = [];
-  private readonly spellings = new Set<string>();
-  private longestFirst: string[] = [];
+  /** By their first characters, longest first: a target may have thousands of secrets, and as many messages. */
+  private readonly spellings = new Map<string, string[]>();
 
   /** Most runs quote nothing, so the values are worked out only when something is to be redacted. */
   learn(values: () => string[]): void {
@@ -19,14 +19,28 @@ export class Redactor {
   }
 
   readonly text = (text: string): string => {
-    if (this.sources.length > 0) {
-      for (const value of this.sources.splice(0).flatMap((source) => source())) {
-        for (const spelling of spellingsOf(value)) if (spelling.length >= SHORTEST) this.spellings.add(spelling);
-      }
-      this.longestFirst = [...this.spellings].sort((left, right) => right.length - left.length);
+    if (this.sources.length > 0) this.index(this.sources.splice(0).flatMap((source) => source()));
+    let [redacted, shownFrom] = ['', 0];
+    for (let at = 0; at + SHORTEST <= text.length; at++) {
+      const found = this.spellings
+        .get(text.slice(at, at + SHORTEST))
+        ?.find((spelling) => text.startsWith(spelling, at));
+      if (!found) continue;
+      // Values that overlap share one mask.
+      if (at >= shownFrom) redacted += text.slice(shownFrom, at) + MASK;
+      shownFrom = Math.max(shownFrom, at + found.length);
     }
-    return this.longestFirst.reduce((rest, value) => rest.replaceAll(value, MASK), text);
+    return redacted + text.slice(shownFrom);
   };
+
+  private index(values: string[]): void {
+    for (const spelling of new Set(values.flatMap(spellingsOf))) {
+      const start = spelling.slice(0, SHORTEST);
+      if (start.length === SHORTEST && !this.spellings.get(start)?.push(spelling))
+        this.spellings.set(start, [spelling]);
+    }
+    for (const alike of this.spellings.values()) alike.sort((left, right) => right.length - left.length);
+  }
 
   problem(problem: Problem): Problem {
     return { ...problem, message: this.text(problem.message) };

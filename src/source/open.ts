@@ -46,11 +46,11 @@ export function repositoryPath(tree: SourceTree, cwd: string, userPath: string):
   });
 }
 
-/** Files under those paths that are edited, new or deleted since HEAD, staged or not. Ignored files do not count. */
+/** Files under those paths that are edited, new or deleted since the tree's commit, or HEAD. Ignored files do not count. */
 export async function uncommittedChanges(tree: SourceTree, paths: string[]): Promise<string[]> {
   const repository = repositoryAt(tree.root);
   if (!repository || repository.bare) return [];
-  const head = await openCommit(repository, 'HEAD').catch((error) => {
+  const head = await (tree.commit ? Promise.resolve(tree) : openCommit(repository, 'HEAD')).catch((error) => {
     if (error instanceof GateplanError && error.problems[0]?.code === 'no-commits') return undefined;
     throw error;
   });
