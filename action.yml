@@ -37,6 +37,8 @@ inputs:
     description: How long to wait for another apply to end. By default, 30m.
   comment-key:
     description: Tells apart uses that have the same sources, as in a matrix of clusters.
+  artifact:
+    description: Set to false to upload no page of the plan.
 
 outputs:
   digest:
@@ -51,6 +53,9 @@ outputs:
   plan-file:
     description: The path of the plan, as JSON. It holds no secret value.
     value: ${{ steps.gateplan.outputs.plan-file }}
+  page-file:
+    description: The path of the plan, as one self-contained page of HTML.
+    value: ${{ steps.gateplan.outputs.page-file }}
 
 runs:
   using: composite
@@ -80,3 +85,13 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_LOCK_TIMEOUT: ${{ inputs.lock-timeout }}
         INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
+        INPUT_ARTIFACT: ${{ inputs.artifact }}
+
+    - name: Offer the plan as a page
+      if: ${{ !cancelled() && steps.gateplan.outputs.artifact != '' }}
+      # The check is about the plan, and must not fail over a full artifact store.
+      continue-on-error: true
+      uses: actions/upload-artifact@v6
+      with:
+        name: ${{ steps.gateplan.outputs.artifact }}
+        path: ${{ steps.gateplan.outputs.page-file }}

@@ -1,8 +1,15 @@
 // The library. The command line and the Action are thin callers of these.
 export { apply } from './commands/apply.js';
+export { history } from './commands/history.js';
+export { type Initialised, type InitOptions, init } from './commands/init.js';
+export { type ListedTarget, listTargets } from './commands/list-targets.js';
 export type { ApplyOptions, CommonOptions, Host, PlanOptions, SourceOptions } from './commands/options.js';
 export { plan } from './commands/plan.js';
+export { rbac, type TargetRoles } from './commands/rbac.js';
+export { planRemoval } from './commands/remove.js';
 export { resume } from './commands/resume.js';
+export { planRollback, type RollbackOptions } from './commands/rollback.js';
+export { type StatusOptions, status } from './commands/status.js';
 export { unlock } from './commands/unlock.js';
 export { verify } from './commands/verify.js';
 export type { Json } from './kube/json.js';
@@ -22,5 +29,5 @@ export {
   type TargetPlan,
 } from './plan/model.js';
 export { parsePlan, serializePlan } from './plan/plan-file.js';
-export type { ApplyResult, Unlocked, Verification } from './plan/results.js';
+export type { ApplyResult, Status, TargetHistory, Unlocked, Verification } from './plan/results.js';
 export { formatPlan } from './report/format-plan.js';

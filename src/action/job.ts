@@ -1,6 +1,6 @@
 // What every mode of the Action works with.
 import { mkdtempSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { ApplyOptions, PlanOptions } from '../commands/options.js';
 import type { GateplanError, Problem } from '../kube/problem.js';
 import { blocks, hasWork, isBlocked, type Plan } from '../plan/model.js';
@@ -26,19 +26,24 @@ export interface Job {
 }
 
 /** Puts a plan in the log, the annotations and the outputs. */
-export function announce({ runner, temp }: Job, plan: Plan): void {
+export function announce({ runner, temp, inputs }: Job, plan: Plan): void {
   runner.print(formatPlan(plan));
   for (const finding of plan.targets.flatMap(findingsOf))
     runner.annotate(blocks(finding) ? 'error' : finding.severity === 'note' ? 'notice' : 'warning', finding);
 
-  const file = join(mkdtempSync(join(temp, 'gateplan-plan-')), 'plan.json');
+  const folder = mkdtempSync(join(temp, 'gateplan-plan-'));
+  const [file, page] = [join(folder, 'plan.json'), join(folder, 'plan.html')];
   writeFileSync(file, serializePlan(plan));
+  writeFileSync(page, formatPlan(plan, { format: 'html' }));
   const sawCluster = plan.targets.every(({ basis }) => basis === 'cluster');
   runner.setOutputs({
     digest: plan.targets.map(({ digest }) => digest).join(' '),
     changes: hasWork(plan) ? 'true' : sawCluster ? 'false' : 'unknown',
     blocked: String(isBlocked(plan)),
     'plan-file': file,
+    'page-file': page,
+    // An artifact's name must be unique within its run.
+    artifact: inputs.artifact && hasWork(plan) ? basename(folder) : '',
   });
 }
 

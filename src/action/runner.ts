@@ -11,7 +11,7 @@ type Level = 'error' | 'warning' | 'notice';
 const MOST_ANNOTATIONS = 10;
 const SUMMARY_LIMIT = {
   bytes: 1_000_000,
-  elsewhere: "The whole plan is in the job's log, and in the `plan-file` output.",
+  elsewhere: "The whole plan is in the job's log, and in the run's `gateplan-plan` artifact.",
 };
 
 export class Runner {

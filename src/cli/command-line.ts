@@ -1,12 +1,21 @@
+// Commands that continue an apply, ready to paste into a shell.
 import { printable } from '../report/printable.js';
-import type { SourceFlags } from './flags.js';
+import type { ApplyFlags } from './flags.js';
 
-/** The command that applies a saved plan, or, with none, resumes the source's: ready to paste into a shell. */
-export function applyCommand(
-  file: string | undefined,
-  flags: SourceFlags & { wait?: boolean; timeout?: number },
-): string {
-  const source = [
+type Flags = Partial<Omit<ApplyFlags, 'format'>>;
+
+/** The command that applies a saved plan, or, with none, resumes the source's. */
+export function applyCommand(file: string | undefined, flags: Flags): string {
+  const what = file === undefined ? [...sourceWords(flags), '--resume'] : [file.replace(/^-(?=.)/, './-')];
+  return commandLine(['apply', ...what], flags);
+}
+
+export function removeCommand(flags: Flags): string {
+  return commandLine(['remove', ...sourceWords(flags), ...flag('--allow', flags.allow)], flags);
+}
+
+function sourceWords(flags: Flags): string[] {
+  return [
     ...flag('-f', flags.file),
     ...flag('--name', flags.name),
     ...flag('-n', flags.namespace),
@@ -14,10 +23,12 @@ export function applyCommand(
     ...flag('--target', flags.target),
     ...flag('--ref', flags.ref),
     ...(flags.worktree ? ['--worktree'] : []),
-    '--resume',
   ];
+}
+
+function commandLine(start: string[], flags: Flags): string {
   const words = [
-    ...(file === undefined ? source : [file.replace(/^-(?=.)/, './-')]),
+    ...start,
     // A URL may carry a token.
     ...flag('--repo', flags.repo?.replace(/^(https?:\/\/)[^/]*@/i, '$1')),
     ...flag('--kubeconfig', flags.kubeconfig),
@@ -25,7 +36,7 @@ export function applyCommand(
     ...flag('--timeout', flags.timeout === undefined ? undefined : `${flags.timeout}s`),
     ...(flags.wait === false ? ['--no-wait'] : []),
   ];
-  return printable(['gateplan', 'apply', ...words].map(shellQuoted).join(' '));
+  return printable(['gateplan', ...words].map(shellQuoted).join(' '));
 }
 
 function flag(name: string, values: string | string[] = []): string[] {

@@ -13,6 +13,16 @@ export interface SourceFlags extends CommonFlags, Omit<SourceOptions, 'files' | 
 
 export type PlanFlags = SourceFlags & Pick<PlanOptions, 'allow' | 'refresh'>;
 
+export interface ApplyFlags extends PlanFlags {
+  yes?: boolean;
+  resume?: boolean;
+  step?: boolean;
+  wait: boolean;
+  timeout?: number;
+  lockTimeout?: number;
+  format: 'text' | 'json';
+}
+
 export const SOURCE_FLAGS = ['file', 'name', 'namespace', 'config', 'target', 'ref', 'worktree'] as const;
 
 export function withSourceFlags(command: Command): Command {
@@ -35,6 +45,18 @@ export function withPlanFlags(command: Command): Command {
       collect,
     )
     .option('--refresh', 'dry-run every object, also those unchanged since the last apply');
+}
+
+/** For each command that plans, asks and applies. */
+export function withApplyFlags(command: Command): Command {
+  command
+    .option('-y, --yes', 'do not ask before applying')
+    .option('--step', 'ask before each stage')
+    .option('--no-wait', 'skip readiness, but no gate that protects data or that a later write needs')
+    .option('--timeout <duration>', 'how long each gate may take (default: 10m)', duration)
+    .option('--lock-timeout <duration>', 'how long to wait for another apply to end (default: 0)', duration)
+    .addOption(formatFlag('text', 'json'));
+  return withCommonFlags(withSourceFlags(withPlanFlags(command)));
 }
 
 export function withCommonFlags(command: Command): Command {
@@ -96,6 +118,12 @@ export function sourceOptions(flags: SourceFlags): SourceOptions {
     throw usageError(`${name ? '--name' : '--namespace'} goes with -f.`, next);
   }
   return { ...commonOptions(flags), files, name, namespace, config, targets, ref, worktree };
+}
+
+/** For commands that need only a target's state, where --name may stand without -f. */
+export function storedOptions(flags: SourceFlags): SourceOptions {
+  const { file, name, namespace, config, target } = flags;
+  return name && !file && !config && !target ? { ...commonOptions(flags), name, namespace } : sourceOptions(flags);
 }
 
 export function planOptions(flags: PlanFlags): PlanOptions {

@@ -1,10 +1,14 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addApply } from './commands/apply.js';
+import { addCompletion } from './commands/completion.js';
 import { addGithub } from './commands/github.js';
+import { addHistory } from './commands/history.js';
 import { addInit } from './commands/init.js';
 import { addPlan } from './commands/plan.js';
 import { addRbac } from './commands/rbac.js';
+import { addRemove } from './commands/remove.js';
+import { addRollback } from './commands/rollback.js';
 import { addShow } from './commands/show.js';
 import { addStatus } from './commands/status.js';
 import { addTargets } from './commands/targets.js';
@@ -34,11 +38,15 @@ export function createProgram(): Command {
     addApply,
     addVerify,
     addStatus,
+    addHistory,
+    addRollback,
+    addRemove,
     addUnlock,
     addTargets,
     addRbac,
     addInit,
     addGithub,
+    addCompletion,
   ])
     add(program);
   return program;

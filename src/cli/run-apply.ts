@@ -7,10 +7,9 @@ import type { ApplyResult } from '../plan/results.js';
 import { formatPlan } from '../report/format-plan.js';
 import { formatApplyResult } from '../report/text/apply-result.js';
 import { applyCommand } from './command-line.js';
-import type { ApplyFlags } from './commands/apply.js';
 import { confirmPlan, stageConfirmer } from './confirm.js';
 import { failureOf, usageError } from './failure.js';
-import { commonOptions, planOptions, SOURCE_FLAGS, sourceOptions } from './flags.js';
+import { type ApplyFlags, commonOptions, planOptions, SOURCE_FLAGS } from './flags.js';
 import { wantsColor, warningHost } from './output.js';
 import { readPlan } from './plan-files.js';
 import { openProgressDisplay } from './progress-display.js';
@@ -20,10 +19,29 @@ type Work = (options: ApplyOptions) => Promise<ApplyResult>;
 type StreamedEvent =
   ApplyEvent | { type: 'plan'; plan: Plan } | ({ type: 'error' } & Pick<GateplanError, 'exitCode' | 'problems'>);
 
-export async function runApply(file: string | undefined, flags: ApplyFlags): Promise<void> {
+export function runApply(file: string | undefined, flags: ApplyFlags): Promise<void> {
+  return run(flags, applyCommand(file, flags), async () => {
+    if (file !== undefined) return applying(await savedPlan(file, flags));
+    const options = planOptions(flags);
+    if (flags.resume) {
+      const { resume } = await import('../commands/resume.js');
+      return (more) => resume({ ...options, ...more });
+    }
+    const { plan } = await import('../commands/plan.js');
+    return approved(await plan({ ...options, host: await warningHost() }), flags);
+  });
+}
+
+export function planAndApply(makePlan: () => Promise<Plan>, flags: ApplyFlags, continueWith: string): Promise<void> {
+  return run(flags, continueWith, async () => approved(await makePlan(), flags));
+}
+
+/** `choose` gives no work if the plan is blocked, and has said so itself. */
+async function run(flags: ApplyFlags, continueWith: string, choose: () => Promise<Work | undefined>): Promise<void> {
   try {
-    const work = await chooseWork(file, flags);
-    process.exitCode = work ? await carryOut(work, flags, applyCommand(file, flags)) : ExitCode.blocked;
+    if (flags.timeout === 0) throw usageError('--timeout must be more than 0.', 'To skip readiness, use --no-wait.');
+    const work = await choose();
+    process.exitCode = work ? await carryOut(work, flags, continueWith) : ExitCode.blocked;
   } catch (error) {
     const { exitCode, problems } = failureOf(error);
     if (flags.format === 'json') stream({ type: 'error', exitCode, problems });
@@ -31,18 +49,8 @@ export async function runApply(file: string | undefined, flags: ApplyFlags): Pro
   }
 }
 
-/** Undefined if the plan is blocked, and has said so itself. */
-async function chooseWork(file: string | undefined, flags: ApplyFlags): Promise<Work | undefined> {
-  if (flags.timeout === 0) throw usageError('--timeout must be more than 0.', 'To skip readiness, use --no-wait.');
-  if (file === undefined && flags.resume) {
-    const source = sourceOptions(flags);
-    const { resume } = await import('../commands/resume.js');
-    return (options) => resume({ ...source, ...options });
-  }
-  const plan = await (file === undefined ? approvedPlan(flags) : savedPlan(file, flags));
-  if (!plan) return undefined;
-  const { apply } = await import('../commands/apply.js');
-  return (options) => apply(plan, options);
+function applying(plan: Plan): Work {
+  return async (options) => (await import('../commands/apply.js')).apply(plan, options);
 }
 
 function savedPlan(file: string, flags: ApplyFlags): Promise<Plan> {
@@ -57,10 +65,7 @@ function savedPlan(file: string, flags: ApplyFlags): Promise<Plan> {
   return readPlan(file);
 }
 
-async function approvedPlan(flags: ApplyFlags): Promise<Plan | undefined> {
-  const options = planOptions(flags);
-  const { plan: makePlan } = await import('../commands/plan.js');
-  const plan = await makePlan({ ...options, host: await warningHost() });
+async function approved(plan: Plan, flags: ApplyFlags): Promise<Work | undefined> {
   const mustAsk = !flags.yes && hasWork(plan);
   if (flags.format === 'json') {
     stream({ type: 'plan', plan });
@@ -73,7 +78,7 @@ async function approvedPlan(flags: ApplyFlags): Promise<Plan | undefined> {
   }
   if (mustAsk) await confirmPlan(plan);
   if (flags.format === 'text' && hasWork(plan)) process.stderr.write('\n');
-  return plan;
+  return applying(plan);
 }
 
 async function carryOut(work: Work, flags: ApplyFlags, continueWith: string): Promise<ExitCode> {

@@ -104,7 +104,10 @@ async function applyOne(session: Session, plan: Plan, opened: Opened, options: A
     const surveyed = refuseStale(await survey(session, opened, store.ledger));
     if (surveyed.assessment.mode === 'finished') return await passGates(target, settings);
     const own = plan.targets.length === 1 ? plan : sealed(plan.source, [target], plan.createdAt);
-    return await execute({ plan: own, target, objects, ...surveyed, lease, store, by }, settings);
+    const result = await execute({ plan: own, target, objects, ...surveyed, lease, store, by }, settings);
+    if (result.outcome !== 'succeeded' || target.sources.length > 0 || store.ledger.inventory.size > 0) return result;
+    await store.remove();
+    return { ...result, removed: true };
   } finally {
     await lease.release();
   }

@@ -32,28 +32,32 @@ const NOTES = ['not-a-manifest', 'hook-not-applied'];
 export function plan(options: PlanOptions): Promise<Plan> {
   return inSession(options, async (session) => {
     const selection = await selectTargets(session, options);
-    const { contents, path = '' } = selection.config ?? {};
-    const faults = [
-      ...faultsInAllowances(options.allow ?? []),
-      ...faultsInImageRules(contents?.imageRules ?? [], path),
-    ];
-    if (faults.length > 0) throw new GateplanError(faults);
-
-    const { base } = options;
-    const offline = base === undefined ? undefined : await import('./plan-against-commit.js');
-    const results = await Promise.allSettled(
-      selection.targets.map((target) =>
-        base && offline
-          ? offline.planAgainstCommit(session, selection, target, base)
-          : planOne(session, selection, target, options),
-      ),
-    );
-    if (!options.worktree && (options.ref ?? 'HEAD') === 'HEAD') await warnOfUncommitted(session, selection);
-    const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
-    if (errors.length > 0) throw combined(errors);
-    const targets = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
-    return sealed({ commit: selection.tree.commit, config: selection.config?.path }, targets);
+    try {
+      return await planSelection(session, selection, options);
+    } finally {
+      if (!options.worktree && (options.ref ?? 'HEAD') === 'HEAD') await warnOfUncommitted(session, selection);
+    }
   });
+}
+
+export async function planSelection(session: Session, selection: Selection, options: PlanOptions): Promise<Plan> {
+  const { contents, path = '' } = selection.config ?? {};
+  const faults = [...faultsInAllowances(options.allow ?? []), ...faultsInImageRules(contents?.imageRules ?? [], path)];
+  if (faults.length > 0) throw new GateplanError(faults);
+
+  const { base } = options;
+  const offline = base === undefined ? undefined : await import('./plan-against-commit.js');
+  const results = await Promise.allSettled(
+    selection.targets.map((target) =>
+      base && offline
+        ? offline.planAgainstCommit(session, selection, target, base)
+        : planOne(session, selection, target, options),
+    ),
+  );
+  const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
+  if (errors.length > 0) throw combined(errors);
+  const targets = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
+  return sealed({ commit: selection.tree.commit, config: selection.config?.path }, targets);
 }
 
 export function sealed(source: Plan['source'], targets: TargetPlan[], createdAt = new Date().toISOString()): Plan {

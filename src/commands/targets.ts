@@ -47,6 +47,23 @@ export async function selectTargets(session: Session, options: SourceOptions): P
   };
 }
 
+/** For commands that need only a target's state, which its name and namespace find without any source. */
+export async function selectStored(session: Session, options: SourceOptions): Promise<Selection> {
+  if (options.files?.length || !options.name) return selectTargets(session, options);
+  const tree = await session.openTree({ worktree: true });
+  return { tree, targets: [targetFromFlags(session, tree, options)] };
+}
+
+export function onlyTarget({ targets }: Selection, verb: string): Target {
+  const [target, other] = targets;
+  if (target && !other) return target;
+  const names = listOf(
+    targets.map(({ name }) => name),
+    20,
+  );
+  throw usage(`Targets are ${verb} one at a time.`, `Choose one with --target. They are ${names}.`);
+}
+
 function targetFromFlags(
   session: Session,
   tree: SourceTree,

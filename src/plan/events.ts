@@ -36,6 +36,8 @@ export interface TargetResult {
   outcome: 'succeeded' | 'failed' | 'interrupted' | 'declined' | 'stale' | 'lock-lost' | 'not-started';
   /** An earlier apply finished this plan, so nothing was written and only its gates were checked. */
   alreadyApplied?: true;
+  /** The plan was of the target's removal, and its state is gone too. */
+  removed?: true;
   elapsedMs: number;
   steps: StepResult[];
   /** Workloads that an unfinished sequence leaves stopped, hibernated or without their controller. */

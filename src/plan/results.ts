@@ -1,5 +1,6 @@
 import type { ExitCode, Problem } from '../kube/problem.js';
 import type { Evidence, StepLabel, TargetResult } from './events.js';
+import type { Run } from './ledger.js';
 
 export interface ApplyResult {
   exitCode: ExitCode;
@@ -29,6 +30,13 @@ export interface Unlocked {
   holder?: string;
   /** Holds outlive the lock. */
   holds: string[];
+}
+
+export interface TargetHistory {
+  target: string;
+  namespace: string;
+  /** Latest first. */
+  runs: (Omit<Run, 'outcome'> & { outcome: Run['outcome'] | 'killed' })[];
 }
 
 export interface TargetStatus {

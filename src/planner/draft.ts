@@ -29,6 +29,8 @@ export interface Context {
   imageRules: ImageRule[];
   profiles: Profile[];
   ignore: IgnoreRule[];
+  /** Sources that exist and hold no object. */
+  emptySources: string[];
   refresh: boolean;
   draft: Draft;
 }

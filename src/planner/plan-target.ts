@@ -2,20 +2,18 @@
 
 import { isKind, Kinds } from '../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef } from '../kube/object.js';
-import { count } from '../kube/wording.js';
 import type { Assumptions, Consequence, Finding, Step, TargetPlan } from '../plan/model.js';
 import type { Desired } from './desired.js';
 import { type Context, Draft, type Unit } from './draft.js';
 import { withAllowances } from './guards/allow.js';
-import { warnOfUnstableFields } from './guards/unstable-fields.js';
+import { GUARDS } from './guards/guards.js';
 import { planClaim } from './operations/claim.js';
 import { planConfigChanges, RESTART_SUFFIX } from './operations/config-change.js';
 import { isHookJob, planHook } from './operations/hooks.js';
 import { planJob } from './operations/job.js';
-import { planRemoval } from './operations/prune.js';
+import { planPrune } from './operations/prune.js';
 import { planStateful } from './operations/stateful.js';
 import { planTerminating } from './operations/terminating.js';
-import { warnOfHandEdits } from './operations/unchanged.js';
 import { planObject } from './operations/write.js';
 import { planByProfile } from './operators/operations.js';
 import { profileOf } from './operators/profile.js';
@@ -23,8 +21,6 @@ import { orderSteps } from './order/order.js';
 
 export interface PlannerInput extends Omit<Context, 'draft'> {
   allow: string[];
-  /** Sources that exist and hold no object. */
-  emptySources: string[];
 }
 
 export type Planned = Pick<
@@ -57,17 +53,11 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
   await Promise.all([
     planEach(all.filter((one) => !isFoundation(one) && !isSequenced(one) && !isConfined(one) && !isHookJob(one))),
     planStateful(context, all.filter(isSequenced), all.filter(isConfined)),
-    ...leaving.map(async ([key, item]) => keep(key, await planRemoval(context, key, item))),
+    ...leaving.map(async ([key, item]) => keep(key, await planPrune(context, key, item))),
   ]);
   await planConfigChanges(context);
   await Promise.all(all.filter(isHookJob).map(async (job) => keep(job.key, await planHook(context, job))));
-  for (const one of all) {
-    const live = world.live(one.ref);
-    if (live) warnOfHandEdits(context, one, live);
-  }
-  tellOfHolds(context);
-  warnOfUnstableFields(context);
-  guardEmptiness(context, input.emptySources);
+  for (const guard of GUARDS) await guard(context);
   retireReceipts(context);
 
   const steps = await orderSteps(context);
@@ -92,28 +82,6 @@ function planOne(context: Context, desired: Desired): Promise<Unit | undefined> 
   const profile = profileOf(context, desired.ref);
   if (profile) return planByProfile(context, desired, profile);
   return isKind(desired.ref, Kinds.Claim) ? planClaim(context, desired) : planObject(context, desired);
-}
-
-function tellOfHolds({ draft, desired, ledger }: Context): void {
-  for (const [key, { since }] of ledger.holds) {
-    const message = `An apply that did not finish has held it since ${since}. It may be stopped or hibernated, and stays so until an apply finishes.`;
-    if (desired.has(key)) draft.warn('held', desired.get(key), message);
-  }
-}
-
-function guardEmptiness({ draft, desired }: Context, emptySources: string[]): void {
-  const deletes = [...draft.changes.values()].filter(({ action }) => action === 'delete').length;
-  const cause =
-    desired.size === 0 ? 'The sources hold no object at all' : `The source ${emptySources.join(', ')} holds no object`;
-  if (desired.size > 0 && emptySources.length === 0) return;
-  if (deletes === 0) draft.warn('empty-source', undefined, `${cause}.`);
-  else
-    draft.risk(
-      'empty',
-      undefined,
-      `${cause}, and ${count(deletes, 'object')} would be deleted.`,
-      'Check the path, and that its files were not moved or renamed.',
-    );
 }
 
 function retireReceipts({ draft, desired, ledger }: Context): void {

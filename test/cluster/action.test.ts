@@ -245,6 +245,7 @@ test.concurrent('a blocked plan fails the check on its line, and its merge appro
   await project.push(pull, { 'deploy/typo.yaml': null, 'deploy/data.yaml': null });
   const blocked = await exits(3, project.run(await project.check(pull)));
   expect(blocked.outputs.blocked).toBe('true');
+  expect(Object.values(blocked.artifacts)).toEqual([expect.stringContaining('<h1>Blocked plan')]);
   const merged = await project.merge(pull);
   const allowed = await exits(4, project.run(merged, { inputs: { allow: 'data-loss' } }));
   expect(allowed.log).toContain('was blocked, so merging approved nothing');

@@ -11,6 +11,7 @@ export interface ActionRun {
   log: string;
   summary: string;
   outputs: Record<string, string>;
+  artifacts: Record<string, string>;
   /** The lines that a runner would take as workflow commands. */
   commands: string[];
   temp: string;
@@ -59,10 +60,18 @@ export async function runAction({
     log: '',
     summary: '',
     outputs: {},
+    artifacts: {},
     commands: [],
     temp: mkdtempSync(join(files, 'temp-')),
   };
   for (const step of action.runs.steps) {
+    if (step.uses) {
+      // The one action that ours uses is upload-artifact, which runs after a failure too, if it is given a name.
+      const [name, file] = [expand(step.with.name), expand(step.with.path)];
+      if (name) run.artifacts[name] = readFileSync(file, 'utf8');
+      continue;
+    }
+    if (run.code !== 0) continue;
     const [script, output, summary] = ['step.sh', 'output', 'summary'].map((name) => join(files, name)) as [
       string,
       string,
@@ -89,7 +98,6 @@ export async function runAction({
     run.summary += readFileSync(summary, 'utf8');
     for (const [, name, value = ''] of readFileSync(output, 'utf8').matchAll(/^([\w-]+)=(.*)$/gm))
       context[`steps.${step.id}.outputs.${name}`] = value;
-    if (code !== 0) break;
   }
   for (const [name, { value }] of Object.entries<any>(action.outputs)) run.outputs[name] = expand(value);
   run.commands = run.log.split(/\r\n|\r|\n/).filter((line) => /^\s*::|##\[/.test(line));

@@ -16,6 +16,8 @@ export interface LabOptions {
   members?: number;
   /** False leaves out the simulated node and storage driver. */
   simulate?: boolean;
+  /** A minor version, such as 1.30. Default: GATEPLAN_LAB_KUBERNETES, or 1.34. */
+  kubernetes?: string;
   /** Of a real node. It is the one address that the API server may call in the cluster. */
   nodeAddress?: string;
   /** The build of gateplan that scenarios run: see `buildCli`. */
@@ -33,9 +35,10 @@ export async function startLab({
   members = 0,
   simulate = true,
   nodeAddress = '127.0.0.1',
+  kubernetes,
   cli,
 }: LabOptions = {}): Promise<OwnedLab> {
-  const programs = await findPrograms();
+  const programs = await findPrograms({ ...process.env, ...(kubernetes && { GATEPLAN_LAB_KUBERNETES: kubernetes }) });
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'gateplan-lab-')));
   const reaper = startReaper(dir);
   const settings: LabSettings = {

@@ -21,8 +21,11 @@ test('action.yml passes every input through the environment alone, and sets up n
     `INPUT_${name.toUpperCase().replaceAll('-', '_')}`,
     `\${{ inputs.${name} }}`,
   ]);
-  expect(runs.steps.map((step: any) => step.env)).toEqual([undefined, Object.fromEntries(expected)]);
-  for (const step of runs.steps) expect(step.run).not.toMatch(/\$\{\{|GITHUB_PATH|GITHUB_ENV/);
+  expect(runs.steps.map((step: any) => step.env)).toEqual([undefined, Object.fromEntries(expected), undefined]);
+  expect(runs.steps.flatMap((step: any) => step.uses ?? [])).toEqual([
+    expect.stringMatching(/^actions\/upload-artifact@/),
+  ]);
+  for (const step of runs.steps.slice(0, 2)) expect(step.run).not.toMatch(/\$\{\{|GITHUB_PATH|GITHUB_ENV/);
 });
 
 describe('inputs', () => {
@@ -32,6 +35,7 @@ describe('inputs', () => {
       token: 't',
       digests: [],
       applyUnreviewed: false,
+      artifact: true,
       timeoutSeconds: 600,
       lockTimeoutSeconds: 1800,
     });

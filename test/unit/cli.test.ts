@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applyCommand } from '../../src/cli/command-line.js';
 import { wantsColor } from '../../src/cli/output.js';
 import { writePlan } from '../../src/cli/plan-files.js';
+import { createProgram } from '../../src/cli/program.js';
 import { serializePlan } from '../../src/plan/plan-file.js';
 import { formatPlan } from '../../src/report/format-plan.js';
 import { buildCli } from '../lab/build-cli.js';
@@ -39,8 +40,22 @@ test('a reader that stops early is no error', () => {
   expect(stderr).toBe('exit 0\n');
 });
 
-test.each(['plan', 'show', 'apply', 'verify', 'unlock'])('%s --help has an example', (command) => {
-  expect(gateplan(command, '--help').stdout).toMatch(new RegExp(`Examples?:\n  gateplan ${command} `));
+test('every command’s --help has an example', () => {
+  for (const command of createProgram().commands) {
+    let help = '';
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect(help).toMatch(new RegExp(`Example.*:\n  .*gateplan ${command.name()}\\b`));
+  }
+});
+
+test('bash completes commands, flags, choices and targets', () => {
+  const script = `${gateplan('completion', 'bash').stdout}
+    gateplan() { echo staging; echo prod; }
+    try() { COMP_WORDS=(gateplan "$@"); COMP_CWORD=$#; _gateplan; echo "\${COMPREPLY[*]}"; }
+    try ro; try apply --re; try show --format h; try plan --target p; try completion z; try apply pl`;
+  expect(execFileSync('bash', ['-c', script], { encoding: 'utf8' })).toBe(
+    'rollback\n--resume --refresh --ref --repo\nhtml\nprod\nzsh\n\n',
+  );
 });
 
 test.each([

@@ -1,15 +1,5 @@
 import { type Command, Option } from 'commander';
-import { duration, formatFlag, type PlanFlags, withCommonFlags, withPlanFlags, withSourceFlags } from '../flags.js';
-
-export interface ApplyFlags extends PlanFlags {
-  yes?: boolean;
-  resume?: boolean;
-  step?: boolean;
-  wait: boolean;
-  timeout?: number;
-  lockTimeout?: number;
-  format: 'text' | 'json';
-}
+import { type ApplyFlags, withApplyFlags } from '../flags.js';
 
 const EXAMPLES = `
 Examples:
@@ -22,14 +12,8 @@ export function addApply(program: Command): void {
     .command('apply')
     .description('carry out a plan, step by step, each behind its gate')
     .argument('[plan.json]', 'a file saved by "plan --out"; without it, plans first')
-    .option('-y, --yes', 'do not ask before applying')
-    .addOption(new Option('--resume', 'finish an apply that was cut short').conflicts(['allow', 'refresh']))
-    .option('--step', 'ask before each stage')
-    .option('--no-wait', 'skip readiness, but no gate that protects data or that a later write needs')
-    .option('--timeout <duration>', 'how long each gate may take (default: 10m)', duration)
-    .option('--lock-timeout <duration>', 'how long to wait for another apply to end (default: 0)', duration)
-    .addOption(formatFlag('text', 'json'));
-  withCommonFlags(withSourceFlags(withPlanFlags(command)))
+    .addOption(new Option('--resume', 'finish an apply that was cut short').conflicts(['allow', 'refresh']));
+  withApplyFlags(command)
     .addHelpText('after', EXAMPLES)
     .action(async (file: string | undefined, flags: ApplyFlags) =>
       (await import('../run-apply.js')).runApply(file, flags),

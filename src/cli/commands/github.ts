@@ -3,7 +3,10 @@ import { failureOf } from '../failure.js';
 import { interruptibly } from '../signals.js';
 
 const AFTERWORD = `
-It reads its inputs from INPUT_* and the event from GITHUB_*. In a workflow, use the Action: see docs/github-action.md.`;
+It reads its inputs from INPUT_* and the event from GITHUB_*. In a workflow, use the Action: see docs/github-action.md.
+
+Example, within a workflow's step:
+  INPUT_TARGET=prod INPUT_MODE=drift gateplan github`;
 
 export function addGithub(program: Command): void {
   program

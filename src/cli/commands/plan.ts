@@ -32,7 +32,7 @@ export function addPlan(program: Command): void {
     .description('compare git with the cluster, and show what an apply would do; writes nothing')
     .option('-o, --out <file>', 'also save the plan, for apply, show and verify', text)
     .option('--base <rev>', 'compare with this commit, and not with a cluster', text)
-    .addOption(formatFlag('text', 'json', 'markdown'))
+    .addOption(formatFlag('text', 'json', 'markdown', 'html'))
     .option('--detailed-exitcode', 'exit with 2 if there is anything to do');
   withCommonFlags(withSourceFlags(withPlanFlags(command)))
     .addHelpText('after', EXAMPLES)

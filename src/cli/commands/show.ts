@@ -8,11 +8,11 @@ export function addShow(program: Command): void {
     .command('show')
     .description('print a saved plan; needs no cluster')
     .argument('<plan.json>', 'a file saved by "plan --out"')
-    .addOption(formatFlag('text', 'json', 'markdown'));
+    .addOption(formatFlag('text', 'json', 'markdown', 'html'));
   const own = command.options.length;
   // Scripts pass the same flags to every command, so they are accepted here too, though unused.
   for (const option of withCommonFlags(command).options.slice(own)) option.hideHelp();
-  command.addHelpText('after', '\nExample:\n  gateplan show plan.json --format markdown').action(run);
+  command.addHelpText('after', '\nExample:\n  gateplan show plan.json --format html > plan.html').action(run);
 }
 
 async function run(file: string, { format }: { format: PlanFormat }): Promise<void> {

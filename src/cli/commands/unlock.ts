@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type SourceFlags, sourceOptions, withCommonFlags, withSourceFlags } from '../flags.js';
+import { type SourceFlags, storedOptions, withCommonFlags, withSourceFlags } from '../flags.js';
 import { warningHost } from '../output.js';
 
 const AFTERWORD = `
@@ -14,7 +14,7 @@ export function addUnlock(program: Command): void {
 }
 
 async function run(flags: SourceFlags): Promise<void> {
-  const options = sourceOptions(flags);
+  const options = storedOptions(flags);
   const { unlock } = await import('../../commands/unlock.js');
   const { formatUnlocked } = await import('../../report/text/unlocked.js');
   process.stdout.write(formatUnlocked(await unlock({ ...options, host: await warningHost() })));

@@ -12,7 +12,7 @@ import { goneGate } from '../gate-for.js';
 import { guardDataLoss } from '../guards/data-loss.js';
 import { deleteOf } from './write.js';
 
-export async function planRemoval(context: Context, key: string, item: InventoryItem): Promise<Unit | undefined> {
+export async function planPrune(context: Context, key: string, item: InventoryItem): Promise<Unit | undefined> {
   const { draft, world, target, ledger } = context;
   const live = world.live(item.object);
   const subject = { ref: item.object };

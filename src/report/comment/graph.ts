@@ -1,6 +1,7 @@
 // The order of the steps, as a Mermaid graph.
 import type { Step } from '../../plan/model.js';
 import { printable } from '../printable.js';
+import { directEdges, edgesOf } from '../step-graph.js';
 
 const MOST_STEPS = 24;
 const LONGEST_LABEL = 90;
@@ -8,7 +9,7 @@ const LONGEST_LABEL = 90;
 /** Empty unless the order branches: a numbered list shows a chain just as well, and nobody can read a huge graph. */
 export function orderGraph(steps: Step[]): string[] {
   if (steps.length > MOST_STEPS) return [];
-  const edges = directEdges(steps);
+  const edges = directEdges(edgesOf(steps));
   const branches = (end: 0 | 1): boolean => new Set(edges.map((edge) => edge[end])).size < edges.length;
   if (!branches(0) && !branches(1)) return [];
   return [
@@ -21,18 +22,6 @@ export function orderGraph(steps: Step[]): string[] {
     '  classDef deletes stroke:#cf222e,stroke-width:3px',
     '```',
   ];
-}
-
-/** Indexes of steps, without the edges that a longer path implies. */
-function directEdges(steps: Step[]): [from: number, to: number][] {
-  const indexes = new Map(steps.map(({ id }, index) => [id, index]));
-  const ancestors: Set<number>[] = [];
-  return steps.flatMap(({ needs }, to) => {
-    const parents = new Set(needs.flatMap(({ step }) => indexes.get(step) ?? []));
-    const implied = new Set([...parents].flatMap((parent) => [...(ancestors[parent] ?? [])]));
-    ancestors[to] = new Set([...parents, ...implied]);
-    return [...parents].filter((from) => !implied.has(from)).map((from): [number, number] => [from, to]);
-  });
 }
 
 function label(title: string): string {

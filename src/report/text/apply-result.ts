@@ -42,7 +42,7 @@ function targetBlocks(result: TargetResult, paint: Paint): string[][] {
   if (outcome === 'succeeded') {
     const summary = steps.length > 0 ? `${count(steps.length, 'step')} done in ${elapsed}` : 'nothing to do';
     return [
-      [paint(`Applied target ${target}: ${summary}.`, 'bold', 'green')],
+      [paint(`${result.removed ? 'Removed' : 'Applied'} target ${target}: ${summary}.`, 'bold', 'green')],
       ...problems.map((problem) => problemLines(problem, paint, 'Warning', 'yellow')),
     ];
   }
