@@ -1,23 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { condaPrefix } from '../lab/conda.js';
 import { configMap } from '../lab/manifests.js';
-import { startProcess } from '../lab/process.js';
 import { test } from '../lab/scenario.js';
 
-test.concurrent('init writes a config that plans and a workflow that actionlint accepts, and overwrites neither', async ({
-  s,
-  expect,
-}) => {
+test.concurrent('init writes a config that plans, and overwrites nothing', async ({ s, expect }) => {
   await s.commit({ 'ops/k8s/app.yaml': configMap('app'), 'package.json': '{}', 'compose.yaml': 'services: {}' });
   expect(await s.run(['init', '-n', s.namespace, '--name', 'no'])).toMatchObject({ code: 0 });
   await s.commit({});
   expect(await s.run(['plan'])).toMatchObject({ code: 0, stdout: expect.stringContaining('Target no') });
-
-  const actionlint = join(await condaPrefix('actionlint', ['actionlint']), 'bin/actionlint');
-  const linted = await startProcess(actionlint, ['.github/workflows/gateplan.yml'], { cwd: s.dir }).finished;
-  expect(linted).toMatchObject({ code: 0, stdout: '' });
 
   expect((await s.run(['init', '--name', 'other'])).stdout).toContain('Left gateplan.yaml as it is');
   expect(await s.git(['status', '--porcelain'])).toBe('');

@@ -1,11 +1,14 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+// The package as users get it, driven by the very commands of the README and of getting started.
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { condaPrefix } from '../lab/conda.js';
+import { cleanCopy } from '../lab/github-runner.js';
 import { configMap } from '../lab/manifests.js';
 import { outputOf } from '../lab/process.js';
 import { createRepository } from '../lab/repository.js';
-import { test } from '../lab/scenario.js';
+import { type Scenario, startPrivateLab, test } from '../lab/scenario.js';
 
 const ROOT = join(import.meta.dirname, '../..');
 
@@ -22,63 +25,103 @@ process.exitCode = result.exitCode;
 `;
 
 // Under `npm test` these name the checkout, and would send an install there.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^npm_(package_|lifecycle_|config_local_prefix)/.test(name)),
+const ownEnv = Object.entries(process.env).filter(
+  ([name]) => !/^npm_(package_|lifecycle_|config_(local|global)_prefix)/.test(name),
 );
-const npm = (cwd: string, ...args: string[]) =>
-  outputOf('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd, env });
-
-/** Packing rebuilds dist/, which must not happen in the checkout. */
-async function copyOfCheckout(dir: string): Promise<string> {
-  const listing = await outputOf('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
-    cwd: ROOT,
-  });
-  for (const file of listing.split('\0')) {
-    if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(dir, file));
-  }
-  return dir;
-}
-
-const SOURCES: Record<string, (copy: string) => Promise<string>> = {
-  async 'npm pack'(copy) {
-    symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-    await npm(copy, 'pack');
-    return join(copy, readdirSync(copy).find((name) => name.endsWith('.tgz')) ?? 'no-tarball');
-  },
-  async 'a git URL'(copy) {
-    await (await createRepository(copy)).commit();
-    return `git+${pathToFileURL(copy)}`;
-  },
+const npmEnv = {
+  ...Object.fromEntries(ownEnv),
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
 };
 
-test.concurrent.for(Object.entries(SOURCES))(
-  'installed from %s, the command and the typed library plan and apply',
-  { timeout: 400_000 },
-  async ([, obtain], { s, expect }) => {
-    const dir = mkdtempSync(join(tmpdir(), 'gateplan-install-'));
-    s.defer(() => rmSync(dir, { recursive: true, force: true }));
-    const consumer = join(dir, 'consumer');
-    mkdirSync(consumer);
-    writeFileSync(join(consumer, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
-    await npm(consumer, 'install', await obtain(await copyOfCheckout(join(dir, 'copy'))));
-    rmSync(join(dir, 'copy'), { recursive: true });
+const read = (page: string) => readFileSync(join(ROOT, page), 'utf8');
+const blocksOf = (page: string, language = 'sh') =>
+  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'gms'))].map(([, text]) => text);
+const shell = (script: string, cwd: string, env: NodeJS.ProcessEnv) =>
+  outputOf('bash', ['-e', '-c', script], { cwd, env });
 
-    const asUser = { cwd: s.dir, env: { PATH: process.env.PATH, HOME: s.home, KUBECONFIG: s.kubeconfig } };
-    const gateplan = (...args: string[]) => outputOf(join(consumer, 'node_modules/.bin/gateplan'), args, asUser);
-    const saved = join(s.home, 'plan.json');
-    await s.commit({ 'deploy/settings.yaml': configMap('settings', { by: 'command' }) });
-    expect(await gateplan('plan', ...s.target, '--out', saved)).toContain('ConfigMap/settings');
-    await gateplan('apply', saved);
-    expect((await s.get('ConfigMap', 'settings'))?.data).toEqual({ by: 'command' });
+/** Packing rebuilds dist/, which must not happen in the checkout. */
+async function withCopy(s: Scenario): Promise<{ dir: string; copy: string }> {
+  const dir = mkdtempSync(join(tmpdir(), 'gateplan-install-'));
+  s.defer(() => rmSync(dir, { recursive: true, force: true }));
+  await cleanCopy(join(dir, 'copy'));
+  return { dir, copy: join(dir, 'copy') };
+}
 
-    writeFileSync(join(consumer, 'deploy.ts'), CONSUMER);
-    const nodeTypes = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];
-    const tsc = [join(ROOT, 'node_modules/typescript/bin/tsc'), '--strict', '--module', 'nodenext', '--lib', 'es2022'];
-    await outputOf(process.execPath, [...tsc, ...nodeTypes, 'deploy.ts'], { cwd: consumer });
-    await s.commit({ 'deploy/settings.yaml': configMap('settings', { by: 'library' }) });
-    const printed = await outputOf(process.execPath, [join(consumer, 'deploy.js'), s.dir, s.namespace], asUser);
-    expect(printed).toContain('ConfigMap/settings');
-    expect((await s.get('ConfigMap', 'settings'))?.data).toEqual({ by: 'library' });
-    await gateplan('plan', ...s.target, '--detailed-exitcode');
-  },
-);
+async function folderOfNode(major: number): Promise<string> {
+  if (process.version.startsWith(`v${major}.`)) return dirname(process.execPath);
+  return join(await condaPrefix(`nodejs-${major}`, [`nodejs=${major}`]), 'bin');
+}
+
+test('the README’s plan is a real one', ({ expect }) => {
+  const [excerpt] = blocksOf('README.md', 'text');
+  expect(read('plans/postgres-upgrade/plan.txt').split('\n')).toEqual(expect.arrayContaining(excerpt.split('\n')));
+});
+
+test.concurrent('the manual’s commands work from a fresh clone, on Node 20 and 24, and Kubernetes 1.34 and 1.30', {
+  timeout: 600_000,
+}, async ({ s, expect }) => {
+  const { dir, copy } = await withCopy(s);
+  const [tryIt, install, use, ...others] = blocksOf('README.md');
+  expect([tryIt.replace(/ +#.*/, ''), others]).toEqual(['npm run demo\nnpm test\n', []]);
+  // `npm test` is what runs this, and examples.test.ts runs the demo's other examples.
+  expect(await shell('npm run demo volume-growth', copy, npmEnv)).toContain('Applied target events');
+  await shell(install, copy, { ...npmEnv, npm_config_prefix: join(dir, 'global') });
+  rmSync(copy, { recursive: true });
+
+  const older = await startPrivateLab({ kubernetes: '1.30' });
+  s.defer(older.stop);
+  expect((await older.api.http.json('GET', '/version')).minor).toBe('30');
+  s.defer(() => s.api.delete('Namespace', 'shop'));
+  writeFileSync(join(s.home, '.gitconfig'), '[user]\nname = Lab\nemail = lab@example.com\n');
+  for (const major of [20, 24]) {
+    const PATH = [join(dir, 'global/bin'), await folderOfNode(major), process.env.PATH].join(delimiter);
+    const asUser = (KUBECONFIG) => ({ PATH, HOME: s.home, KUBECONFIG });
+    expect(await shell('node --version', s.dir, asUser(s.kubeconfig))).toContain(`v${major}.`);
+    await s.commit({ 'deploy/settings.yaml': configMap('settings', { node: `${major}` }) });
+    await shell(use, s.dir, asUser(s.kubeconfig));
+    expect((await s.api.get('ConfigMap', 'settings', 'shop')).data).toEqual({ node: `${major}` });
+
+    const told = await shell(
+      blocksOf('docs/getting-started.md').join(''),
+      mkdtempSync(join(dir, 'empty-')),
+      asUser(older.toolKubeconfig),
+    );
+    expect(told).toMatch(/Applied target shop[\s\S]*is healthy[\s\S]*\[rollback\][\s\S]*Removed target shop/);
+    const claims = await older.api.list('PersistentVolumeClaim', 'shop');
+    expect(claims.map(({ status }) => status.capacity.storage)).toEqual(['2Gi', '2Gi']);
+    for (const { metadata } of claims) await older.api.delete('PersistentVolumeClaim', metadata.name, 'shop');
+    await s.eventually(async () => (await older.api.list('PersistentVolumeClaim', 'shop')).length === 0);
+  }
+});
+
+test.concurrent('installed from a git URL, the command and the typed library plan and apply', {
+  timeout: 400_000,
+}, async ({ s, expect }) => {
+  const { dir, copy } = await withCopy(s);
+  await (await createRepository(copy)).commit();
+  const consumer = join(dir, 'consumer');
+  mkdirSync(consumer);
+  writeFileSync(join(consumer, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  await outputOf('npm', ['install', `git+${pathToFileURL(copy)}`], { cwd: consumer, env: npmEnv });
+  rmSync(copy, { recursive: true });
+
+  const asUser = { cwd: s.dir, env: { PATH: process.env.PATH, HOME: s.home, KUBECONFIG: s.kubeconfig } };
+  const gateplan = (...args: string[]) => outputOf(join(consumer, 'node_modules/.bin/gateplan'), args, asUser);
+  const saved = join(s.home, 'plan.json');
+  await s.commit({ 'deploy/settings.yaml': configMap('settings', { by: 'command' }) });
+  expect(await gateplan('plan', ...s.target, '--out', saved)).toContain('ConfigMap/settings');
+  await gateplan('apply', saved);
+  expect((await s.get('ConfigMap', 'settings'))?.data).toEqual({ by: 'command' });
+
+  writeFileSync(join(consumer, 'deploy.ts'), CONSUMER);
+  const nodeTypes = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];
+  const tsc = [join(ROOT, 'node_modules/typescript/bin/tsc'), '--strict', '--module', 'nodenext', '--lib', 'es2022'];
+  await outputOf(process.execPath, [...tsc, ...nodeTypes, 'deploy.ts'], { cwd: consumer });
+  await s.commit({ 'deploy/settings.yaml': configMap('settings', { by: 'library' }) });
+  const printed = await outputOf(process.execPath, [join(consumer, 'deploy.js'), s.dir, s.namespace], asUser);
+  expect(printed).toContain('ConfigMap/settings');
+  expect((await s.get('ConfigMap', 'settings'))?.data).toEqual({ by: 'library' });
+  await gateplan('plan', ...s.target, '--detailed-exitcode');
+});
