@@ -67,3 +67,15 @@ test.each(['the git program', 'isomorphic-git'])(
     expect(readdirSync(scratch)).toEqual([]);
   },
 );
+
+test.each([
+  ['ab/canary', 'The URL of --repo is not valid'],
+  ['PORT/canary', 'The URL of --repo is not valid'],
+  ['50%canary', 'the token was refused'],
+])('the password %s in a URL is not printed', async (password, cause) => {
+  const url = await served(repositoryWith({ 'deploy/a.yaml': configMap('a') }));
+  const repo = url.replace('//', `//127.0.0.1:${password.replace('PORT', new URL(url).port)}@`);
+  const error = await plan({ repo, env: {}, files: ['deploy'], name: 'app', base: 'HEAD' }).catch((thrown) => thrown);
+  expect(error.message).toContain(cause);
+  expect(JSON.stringify(error.problems)).not.toContain('canary');
+});

@@ -1,5 +1,6 @@
 // A repository that is given by its URL is cloned, bare, for the length of one command.
 import fs from 'node:fs';
+import { unescape as unescapeLeniently } from 'node:querystring';
 import { GateplanError } from '../../kube/problem.js';
 import { runGit } from './program.js';
 
@@ -7,8 +8,8 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1])$/;
 
 /** The token comes from the URL or from GATEPLAN_GIT_TOKEN, and is never in an argument, a file or an error. */
 export async function cloneInto(dir: string, address: string, env: NodeJS.ProcessEnv): Promise<void> {
-  const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
-  const [first, second] = [url?.username, url?.password].map((part) => part && decodeURIComponent(part));
+  const url = httpUrlOf(address);
+  const [first, second] = [url?.username, url?.password].map((part) => part && unescapeLeniently(part));
   const token = url && (second || env.GATEPLAN_GIT_TOKEN || first);
   if (url) Object.assign(url, { username: '', password: '' });
   const shown = url?.href ?? address.replace(/\/\/[^/]*:[^/]*@/, '//');
@@ -26,6 +27,18 @@ export async function cloneInto(dir: string, address: string, env: NodeJS.Proces
   throw isRefused
     ? failure(token ? 'the token was refused' : 'it needs a token', 'Set GATEPLAN_GIT_TOKEN to one that can read it.')
     : failure(cause.replace(/\.$/, ''), 'Check the URL. For a private repository, set GATEPLAN_GIT_TOKEN.');
+}
+
+function httpUrlOf(address: string): URL | undefined {
+  if (!/^https?:\/\//i.test(address)) return undefined;
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  // With a slash in it, the start of a password reads as a port.
+  if (url && !(url.port && !url.username && address.includes('@'))) return url;
+  throw new GateplanError({
+    code: 'clone-failed',
+    message: 'The URL of --repo is not valid. It is not shown, since it may hold a password.',
+    next: 'Check it. Give a token or a password in GATEPLAN_GIT_TOKEN.',
+  });
 }
 
 /** Resolves to why it failed, if it did. The git program comes first, for the user's proxies, CAs and SSH keys. */
