@@ -50,7 +50,8 @@ export function hiddenPathsOf(object: KubeObject): Path[] {
 
 export function withSecretMark(object: KubeObject, paths: Path[]): KubeObject {
   const unusual = paths.filter((path) => !isKind(object, Kinds.Secret) || path[0] !== 'data');
-  return unusual.length > 0 ? withValueAt(object, SECRET_MARK, `v1 ${JSON.stringify(unusual)}`) : object;
+  const distinct = [...new Set(unusual.map((path) => JSON.stringify(path)))];
+  return distinct.length > 0 ? withValueAt(object, SECRET_MARK, `v1 [${distinct.join()}]`) : object;
 }
 
 /** A mark that cannot be read hides everything. */

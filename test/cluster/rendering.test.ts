@@ -231,6 +231,32 @@ describe.for([3, 4])('Helm %i', (version) => {
     expect((await w.read(helm({ chart: 'barrel', repo, version: '2.0.0' }))).told).toMatch(/helm pull failed.*2\.0\.0/);
   });
 
+  test('each alias of a chart gets its own version, and a stale lock is refused', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const w = await workshop({}, version);
+    const dependencies = [];
+    for (const [alias, number] of [
+      ['oak', '1.0.0'],
+      ['steel', '2.0.0'],
+    ]) {
+      await w.commit(
+        chart('barrel', { 'a.yaml': configMap('{{ .Chart.Name }}-{{ .Chart.Version }}') }, { version: number }),
+      );
+      await outputOf('helm', ['package', 'barrel', '--destination', w.home], { cwd: w.dir, env: w.env });
+      const { repo, close } = await serveChart('barrel', number, readFileSync(join(w.home, `barrel-${number}.tgz`)));
+      onTestFinished(close);
+      dependencies.push({ name: 'barrel', alias, version: number, repository: repo });
+    }
+    const ranges = dependencies.map((one) => ({ ...one, version: `^${one.version}` }));
+    await w.commit({ ...chart('press', {}, { dependencies: ranges }), 'press/Chart.lock': { dependencies } });
+    expect(Object.keys((await w.read(helm())).objects).sort()).toEqual(['oak-1.0.0', 'steel-2.0.0']);
+
+    await w.commit(chart('press', {}, { dependencies: [{ ...ranges[0], version: '^3.0.0' }] }));
+    expect((await w.read(helm())).told).toContain('barrel is locked at a version that this file does not allow');
+  });
+
   test.for([
     ['a value', '{{ fail .Values.word }}'],
     ['rendered text', `kind: Secret\nstringData:\n  word: ${CANARY}\n broken: [`],
@@ -263,6 +289,13 @@ describe('what a chart makes up', () => {
     expect(pathsIn(objects.dials.unstablePaths)).toEqual(['data.day', 'data.second', 'data.word']);
     expect(objects).toHaveProperty('pre-install');
     expect(brief(errors)).toEqual(['unstable-name press/templates/c.yaml:']);
+  });
+
+  test('a time in the name of a hook is dropped whole', async ({ expect }) => {
+    const name = 'migrate-v2-{{ now | date "2006-01-02-15-04-05" }}';
+    const hook = `apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: ${name}\n  annotations: {helm.sh/hook: pre-install}\n`;
+    const w = await workshop(chart('press', { 'a.yaml': hook }));
+    expect(Object.keys((await w.read(helm())).objects)).toEqual(['migrate-v2']);
   });
 
   test('case 15: a key that a template has twice warns with the template', async ({ expect }) => {

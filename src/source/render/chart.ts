@@ -56,25 +56,42 @@ async function copyChart(work: Work, path: string, to: string, parents: string[]
   const locked = listIn('Chart.lock', 'requirements.lock');
   const subcharts = join(sandbox.dir, to, 'charts');
   mkdirSync(subcharts, { recursive: true });
-  for (const dependency of listIn('Chart.yaml', 'requirements.yaml')) {
+  const vendored = readdirSync(subcharts);
+  const dependencies = listIn('Chart.yaml', 'requirements.yaml');
+  for (const dependency of dependencies) {
     const [name, repository, asked] = ['name', 'repository', 'version'].map((key) => String(dependency[key] ?? ''));
     const isAtHand = (entry: string): boolean => entry === name || entry.replace(/-v?\d+\.\d+.*\.tgz$/, '') === name;
-    if (!name || !repository || !asked || readdirSync(subcharts).some(isAtHand)) continue;
+    if (!name || !repository || !asked || vendored.some(isAtHand)) continue;
     if (!/^\w[\w.-]*$/.test(name)) throw fault(file, 'A dependency has no valid name.', 'Correct it.');
+    // One chart may be listed under several aliases, each with its own version, and is then locked in that order.
+    const isNamesake = (one: JsonObject): boolean => one.name === name;
+    const turn = dependencies.filter(isNamesake).indexOf(dependency);
     if (repository.startsWith('file://')) {
-      await copyChart(work, posix.join(folder.realPath, repository.slice(7)), `${to}/charts/${name}`, [
-        ...parents,
-        folder.realPath,
-      ]);
+      if (dependencies.find((one) => isNamesake(one) && one.repository === repository) !== dependency) continue;
+      await copyChart(
+        work,
+        posix.join(folder.realPath, repository.slice(7)),
+        `${to}/charts/${name}${turn ? `-${turn}` : ''}`,
+        [...parents, folder.realPath],
+      );
       continue;
     }
-    const version = EXACT_VERSION.test(asked) ? asked : locked.find((one) => one.name === name)?.version;
+    const version = EXACT_VERSION.test(asked) ? asked : locked.filter(isNamesake)[turn]?.version;
     if (typeof version !== 'string' || !EXACT_VERSION.test(version)) {
       const next = 'Give it an exact version, or run "helm dependency update" and commit Chart.lock.';
       throw fault(file, `The dependency ${name} is not pinned, so one commit could render in two ways.`, next);
     }
     await pull(work, { name, repository, version }, file, [`--destination=${to}/charts`]);
   }
+  if (locked.length > 0) await refuseStaleLock(work, to, file);
+}
+
+/** Helm would render such a dependency without its alias and its condition, and say nothing. */
+async function refuseStaleLock({ helm }: Work, chart: string, file: string): Promise<void> {
+  const listed = await helm(['dependency', 'list', `./${chart}`]);
+  const name = 'output' in listed ? /^(\S+)\s.*\bwrong version\s*$/m.exec(listed.output.toString())?.[1] : undefined;
+  const next = 'Run "helm dependency update", and commit the result.';
+  if (name) throw fault(file, `The dependency ${name} is locked at a version that this file does not allow.`, next);
 }
 
 function dependenciesIn(place: string, file: string): JsonObject[] {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { leavesOf } from '../../kube/json.js';
+import type { Manifest } from '../../kube/manifest.js';
 import type { HelmSource } from '../config.generated.js';
 import { missing } from '../list-files.js';
 import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';
@@ -9,6 +10,7 @@ import type { Reading, Surroundings } from '../reading.js';
 import { decodeText } from '../yaml/decode.js';
 import { documentsIn, valuesIn } from '../yaml/documents.js';
 import { type Helm, placeChart } from './chart.js';
+import { withSecretChecksums } from './checksums.js';
 import { withSecretPaths } from './differences.js';
 import { renderFailure } from './failure.js';
 import { type Outcome, requireProgram, run } from './programs.js';
@@ -57,12 +59,16 @@ export function renderChart(reading: Reading, source: HelmSource, around: Surrou
     const [first, second] = [read(outcomes[0]), read(outcomes[1])];
     const { manifests, errors } = withUnstablePaths(first.manifests, second.manifests);
     const released = manifests.map((manifest) => ({ ...manifest, release }));
-    const rendered = { ...first, manifests: released, errors: [...first.errors, ...errors] };
-    if (!sandbox.swapSecrets()) return rendered;
+    const resultWith = (marked: Manifest[]): ParsedManifests => ({
+      ...first,
+      manifests: withSecretChecksums(marked),
+      errors: [...first.errors, ...errors],
+    });
+    if (!sandbox.swapSecrets()) return resultWith(released);
 
     const decoy = await helm(args, { TZ: 'Etc/GMT+12' });
     const decoys = 'output' in decoy ? withStableNames(read(decoy).manifests, second.manifests) : [];
-    return { ...rendered, manifests: withSecretPaths(released, decoys) };
+    return resultWith(withSecretPaths(released, decoys));
   });
 }
 

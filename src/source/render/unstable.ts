@@ -30,12 +30,18 @@ export function withStableNames(manifests: Manifest[], others: Manifest[]): Mani
     if (!hookOf(manifest.object)) return manifest;
     const twin = hooksLike(others, manifest)[hooksLike(manifests, manifest).indexOf(manifest)];
     const [own, other = own] = [manifest.object.metadata.name, twin?.object.metadata.name];
-    const name = own
-      .split('-')
-      .filter((part, index) => part === other.split('-')[index])
-      .join('-');
+    const name = sharedPartsOf(own, other);
     return name && name !== own
       ? { ...manifest, object: withValueAt(manifest.object, ['metadata', 'name'], name) }
       : manifest;
   });
+}
+
+/** Numbers in a row count as one part: of a time, the year and month would agree today, and differ another day. */
+function sharedPartsOf(name: string, other: string): string {
+  const [own, others] = [name.split('-'), other.split('-')];
+  const isNumber = (at: number): boolean => /^\d+$/.test(own[at] ?? '') && /^\d+$/.test(others[at] ?? '');
+  const differs = (at: number, step: number): boolean =>
+    own[at] !== others[at] || (isNumber(at) && isNumber(at + step) && differs(at + step, step));
+  return own.filter((_, at) => !differs(at, -1) && !differs(at, 1)).join('-');
 }

@@ -1,4 +1,4 @@
-// Most manifests are plain block YAML: one `key: value` or `- item` to a line. This reads just that, eight times as
+// Most manifests are plain block YAML: one `key: value` or `- item` to a line. This reads just that, seven times as
 // fast as the library, and declines all else. It never reports a fault, so the library alone decides what is one.
 import type { Json, JsonObject } from '../../kube/json.js';
 import { YamlFault } from './fault.js';
