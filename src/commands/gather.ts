@@ -25,7 +25,11 @@ export async function gather(
   target: Target,
   options: Pick<PlanOptions, 'allow' | 'refresh'>,
 ): Promise<Gathered> {
-  const { cluster, identity, catalog, desired, warnings, emptySources } = await loadTarget(session, tree, target);
+  const { cluster, identity, catalog, desired, dormant, warnings, emptySources } = await loadTarget(
+    session,
+    tree,
+    target,
+  );
   const ledger = await readLedger(cluster, identity);
   const inGit = [...desired.values()];
   const remembered = [...ledger.inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
@@ -44,6 +48,7 @@ export async function gather(
   const input = {
     target: identity,
     desired,
+    dormant,
     ledger,
     catalog,
     world,

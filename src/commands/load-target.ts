@@ -4,17 +4,16 @@ import { apiVersionsOf, type Discovery } from '../kube/api-resources.js';
 import { ownerId } from '../kube/marks.js';
 import { GateplanError, type Problem } from '../kube/problem.js';
 import { Catalog } from '../planner/catalog.js';
-import { type Desired, resolveManifests } from '../planner/desired.js';
+import { type Resolved, resolveManifests } from '../planner/desired.js';
 import type { Target } from '../source/config.js';
 import type { Surroundings } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
 import type { Session } from './session.js';
 
-export interface Loaded {
+export interface Loaded extends Pick<Resolved, 'desired' | 'dormant'> {
   cluster: Cluster;
   identity: { name: string; namespace: string; owner: string };
   catalog: Catalog;
-  desired: Map<string, Desired>;
   warnings: Problem[];
   emptySources: string[];
 }
@@ -54,6 +53,7 @@ export async function loadTarget(session: Session, tree: SourceTree, target: Tar
     identity,
     catalog,
     desired: resolved.desired,
+    dormant: resolved.dormant,
     warnings: [...warnings, ...resolved.notes],
     emptySources,
   };

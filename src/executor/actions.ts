@@ -8,7 +8,7 @@ import type { Json } from '../kube/json.js';
 import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
 import type { KubeObject } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
-import { withValuesFrom } from '../kube/path.js';
+import { valueAt, withValuesFrom } from '../kube/path.js';
 import { GateplanError } from '../kube/problem.js';
 import type { Hold } from '../plan/ledger.js';
 import type { Action, DeleteAction, WriteAction } from '../plan/model.js';
@@ -64,10 +64,9 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
 function bodyOf({ manifest, overlay }: WriteAction, write: Write): KubeObject {
   const { revealed } = write.object;
   if (manifest) return mergePatched(revealed?.manifest ?? manifest, overlay);
-  return mergePatched(
-    withValuesFrom(viewOf(heldBy(write).object), revealed?.manifest, revealed?.secretPaths ?? []),
-    overlay,
-  );
+  const held = viewOf(heldBy(write).object);
+  const masks = (revealed?.secretPaths ?? []).filter((path) => valueAt(held, path) !== undefined);
+  return mergePatched(withValuesFrom(held, revealed?.manifest, masks), overlay);
 }
 
 function heldBy({ hold, object }: Write): Hold {

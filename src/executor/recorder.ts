@@ -6,7 +6,7 @@ import type { Path } from '../kube/path.js';
 import type { Assessment } from '../plan/assessment.js';
 import type { Hold, Ledger, Run } from '../plan/ledger.js';
 import { type Entry, type InventoryItem, MAIN_CLUSTER, type Plan, type Step, type TargetPlan } from '../plan/model.js';
-import { masked, secretPathsOf } from '../plan/secrets.js';
+import { hiddenPathsOf, masked, secretPathsOf } from '../plan/secrets.js';
 import { stampOf } from '../plan/stamp.js';
 import type { Tracked } from '../plan/tracked.js';
 import type { Store } from '../state/store.js';
@@ -69,7 +69,7 @@ export class Recorder {
   begin(step: Step, live: KubeObject | undefined, secretPaths: Path[]): Promise<void> {
     const { begun } = this.ledger.journal;
     if (!begun.includes(step.id)) begun.push(step.id);
-    this.enter(step.before ?? [], live && masked(live, secretPaths));
+    this.enter(step.before ?? [], live && masked(live, [...secretPaths, ...hiddenPathsOf(live)]));
     return this.store.save();
   }
 

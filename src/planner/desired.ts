@@ -1,14 +1,15 @@
 import { hookOf, isDormantHook, type Phase } from '../kube/hooks.js';
-import { isJsonObject } from '../kube/json.js';
-import { isKind, Kinds, type Pod } from '../kube/kinds.js';
+import { isJsonObject, jsonEqual } from '../kube/json.js';
+import { isKind, Kinds } from '../kube/kinds.js';
 import type { Manifest, Release } from '../kube/manifest.js';
 import { OWNER_LABEL } from '../kube/marks.js';
 import { groupOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/object.js';
-import { type Path, withValueAt } from '../kube/path.js';
+import type { Path } from '../kube/path.js';
 import type { Origin, Problem } from '../kube/problem.js';
 import { hiddenPathsOf, secretPathsOf, withSecretMark } from '../plan/secrets.js';
 import type { Catalog } from './catalog.js';
 import { type Complain, type Directives, readDirectives } from './directives.js';
+import { asHookJob } from './hook-job.js';
 
 /** A manifest, ready to be sent. */
 export interface Desired {
@@ -27,6 +28,8 @@ export interface Desired {
 
 export interface Resolved {
   desired: Map<string, Desired>;
+  /** The keys of objects that git has, as hooks that are never applied. */
+  dormant: Set<string>;
   errors: Problem[];
   notes: Problem[];
 }
@@ -42,6 +45,7 @@ export function resolveManifests(
   target: { namespace: string; owner: string },
 ): Resolved {
   const desired = new Map<string, Desired>();
+  const dormant = new Set<string>();
   const errors: Problem[] = [];
   const notes = manifests
     .filter(({ object }) => isDormantHook(object))
@@ -52,13 +56,16 @@ export function resolveManifests(
       origin,
     }));
   for (const { object: written, origin, release, unstablePaths = [], secretPaths: decrypted = [] } of manifests) {
-    if (isDormantHook(written)) continue;
-    const { object, relocate } = asHookJob(written);
+    const { object, placesOf } = asHookJob(written);
     const resource = catalog.find(object);
     const namespace =
       resource?.namespaced === false ? undefined : object.metadata.namespace || release?.namespace || target.namespace;
     const ref = refOf({ ...object, metadata: { name: object.metadata.name, namespace } });
     const key = keyOf(ref);
+    if (isDormantHook(written)) {
+      dormant.add(key);
+      continue;
+    }
     const complainOf =
       (code: string): Complain =>
       (message, next) =>
@@ -69,6 +76,8 @@ export function resolveManifests(
       complainOf('invalid-manifest')('A name or namespace cannot be "." or "..", or hold "/" or "%".', 'Rename it.');
     }
     const twin = desired.get(key);
+    // Two releases of one chart each bring its CRDs.
+    if (twin?.release && release && isKind(ref, Kinds.Crd) && jsonEqual(twin.manifest.spec, object.spec)) continue;
     // A chart may have an object twice: for good, and as a hook for the sake of another hook.
     const sharedHook = twin && !isKind(ref, Kinds.Job) ? (hookOf(object) ?? twin.directives.hook) : undefined;
     if (twin && sharedHook && hookOf(object)) {
@@ -82,7 +91,7 @@ export function resolveManifests(
     }
     const asSent = (paths: Path[]): Path[] =>
       paths
-        .map(relocate)
+        .flatMap(placesOf)
         .map((path) => (isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? path.with(0, 'data') : path));
     const unmarked = withSecretData(prepared(object, namespace, target.owner), complainOf('invalid-manifest'));
     const manifest = withSecretMark(unmarked, asSent([...decrypted, ...unstablePaths]));
@@ -100,19 +109,7 @@ export function resolveManifests(
       release,
     });
   }
-  return { desired, errors, notes };
-}
-
-/** A hook that runs is a Job, whose outcome can be recorded. `relocate` gives a field's place in that Job. */
-function asHookJob(object: KubeObject): { object: KubeObject; relocate(path: Path): Path } {
-  const hook = isKind(object, Kinds.Pod, Kinds.Job) ? hookOf(object) : undefined;
-  const isPod = hook !== undefined && isKind(object, Kinds.Pod);
-  const relocate = (path: Path): Path => (isPod && path[0] === 'spec' ? ['spec', 'template', ...path] : path);
-  if (!hook) return { object, relocate };
-  const { metadata, spec } = object as Pod;
-  const template = { metadata: { labels: metadata.labels }, spec: { ...spec, restartPolicy: 'Never' } };
-  const job = isPod ? { ...Kinds.Job, metadata, spec: { backoffLimit: 0, template } } : object;
-  return { object: hook.isDeletedOnSuccess ? withValueAt(job, ['spec', 'ttlSecondsAfterFinished'], 0) : job, relocate };
+  return { desired, dormant, errors, notes };
 }
 
 function prepared(object: KubeObject, namespace: string | undefined, owner: string): KubeObject {

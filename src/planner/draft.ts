@@ -15,7 +15,7 @@ import {
 import type { Profile } from '../plan/profile.generated.js';
 import type { Catalog } from './catalog.js';
 import type { IgnoreRule } from './compare/ignore-rules.js';
-import type { Desired } from './desired.js';
+import type { Desired, Resolved } from './desired.js';
 import type { ImageRule } from './guards/image-rules.js';
 import type { World } from './world.js';
 
@@ -23,6 +23,7 @@ import type { World } from './world.js';
 export interface Context {
   target: { name: string; namespace: string; owner: string };
   desired: Map<string, Desired>;
+  dormant: Resolved['dormant'];
   ledger: Ledger;
   catalog: Catalog;
   world: World;

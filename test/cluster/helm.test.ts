@@ -1,19 +1,18 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { connect } from '../../src/cluster/connect.js';
+import { readLedger } from '../../src/state/store.js';
 import { kill, startFaultProxy } from '../lab/fault-proxy.js';
-import { configMap, crd, deployment, instanceOf, job, pod, secret } from '../lab/manifests.js';
+import { configMap, crd, deployment, instanceOf, pod, secret } from '../lab/manifests.js';
 import { chart, useSources } from '../lab/renderers.js';
 import { test } from '../lab/scenario.js';
-import { killSweep } from '../lab/sweep.js';
+import { database, upgradeJob } from './databases.js';
 import { applyCleanly, changesOf, findingsOf, planOf, printed } from './expectations.js';
+import { hook, podsInOrder, press } from './press.js';
 
 const CANARY = 'canary-quince-731';
-const press = { helm: { chart: 'press', release: 'cider' } };
-const hook = (name, events, more = {}, lab = {}) =>
-  job(name, { lab, annotations: { 'helm.sh/hook': events, ...more } });
 const wordOf = async (s, name) => atob((await s.get('Secret', name)).data.word);
-const podsInOrder = async (pods) =>
-  (await pods.history()).flatMap(({ type, name }) => (type === 'added' ? name.split('-')[0] : []));
 
 const sharedPassword = `{{ $word := randAlphaNum 24 }}
 ${JSON.stringify(secret('press-key', { word: '{{ $word }}' }))}
@@ -146,29 +145,46 @@ test.concurrent('what SOPS decrypts is in no output or plan, even as it leaves g
   expect(readdirSync(s.home).filter((name) => name.startsWith('gateplan-'))).toEqual([]);
 });
 
-const release = (image) =>
-  chart('press', {
-    'all.yaml': [
-      deployment('api', { image }),
-      hook('before', 'pre-upgrade'),
-      hook('after', 'post-install,post-upgrade'),
-    ],
-  });
+test.concurrent('a decrypted value that leaves a database is not held in the clear, nor lost to a growth', async ({
+  s,
+  expect,
+}) => {
+  const { encrypt } = await useSources(s, [{ helm: { ...press.helm, values: ['secrets.yaml'] } }]);
+  const db = (options, ...more) => chart('press', { 'db.yaml': [database({ replicas: 1, ...options }), ...more] });
+  const container = { env: [{ name: 'WORD', value: '{{ .Values.word }}' }] };
+  await s.commit({ ...db({ container }), 'secrets.yaml': await encrypt('secrets.yaml', `word: ${CANARY}`) });
+  await applyCleanly(s);
+  await s.commit(db({ size: '11Gi' }));
+  expect(findingsOf(await planOf(s))).toContain('blocker secret-moved StatefulSet/db');
 
-killSweep('hooks around an upgrade', {
-  recoveries: ['resume', 'fresh'],
-  async before(s) {
-    await useSources(s, [press]);
-    await s.commit(release('app:1'));
-    await s.apply();
-  },
-  change: (s) => s.commit(release('app:2')),
-  async watch(s) {
-    const pods = await s.recordPods();
-    const earlier = (await podsInOrder(pods)).length;
-    return async () => {
-      const story = (await podsInOrder(pods)).slice(earlier);
-      if (story.join() !== 'before,api,after') throw new Error(`The pods came as ${story}`);
-    };
-  },
+  await s.commit(db({}, upgradeJob({ lab: { 'exit-code': 1 } })));
+  expect(await s.apply()).toMatchObject({ code: 5 });
+  const cluster = await connect({ kubeconfig: s.kubeconfig, env: {} });
+  s.defer(() => cluster.close());
+  const { holds } = await readLedger(cluster, { name: 'app', namespace: s.namespace });
+  expect(JSON.stringify([...holds.values()])).toContain('{"name":"WORD","value":"(secret)"}');
+  expect(JSON.stringify([...holds.values()])).not.toContain(CANARY);
+});
+
+test.concurrent('a checksum of a Secret is secret, and one of a ConfigMap is not', async ({ s, expect }) => {
+  await useSources(s, [press]);
+  const sums = { 'checksum/secret': `{{ sha256sum \`${CANARY}\` }}`, 'checksum/config': '{{ sha256sum `dials` }}' };
+  const api = deployment('api', {}, { spec: { template: { metadata: { annotations: sums } } } });
+  await s.commit(chart('press', { 'all.yaml': [api, configMap('dials'), secret('key', { word: CANARY })] }));
+  const sumOf = (text) => createHash('sha256').update(text).digest('hex');
+  const planned = JSON.stringify(await planOf(s));
+  expect(planned).toContain(sumOf('dials'));
+  expect(planned).not.toContain(sumOf(CANARY));
+  await applyCleanly(s);
+  expect(JSON.stringify(await s.get('Deployment', 'api'))).toContain(sumOf(CANARY));
+});
+
+test.concurrent('two releases of one chart share its CRDs', async ({ s, expect }) => {
+  await useSources(s, [press, { helm: { ...press.helm, release: 'perry' } }]);
+  const definition = crd(`${s.unique('orchard')}.example`, 'Trellis', { status: false });
+  await s.commit({
+    ...chart('press', { 'a.yaml': configMap('{{ .Release.Name }}') }),
+    'press/crds/crd.yaml': definition,
+  });
+  expect(changesOf(await planOf(s))).toHaveLength(3);
 });

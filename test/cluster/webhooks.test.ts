@@ -6,29 +6,9 @@ import { listen } from '../lab/ports.js';
 import { type Scenario, test } from '../lab/scenario.js';
 import { applyCleanly } from './expectations.js';
 import { exited, expectNothingLeft, HELD, objectWrites, podsOf, release, startApply, trellises } from './orchard.js';
+import { webhook } from './webhook.js';
 
 type Answer = 'allow' | 'deny' | 'hang up';
-
-/** A fail-closed webhook over Pods and one API group, in the scenario's namespace only. */
-function webhook(s: Scenario, group: string, clientConfig: KubeObject, resources = ['pods', 'trellises']): KubeObject {
-  const metadata = { name: s.unique('gate') };
-  s.defer(() => s.api.delete('ValidatingWebhookConfiguration', metadata.name));
-  const hook = {
-    name: 'gate.orchard.example',
-    admissionReviewVersions: ['v1'],
-    sideEffects: 'None',
-    failurePolicy: 'Fail',
-    clientConfig,
-    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': s.namespace } },
-    rules: [{ apiGroups: ['', group], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources }],
-  };
-  return {
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: 'ValidatingWebhookConfiguration',
-    metadata,
-    webhooks: [hook],
-  };
-}
 
 /** The lab has no pod network, so the API server calls this on loopback. Dry runs are always allowed. */
 async function serveWebhook(s: Scenario, answer: (call: number) => Answer) {

@@ -124,6 +124,7 @@ async function planOf(nodes: Node[]): Promise<TargetPlan> {
     imageRules: [],
     profiles: [],
     ignore: [],
+    dormant: new Set(),
     emptySources: [],
     refresh: false,
   });

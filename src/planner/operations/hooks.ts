@@ -1,7 +1,7 @@
 // A hook Job runs once for each change to its release. That it is due is recorded before the first write, so one that
 // comes after the change is not lost to a kill.
 import type { Phase } from '../../kube/hooks.js';
-import { isKind, type Job, Kinds } from '../../kube/kinds.js';
+import { isKind, type Job, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
 import { sha256 } from '../../plan/digest.js';
 import type { Change } from '../../plan/model.js';
 import { masked } from '../../plan/secrets.js';
@@ -28,7 +28,7 @@ export function scopeOf({ desired }: Context, { release }: Desired): Desired[] {
 export async function planHook(context: Context, inGit: Desired): Promise<Unit | undefined> {
   const { draft, ledger, world } = context;
   const members = scopeOf(context, inGit).filter((other) => !isHookJob(other));
-  const revision = sha256(members.map(({ manifest, secretPaths }) => masked(manifest, secretPaths)));
+  const revision = sha256(Object.fromEntries(members.map((one) => [one.key, masked(one.manifest, one.secretPaths)])));
   const receipt = ledger.receipts.get(inGit.key);
   const isSame = receipt?.spec === specHashOf({ ...inGit, occasion: { revision } });
   const isUnfinished = receipt !== undefined && !isFinished(receipt);
@@ -36,7 +36,7 @@ export async function planHook(context: Context, inGit: Desired): Promise<Unit |
   const job = { ...inGit, occasion: { revision, phase } };
 
   if (!phase) {
-    if (!receipt && inGit.directives.hook?.upgrade) draft.bookkeeping.entries.push(receiptFor(job, 'skipped'));
+    if (!isSame && inGit.directives.hook?.upgrade) draft.bookkeeping.entries.push(receiptFor(job, 'skipped'));
     return undefined;
   }
   if (inGit.directives.done || (isUnfinished && isSame && receipt.outcome !== 'due')) {
@@ -65,6 +65,9 @@ function phaseDue(
     const hasJustRun = isSame && ledger.history[0]?.outcome !== 'succeeded';
     return hasJustRun ? undefined : install;
   }
+  // A webhook that comes back has lost the CA that such a hook gave it.
+  const restoresWebhook = changes.some(({ action, object }) => action === 'create' && isKind(object, ...WEBHOOK_KINDS));
+  if (restoresWebhook && upgrade === 'post') return upgrade;
   // A receipt cannot tell one secret value from another.
   if (isSame) return changes.some(({ fields }) => fields.some(({ secret }) => secret)) ? upgrade : undefined;
   // Helm deletes a hook's own objects, such as its service account, so their return is no change.

@@ -7,7 +7,6 @@ import { Annotation } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import type { Entry, Gate, Receipt, Step, WriteAction } from '../../plan/model.js';
-import { baselineOf } from '../compare/changed-fields.js';
 import { validateNew } from '../compare/validation.js';
 import type { Desired } from '../desired.js';
 import { type Context, type Unit, unitOf } from '../draft.js';
@@ -160,21 +159,10 @@ async function bringIntoBeing(
     return [create];
   }
 
-  const { live, fields, checked, note } = comparison;
-  if (outcome === 'failed' || outcome === 'unstarted' || job.occasion) {
-    draft.change({
-      action: 'replace',
-      object: ref,
-      origin,
-      checked,
-      note,
-      fields,
-      live: baselineOf(live, job.secretPaths),
-    });
-  } else {
-    recordChange(context, job, comparison);
-    await guardReplacement(context, job, comparison);
-  }
+  const { live } = comparison;
+  const isDisposable = outcome === 'failed' || outcome === 'unstarted' || job.occasion !== undefined;
+  recordChange(context, job, { ...comparison, replaces: comparison.replaces || isDisposable });
+  if (!isDisposable) await guardReplacement(context, job, comparison);
   const action = { ...deleteOf(live), replacedBy: create.id };
   return [
     draft.step('delete', ref, { title: `Delete the old ${describeRef(ref)}`, action, gate: goneGate(ref, live) }),

@@ -83,9 +83,10 @@ function isReplicaOfDesiredJob({ desired }: Context, { metadata }: KubeObject): 
   return name !== undefined && desired.has(keyOf({ ...Kinds.Job, namespace: metadata.namespace, name }));
 }
 
-function reasonToKeep({ desired, target }: Context, live: KubeObject): string | undefined {
+function reasonToKeep({ desired, dormant, target }: Context, live: KubeObject): string | undefined {
   const mark = keepMarkOf(live);
   if (mark) return `It is marked ${mark}.`;
+  if (dormant.has(keyOf(refOf(live)))) return 'Git still has it, as a hook that is never applied.';
   const { name } = live.metadata;
   if (isKind(live, Kinds.Namespace)) {
     if (name === target.namespace) return "It holds this target's state.";

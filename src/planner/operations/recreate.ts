@@ -1,7 +1,10 @@
 // Claim templates are immutable, so the set is deleted without its pods, and created again around them.
 import type { JsonObject } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
-import { valueAt } from '../../kube/path.js';
+import type { KubeObject } from '../../kube/object.js';
+import { describePath, startsWith, valueAt } from '../../kube/path.js';
+import { listOf } from '../../kube/wording.js';
+import { hiddenPathsOf } from '../../plan/secrets.js';
 import { selectedBy } from '../gate-for.js';
 import { gateOn } from '../gate-parts.js';
 import { CLAIM_TEMPLATES } from './growth.js';
@@ -16,6 +19,7 @@ export function recreateIfNeeded(sequence: Sequence, resized: boolean): void {
   if (!current) return;
   const isMissing = current !== live;
   if (resized || isMissing) {
+    requireSecretValues(sequence, current);
     const remove =
       live &&
       sequence.addHolding(
@@ -63,4 +67,14 @@ export function recreateIfNeeded(sequence: Sequence, resized: boolean): void {
     },
     'it must exist',
   );
+}
+
+/** A hold stores no secret value, so each must come from git again. */
+function requireSecretValues({ context, workload }: Sequence, current: KubeObject): void {
+  const lost = hiddenPathsOf(current).filter(
+    (path) => valueAt(current, path) !== undefined && !workload.secretPaths.some((kept) => startsWith(path, kept)),
+  );
+  if (lost.length === 0) return;
+  const message = `It must be recreated as it is, but git no longer has the secret value of ${listOf(lost.map(describePath))}.`;
+  context.draft.block('secret-moved', workload, message, 'Apply the new claim size first, and that change after it.');
 }

@@ -16,6 +16,7 @@ import type { Step } from '../../plan/model.js';
 import type { Desired } from '../desired.js';
 import type { Context } from '../draft.js';
 import { gateOn } from '../gate-parts.js';
+import { scopeOf } from '../operations/hooks.js';
 import { linkUnits, Rank } from './link.js';
 import { accountsBoundBy } from './references.js';
 
@@ -40,16 +41,32 @@ export function orderWebhooks(context: Context): void {
     }
     if (!unit && waits.length === 0) continue;
 
+    const finishers = hooksThatFinish(context, configuration);
     for (const other of all) {
       if (!draft.changes.has(other.key) || backends.has(other) || !intercepts(context, configuration.manifest, other))
         continue;
+      if (finishers.length > 0 && other.release === configuration.release) {
+        const tooEarly = "it would refuse that, until its release's hooks have run";
+        linkUnits(context, configuration.key, other.key, tooEarly, 'written', Rank.intercepted);
+        continue;
+      }
       const reason = `${describeRef(configuration.ref)} checks it`;
+      for (const hook of finishers) linkUnits(context, other.key, hook.key, reason, 'open', Rank.intercepted);
       linkUnits(context, other.key, configuration.key, reason, 'written', Rank.intercepted);
       for (const first of draft.units.get(other.key)?.first ?? []) {
         for (const wait of waits) draft.need(first, wait, reason, 'open', Rank.intercepted);
       }
     }
   }
+}
+
+/** Charts such as ingress-nginx create a webhook with no CA, and leave that to a hook that comes after the release. */
+function hooksThatFinish(context: Context, configuration: Desired): Desired[] {
+  const { draft } = context;
+  const { key, manifest, release } = configuration;
+  const lacksCa = itemsOf((manifest as WebhookConfiguration).webhooks).some((one) => !one.clientConfig?.caBundle);
+  if (!release || !lacksCa || draft.changes.get(key)?.action !== 'create') return [];
+  return scopeOf(context, configuration).filter((one) => draft.units.get(one.key)?.phase === 'post');
 }
 
 function servicesOf({ webhooks }: WebhookConfiguration): ObjectRef[] {
