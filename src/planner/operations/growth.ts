@@ -148,7 +148,7 @@ export function growStep({ draft }: Context, owner: Subject, { claim, size, clus
   draft.consequence('irreversible', ref, `grows from ${from} to ${size}, and can never shrink back`, cluster);
   const action = { type: 'patch' as const, uid: claim.metadata.uid, patch: withValueAt({}, SIZE, size) };
   const step = draft.step('grow', ref, {
-    title: `Grow ${describeRef(ref)}${cluster ? ` in ${cluster}` : ''} to ${size}`,
+    title: `Ask ${describeRef(ref)}${cluster ? ` in ${cluster}` : ''} to grow to ${size}`,
     cluster,
     action,
   });

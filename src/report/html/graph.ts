@@ -14,7 +14,7 @@ interface Box {
 
 const MOST_SINGLE = 40;
 const MOST_BOXES = 400;
-const [WIDTH, HEIGHT, GAP, ROW] = [250, 46, 16, 78];
+const [WIDTH, HEIGHT, GAP, ROW] = [250, 62, 16, 90];
 const LONGEST_LINE = 33;
 
 export function stepGraph(steps: Step[], anchor: (index: number) => string): Markup | undefined {
@@ -32,10 +32,12 @@ export function stepGraph(steps: Step[], anchor: (index: number) => string): Mar
   const nodes = boxes.map(({ members, x, y }) => {
     const [first = 0] = members;
     const step = steps[first] as Step;
-    const [top, bottom] = members.length > 1 ? [count(members.length, 'step'), sortOf(step)] : labelOf(step, first);
+    const [top, middle, bottom = ''] =
+      members.length > 1 ? [count(members.length, 'step'), sortOf(step)] : labelOf(step, first);
     return html`<a href="#${anchor(first)}" class="${step.action?.type === 'delete' && 'delete'}" transform="translate(${x} ${y})">
-<title>${members.length > 1 ? `${top}: ${bottom}` : step.title}</title><rect width="${WIDTH}" height="${HEIGHT}" rx="6"/>
-<text x="10" y="19" class="strong">${cut(top)}</text><text x="10" y="36">${cut(bottom)}</text></a>`;
+<title>${members.length > 1 ? `${top}: ${middle}` : step.title}</title><rect width="${WIDTH}" height="${HEIGHT}" rx="6"/>
+<text x="10" y="19" class="strong">${cut(top)}</text><text x="10" y="36">${cut(middle)}</text>
+<text x="10" y="53">${cut(bottom)}</text></a>`;
   });
   return html`<div class="graph" tabindex="0" role="group" aria-label="The order of the steps, from top to bottom">
 <svg width="${width}" height="${height}" viewBox="-2 -2 ${width} ${height}">${lines}${nodes}</svg></div>`;
@@ -45,11 +47,13 @@ const sortOf = ({ title, object }: Step): string => `${title.split(' ')[0]} ${ob
 const cut = (text: string): string =>
   [...text].length > LONGEST_LINE ? `${[...text].slice(0, LONGEST_LINE - 1).join('')}…` : text;
 
-function labelOf({ title, object }: Step, index: number): [string, string] {
-  const [, verb = title] = /^(.*?) \S+\/\S/.exec(title) ?? [];
+/** The title, split around its object: "Delete" alone would not say that the pods run on. */
+function labelOf({ title, object }: Step, index: number): [string, string, string] {
+  const [, verb = title, rest = ''] = /^(.*?) \S+\/\S+ ?(.*)/.exec(title) ?? [];
   return [
     `${index + 1}. ${verb}`,
     object ? `${object.kind.replace('PersistentVolumeClaim', 'Claim')}/${object.name}` : '',
+    rest,
   ];
 }
 
