@@ -1,7 +1,8 @@
 import { pause } from '../cluster/abort.js';
 import { hasStatus } from '../cluster/api-error.js';
 import { gatherEvidence } from '../executor/evidence.js';
-import { ExitCode } from '../kube/problem.js';
+import { ExitCode, type Problem } from '../kube/problem.js';
+import type { Ledger } from '../plan/ledger.js';
 import type { Status, TargetStatus } from '../plan/results.js';
 import { examine } from '../planner/health.js';
 import type { Target } from '../source/config.js';
@@ -64,7 +65,14 @@ export async function statusOf(
     healthy: ailments.length === 0,
     objects: input.desired.size,
     problems: await Promise.all(problems),
-    remarks,
+    remarks: ailments.length > 0 && !lock ? [...remarks, ...unfinishedApply(input.ledger)] : remarks,
     lock,
   };
+}
+
+function unfinishedApply({ history: [last] }: Ledger): Problem[] {
+  if (!last || last.outcome === 'succeeded') return [];
+  const message = `The last apply, started by ${last.by} at ${last.startedAt}, did not finish.`;
+  const next = 'Continue it with "gateplan apply --resume". If the fix is in git, commit it and apply the new plan.';
+  return [{ code: 'unfinished-apply', message, next }];
 }

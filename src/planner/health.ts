@@ -104,6 +104,7 @@ function driftOf({ world }: Context, { ref, origin, manifest }: Desired, { actio
     {
       code: 'drift',
       message: `It differs from git in ${listOf(differing.map(({ path }) => describePath(path)))}, ${cause}.`,
+      next: 'Apply, to make it as git says. Or, if the cluster is right, change git.',
       object: ref,
       origin,
     },

@@ -31,6 +31,7 @@ test.concurrent('a broken rollout: status explains it, history lists it, and rol
     code: 5,
     stdout: expect.stringMatching(/\[not-ready\].*Deployment\/api[\s\S]*exit code 1[\s\S]*no such table: pears/),
   });
+  expect(status.stdout).toMatch(/\[unfinished-apply\][\s\S]*gateplan apply --resume/);
   expect(await runsOf(s)).toMatchObject([
     {
       commit: bad,

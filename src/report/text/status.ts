@@ -23,7 +23,7 @@ function blocksOf(
         'green',
       )
     : paint(
-        `Target ${target} is not healthy: ${count(problems.length, 'problem')} among the ${count(objects, 'object')} of ${source}.`,
+        `Target ${target} is not healthy: ${count(problems.length, 'problem')}, with ${count(objects, 'object')} in ${source}.`,
         'bold',
         'red',
       );
