@@ -1,10 +1,11 @@
-import type { Finding, Plan, Step, TargetPlan } from './model.generated.js';
+import type { Finding, Plan, Risk, Step, TargetPlan } from './model.generated.js';
 
 export type * from './model.generated.js';
 
 export const PLAN_FORMAT = 'gateplan/plan';
 export const PLAN_VERSION = 1;
 export const MAIN_CLUSTER = 'main';
+export const RISKS: Risk[] = ['data-loss', 'replace', 'takeover', 'empty', 'major-upgrade', 'rerun', 'repair'];
 
 export function blocks(finding: Finding): boolean {
   return finding.severity === 'blocker' || (finding.severity === 'risk' && !finding.allowed);

@@ -91,7 +91,7 @@ function graceFor(workload: Workload): number | undefined {
   return workload.spec?.replicas === 0 || grace > 30 ? grace : undefined;
 }
 
-export function jobGate(ref: ObjectRef, job: KubeObject): Gate {
+function jobGate(ref: ObjectRef, job: KubeObject): Gate {
   const pods = selectedBy({ ...job, metadata: { namespace: ref.namespace, name: ref.name } });
   return gateOn(ref, { type: 'job' }, 'complete', { queries: { pods } });
 }

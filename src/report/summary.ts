@@ -31,7 +31,7 @@ export function verdictOf(targets: TargetPlan[]): string {
   return `No changes. ${count(unchanged, 'object')} unchanged.`;
 }
 
-export function describeSource({ commit }: PlanSource): string {
+function describeSource({ commit }: PlanSource): string {
   return commit ? `commit ${commit.slice(0, 7)}` : 'the working tree';
 }
 

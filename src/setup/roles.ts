@@ -29,7 +29,7 @@ const POSTGRES_CLUSTER = { apiVersion: 'postgresql.cnpg.io/v1', kind: 'Cluster' 
 const OPS_REQUEST = { apiVersion: 'operations.kubeblocks.io/v1alpha1', kind: 'OpsRequest' };
 const READ = ['get', 'list', 'watch'];
 
-export function accountOf({ name, namespace }: Estate, role: Role): { name: string; namespace: string } {
+function accountOf({ name, namespace }: Estate, role: Role): { name: string; namespace: string } {
   return { name: `gateplan-${name}-${role}`, namespace };
 }
 

@@ -7,7 +7,7 @@ import { damaged, tooNew } from './failures.js';
 import type { StateRef } from './state-ref.js';
 
 export const VERSION = 1;
-export const MAX_HISTORY = 50;
+const MAX_HISTORY = 50;
 
 /** Name, uid and stamp, then any other fields. An empty string stands for none. */
 type Row = [string, string, string, Partial<InventoryItem>?];

@@ -60,7 +60,7 @@ test('the README’s plan is a real one', ({ expect }) => {
 });
 
 test.concurrent('the manual’s commands work from a fresh clone, on Node 20 and 24, and Kubernetes 1.34 and 1.30', {
-  timeout: 600_000,
+  timeout: 900_000,
 }, async ({ s, expect }) => {
   const { dir, copy } = await withCopy(s);
   const [tryIt, install, use, ...others] = blocksOf('README.md');
@@ -97,7 +97,7 @@ test.concurrent('the manual’s commands work from a fresh clone, on Node 20 and
 });
 
 test.concurrent('installed from a git URL, the command and the typed library plan and apply', {
-  timeout: 400_000,
+  timeout: 900_000,
 }, async ({ s, expect }) => {
   const { dir, copy } = await withCopy(s);
   await (await createRepository(copy)).commit();

@@ -2,7 +2,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProxiedRequest } from './proxied-request.js';
 
 export interface Reply {
@@ -44,10 +43,6 @@ export function after(hook: (request: ProxiedRequest) => unknown): Fault {
     await hook(request);
     return reply;
   };
-}
-
-export function delay(ms: number): Fault {
-  return before(() => sleep(ms));
 }
 
 export const loseRequest: Fault = async () => 'drop';

@@ -43,7 +43,7 @@ export async function recordPods(api: Api, namespace: string): Promise<PodRecord
   return { history, overlapped: async (first, second) => overlap(await history(), first, second), stop: watch.stop };
 }
 
-export function overlap(history: PodEvent[], first: PodFilter, second: PodFilter): boolean {
+function overlap(history: PodEvent[], first: PodFilter, second: PodFilter): boolean {
   const [firsts, seconds] = [uidsMatching(history, first), uidsMatching(history, second)];
   const existing = new Set<string>();
   for (const { type, uid } of history) {

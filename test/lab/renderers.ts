@@ -6,7 +6,7 @@ import type { Scenario } from './create-scenario.js';
 import { outputOf } from './process.js';
 
 /** A PATH that starts with kustomize, sops, age and that major version of Helm. They are installed on first use. */
-export async function rendererPath({ helm = 4 }: { helm?: number } = {}): Promise<string> {
+async function rendererPath({ helm = 4 }: { helm?: number } = {}): Promise<string> {
   const prefixes = [
     await condaPrefix(`helm-${helm}`, [`kubernetes-helm=${helm}`]),
     await condaPrefix('kustomize-5-sops-3', ['kustomize=5', 'go-sops=3', 'age']),

@@ -3,7 +3,7 @@ import { Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export class LabApiError extends Error {
+class LabApiError extends Error {
   constructor(
     readonly status: number,
     message: string,

@@ -1,4 +1,5 @@
 import { Argument, type Command, type Option } from 'commander';
+import { RISKS } from '../../plan/model.js';
 
 const EXAMPLES = `
 Examples:
@@ -6,7 +7,6 @@ Examples:
   source <(gateplan completion zsh)     in ~/.zshrc, after compinit
   gateplan completion fish | source     in ~/.config/fish/config.fish`;
 
-const RISKS = 'data-loss replace takeover empty major-upgrade rerun repair';
 const SCRIPTS = {
   bash,
   zsh: (program: Command) => `autoload -U +X bashcompinit && bashcompinit\n${bash(program)}`,
@@ -28,7 +28,7 @@ const choicesOf = ({ registeredArguments }: Command): string[] =>
 
 /** The words that may follow a flag. Targets are asked for at that moment; their names hold nothing that a shell reads. */
 function valuesOf({ long, argChoices }: Option, substitution: string): string | undefined {
-  return long === '--target' ? substitution : long === '--allow' ? RISKS : argChoices?.join(' ');
+  return long === '--target' ? substitution : long === '--allow' ? RISKS.join(' ') : argChoices?.join(' ');
 }
 
 function bash({ commands }: Command): string {

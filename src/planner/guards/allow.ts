@@ -1,9 +1,7 @@
 import type { ObjectRef } from '../../kube/object.js';
 import type { Problem } from '../../kube/problem.js';
-import type { Finding, Risk } from '../../plan/model.js';
+import { type Finding, RISKS, type Risk } from '../../plan/model.js';
 import { type Mention, parseMention } from '../directives.js';
-
-export const RISKS: Risk[] = ['data-loss', 'replace', 'takeover', 'empty', 'major-upgrade', 'rerun', 'repair'];
 
 interface Allowance {
   risk: string;

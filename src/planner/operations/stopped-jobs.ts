@@ -24,7 +24,7 @@ export interface StoppedJob {
 }
 
 /** The workload before any sequence touched it. */
-export function originalOf({ ledger, world }: Context, workload: Desired): Workload | undefined {
+function originalOf({ ledger, world }: Context, workload: Desired): Workload | undefined {
   return ledger.holds.get(workload.key)?.original ?? world.live(workload.ref);
 }
 

@@ -29,11 +29,11 @@ export function planMarkdown(plan: Plan): string {
   return joinSections(planSections(plan));
 }
 
-export function joinSections(sections: Section[]): string {
+function joinSections(sections: Section[]): string {
   return joinLines(paragraphs(sections.map((section) => section.lines)));
 }
 
-export function planSections({ targets, source }: Plan): Section[] {
+function planSections({ targets, source }: Plan): Section[] {
   const reasons = targets.flatMap(findingsOf).filter(blocks);
   const overall = targets.length === 1 ? [] : [`# ${count(targets.length, 'target')}. ${verdictOf(targets)}`];
   const refusal = `**This plan is blocked by ${whyBlocked(reasons)}.** The ways out are under "Findings".`;

@@ -56,7 +56,7 @@ function formatOf(file: string, text: string, [first]: Json[]): Format | undefin
 }
 
 /** A SopsSecret is meant to reach the cluster encrypted, for its operator. */
-export function isEncrypted({ sops, kind }: { sops?: Json; kind?: Json }): boolean {
+function isEncrypted({ sops, kind }: { sops?: Json; kind?: Json }): boolean {
   return isJsonObject(sops) && sops.mac !== undefined && kind !== 'SopsSecret';
 }
 

@@ -24,7 +24,7 @@ export interface Switches {
   failingBackup?: boolean;
 }
 
-export function standInCrds(): KubeObject[] {
+function standInCrds(): KubeObject[] {
   return ['Cluster', 'Backup', 'ImageCatalog'].map((kind) => crd(GROUP, kind));
 }
 

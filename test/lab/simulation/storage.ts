@@ -3,7 +3,7 @@ import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
 import { Lives, type Pause } from './lives.js';
 import type { PodLife } from './pod-life.js';
 
-export const PROVISIONER = 'lab.gateplan.example';
+const PROVISIONER = 'lab.gateplan.example';
 const CLAIM = 'PersistentVolumeClaim';
 
 const CLASSES = [
