@@ -69,7 +69,7 @@ describe.concurrent('KubeBlocks', () => {
     const plan = await s.run(['plan', '--out', 'plan.json']);
     expect(plan.code, printed(plan)).toBe(0);
     for (const [ordinal, name] of Object.keys(members).entries())
-      expect(plan.stdout).toContain(`data-kb-mysql-${ordinal} in ${name} to 11Gi`);
+      expect(plan.stdout).toContain(`data-kb-mysql-${ordinal} in ${name} to grow to 11Gi`);
 
     const result = await s.run(['apply', 'plan.json']);
     expect(result.code, printed(result)).toBe(0);
