@@ -31,7 +31,7 @@ export function verdictOf(targets: TargetPlan[]): string {
   return `No changes. ${count(unchanged, 'object')} unchanged.`;
 }
 
-function describeSource({ commit }: PlanSource): string {
+export function describeSource({ commit }: Pick<PlanSource, 'commit'>): string {
   return commit ? `commit ${commit.slice(0, 7)}` : 'the working tree';
 }
 

@@ -1,13 +1,14 @@
 import { count } from '../../kube/wording.js';
 import type { Status, TargetStatus } from '../../plan/results.js';
 import { indented, joinLines, paragraphs } from '../printable.js';
+import { describeSource } from '../summary.js';
 import { evidenceLines } from './apply-result.js';
 import { type Paint, painter, type TextOptions } from './paint.js';
 import { problemLines } from './problems.js';
 
 export function formatStatus({ commit, targets }: Status, options: TextOptions = {}): string {
   const paint = painter(options);
-  const source = commit ? `commit ${commit.slice(0, 7)}` : 'the working tree';
+  const source = describeSource({ commit });
   return joinLines(paragraphs(targets.flatMap((target) => blocksOf(target, source, paint))));
 }
 
