@@ -45,6 +45,8 @@ export const SECRET_FIELDS = 'secrets.gateplan/fields';
 
 /** On a claim that only brings a new volume into being: the owner id of the target that made it. */
 export const STAGED_BY = 'moves.gateplan/staged-by';
+/** On a claim that was made for an existing volume, until that volume is bound. */
+export const BINDING = 'moves.gateplan/binding';
 /** On a volume that a copy, a rebuild or a restore has replaced: the owner id of the target that kept it. */
 export const KEPT_BY = 'moves.gateplan/kept-by';
 /** On a claim: the suffix of the snapshot that it was put back to, for as long as git asks for that. */

@@ -80,6 +80,7 @@ export class ControlPlane {
       'service-account-private-key-file': 'service-accounts.key',
       'root-ca-file': 'apiserver.crt',
       'pvclaimbinder-sync-period': '1s',
+      ...this.settings.controllerFlags,
     });
     this.launch('kube-scheduler', client);
   }

@@ -21,6 +21,7 @@ export interface LabSettings {
   nodeAddress: string;
   services: boolean;
   apiServerFlags: Record<string, string>;
+  controllerFlags: Record<string, string>;
 }
 
 /** All that another process needs to use a running lab, as plain JSON. */

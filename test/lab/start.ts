@@ -24,6 +24,7 @@ export interface LabOptions {
   services?: boolean;
   /** More of them, such as for other ways to sign in. */
   apiServerFlags?: Record<string, string>;
+  controllerFlags?: Record<string, string>;
   /** For each program. Default: half of the machine's, since a thread that looks for work costs CPU too. */
   cores?: number;
   /** The build of gateplan that scenarios run: see `buildCli`. */
@@ -43,6 +44,7 @@ export async function startLab({
   nodeAddress = '127.0.0.1',
   services = false,
   apiServerFlags = {},
+  controllerFlags = {},
   cores = Math.ceil(availableParallelism() / 2),
   kubernetes,
   cli,
@@ -58,6 +60,7 @@ export async function startLab({
     nodeAddress,
     services,
     apiServerFlags,
+    controllerFlags,
     cores,
     secret: randomBytes(16).toString('hex'),
   };

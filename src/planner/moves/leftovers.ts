@@ -3,7 +3,7 @@
 
 import { distinct } from '../../base/grouping.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
-import { STAGED_BY } from '../../kube/marks.js';
+import { BINDING, STAGED_BY } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import type { Hold } from '../../plan/target-state.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
@@ -16,7 +16,7 @@ import { jobRefOf, stagedRefOf } from './copier.js';
 import type { Source } from './move.js';
 import { sameClaim } from './new-claims.js';
 import { discard } from './new-volume.js';
-import { claimGoneGate, giveUp, handOn, keep, unretain, volumeBoundTo, volumeNamed } from './rebind.js';
+import { claimGoneGate, finishBinding, giveUp, handOn, keep, unretain, volumeBoundTo, volumeNamed } from './rebind.js';
 import { isStaged, volumeRefOf } from './sources.js';
 
 /** `held`: the sources that holds know of, whose own volumes their moves see to. */
@@ -78,12 +78,13 @@ async function discardWithJob({ reader }: Facts, claim: Claim): Promise<Procedur
 
 /** Whatever is to become of it, it starts from the claim that it had. */
 export function putBack({ claim, isClaimed }: Source): Procedure | undefined {
-  if (isClaimed) return undefined;
   const ref = refOf(claim);
+  const isBinding = claim.metadata.annotations?.[BINDING] !== undefined;
+  if (isClaimed) return isBinding ? finishBinding('bind-earlier', ref, volumeBoundTo(claim)) : undefined;
   const title = `Wait until ${describeRef(ref)} is gone`;
   const wayOut = 'A pod still names it. Delete that pod, and apply again.';
   return inOrder([
     claim.metadata.deletionTimestamp !== undefined && step('gone', ref, { title, gate: claimGoneGate(ref), wayOut }),
-    handOn(volumeBoundTo(claim), sameClaim(claim, ref), ['reserve-again', 'claim-again']),
+    handOn(volumeBoundTo(claim), sameClaim(claim, ref), '-again'),
   ]);
 }

@@ -2,7 +2,7 @@
 // for the next: with its claimRef cleared, any pending claim could take it.
 
 import { type Claim, Kinds } from '../../kube/kinds.js';
-import { KEPT_BY } from '../../kube/marks.js';
+import { BINDING, KEPT_BY } from '../../kube/marks.js';
 import { describeRef, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
 import { type Gate, placeholderFor } from '../../plan/model.js';
@@ -19,6 +19,7 @@ export interface Volume {
 }
 
 const POLICY: Path = ['spec', 'persistentVolumeReclaimPolicy'];
+const IS_BOUND = "status.phase == 'Bound'";
 const FINISH =
   'Its data is safe, on a volume that is set to Retain. Remove the cause and apply again, which finishes the move.';
 
@@ -81,18 +82,15 @@ export function unclaim(
   });
 }
 
-/** `verbs` tell the steps apart, where one plan gives a volume away twice. */
-export function handOn(volume: Volume, claim: Claim, [reserve, create] = ['reserve', 'claim']): Procedure | undefined {
+/** `again` tells the steps apart, where one plan gives a volume away twice. */
+export function handOn(volume: Volume, claim: Claim, again: '' | '-again' = ''): Procedure | undefined {
   const { ref, name, volumeOf } = volume;
   const to = refOf(claim);
   const claimRef = { ...Kinds.Claim, namespace: to.namespace, name: to.name, uid: null, resourceVersion: null };
-  const isBound = {
-    type: 'cel' as const,
-    ready: "status.phase == 'Bound'",
-    failed: `spec.?volumeName.orValue('') != '${ref.name}'`,
-  };
+  const metadata = { ...claim.metadata, annotations: { ...claim.metadata.annotations, [BINDING]: 'true' } };
+  const manifest = { ...claim, metadata, spec: { ...claim.spec, volumeName: ref.name } };
   return inOrder([
-    step(reserve, ref, {
+    step(`reserve${again}`, ref, {
       title: `Reserve ${name} for ${describeRef(to)}`,
       why: 'its claim must be gone',
       action: { type: 'patch', patch: { spec: { claimRef } } },
@@ -101,19 +99,32 @@ export function handOn(volume: Volume, claim: Claim, [reserve, create] = ['reser
       volumeOf,
       wayOut: FINISH,
     }),
-    step(create, to, {
+    step(`claim${again}`, to, {
       title: `Create ${describeRef(to)} on that volume`,
       why: 'no other claim can take it',
-      action: {
-        type: 'create',
-        manifest: { ...claim, spec: { ...claim.spec, volumeName: ref.name } },
-        generated: true,
-      },
-      gate: gateOn(to, isBound, 'bound to that volume', { essential: true }),
+      action: { type: 'create', manifest, generated: true },
+      gate: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'the volume bound', { essential: true }),
       volumeOf,
       wayOut: FINISH,
     }),
+    finishBinding(`bind${again}`, to, volume),
   ]);
+}
+
+/**
+ * The controller's workers for volumes and for claims race to mark the volume as bound. If the one for claims loses,
+ * it leaves the claim Pending for up to a quarter of a minute, unless the claim is written to.
+ */
+export function finishBinding(verb: string, claim: ObjectRef, { ref, volumeOf }: Volume): SingleStep {
+  const isBound = { type: 'cel' as const, ready: IS_BOUND, failed: `spec.?volumeName.orValue('') != '${ref.name}'` };
+  return step(verb, claim, {
+    title: `Have ${describeRef(claim)} bound at once`,
+    why: 'Kubernetes would take its time',
+    action: { type: 'patch', patch: { metadata: { annotations: { [BINDING]: null } } } },
+    gate: gateOn(claim, isBound, 'bound to that volume', { essential: true }),
+    volumeOf,
+    wayOut: FINISH,
+  });
 }
 
 /** Under Delete, a volume that no claim holds is destroyed at once. */
@@ -121,7 +132,7 @@ export function unretain({ ref, name, volumeOf }: Volume, verb = 'unretain'): Si
   return step(verb, ref, {
     title: `Give ${name} its reclaim policy back`,
     why: 'the move is on record',
-    guard: gateOn(ref, { type: 'cel', ready: "status.phase == 'Bound'" }, 'bound', { essential: true }),
+    guard: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'bound', { essential: true }),
     action: { type: 'patch', patch: { metadata: { labels: { [KEPT_BY]: null } } }, fromHold: [POLICY] },
     volumeOf,
     endsHold: true,
