@@ -12,6 +12,8 @@ export interface Manifest {
   copiedPaths?: Path[];
   /** Fields that differ from one render to the next, such as a generated password. */
   unstablePaths?: Path[];
+  /** Secret fields that come from a chart's `lookup`, and so may be nowhere in git. */
+  lookedUpPaths?: Path[];
   /** The Helm release that rendered it. */
   release?: Release;
 }
@@ -19,4 +21,15 @@ export interface Manifest {
 export interface Release {
   name: string;
   namespace: string;
+  /** For a chart that asks about its release or the cluster: a fingerprint of the chart and its values. */
+  inputs?: string;
+  /** With `lookup`: the revision that it was rendered as. */
+  revision?: number;
+  /** Without: what its output depends on, and is not told. It is looked for only when the inputs have changed. */
+  unanswered?: string[];
+}
+
+/** Its receipt, and its pin, go by this. */
+export function releaseKeyOf({ namespace, name }: Release): string {
+  return `release ${namespace}/${name}`;
 }

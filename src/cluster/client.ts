@@ -56,6 +56,10 @@ export class Client implements Cluster {
     );
   }
 
+  read(path: string): Promise<Json> {
+    return this.sender.json({ method: 'GET', path });
+  }
+
   async list(selection: Selection, options: RequestOptions = {}): Promise<KubeObject[]> {
     return (await joinPages(readPages(this.sender, this.catalog, selection, options)))?.objects ?? [];
   }

@@ -61,6 +61,8 @@ export interface Cluster {
 
   /** Undefined only when the server says that the object, or its whole kind, does not exist. */
   get(ref: ObjectRef, options?: RequestOptions): Promise<KubeObject | undefined>;
+  /** Whatever the server has at a path, for a program that asks through us. */
+  read(path: string): Promise<Json>;
   /** Every page. A kind that does not exist has no objects; a 403 or an unavailable API throws. */
   list(selection: Selection, options?: RequestOptions): Promise<KubeObject[]>;
   /** The same, a page at a time, for callers that keep little of it or stop early. */

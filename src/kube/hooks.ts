@@ -8,6 +8,7 @@ export interface Hook {
   /** When it runs on a first install, and on a later change. A test, delete or rollback hook has neither. */
   install?: Phase;
   upgrade?: Phase;
+  beforeDelete: boolean;
   weight: number;
   /** Helm runs hooks of one weight in order of name, and Argo CD side by side. */
   runsAlone: boolean;
@@ -31,13 +32,27 @@ export function hookOf({ metadata: { annotations } }: KubeObject): Hook | undefi
 
   if (ARGO_HOOK in annotations) {
     const phase = PHASES.find((one) => listAt(ARGO_HOOK).includes(ARGO_NAMES[one]));
-    return { install: phase, upgrade: phase, weight, runsAlone: false, isDeletedOnSuccess };
+    return {
+      install: phase,
+      upgrade: phase,
+      beforeDelete: listAt(ARGO_HOOK).includes('predelete'),
+      weight,
+      runsAlone: false,
+      isDeletedOnSuccess,
+    };
   }
   const events = listAt(HELM_HOOK);
   // Helm 2 installed CRDs this way. They are ordinary objects.
   if (events.includes('crd-install')) return undefined;
   const phaseOn = (event: string): Phase | undefined => PHASES.find((phase) => events.includes(`${phase}-${event}`));
-  return { install: phaseOn('install'), upgrade: phaseOn('upgrade'), weight, runsAlone: true, isDeletedOnSuccess };
+  return {
+    install: phaseOn('install'),
+    upgrade: phaseOn('upgrade'),
+    beforeDelete: events.includes('pre-delete'),
+    weight,
+    runsAlone: true,
+    isDeletedOnSuccess,
+  };
 }
 
 /** Whether it is a hook that no install or upgrade applies. */

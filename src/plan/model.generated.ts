@@ -74,6 +74,15 @@ export interface TargetPlan {
   sources: Json[];
   /** As in the config. */
   annotate?: Json[];
+  /**
+   * What is not in the commit, by its address: the version and hash, or the commit, that was fetched. For a Helm release, its revision.
+   */
+  pins?: {
+    [k: string]: string;
+  };
+
+  /** For a removal: the sources of its pre-delete hooks. */
+  formerSources?: Json[];
   /** Targets that must have this commit first. */
   after: string[];
   /** `main`, and every member cluster that a step names. */
@@ -619,6 +628,9 @@ export interface Receipt {
   stopped?: {
     [k: string]: string[];
   };
+
+  /** For a Helm release, whose `spec` is a fingerprint of its chart and values: the revision that they made. */
+  revision?: number;
 }
 
 /** Drops the receipt of a Job whose work a restore has undone. */

@@ -24,6 +24,8 @@ export interface Facts {
   readonly scope: 'whole' | 'part' | 'removal';
   /** The keys of objects that git has, as hooks that are never applied. */
   readonly skippedHooks: ReadonlySet<string>;
+  /** For a removal: what runs before it. */
+  readonly deleteHooks?: ReadonlyMap<string, Desired>;
   readonly state: TargetState;
   readonly catalog: Catalog;
   readonly reader: ClusterReader;

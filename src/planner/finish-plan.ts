@@ -63,10 +63,12 @@ function oneRowEach(rows: DataRow[]): DataRow[] {
   });
 }
 
-function retiredReceipts({ desired, state, scope }: Facts): string[] {
+function retiredReceipts({ desired, deleteHooks, state, scope }: Facts): string[] {
   if (scope === 'part') return [];
   // What follows a space says which of an object's receipts it is.
-  const retired = [...state.receipts].filter(([key]) => !desired.has(key.replace(/ .*/, '')));
+  const retired = [...state.receipts].filter(
+    ([key]) => ![desired, deleteHooks].some((all) => all?.has(key.replace(/ .*/, ''))),
+  );
   const ordinary = retired.filter(([, receipt]) => !receipt.stopped);
   const oldest = retired.filter(([, receipt]) => receipt.stopped).slice(0, -RETIRED_RECEIPTS);
   return [...ordinary, ...oldest].map(([key]) => key);

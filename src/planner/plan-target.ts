@@ -15,6 +15,7 @@ import { planAdmissions } from './objects/admission.js';
 import { planClaim } from './objects/claim.js';
 import { planRestarts } from './objects/config-change.js';
 import { planCreateOnly, reasonToCreateOnly } from './objects/create-only.js';
+import { planDeleteHooks } from './objects/delete-hooks.js';
 import { isHookJob, planHook } from './objects/hooks.js';
 import { planJob } from './objects/job.js';
 import { postponeDeletes } from './objects/late-deletes.js';
@@ -55,6 +56,7 @@ const PHASES: ((facts: Facts, earlier: Plans) => Promise<Plans>)[] = [
   postponeDeletes,
   planHooks,
   planAdmissions,
+  planDeleteHooks,
 ];
 
 export function factsOf(input: PlannerInput): Facts {

@@ -66,6 +66,12 @@ export interface HelmSource {
   values?: string[];
   /** Reach OCI registries without TLS. */
   plainHttp?: boolean;
+  /** Leave out the chart's `crds/` folder. */
+  skipCrds?: boolean;
+  /**
+   * Let the chart's `lookup` read the cluster, and have `.Release.IsInstall`, `IsUpgrade` and `Revision` follow Helm.
+   */
+  lookup?: boolean;
 }
 
 /** Fields that keep their live value, in the diff and in the write alike. */

@@ -1,5 +1,6 @@
 import { type Dirent, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join, posix, sep } from 'node:path';
+import { unfiltered } from './git/filters.js';
 import { checkFileSize, type FolderNode, type TreeNode, unreadable } from './tree.js';
 
 const CAUSES: Record<string, string> = { EACCES: 'permission denied', ENOENT: 'it has just been removed' };
@@ -31,7 +32,10 @@ function diskNode(root: string, path: string, entry: Dirent): TreeNode {
       if (!entry.isFile()) throw unreadable(path, 'it is not a regular file');
       const { size } = access(root, path, (file) => statSync(file));
       checkFileSize(path, size);
-      return access(root, path, (file) => readFileSync(file));
+      return unfiltered(
+        access(root, path, (file) => readFileSync(file)),
+        path,
+      );
     },
   };
 }

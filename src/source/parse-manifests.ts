@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import { groupBy } from '../base/grouping.js';
 import type { Manifest } from '../base/manifest.js';
-import type { Problem } from '../base/problem.js';
+import type { Origin, Problem } from '../base/problem.js';
 import { hookOf } from '../kube/hooks.js';
 import { isJsonObject, type Json, type JsonObject } from '../kube/json.js';
 import { type KubeObject, type ObjectRef, refOf } from '../kube/object.js';
 import { describeType, settleNulls, shapeFaults } from './object-shape.js';
+import type { SourceTree } from './tree.js';
 import { type Path, parseDocuments, type YamlDocument } from './yaml/documents.js';
 
 export interface ParsedManifests {
@@ -41,6 +42,15 @@ export function parseManifests(text: string, file: string): ParsedManifests {
 export function parseRendered(text: string, file: string): ParsedManifests {
   const { manifests, errors, warnings } = parseManifests(text, file);
   const placed = <T>(items: T[]): T[] => items.map((item) => ({ ...item, origin: { file } }));
+  return { manifests: placed(manifests), errors: placed(errors), warnings: placed(warnings) };
+}
+
+/** Says where a reviewer finds each file of a tree that was put together from others. */
+export function withPlaces({ manifests, errors, warnings }: ParsedManifests, { placeOf }: SourceTree): ParsedManifests {
+  const placed = <T extends { origin?: Origin }>(items: T[]): T[] =>
+    items.map((item) =>
+      placeOf && item.origin ? { ...item, origin: { ...item.origin, file: placeOf(item.origin.file) } } : item,
+    );
   return { manifests: placed(manifests), errors: placed(errors), warnings: placed(warnings) };
 }
 

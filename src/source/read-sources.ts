@@ -82,7 +82,11 @@ async function readListed(reading: Reading, listed: Listed): Promise<ParsedManif
 
 /** A chart sees the kinds that this plan brings too. Otherwise the next plan would render it differently. */
 async function readCharts(reading: Reading, charts: HelmSource[], plain: Manifest[]): Promise<ParsedManifests[]> {
-  const [{ renderChart }, around] = await Promise.all([import('./render/helm.js'), reading.renderContext()]);
+  const [{ renderChart }, { isInCrdsFolder }, around] = await Promise.all([
+    import('./render/helm.js'),
+    import('./render/templater.js'),
+    reading.renderContext(),
+  ]);
   const known = new Set(around.apiVersions);
   const learn = (manifests: Manifest[]): boolean => {
     const { size } = known;
@@ -100,8 +104,6 @@ async function readCharts(reading: Reading, charts: HelmSource[], plain: Manifes
   learn(plain);
   const rendered = await renderAll();
   // A CRD from a template does not count: charts make those only where the cluster lacks them.
-  const isInCrdsFolder = ({ origin: { file } }: Manifest): boolean =>
-    /\/crds\//.test(file) && !/\/templates\//.test(file);
   return learn(combine(rendered).manifests.filter(isInCrdsFolder)) ? renderAll() : rendered;
 }
 

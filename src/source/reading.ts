@@ -1,3 +1,7 @@
+import type { Release } from '../base/manifest.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Receipt } from '../plan/model.js';
+import type { Downloads } from './downloads.js';
 import type { SourceTree } from './tree.js';
 
 /** What a chart may ask about its cluster. */
@@ -7,17 +11,28 @@ export interface RenderContext {
   version?: string;
   /** Each as `group/version` and as `group/version/Kind`. */
   apiVersions: string[];
+  cluster?: ReadOnlyCluster;
+}
+
+export interface ReadOnlyCluster extends Pick<Cluster, 'get' | 'list' | 'read'> {
+  /** What the target's last apply recorded. */
+  recordOf(release: Release): Promise<Receipt | undefined>;
 }
 
 /** One reading of a target's sources: what it is given, and what it learns on the way. */
 export interface Reading {
   tree: SourceTree;
   env: NodeJS.ProcessEnv;
+  downloads: Downloads;
   renderContext(): Promise<RenderContext>;
-  /** Where only two commits are compared, a value that cannot be decrypted is stood in for. */
+  /** Where gateplan writes no secret, a value that cannot be decrypted is stood in for. */
   mayLackKeys?: boolean;
-  /** Every value that SOPS decrypted. */
+  /** Flux and Argo CD follow branches and ranges of versions, so for them nothing need be pinned in git. */
+  mayFloat?: boolean;
+  /** Every value that SOPS decrypted, or that was read from a Secret. */
   secrets: Set<string>;
   /** The files and folders that were read. */
   paths: Set<string>;
+  /** As in a plan. */
+  pins: Map<string, string>;
 }

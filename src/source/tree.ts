@@ -9,6 +9,8 @@ export interface SourceTree {
   commit: string | undefined;
   /** Follows links. Undefined means absent: what exists but cannot be read throws a GateplanError. */
   find(path: string): Promise<Found | undefined>;
+  /** For a tree that is put together from others: where a reviewer finds a file. */
+  placeOf?(path: string): string;
 }
 
 /** What a path leads to, and where that really is. */

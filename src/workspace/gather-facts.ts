@@ -1,6 +1,6 @@
 // Gathers all that the planner reads for one target.
 
-import { GateplanError } from '../base/problem.js';
+import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { isCustom } from '../kube/kinds.js';
 import { keyOf, refOf } from '../kube/object.js';
@@ -10,15 +10,16 @@ import { selectOnly } from '../planner/desired/selection.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
 import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
-import type { Config, Target } from '../source/config.generated.js';
-import { readState } from '../state/read.js';
+import type { Config } from '../source/config.generated.js';
+import { problemsOf } from '../source/list-files.js';
+import type { SourceTree } from '../source/tree.js';
 import { openClusterReader } from './cluster-reader.js';
 import { type Loaded, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
-import type { TargetSelection } from './targets.js';
+import type { SelectedTarget, TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
 
-export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings'> {
+export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins'> {
   input: PlannerInput;
   /** A member cluster, by the operator's name for it. */
   member(alias: string): Promise<Cluster>;
@@ -27,15 +28,14 @@ export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings'> {
 export async function gatherFacts(
   workspace: Workspace,
   { tree, config }: TargetSelection,
-  target: Target,
+  target: SelectedTarget,
   options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'>,
 ): Promise<GatheredFacts> {
-  const { cluster, identity, catalog, desired, skippedHooks, warnings, emptySources } = await loadTarget(
-    workspace,
-    tree,
-    target,
-  );
-  const state = await readState(cluster, identity);
+  const loaded = await loadTarget(workspace, tree, target);
+  const { cluster, identity, catalog, desired, skippedHooks, emptySources } = loaded;
+  const [state, former] = await Promise.all([loaded.state(), loadFormerSources(workspace, tree, target)]);
+  const { deleteHooks = new Map(), pins = loaded.pins } = former;
+  const warnings = [...loaded.warnings, ...former.warnings];
   const inGit = [...desired.values()];
   const remembered = [...state.inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
   const held = [...state.holds.values()].map((hold) => refOf(hold.object));
@@ -65,6 +65,7 @@ export async function gatherFacts(
     unselected: selection?.unselected ?? new Map(),
     scope: selection ? 'part' : target.sources.length === 0 ? 'removal' : 'whole',
     skippedHooks,
+    deleteHooks,
     state,
     catalog,
     reader,
@@ -77,7 +78,26 @@ export async function gatherFacts(
     emptySources,
     refresh: options.refresh ?? false,
   };
-  return { cluster, warnings, input, member };
+  return { cluster, warnings, pins, input, member };
+}
+
+/** Sources that no longer render must not keep a target from being removed. */
+async function loadFormerSources(
+  workspace: Workspace,
+  tree: SourceTree,
+  { formerSources: sources = [], ...target }: SelectedTarget,
+): Promise<Pick<Loaded, 'warnings'> & Partial<Loaded>> {
+  if (sources.length === 0) return { warnings: [] };
+  try {
+    return { ...(await loadTarget(workspace, tree, { ...target, sources })), warnings: [] };
+  } catch (error) {
+    const [{ message, origin }] = problemsOf(error) as [Problem];
+    return {
+      warnings: [
+        { code: 'hooks-unread', message: `Its sources cannot be read, so no pre-delete hook runs. ${message}`, origin },
+      ],
+    };
+  }
 }
 
 /** The user's come before those that gateplan ships. */

@@ -1,35 +1,64 @@
 // Reads a target's manifests, and resolves them against its cluster.
 
+import { releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { apiVersionsOf, type Discovery } from '../kube/api-resources.js';
+import { apiVersionsOf } from '../kube/api-resources.js';
 import { ownerId } from '../kube/marks.js';
+import type { TargetState } from '../plan/target-state.js';
 import { Catalog } from '../planner/desired/catalog.js';
 import { type Resolved, resolveManifests } from '../planner/desired/desired.js';
 import type { Target } from '../source/config.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
+import { readState } from '../state/read.js';
 import type { Workspace } from './workspace.js';
 
-export interface Loaded extends Pick<Resolved, 'desired' | 'skippedHooks'> {
+export interface Loaded extends Pick<Resolved, 'desired' | 'skippedHooks' | 'deleteHooks'> {
   cluster: Cluster;
   identity: { name: string; namespace: string; owner: string };
   catalog: Catalog;
   warnings: Problem[];
   emptySources: string[];
+  pins: Map<string, string>;
+  state(): Promise<TargetState>;
 }
 
-/** Every fault of the files, and one of the connection, come in one error. */
-export async function loadTarget(workspace: Workspace, tree: SourceTree, target: Target): Promise<Loaded> {
-  const reaching = workspace
-    .connect(target.context)
-    .then(async (cluster) => ({ cluster, discovery: await cluster.discover() }));
-  const renderContext = async (): Promise<RenderContext> => {
-    const { cluster, discovery } = await reaching.catch(() => ({ cluster: undefined, discovery: undefined }));
-    const namespace = target.namespace ?? cluster?.defaultNamespace ?? 'default';
-    return { namespace, version: await cluster?.version(), apiVersions: apiVersionsOf(discovery?.resources ?? []) };
+/** Every fault of the files, and one of the connection, come in one error. `pinned`: what a saved plan has fetched. */
+export async function loadTarget(
+  workspace: Workspace,
+  tree: SourceTree,
+  target: Target,
+  pinned: Record<string, string> = {},
+): Promise<Loaded> {
+  const reaching = workspace.connect(target.context).then(async (cluster) => {
+    const ref = { name: target.name, namespace: target.namespace ?? cluster.defaultNamespace };
+    let stored: Promise<TargetState> | undefined;
+    const state = (): Promise<TargetState> => (stored ??= readState(cluster, ref));
+    return { cluster, identity: { ...ref, owner: ownerId(ref) }, state, discovery: await cluster.discover() };
+  });
+  const describeCluster = async (): Promise<RenderContext> => {
+    const reached = await reaching.catch(() => undefined);
+    if (!reached) return { namespace: target.namespace ?? 'default', apiVersions: [] };
+    const { cluster, identity, discovery, state } = reached;
+    return {
+      namespace: identity.namespace,
+      version: await cluster.version(),
+      apiVersions: apiVersionsOf(discovery.resources),
+      cluster: {
+        get: (ref) => cluster.get(ref),
+        list: (selection) => cluster.list(selection),
+        read: (path) => cluster.read(path),
+        recordOf: async (release) => (await state()).receipts.get(releaseKeyOf(release)),
+      },
+    };
   };
-  const reading = workspace.read(tree, target.sources, { renderContext });
+  let described: Promise<RenderContext> | undefined;
+  const pins = new Map(Object.entries(pinned));
+  const reading = workspace.read(tree, target.sources, {
+    pins,
+    renderContext: () => (described ??= describeCluster()),
+  });
   const [reached, read] = await Promise.allSettled([reaching, reading]);
   if (read.status === 'rejected') throw read.reason;
   const { manifests, errors, warnings, emptySources } = read.value;
@@ -39,9 +68,7 @@ export async function loadTarget(workspace: Workspace, tree: SourceTree, target:
       : reached.reason;
   }
 
-  const { cluster, discovery }: { cluster: Cluster; discovery: Discovery } = reached.value;
-  const ref = { name: target.name, namespace: target.namespace ?? cluster.defaultNamespace };
-  const identity = { ...ref, owner: ownerId(ref) };
+  const { cluster, identity, discovery, state } = reached.value;
   const catalog = new Catalog(
     discovery,
     manifests.map(({ object }) => object),
@@ -56,6 +83,9 @@ export async function loadTarget(workspace: Workspace, tree: SourceTree, target:
     desired: resolved.desired,
     skippedHooks: resolved.skippedHooks,
     warnings: [...warnings, ...resolved.notes],
+    deleteHooks: resolved.deleteHooks,
     emptySources,
+    pins,
+    state,
   };
 }

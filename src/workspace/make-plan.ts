@@ -17,12 +17,13 @@ import {
 } from '../plan/model.js';
 import { planTarget } from '../planner/plan-target.js';
 import { faultsInAllowances } from '../planner/policies/allow.js';
+import { type PlannedTarget, withSharedObjectsBlocked } from '../planner/policies/shared-objects.js';
 import { faultsInImageRules } from '../planner/versions/image-rules.js';
-import type { Target } from '../source/config.generated.js';
+import { pinsOf } from '../source/downloads.js';
 import { gatherFacts } from './gather-facts.js';
 import type { PlanOptions } from './options.js';
 import { sealSecrets } from './secret-values.js';
-import type { TargetSelection } from './targets.js';
+import type { SelectedTarget, TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
 
 const NOTES = ['not-a-manifest', 'hook-not-applied'];
@@ -45,23 +46,23 @@ export async function planSelection(
   const results = await Promise.allSettled(
     selection.targets.map((target) =>
       base && offline
-        ? offline.planAgainstCommit(workspace, selection, target, base, options.allow)
+        ? offline.planAgainstCommit(workspace, selection, target, base, options.allow).then((plan) => ({ plan }))
         : planOne(workspace, selection, target, options),
     ),
   );
   const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
   if (errors.length > 0) throw combined(errors);
   const targets = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
-  return sealed({ commit: selection.tree.commit, config: selection.config?.path }, targets);
+  return sealed({ commit: selection.tree.commit, config: selection.config?.path }, withSharedObjectsBlocked(targets));
 }
 
 async function planOne(
   workspace: Workspace,
   selection: TargetSelection,
-  target: Target,
+  target: SelectedTarget,
   options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'>,
-): Promise<TargetPlan> {
-  const { cluster, warnings, input, member } = await gatherFacts(workspace, selection, target, options);
+): Promise<PlannedTarget> {
+  const { cluster, warnings, pins, input, member } = await gatherFacts(workspace, selection, target, options);
   const {
     desired,
     allow,
@@ -91,6 +92,8 @@ async function planOne(
     namespace,
     sources: target.sources as Json[],
     annotate: target.annotate?.map(({ object, annotations }) => ({ object, annotations })),
+    formerSources: input.deleteHooks?.size ? (target.formerSources as Json[]) : undefined,
+    pins: pinsOf(pins),
     after: target.after ?? [],
     clusters,
     basis: 'cluster' as const,
@@ -100,7 +103,8 @@ async function planOne(
     only: input.scope === 'part' ? options.only : undefined,
     ...planned,
   };
-  return checked(sealSecrets(workspace, { ...body, findings: [...planned.findings, ...fromSources] }, desired));
+  const whole = { ...body, findings: [...planned.findings, ...fromSources] };
+  return { plan: checked(sealSecrets(workspace, whole, new Map([...desired, ...(input.deleteHooks ?? [])]))), desired };
 }
 
 async function identityOf(cluster: Cluster, namespace: string, named: string | undefined): Promise<ClusterIdentity> {

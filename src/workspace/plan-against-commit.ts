@@ -11,6 +11,7 @@ import { Catalog } from '../planner/desired/catalog.js';
 import { type Resolved, resolveManifests } from '../planner/desired/desired.js';
 import type { Target } from '../source/config.generated.js';
 import { readConfig } from '../source/config.js';
+import { pinsOf } from '../source/downloads.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
 import { rulesFor } from './gather-facts.js';
@@ -63,6 +64,7 @@ export async function planAgainstCommit(
     name,
     namespace,
     sources,
+    pins: pinsOf(head.pins),
     after,
     clusters: {},
     basis: 'commit' as const,
@@ -85,9 +87,10 @@ async function resolveAt(
   workspace: Workspace,
   tree: SourceTree,
   { name, namespace = 'default', sources, annotate }: Target,
-): Promise<Resolved> {
+): Promise<Resolved & { pins: Map<string, string> }> {
+  const pins = new Map<string, string>();
   const renderContext = async (): Promise<RenderContext> => ({ namespace, apiVersions: [] });
-  const { manifests, errors } = await workspace.read(tree, sources, { renderContext, mayLackKeys: true });
+  const { manifests, errors } = await workspace.read(tree, sources, { renderContext, pins, mayLackKeys: true });
   const objects = manifests.map(({ object }) => object);
   const resolved = resolveManifests(
     manifests,
@@ -98,5 +101,5 @@ async function resolveAt(
     },
     annotate,
   );
-  return { ...resolved, errors: [...errors, ...resolved.errors] };
+  return { ...resolved, pins, errors: [...errors, ...resolved.errors] };
 }

@@ -8,7 +8,7 @@ import { digestOf } from '../plan/digest.js';
 import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
 import { fingerprintOf, MASK, masked, SECRET_MARK, secretValuesOf } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
-import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
+import { adoptGeneratedValues, generatedPathsOf } from '../planner/desired/generated-values.js';
 import { secretWithValuesOf } from '../planner/moves/passwords.js';
 import type { Source, Target } from '../source/config.js';
 import { type Loaded, loadTarget } from './load-target.js';
@@ -37,9 +37,7 @@ function withMark(desired: Desired, mark: Json | undefined): Desired {
 }
 
 function fingerprint({ name, namespace, clusters }: Sealable, secrets: Secrets): string | undefined {
-  const manifests = new Map(
-    [...secrets].map(([key, { manifest, unstablePaths }]) => [key, masked(manifest, unstablePaths)]),
-  );
+  const manifests = new Map([...secrets].map(([key, one]) => [key, masked(one.manifest, generatedPathsOf(one))]));
   return secrets.size > 0 ? fingerprintOf(manifests, `${clusters[MAIN_CLUSTER]?.id} ${namespace} ${name}`) : undefined;
 }
 
@@ -66,13 +64,11 @@ export async function reloadTarget(
       const next = `This plan must be read together with its commit, ${source.commit}. Run this in a clone that has it, or name one with --repo.`;
       throw new GateplanError(error.problems.map((problem) => ({ ...problem, next })));
     });
-  return loadTarget(workspace, tree, {
-    name: target.name,
-    namespace: target.namespace,
-    context,
-    sources: target.sources as unknown as Source[],
-    annotate: target.annotate as unknown as Target['annotate'],
-  });
+  const { name, namespace, formerSources, pins } = target;
+  const sources = (formerSources ?? target.sources) as unknown as Source[];
+  const annotate = target.annotate as unknown as Target['annotate'];
+  const loaded = await loadTarget(workspace, tree, { name, namespace, context, sources, annotate }, pins);
+  return formerSources ? { ...loaded, desired: loaded.deleteHooks } : loaded;
 }
 
 async function withLiveGenerated({ cluster, desired }: Loaded, { steps }: TargetPlan): Promise<Map<string, Desired>> {

@@ -9,12 +9,17 @@ import type { StateRef } from '../state/store.js';
 import type { SourceOptions } from './options.js';
 import type { Workspace } from './workspace.js';
 
+export interface SelectedTarget extends Target {
+  /** For a removal, which has no sources: where its pre-delete hooks are. */
+  formerSources?: Target['sources'];
+}
+
 export interface TargetSelection {
   tree: SourceTree;
   /** Absent when the target was given by flags. */
   config?: { path: string; contents: Config };
   /** Each comes after those that it names in `after`. */
-  targets: Target[];
+  targets: SelectedTarget[];
 }
 
 const CONFIG_FILE = 'gateplan.yaml';

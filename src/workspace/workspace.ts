@@ -9,6 +9,7 @@ import { secretValuesOf } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
 import { Redactor } from '../report/redaction.js';
 import type { Source } from '../source/config.js';
+import { Downloads } from '../source/downloads.js';
 import { isRepositoryUrl } from '../source/git/url.js';
 import { openTree, repositoryPath } from '../source/open.js';
 import type { SourceContents } from '../source/read-sources.js';
@@ -32,6 +33,7 @@ export class Workspace {
   secrets: KnownSecrets = { redactor: new Redactor(), planned: new Map() };
   /** The files and folders that sources were read from. */
   readonly paths = new Set<string>();
+  private readonly downloads = new Downloads((notice) => this.options.host?.warn?.(notice));
   private readonly cwd: string;
   private clone?: { scratch: Scratch; ready: Promise<void> };
   private readonly connections = new Map<string | undefined, Promise<Cluster>>();
@@ -84,13 +86,14 @@ export class Workspace {
   async read(
     tree: SourceTree,
     sources: Source[],
-    more: Pick<Reading, 'renderContext' | 'mayLackKeys'>,
+    more: Pick<Reading, 'renderContext' | 'mayLackKeys' | 'pins'>,
   ): Promise<SourceContents> {
     const { readSources } = await import('../source/read-sources.js');
     const reading = {
       ...more,
       tree,
       env: this.options.env ?? process.env,
+      downloads: this.downloads,
       secrets: new Set<string>(),
       paths: this.paths,
     };
@@ -102,6 +105,7 @@ export class Workspace {
 
   async close(): Promise<void> {
     this.clone?.scratch.remove();
+    this.downloads.close();
     for (const result of await Promise.allSettled(this.connections.values()))
       if (result.status === 'fulfilled') result.value.close();
   }

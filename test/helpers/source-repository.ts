@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { devNull, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { Downloads } from '../../src/source/downloads.js';
 import { openTree } from '../../src/source/open.js';
 import { readSources } from '../../src/source/read-sources.js';
 
@@ -45,7 +46,17 @@ export function repositoryWith(files, ...initOptions) {
 
 export function readingOf(tree, env = process.env) {
   const renderContext = async () => ({ namespace: 'orchard', apiVersions: [] });
-  return { tree, env, renderContext, secrets: new Set<string>(), paths: new Set<string>() };
+  const downloads = new Downloads();
+  onTestFinished(() => downloads.close());
+  return {
+    tree,
+    env,
+    renderContext,
+    downloads,
+    pins: new Map<string, string>(),
+    secrets: new Set<string>(),
+    paths: new Set<string>(),
+  };
 }
 
 export async function read(options, ...paths) {

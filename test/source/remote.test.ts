@@ -1,41 +1,15 @@
-import { execFileSync, spawn } from 'node:child_process';
 import { readdirSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { dirname } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { plan } from '../../src/index.js';
 import { commit, configMap, folderWith, git, repositoryWith } from '../helpers/source-repository.js';
-import { listen } from '../lab/ports.js';
+import { serveGit } from '../lab/git-server.js';
 
 const TOKEN = 'canary-quince-731';
-const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
 
-/** git's own HTTP backend, behind a token. */
 async function served(repo) {
-  const server = createServer(async (request, response) => {
-    if (request.headers.authorization !== `Basic ${btoa(`x-access-token:${TOKEN}`)}`)
-      return void response.writeHead(401).end();
-    const { pathname, search } = new URL(request.url, 'http://localhost');
-    const env = {
-      PATH: dirname(GIT),
-      GIT_PROJECT_ROOT: repo,
-      GIT_HTTP_EXPORT_ALL: '1',
-      PATH_INFO: pathname.replace('shop', ''),
-      QUERY_STRING: search.slice(1),
-      REQUEST_METHOD: request.method,
-      CONTENT_TYPE: request.headers['content-type'],
-    };
-    const backend = spawn(GIT, ['http-backend'], { env });
-    request.pipe(backend.stdin);
-    const output = await buffer(backend.stdout);
-    const end = output.indexOf('\r\n\r\n');
-    response
-      .writeHead(200, { 'content-type': /Content-Type: (\S+)/.exec(String(output))[1] })
-      .end(output.subarray(end + 4));
-  });
-  onTestFinished(() => void server.close());
-  return `http://127.0.0.1:${await listen(server)}/shop.git`;
+  const { url, close } = await serveGit(repo, { read: TOKEN });
+  onTestFinished(close);
+  return url;
 }
 
 test.each(['the git program', 'isomorphic-git'])(

@@ -5,34 +5,16 @@ import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { describe, inject, test } from 'vitest';
 import { describePath } from '../../src/kube/path.js';
-import { openTree } from '../../src/source/open.js';
-import { readSources } from '../../src/source/read-sources.js';
-import { brief, folderWith, readingOf } from '../helpers/source-repository.js';
+import { brief } from '../helpers/source-repository.js';
+import { workshop } from '../helpers/workshop.js';
 import { serveChart } from '../lab/chart-server.js';
 import { configMap, deployment } from '../lab/manifests.js';
 import { listen } from '../lab/ports.js';
 import { outputOf } from '../lab/process.js';
-import { chart, renderersIn } from '../lab/renderers.js';
-import { createRepository } from '../lab/repository.js';
+import { chart } from '../lab/renderers.js';
 import { sampled } from '../lab/sample.js';
 
 const CANARY = 'canary-quince-731';
-
-async function workshop(files, helm = 4) {
-  const home = folderWith();
-  const [repository, renderers] = [await createRepository(join(home, 'repo')), await renderersIn(home, { helm })];
-  await repository.commit(files);
-  async function read(sources, more = {}) {
-    const reading = { ...readingOf(await openTree({ repo: repository.dir }), renderers.env), ...more };
-    const result = await readSources(
-      reading,
-      [sources].flat().map((one) => (typeof one === 'string' ? { path: one } : one)),
-    );
-    const objects = Object.fromEntries(result.manifests.map((one) => [one.object.metadata.name, one]));
-    return { ...result, objects, told: JSON.stringify(result.errors) };
-  }
-  return { ...repository, ...renderers, home, read };
-}
 
 const pathsIn = (paths = []) => paths.map(describePath);
 const template = (name, data) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n${data}\n`;

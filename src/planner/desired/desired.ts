@@ -24,6 +24,8 @@ export interface Desired {
   secretPaths: Path[];
   /** Those of them that a chart makes up anew at every render. */
   unstablePaths: Path[];
+  /** Those that a chart's `lookup` read from the cluster. */
+  lookedUpPaths?: Path[];
   /** Those that are secret only while some Secret has the same password. */
   copiedPaths?: Path[];
   /** For a new Secret: the made-up values that it takes from the Secret which opened the same data before. */
@@ -40,6 +42,8 @@ export interface Resolved {
   desired: Map<string, Desired>;
   /** The keys of objects that git has, as hooks that are never applied. */
   skippedHooks: Set<string>;
+  /** Those that run before the target is removed. */
+  deleteHooks: Map<string, Desired>;
   errors: Problem[];
   notes: Problem[];
 }
@@ -48,26 +52,33 @@ export interface Resolved {
 const SERVER_METADATA = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
+type Settings = [catalog: Catalog, target: { namespace: string; owner: string }, annotate?: AnnotateEntry[]];
+
 /** Gives each manifest its namespace and its owner, and reports every fault that needs no dry run. */
-export function resolveManifests(
+export function resolveManifests(manifests: Manifest[], ...settings: Settings): Resolved {
+  const beforeDelete = manifests.filter(({ object }) => hookOf(object)?.beforeDelete);
+  const { desired: deleteHooks } = resolveEach(beforeDelete, () => undefined, ...settings);
+  return { ...resolveEach(manifests, whyNotApplied, ...settings), deleteHooks };
+}
+
+function resolveEach(
   manifests: Manifest[],
-  catalog: Catalog,
-  target: { namespace: string; owner: string },
-  annotate?: AnnotateEntry[],
-): Resolved {
+  whySkipped: (object: KubeObject) => Problem | undefined,
+  ...[catalog, target, annotate]: Settings
+): Omit<Resolved, 'deleteHooks'> {
   const desired = new Map<string, Desired>();
   const skippedHooks = new Set<string>();
   const errors: Problem[] = [];
   const notes: Problem[] = [];
   for (const { object: written, origin, release, ...paths } of manifests) {
-    const { unstablePaths = [], secretPaths: decrypted = [], copiedPaths } = paths;
+    const { unstablePaths = [], secretPaths: decrypted = [], copiedPaths, lookedUpPaths } = paths;
     const { object, placesOf } = asHookJob(written);
     const resource = catalog.find(object);
     const namespace =
       resource?.namespaced === false ? undefined : object.metadata.namespace || release?.namespace || target.namespace;
     const ref = refOf({ ...object, metadata: { name: object.metadata.name, namespace } });
     const key = keyOf(ref);
-    const skipped = whyNotApplied(written);
+    const skipped = whySkipped(written);
     if (skipped) {
       notes.push({ ...skipped, object: refOf(written), origin });
       skippedHooks.add(key);
@@ -115,6 +126,7 @@ export function resolveManifests(
       origin,
       secretPaths,
       unstablePaths: asSent(unstablePaths),
+      lookedUpPaths: lookedUpPaths && asSent(lookedUpPaths),
       copiedPaths: copiedPaths && asSent(copiedPaths),
       annotations,
       release,
@@ -133,7 +145,9 @@ function isSoundAlone(manifest: KubeObject): boolean {
 function whyNotApplied(object: KubeObject): Problem | undefined {
   const mark = ignoreMarkOf(object);
   if (mark) return { code: 'ignored', message: `It is marked ${mark}, so it is never applied.` };
-  const message = 'It is a hook for tests, deletion or rollback, or is marked to be skipped, so it is never applied.';
+  const message = hookOf(object)?.beforeDelete
+    ? 'It is a pre-delete hook, so only "gateplan remove" runs it.'
+    : 'It is a hook for tests, rollback or after deletion, or is marked to be skipped, so it is never applied.';
   return isSkippedHook(object) ? { code: 'hook-not-applied', message } : undefined;
 }
 

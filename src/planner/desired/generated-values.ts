@@ -1,4 +1,5 @@
 // A chart that makes up a password does so at every render. Once such a value is in the cluster, that one counts.
+import { distinct } from '../../base/grouping.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { type Path, valueAt, withValueAt } from '../../kube/path.js';
@@ -11,9 +12,17 @@ const encode = (text: string): string => Buffer.from(text, 'latin1').toString('b
 const isEncoded = ({ ref }: Desired, path: Path): boolean => isKind(ref, Kinds.Secret) && path[0] === 'data';
 
 /** For a Secret: the keys whose values its chart makes up. */
-export function generatedKeysOf({ ref, unstablePaths }: Desired): string[] | undefined {
-  if (!isKind(ref, Kinds.Secret)) return undefined;
-  return unstablePaths.flatMap(([field, key]) => (field === 'data' && typeof key === 'string' ? key : [])).sort();
+export function generatedKeysOf(desired: Desired): string[] | undefined {
+  if (!isKind(desired.ref, Kinds.Secret)) return undefined;
+  const keys = generatedPathsOf(desired).flatMap(([field, key]) =>
+    field === 'data' && typeof key === 'string' ? key : [],
+  );
+  return distinct(keys).sort();
+}
+
+/** A chart with `lookup` makes a value up once, and from then on reads it back. */
+export function generatedPathsOf({ unstablePaths, lookedUpPaths = [] }: Desired): Path[] {
+  return [...unstablePaths, ...lookedUpPaths];
 }
 
 /**

@@ -11,6 +11,7 @@ import { warnOfHandEdits } from './hand-edits.js';
 import { warnOfHolds } from './holds.js';
 import { checkInUse, refuseClaimsOfEndedPods, refuseMountedReplacements } from './in-use.js';
 import { warnOfReclaimedVolumes } from './reclaimed-volumes.js';
+import { checkReleases } from './releases.js';
 import { warnOfEmptyServices } from './selectors.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
@@ -39,4 +40,5 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Rema
   warnOfHolds,
   warnOfReclaimedVolumes,
   warnOfUnstableFields,
+  checkReleases,
 ];

@@ -1,5 +1,6 @@
 import { join, posix } from 'node:path';
 import { checkFileSize, type FolderNode, type TreeNode, unreadable } from '../tree.js';
+import { unfiltered } from './filters.js';
 import type { GitStore } from './git-store.js';
 import { type Repository, repositoryAt } from './repository.js';
 import { readCommit } from './revision.js';
@@ -46,7 +47,11 @@ function nodeOf(mount: Mount, mode: number, oid: string, path: string): TreeNode
     case 120000:
       return { type: 'link', target: async () => (await readContent(mount, oid, path)).toString() };
     default:
-      return { type: 'file', oid, read: () => readContent(mount, oid, path) };
+      return {
+        type: 'file',
+        oid,
+        read: async () => unfiltered(await readContent(mount, oid, path), path, mount.repository.commonDir),
+      };
   }
 }
 

@@ -1,9 +1,12 @@
 // Puts a chart in the sandbox, with its dependencies, each at a pinned version.
-import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
 import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type JsonObject } from '../../kube/json.js';
 import type { HelmSource } from '../config.generated.js';
+import { hashOfFolder, pin, withoutLogin } from '../downloads.js';
 import { missing } from '../list-files.js';
 import { decodeText } from '../yaml/decode.js';
 import { readSingleDocument } from '../yaml/documents.js';
@@ -16,21 +19,30 @@ export type Helm = (args: string[], env?: NodeJS.ProcessEnv) => Promise<ProgramR
 interface Work {
   sandbox: Sandbox;
   helm: Helm;
-  source: HelmSource;
+  source: Pick<HelmSource, 'chart' | 'repo' | 'version' | 'plainHttp'>;
 }
 
-const EXACT_VERSION = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
+export interface PlacedChart {
+  /** In the sandbox. */
+  folder: string;
+  version: string;
+  /** For a chart from an OCI registry: that of its manifest. */
+  digest?: string;
+}
 
-/** Returns its folder in the sandbox. */
-export async function placeChart(work: Work): Promise<string> {
+export const EXACT_VERSION = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
+const FOLDER = 'chart';
+
+export async function placeChart(work: Work): Promise<PlacedChart> {
   const { chart, repo, version } = work.source;
+  const place = join(work.sandbox.dir, FOLDER);
   if (version === undefined) {
-    await copyChart(work, chart, 'chart', []);
-    return 'chart';
+    await copyChart(work, chart, FOLDER, []);
+    return { folder: FOLDER, version: versionOfChart(place, chart) };
   }
-  await pull(work, { name: chart, repository: repo, version }, chart, ['--untar', '--untardir=pulled']);
-  const pulled = join(work.sandbox.dir, 'pulled');
-  return `pulled/${readdirSync(pulled).find((name) => existsSync(join(pulled, name, 'Chart.yaml')))}`;
+  const { dir, ...pulled } = await pull(work, { name: chart, repository: repo, version }, chart, 'unpacked');
+  cpSync(dir, place, { recursive: true });
+  return { folder: FOLDER, ...pulled };
 }
 
 async function copyChart(work: Work, path: string, to: string, parents: string[]): Promise<void> {
@@ -48,7 +60,9 @@ async function copyChart(work: Work, path: string, to: string, parents: string[]
     );
   }
   if (parents.includes(folder.realPath)) throw fault(file, 'The chart depends on itself.', 'Remove that dependency.');
-  await sandbox.copyFolder(folder, to);
+  const rules = await tree.find(posix.join(path, '.helmignore'));
+  const ignored = ignore().add(rules?.type === 'file' ? String(await rules.read()) : '');
+  await sandbox.copyFolder(folder, to, (copy) => isLeftOut(posix.relative(to, copy), ignored));
   refuseOutsideSchemas(join(sandbox.dir, to), path);
 
   const listIn = (...names: string[]): JsonObject[] =>
@@ -76,14 +90,20 @@ async function copyChart(work: Work, path: string, to: string, parents: string[]
       );
       continue;
     }
-    const version = EXACT_VERSION.test(asked) ? asked : locked.filter(isNamesake)[turn]?.version;
-    if (typeof version !== 'string' || !EXACT_VERSION.test(version)) {
+    const version = EXACT_VERSION.test(asked) ? asked : String(locked.filter(isNamesake)[turn]?.version ?? asked);
+    if (!EXACT_VERSION.test(version) && !sandbox.reading.mayFloat) {
       const next = 'Give it an exact version, or run "helm dependency update" and commit Chart.lock.';
       throw fault(file, `The dependency ${name} is not pinned, so one commit could render in two ways.`, next);
     }
-    await pull(work, { name, repository, version }, file, [`--destination=${to}/charts`]);
+    const pulled = await pull(work, { name, repository, version }, file, 'archive');
+    cpSync(pulled.dir, subcharts, { recursive: true });
   }
   if (locked.length > 0) await refuseStaleLock(work, to, file);
+}
+
+/** Helm reads the rules again, and for itself. This only spares it what may not be readable, such as a picture in Git LFS. */
+function isLeftOut(path: string, ignored: Ignore): boolean {
+  return !/^(templates|charts|crds)\/|\.(ya?ml|json|lock)$|^\.helmignore$/.test(path) && ignored.ignores(path);
 }
 
 /** Helm would render such a dependency without its alias and its condition, and say nothing. */
@@ -94,9 +114,14 @@ async function refuseStaleLock({ helm }: Work, chart: string, file: string): Pro
   if (name) throw fault(file, `The dependency ${name} is locked at a version that this file does not allow.`, next);
 }
 
-function dependenciesIn(place: string, file: string): JsonObject[] {
+export function chartFileAt(place: string, file: string): JsonObject {
   const value = existsSync(place) ? readSingleDocument(decodeText(readFileSync(place), file), file)?.value : undefined;
-  return isJsonObject(value) && Array.isArray(value.dependencies) ? value.dependencies.filter(isJsonObject) : [];
+  return isJsonObject(value) ? value : {};
+}
+
+function dependenciesIn(place: string, file: string): JsonObject[] {
+  const { dependencies } = chartFileAt(place, file);
+  return Array.isArray(dependencies) ? dependencies.filter(isJsonObject) : [];
 }
 
 /** Helm follows a schema's references, also to files of this machine. */
@@ -121,23 +146,40 @@ function refuseOutsideSchemas(chart: string, path: string): void {
 
 async function pull(
   { sandbox, helm, source }: Work,
-  { name, repository = '', version }: { name: string; repository?: string; version: string },
+  { name, repository = '', version: asked }: { name: string; repository?: string; version: string },
   file: string,
-  more: string[],
-): Promise<void> {
+  form: 'archive' | 'unpacked',
+): Promise<Omit<PlacedChart, 'folder'> & { dir: string }> {
+  const { downloads, pins } = sandbox.reading;
   const isHttp = /^https?:\/\//.test(repository);
   // Any other repository is an OCI registry, or a name from "helm repo add".
-  const chart = isHttp || !repository ? name : `${repository.replace(/^(@|alias:)|\/$/g, '')}/${name}`;
-  const flags = [
-    `--version=${version}`,
-    ...(isHttp ? [`--repo=${repository}`] : []),
-    ...(source.plainHttp ? ['--plain-http'] : []),
-  ];
-  const outcome = await helm(['pull', ...flags, ...more, '--', chart]);
-  if ('output' in outcome) return;
-  const next = `Check the name, version and repository of ${name}. A private one needs "helm registry login" or "helm repo add".`;
-  const values = /\/\/([^/]+)@/.exec(repository)?.slice(1) ?? [];
-  throw renderFailure({ program: 'helm pull', file, stderr: outcome.failure, scratch: sandbox.dir, values, next });
+  const address = repository ? `${repository.replace(/^(@|alias:)|\/$/g, '')}/${name}` : name;
+  const pinName = `${withoutLogin(address)} ${asked}${form === 'archive' ? ', as a dependency' : ''}`.trim();
+  const version = (!EXACT_VERSION.test(asked) && asked && pins.get(pinName)?.split(' ')[0]) || asked;
+  const { hash, ...pulled } = await downloads.once(address, `${version} ${form}`, async (into) => {
+    const flags = [
+      `--version=${version}`,
+      ...(isHttp ? [`--repo=${repository}`] : []),
+      ...(form === 'archive' ? [`--destination=${into}`] : ['--untar', `--untardir=${into}`]),
+      ...(source.plainHttp ? ['--plain-http'] : []),
+    ];
+    const outcome = await helm(['pull', ...flags, '--', isHttp ? name : address]);
+    if ('failure' in outcome) {
+      const next = `Check the name, version and repository of ${name}. A private one needs "helm registry login" or "helm repo add".`;
+      const values = /\/\/([^/]+)@/.exec(repository)?.slice(1) ?? [];
+      throw renderFailure({ program: 'helm pull', file, stderr: outcome.failure, scratch: sandbox.dir, values, next });
+    }
+    const dir = join(into, readdirSync(into).find((one) => existsSync(join(into, one, 'Chart.yaml'))) ?? '');
+    const digest = /^Digest: (sha256:\w+)/m.exec(`${outcome.output}\n${outcome.stderr}`)?.[1];
+    const got = form === 'archive' ? readdirSync(into)[0]?.slice(name.length + 1, -'.tgz'.length) : undefined;
+    return { dir, digest, version: got ?? versionOfChart(dir, name), hash: hashOfFolder(dir) };
+  });
+  pin(pins, pinName, `${pulled.version} ${hash}`);
+  return pulled;
+}
+
+function versionOfChart(dir: string, path: string): string {
+  return String(chartFileAt(join(dir, 'Chart.yaml'), posix.join(path, 'Chart.yaml')).version);
 }
 
 function fault(file: string, message: string, next: string, code = 'invalid-chart'): GateplanError {

@@ -25,6 +25,9 @@ export function withSecretPaths(manifests: Manifest[], decoys: Manifest[]): Mani
   const byKey = new Map(decoys.map(({ object }) => [keyOfObject(object), object]));
   return manifests.map((manifest) => ({
     ...manifest,
-    secretPaths: differingPaths(manifest.object, byKey.get(keyOfObject(manifest.object))),
+    secretPaths: [
+      ...(manifest.secretPaths ?? []),
+      ...differingPaths(manifest.object, byKey.get(keyOfObject(manifest.object))),
+    ],
   }));
 }

@@ -1,18 +1,21 @@
 // Copies a kustomization into the sandbox, with all that it refers to. Each reference is checked on the way, and the
 // kustomization is written anew from what was checked.
+
 import { posix, win32 } from 'node:path';
 import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type Json, type JsonObject, leavesOf, stringifyJson } from '../../kube/json.js';
 import { kustomizationIn, missing } from '../list-files.js';
+import type { Reading } from '../reading.js';
 import type { FileNode, FolderNode, Found } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { readSingleDocument, valuesIn } from '../yaml/documents.js';
+import { inflateCharts } from './inflated-charts.js';
+import { REMOTE, unpinned, withRemoteBase } from './remote-base.js';
 import type { Sandbox } from './sandbox.js';
 import { decrypt } from './sops.js';
 
 const INCLUDES = ['resources', 'bases', 'components'];
 const PLUGINS = ['generators', 'transformers', 'validators'];
-const REMOTE = /^([a-z][a-z\d+.-]*:\/\/|git::|gh:|[\w.-]+@[\w.-]+[:/]|github\.com[:/])/i;
 
 /** Go matches field names whatever their case. */
 function fieldsNamed(value: Json | undefined, ...names: string[]): Json[] {
@@ -35,6 +38,8 @@ export class KustomizationCopier {
   readonly folders = new Set<string>();
   /** The text of each resource file, to find lines in. */
   readonly texts = new Map<string, string>();
+  /** By each file that holds a chart's output: the kustomization that names the chart. */
+  readonly madeBy = new Map<string, string>();
   /** What goes into generated Secrets. */
   readonly secretInputs: string[] = [];
   /** Whether a file lies outside its kustomization's folder, which kustomize allows only when told to. */
@@ -44,20 +49,17 @@ export class KustomizationCopier {
 
   constructor(private readonly sandbox: Sandbox) {}
 
-  async copy(folder: Found & FolderNode, isTop = false): Promise<JsonObject> {
-    const { tree, paths } = this.sandbox.reading;
-    const name = await kustomizationIn(folder);
-    const file = posix.join(folder.realPath, name ?? 'kustomization.yaml');
-    const found = await tree.find(file);
-    if (found?.type !== 'file') throw missing(tree, file);
+  /** `given` takes the place of the folder's own. Returns the kustomization as it was written. */
+  async copy(folder: Found & FolderNode, given?: JsonObject): Promise<JsonObject> {
+    const file = await kustomizationFileOf(folder);
     this.folders.add(folder.realPath);
-    paths.add(file);
-    const { value } = readSingleDocument(decodeText(await found.read(), file), file) ?? {};
-    if (!isJsonObject(value))
-      throw fault(file, 'The kustomization is empty, or is not a mapping.', 'List its resources.');
-    if (fieldsNamed(value, 'helmcharts', 'helmchartinflationgenerator').flat().length > 0) {
-      throw fault(file, 'The kustomization would run Helm.', 'Name the chart as a "helm" source in gateplan.yaml.');
-    }
+    const { helmCharts, helmGlobals, ...value } = given ?? (await readKustomization(this.sandbox.reading, file));
+    if (fieldsNamed(value, 'helmcharts', 'helmchartinflationgenerator').flat().length > 0)
+      throw fault(
+        file,
+        'The kustomization would run Helm by a field that gateplan does not read.',
+        'List its charts under "helmCharts".',
+      );
 
     for (const entries of fieldsNamed(value, ...INCLUDES, ...PLUGINS).filter(Array.isArray)) {
       const isPlugin = fieldsNamed(value, ...PLUGINS).includes(entries);
@@ -67,13 +69,23 @@ export class KustomizationCopier {
     }
     await this.copyNamedFiles(file, value);
 
-    const traced = [...textsOf(fieldsNamed(value, 'buildmetadata')), 'originAnnotations'];
-    this.sandbox.write(file, stringifyJson(isTop ? { ...value, buildMetadata: [...new Set(traced)] } : value));
+    const charts = await inflateCharts(this.sandbox, file, { ...value, helmCharts, helmGlobals });
+    for (const chart of charts) this.madeBy.set(posix.join(folder.realPath, chart), file);
+    if (charts.length > 0) value.resources = [...[value.resources ?? []].flat(), ...charts];
+    this.sandbox.write(file, stringifyJson(value));
     return value;
   }
 
   /** Returns the entry as the sandbox needs it: a link to a folder becomes the way to the folder itself. */
   private async include(file: string, entry: string, isPlugin: boolean): Promise<string> {
+    if (REMOTE.test(entry)) {
+      const { tree, path } = await withRemoteBase(this.sandbox.reading, entry).catch((error) => {
+        throw placedAt(file, error);
+      });
+      this.sandbox.reading = { ...this.sandbox.reading, tree };
+      const within = posix.relative(posix.dirname(file), path);
+      return this.include(file, within, isPlugin);
+    }
     const path = this.resolve(file, entry);
     const found = isPlugin && isInline(entry) ? undefined : await this.find(file, entry);
     if (found?.type === 'folder') {
@@ -124,7 +136,7 @@ export class KustomizationCopier {
     const bytes = await found.read();
     const text = use === 'manifest' ? decodeText(bytes, path) : bytes.toString();
     const decrypted = use === 'data' ? undefined : await decrypt(reading, path, text);
-    if (decrypted) this.sandbox.writeDecrypted(path, decrypted);
+    if (decrypted) this.sandbox.writeVariants(path, decrypted);
     else this.sandbox.write(path, use === 'manifest' ? text : bytes);
     if (use === 'manifest') this.texts.set(path, text);
     if (use === 'secret') this.secretInputs.push(text);
@@ -139,10 +151,7 @@ export class KustomizationCopier {
   }
 
   private resolve(file: string, entry: string): string {
-    if (REMOTE.test(entry)) {
-      const message = `The kustomization fetches ${entry.replace(/\/\/[^/]*@/, '//')}, which is not in this commit.`;
-      throw fault(file, message, 'Copy it into the repository, as "kustomize localize" does, or make it a submodule.');
-    }
+    if (REMOTE.test(entry)) throw placedAt(file, unpinned(entry));
     const path = posix.join(posix.dirname(file), entry);
     if (!win32.isAbsolute(entry) && path.split('/')[0] !== '..') return path;
     const message = `The kustomization names ${isInline(entry) ? 'a file' : entry} outside the repository.`;
@@ -159,8 +168,29 @@ export class KustomizationCopier {
     const path = this.resolve(file, entry);
     const found = await tree.find(path);
     if (found) return found;
-    throw new GateplanError(missing(tree, path).problems.map((problem) => ({ ...problem, origin: { file } })));
+    throw placedAt(file, missing(tree, path));
   }
+}
+
+export async function kustomizationFileOf(folder: Found & FolderNode): Promise<string> {
+  return posix.join(folder.realPath, (await kustomizationIn(folder)) ?? 'kustomization.yaml');
+}
+
+export async function readKustomization({ tree, paths }: Reading, file: string): Promise<JsonObject> {
+  const found = await tree.find(file);
+  if (found?.type !== 'file') throw missing(tree, file);
+  paths.add(file);
+  const { value } = readSingleDocument(decodeText(await found.read(), file), file) ?? {};
+  if (isJsonObject(value)) return value;
+  throw fault(file, 'The kustomization is empty, or is not a mapping.', 'List its resources.');
+}
+
+function placedAt(file: string, error: unknown): unknown {
+  if (!(error instanceof GateplanError)) return error;
+  return new GateplanError(
+    error.problems.map((problem) => ({ ...problem, origin: { file } })),
+    error.exitCode,
+  );
 }
 
 /** Patches and plugins' settings may stand in the place of their file's name. */

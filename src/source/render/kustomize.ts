@@ -1,20 +1,23 @@
 import { posix } from 'node:path';
+import { distinct } from '../../base/grouping.js';
 import type { Manifest } from '../../base/manifest.js';
-import type { Origin } from '../../base/problem.js';
-import { isJsonObject, type JsonObject, leavesOf } from '../../kube/json.js';
+import { GateplanError, type Origin } from '../../base/problem.js';
+import { isJsonObject, type JsonObject, jsonEqual, leavesOf } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { valueAt, withValueAt } from '../../kube/path.js';
-import { type ParsedManifests, parseRendered } from '../parse-manifests.js';
+import { type ParsedManifests, parseRendered, withPlaces } from '../parse-manifests.js';
 import type { Reading } from '../reading.js';
 import type { FolderNode, Found } from '../tree.js';
 import { parseDocuments } from '../yaml/documents.js';
+import { asYaml, type WithDecoy } from './decoys.js';
 import { withSecretPaths } from './differences.js';
 import { renderFailure } from './failure.js';
-import { KustomizationCopier } from './kustomization.js';
-import { findProgram, type ProgramResult, requireProgram, run } from './programs.js';
-import { inSandbox } from './sandbox.js';
+import { KustomizationCopier, kustomizationFileOf, readKustomization } from './kustomization.js';
+import { findProgram, requireProgram, run } from './programs.js';
+import { inSandbox, type Sandbox } from './sandbox.js';
+import { withUnstablePaths } from './unstable.js';
 
-const ORIGIN = 'config.kubernetes.io/origin';
+export const ORIGIN = 'config.kubernetes.io/origin';
 const NAME_HASH = /-[a-z\d]{10}$/;
 
 /** The kustomizations that this one builds on, at any depth. */
@@ -26,39 +29,82 @@ export function basesOf(reading: Reading, folder: Found & FolderNode): Promise<s
   });
 }
 
-export function renderKustomization(reading: Reading, folder: Found & FolderNode): Promise<ParsedManifests> {
-  const file = folder.realPath;
-  const kubectl = findProgram('kustomize', reading.env) ? undefined : findProgram('kubectl', reading.env);
-  const program = kubectl ?? requireProgram('kustomize', reading.env, file);
-  return inSandbox(reading, file, async (sandbox) => {
-    const copier = new KustomizationCopier(sandbox);
-    const top = await copier.copy(folder, true);
-    const restrictor = copier.reachesOut && !copier.hasPlugins ? 'None' : 'RootOnly';
-    const args = [kubectl ? 'kustomize' : 'build', `--load-restrictor=LoadRestrictions${restrictor}`, `./${file}`];
-    // With no PATH it can start no git, and with no flag for them, no plugin.
-    const build = (): Promise<ProgramResult> => run(program, args, sandbox.dir, { HOME: sandbox.dir, PATH: '' });
-    const read = (output: string): ParsedManifests => {
-      const parsed = parseRendered(output, file);
-      return { ...parsed, manifests: traced(parsed.manifests, file, top, copier.texts) };
-    };
+/** What Flux or Argo CD does besides. */
+export interface Amendments {
+  /** In the place of the folder's own. Its decoy may differ in its patches and images. */
+  kustomization: WithDecoy<JsonObject>;
+  /** Works on kustomize's output, as text. */
+  postBuild?: (sandbox: Sandbox, text: string, variant: keyof WithDecoy<unknown>) => Promise<string>;
+  postBuildHasSecrets?: boolean;
+}
 
-    const outcome = await build();
-    if ('failure' in outcome) {
-      const failure = { stderr: outcome.failure, scratch: sandbox.dir, values: copier.sensitiveValues() };
-      throw renderFailure({
-        ...failure,
-        program: 'kustomize',
-        file,
-        next: 'For its whole message, run "kustomize build" on this folder.',
-      });
+export function renderKustomization(
+  reading: Reading,
+  folder: Found & FolderNode,
+  amendments?: Amendments,
+): Promise<ParsedManifests> {
+  const { realPath } = folder;
+  const kustomize = kustomizeFor(reading, realPath);
+  return inSandbox(reading, realPath, async (sandbox) => {
+    const file = await kustomizationFileOf(folder);
+    const top = amendments?.kustomization.plain ?? (await readKustomization(reading, file));
+    const copier = new KustomizationCopier(sandbox);
+    const buildMetadata = distinct([...leavesOf(top.buildMetadata), 'originAnnotations']);
+    const written = await copier.copy(folder, structuredClone({ ...top, buildMetadata }));
+    const { patches, images } = amendments?.kustomization.decoy ?? top;
+    if (!jsonEqual([patches, images], [top.patches, top.images]))
+      sandbox.writeVariants(file, { plain: asYaml([written]), decoy: asYaml([{ ...written, patches, images }]) });
+
+    const build = async (variant: keyof WithDecoy<unknown>): Promise<string> => {
+      const text = await kustomize(sandbox, realPath, copier.reachesOut && !copier.hasPlugins, () =>
+        copier.sensitiveValues(),
+      );
+      return amendments?.postBuild?.(sandbox, text, variant) ?? text;
+    };
+    const read = (text: string): ParsedManifests => {
+      const parsed = parseRendered(text, realPath);
+      return { ...parsed, manifests: traced(parsed.manifests, realPath, top, copier) };
+    };
+    const rendered = read(await build('plain'));
+    const readBeside = (text: string): Manifest[] =>
+      read(withNamesOf(rendered.manifests, read(text).manifests, text)).manifests;
+
+    let { manifests } = rendered;
+    if (sandbox.swapFor('again')) manifests = withUnstablePaths(manifests, readBeside(await build('plain'))).manifests;
+    if (sandbox.swapFor('decoy') || amendments?.postBuildHasSecrets) {
+      const decoy = await build('decoy').catch((error) =>
+        error instanceof GateplanError ? '' : Promise.reject(error),
+      );
+      manifests = withSecretPaths(manifests, readBeside(decoy));
     }
-    const rendered = read(outcome.output.toString());
-    if (!sandbox.swapSecrets()) return rendered;
-    const decoy = await build();
-    const text = 'output' in decoy ? decoy.output.toString() : '';
-    const decoys = read(withNamesOf(rendered.manifests, read(text).manifests, text)).manifests;
-    return { ...rendered, manifests: withSecretPaths(rendered.manifests, decoys) };
+    return withPlaces({ ...rendered, manifests }, sandbox.reading.tree);
   });
+}
+
+/** `mayReachOut`: of its folder. `sensitive`: what a failure must not repeat. */
+type Kustomize = (sandbox: Sandbox, folder: string, mayReachOut: boolean, sensitive: () => string[]) => Promise<string>;
+
+export function kustomizeFor({ env }: Reading, file: string): Kustomize {
+  const kubectl = findProgram('kustomize', env) ? undefined : findProgram('kubectl', env);
+  const program = kubectl ?? requireProgram('kustomize', env, file);
+  return async ({ dir }, folder, mayReachOut, sensitive) => {
+    const restrictor = `--load-restrictor=LoadRestrictions${mayReachOut ? 'None' : 'RootOnly'}`;
+    // With no PATH it can start no git, and with no flag for them, no plugin.
+    const outcome = await run(program, [kubectl ? 'kustomize' : 'build', restrictor, `./${folder}`], dir, {
+      HOME: dir,
+      PATH: '',
+    });
+    if ('output' in outcome) return outcome.output.toString();
+    const next = 'For its whole message, run "kustomize build" on this folder.';
+    throw renderFailure({
+      program: 'kustomize',
+      file,
+      stderr: outcome.failure,
+      scratch: dir,
+      values: sensitive(),
+      next,
+    });
+  };
 }
 
 /** A generated Secret's name ends in a hash of its content, and a name is never secret. */
@@ -77,7 +123,12 @@ function withNamesOf(real: Manifest[], decoys: Manifest[], text: string): string
 }
 
 /** Gives each object the place where it was written, from the annotation that we asked kustomize for. */
-function traced(manifests: Manifest[], folder: string, top: JsonObject, texts: Map<string, string>): Manifest[] {
+function traced(
+  manifests: Manifest[],
+  folder: string,
+  top: JsonObject,
+  { texts, madeBy }: KustomizationCopier,
+): Manifest[] {
   const isWanted = leavesOf(top.buildMetadata).includes('originAnnotations');
   const places = new Map<string, Place[]>();
   return manifests.map(({ object, origin }) => {
@@ -92,7 +143,7 @@ function traced(manifests: Manifest[], folder: string, top: JsonObject, texts: M
     const annotations = Object.keys(others).length > 0 ? others : undefined;
     return {
       object: isWanted ? object : withValueAt(object, ['metadata', 'annotations'], annotations),
-      origin: place?.origin ?? { file },
+      origin: place?.origin ?? { file: madeBy.get(file) ?? file },
     };
   });
 }

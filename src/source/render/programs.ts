@@ -1,17 +1,24 @@
 // Finds and runs the makers' own programs.
+
 import { execFile } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
+import pLimit from 'p-limit';
 import { GateplanError } from '../../base/problem.js';
 import { LIMITS } from '../limits.js';
 
 const WHERE_TO_GET = {
   kustomize: ['https://kubectl.docs.kubernetes.io/installation/kustomize/', 'kustomize'],
   helm: ['https://helm.sh/docs/intro/install/', 'kubernetes-helm'],
+  flux: ['https://fluxcd.io/flux/installation/', 'flux'],
   sops: ['https://github.com/getsops/sops/releases', 'go-sops'],
 };
 
-export type ProgramResult = { output: Buffer } | { failure: string };
+export type ProgramResult = { output: Buffer; stderr: string } | { failure: string };
+
+/** A repository may have hundreds of applications, and each program takes its own memory. */
+const inTurn = pLimit(4 * availableParallelism());
 
 /** A relative entry of PATH would find a program in the repository, so it does not count. */
 export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
@@ -44,14 +51,17 @@ export function requireProgram(name: keyof typeof WHERE_TO_GET, env: NodeJS.Proc
 /** Output counts only if the program ended well: half a render would read as a list of deletions. */
 export function run(program: string, args: string[], cwd: string, env: NodeJS.ProcessEnv): Promise<ProgramResult> {
   const limits = { maxBuffer: LIMITS.renderedBytes, timeout: LIMITS.renderSeconds * 1000 };
-  return new Promise((resolve) => {
-    const options = { ...limits, cwd, env, encoding: 'buffer', killSignal: 'SIGKILL' } as const;
-    execFile(program, args, options, (error, output, stderr) => {
-      if (!error) resolve({ output });
-      else if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
-        resolve({ failure: `it printed more than the limit of ${LIMITS.renderedBytes / 2 ** 20} MiB` });
-      else if (error.killed) resolve({ failure: `it ran past the limit of ${LIMITS.renderSeconds} seconds` });
-      else resolve({ failure: stderr.toString().trim() || `it ended with ${error.signal ?? error.code}` });
-    }).stdin?.end();
-  });
+  return inTurn(
+    () =>
+      new Promise((resolve) => {
+        const options = { ...limits, cwd, env, encoding: 'buffer', killSignal: 'SIGKILL' } as const;
+        execFile(program, args, options, (error, output, stderr) => {
+          if (!error) resolve({ output, stderr: stderr.toString() });
+          else if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
+            resolve({ failure: `it printed more than the limit of ${LIMITS.renderedBytes / 2 ** 20} MiB` });
+          else if (error.killed) resolve({ failure: `it ran past the limit of ${LIMITS.renderSeconds} seconds` });
+          else resolve({ failure: stderr.toString().trim() || `it ended with ${error.signal ?? error.code}` });
+        }).stdin?.end();
+      }),
+  );
 }

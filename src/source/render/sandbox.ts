@@ -6,14 +6,15 @@ import { LIMITS } from '../limits.js';
 import type { Reading } from '../reading.js';
 import { makeScratch } from '../scratch.js';
 import { type FolderNode, type Found, unreadable } from '../tree.js';
-import type { Decrypted } from './sops.js';
+import type { WithDecoy } from './decoys.js';
 
 export class Sandbox {
-  private readonly decoys = new Map<string, Buffer>();
+  private readonly variants = { again: new Map<string, Buffer>(), decoy: new Map<string, Buffer>() };
   private readonly written = { files: 0, bytes: 0 };
 
   constructor(
-    readonly reading: Reading,
+    /** Its tree grows by what is fetched. */
+    public reading: Reading,
     readonly dir: string,
     /** The source that is being rendered. */
     private readonly source: string,
@@ -34,26 +35,34 @@ export class Sandbox {
     writeFileSync(place, content);
   }
 
-  writeDecrypted(path: string, { plain, decoy }: Decrypted): void {
+  /** `again`: what the file would be if its chart were rendered once more. */
+  writeVariants(path: string, { plain, ...others }: WithDecoy<Buffer> & { again?: Buffer }): void {
     this.write(path, plain);
-    this.decoys.set(path, decoy);
+    if (others.again?.equals(plain) === false) this.variants.again.set(path, others.again);
+    if (!others.decoy.equals(plain) || this.variants.again.has(path)) this.variants.decoy.set(path, others.decoy);
   }
 
-  /** Puts the decoys in the place of the decrypted files. False if there are none. */
-  swapSecrets(): boolean {
-    for (const [path, decoy] of this.decoys) writeFileSync(join(this.dir, path), decoy);
-    return this.decoys.size > 0;
+  /** Puts those variants in the place of their files. False if there are none. */
+  swapFor(variant: 'again' | 'decoy'): boolean {
+    for (const [path, content] of this.variants[variant]) writeFileSync(join(this.dir, path), content);
+    return this.variants[variant].size > 0;
   }
 
-  /** `above`: the folders on the way here, to which no link may lead back. */
-  async copyFolder(folder: Found & FolderNode, to: string, above: string[] = []): Promise<void> {
+  /** `skips` is asked of each file, by its path in the sandbox. `above`: the folders on the way here, to which no link may lead back. */
+  async copyFolder(
+    folder: Found & FolderNode,
+    to: string,
+    skips: (path: string) => boolean,
+    above: string[] = [],
+  ): Promise<void> {
     if (above.includes(folder.realPath)) throw unreadable(above.at(-1) ?? to, 'its links lead in a circle');
     this.reading.paths.add(folder.realPath);
     const copies = [...(await folder.children())].map(async ([name, node]) => {
       const realPath = posix.join(folder.realPath, name);
       const found = node.type === 'link' ? await this.reading.tree.find(realPath) : { ...node, realPath };
-      if (found?.type === 'file') this.write(posix.join(to, name), await found.read());
-      else if (found) await this.copyFolder(found, posix.join(to, name), [...above, folder.realPath]);
+      const path = posix.join(to, name);
+      if (found?.type === 'file' && !skips(path)) this.write(path, await found.read());
+      if (found?.type === 'folder') await this.copyFolder(found, path, skips, [...above, folder.realPath]);
     });
     // All must have ended before a failure removes the sandbox.
     for (const result of await Promise.allSettled(copies)) if (result.status === 'rejected') throw result.reason;

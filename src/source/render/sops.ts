@@ -1,18 +1,19 @@
-// Files encrypted with SOPS. Beside the true text comes a decoy, in which every secret is another: whatever differs
-// between a render of the one and a render of the other depends on a secret, however it was encoded or hashed.
+// Files encrypted with SOPS.
+
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isJsonObject, type Json, leavesOf, own, stringifyJson } from '../../kube/json.js';
+import { isJsonObject, type Json, leavesOf, own } from '../../kube/json.js';
 import type { Reading } from '../reading.js';
 import { makeScratch } from '../scratch.js';
 import { valuesIn } from '../yaml/documents.js';
+import { asYaml, decoyOf, type WithDecoy } from './decoys.js';
 import { renderFailure } from './failure.js';
 import { requireProgram, run } from './programs.js';
 
-export interface Decrypted {
-  plain: Buffer;
-  decoy: Buffer;
+export interface Decrypted extends WithDecoy<Buffer> {
+  /** There was no key, and its values are stand-ins. */
+  isSealed?: boolean;
 }
 
 type Format = 'yaml' | 'json' | 'dotenv' | 'ini' | 'binary';
@@ -30,8 +31,10 @@ export async function decrypt(reading: Reading, file: string, text: string): Pro
   const isStructured = format === 'yaml' || format === 'json';
   const encrypted = documents.map((document) => (isJsonObject(document) ? { ...document, sops: undefined } : document));
 
+  let isSealed = false;
   const plain = await runSops(reading, file, text, format).catch((error) => {
     if (!reading.mayLackKeys || !isStructured || encrypted.some(hidesItsIdentity)) throw error;
+    isSealed = true;
     return asYaml(encrypted.map((document) => replaceSecrets(document, document, standIn)));
   });
   const swap = (value: Json): Json => {
@@ -40,7 +43,11 @@ export async function decrypt(reading: Reading, file: string, text: string): Pro
   };
   if (isStructured) {
     const values = valuesIn(plain.toString(), file);
-    return { plain, decoy: asYaml(values.map((value, index) => replaceSecrets(encrypted[index], value, swap))) };
+    return {
+      plain,
+      isSealed,
+      decoy: asYaml(values.map((value, index) => replaceSecrets(encrypted[index], value, swap))),
+    };
   }
   const whole = plain.toString();
   const decoy = format === 'binary' ? swap(whole) : whole.replace(SETTING, (_, key, value) => key + swap(value));
@@ -100,22 +107,9 @@ function replaceSecrets(encrypted: unknown, plain: Json, replace: (value: Json) 
   return Object.fromEntries(fields);
 }
 
-/** Another value of the same shape. A boolean stays, since flipping one would change which objects exist. */
-function decoyOf(value: Json): Json {
-  if (typeof value === 'number' || typeof value === 'bigint') return Number(value) === 1 ? 2 : 1;
-  if (typeof value !== 'string') return value;
-  const wraps: Record<string, string> = { z: 'a', Z: 'A', 9: '1' };
-  const shifted = value.replace(/[a-z\d]/gi, (one) => wraps[one] ?? String.fromCharCode(one.charCodeAt(0) + 1));
-  return shifted === value ? `${value}x` : shifted;
-}
-
 /** It changes when the ciphertext does, and is valid base64. */
 function standIn(ciphertext: Json): Json {
   const hash = createHash('sha256').update(String(ciphertext)).digest();
   const type = CIPHERTEXT.exec(String(ciphertext))?.[1];
   return type === 'bool' ? true : type === 'int' || type === 'float' ? hash.readUInt16BE() : hash.toString('base64');
-}
-
-function asYaml(documents: Json[]): Buffer {
-  return Buffer.from(documents.map((document) => stringifyJson(document)).join('\n---\n'));
 }

@@ -1,0 +1,69 @@
+// Before a target is removed, its pre-delete hooks run. What they need is made for them, and goes again.
+import { isKind, Kinds } from '../../kube/kinds.js';
+import { Annotation, OWNER_LABEL } from '../../kube/marks.js';
+import { describeRef } from '../../kube/object.js';
+import { Unreadable } from '../cluster-reader.js';
+import type { Desired } from '../desired/desired.js';
+import type { Facts } from '../facts.js';
+import { combine, combineAll, consequence, type ObjectPlan } from '../object-plan.js';
+import { gateOn } from '../procedure/gate-parts.js';
+import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
+import { isFinished } from '../procedure/receipts.js';
+import { runOf } from './job-status.js';
+import { runStep } from './template-runs.js';
+import { writeOf } from './write.js';
+
+export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectPlan>> {
+  const { deleteHooks = new Map<string, Desired>(), state, changes } = facts;
+  const weightOf = ({ annotations }: Desired): number => annotations.hook?.weight ?? 0;
+  const hooks = [...deleteHooks.values()].sort(
+    (a, b) => weightOf(a) - weightOf(b) || (a.ref.name < b.ref.name ? -1 : 1),
+  );
+  const jobs = hooks.filter(({ ref }) => isKind(ref, Kinds.Job));
+  const due = jobs.filter(
+    ({ key, annotations }) => !annotations.done && !isFinished(state.receipts.get(receiptKeyOf(key))),
+  );
+  // One that is also a hook of the install is pruned like any other object.
+  const needs = hooks.filter((one) => !jobs.includes(one) && !state.inventory.has(one.key));
+  const present = await Promise.all(needs.map(({ ref }) => facts.reader.get(ref)));
+  const absent = needs.filter((_, index) => due.length > 0 && !present[index]);
+  const made = needs.filter(
+    (one, index) => absent.includes(one) || (present[index] && !(present[index] instanceof Unreadable)),
+  );
+
+  const procedure = inOrder([sideBySide(absent.map(create)), ...due.map(run), sideBySide(made.map(remove))]);
+  if (!procedure) return new Map();
+  const precedes = [...changes.keys()].map((key) => ({ key, reason: 'the pre-delete hooks come first' }));
+  const announced = combineAll(due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted')));
+  return new Map([['pre-delete hooks', combine(announced, { procedure: { ...procedure, precedes } })]]);
+}
+
+/** The same Job may have run for the install. */
+function receiptKeyOf(key: string): string {
+  return `${key} pre-delete`;
+}
+
+function create(hook: Desired): Procedure {
+  const overlay = { metadata: { labels: { [OWNER_LABEL]: null } } };
+  const action = writeOf('create', hook, { overlay, generated: true });
+  return step('provide', hook.ref, { title: `Create ${describeRef(hook.ref)}, for the pre-delete hooks`, action });
+}
+
+function run(job: Desired): Procedure {
+  return runStep('pre-delete', job, {
+    title: `Run ${describeRef(job.ref)}, a pre-delete hook`,
+    why: 'hooks run in order of weight',
+    uses: undefined,
+    completes: { ...runOf(job), key: receiptKeyOf(job.key) },
+    wayOut: `Nothing has been deleted. Fix the Job in git, or if its work is done, annotate it ${Annotation.done}: "true". Then remove the target again.`,
+  });
+}
+
+function remove({ ref }: Desired): Procedure {
+  return step('withdraw', ref, {
+    title: `Delete ${describeRef(ref)}, which only the pre-delete hooks need`,
+    why: 'they have run',
+    action: { type: 'delete', propagation: 'Background' },
+    gate: gateOn(ref, { type: 'gone' }, 'gone', { essential: true }),
+  });
+}

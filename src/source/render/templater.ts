@@ -1,0 +1,203 @@
+// One chart with its values, in a sandbox, ready to be rendered as often as it takes.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Manifest } from '../../base/manifest.js';
+import { type Json, leavesOf } from '../../kube/json.js';
+import { keyOfObject } from '../../kube/object.js';
+import type { HelmSource } from '../config.generated.js';
+import { missing } from '../list-files.js';
+import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';
+import type { RenderContext } from '../reading.js';
+import type { SourceTree } from '../tree.js';
+import { decodeText } from '../yaml/decode.js';
+import { documentsIn, valuesIn } from '../yaml/documents.js';
+import { type Helm, type PlacedChart, placeChart } from './chart.js';
+import { withSecretChecksums } from './checksums.js';
+import { asYaml, type WithDecoy } from './decoys.js';
+import { differingPaths, withSecretPaths } from './differences.js';
+import { renderFailure } from './failure.js';
+import { callsLookup, Lookups, renderWithLookups } from './lookups.js';
+import { type ProgramResult, requireProgram, run } from './programs.js';
+import type { Sandbox } from './sandbox.js';
+import { decrypt } from './sops.js';
+import { setRevision, type Traits, traitsOf } from './templates.js';
+import { withStableNames, withUnstablePaths } from './unstable.js';
+
+/** A file of the repository, of another tree or of the chart itself, or the values themselves. */
+export type Values =
+  string | { file: string; tree: SourceTree } | { inChart: string; optional?: boolean } | WithDecoy<Json>;
+
+export interface ChartRequest extends Omit<HelmSource, 'values'> {
+  values?: Values[];
+  /** More for `helm template`. */
+  flags?: string[];
+}
+
+export function labelOf({ chart, version }: ChartRequest): string {
+  return version ? `${chart}@${version}` : chart;
+}
+
+export class Templater {
+  readonly traits: Traits;
+  private readonly lookups?: Lookups;
+
+  private constructor(
+    private readonly sandbox: Sandbox,
+    private readonly helm: Helm,
+    private readonly request: ChartRequest,
+    private readonly around: RenderContext,
+    readonly chart: PlacedChart,
+    private readonly valueFiles: string[],
+  ) {
+    this.traits = traitsOf(sandbox.dir);
+    if (request.lookup && around.cluster && this.traits.looksUp)
+      this.lookups = new Lookups(around.cluster, sandbox.reading.secrets);
+  }
+
+  static async open(sandbox: Sandbox, request: ChartRequest, around: RenderContext): Promise<Templater> {
+    const { env } = sandbox.reading;
+    const program = requireProgram('helm', env, labelOf(request));
+    const nowhere = join(sandbox.dir, 'nowhere');
+    const inherited = Object.entries(env).filter(([name]) => !name.startsWith('HELM_KUBE'));
+    const confined = {
+      ...Object.fromEntries(inherited),
+      HELM_PLUGINS: nowhere,
+      KUBECONFIG: nowhere,
+      HELM_DEBUG: 'false',
+    };
+    const helm: Helm = (args, more) => run(program, args, sandbox.dir, { ...confined, ...more });
+    const chart = await placeChart({ sandbox, helm, source: request });
+    const valueFiles: string[] = [];
+    for (const [index, values] of (request.values ?? []).entries())
+      valueFiles.push(...(await placeValues(sandbox, chart, values, `values/${index}`)));
+    return new Templater(sandbox, helm, request, around, chart, valueFiles);
+  }
+
+  /** Renders twice, to learn which fields are generated, and again with decoys for each kind of secret that it was given. */
+  async render(revision = 1): Promise<ParsedManifests> {
+    const { lookups, sandbox } = this;
+    if (revision > 1) setRevision(sandbox.dir, revision);
+    const args = this.args(revision > 1);
+    const template = (TZ: string, answer = lookups?.truly): Promise<ProgramResult> => {
+      const helm: Helm = (all, env) => this.helm(all, { ...env, TZ });
+      return answer ? renderWithLookups(helm, args, sandbox.dir, answer) : helm(args);
+    };
+    // A time must differ between the two, down to its date and up to its second.
+    const later = this.traits.readsTheClock ? sleep(2000) : Promise.resolve();
+    const outcomes = await Promise.all([template('Etc/GMT+12'), later.then(() => template('Etc/GMT-14'))]);
+    const [first, second] = [this.read(outcomes[0]), this.read(outcomes[1])];
+    const { errors, ...stable } = withUnstablePaths(first.manifests, second.manifests);
+    const decoysOf = (outcome: ProgramResult): Manifest[] =>
+      'output' in outcome ? withStableNames(this.read(outcome).manifests, second.manifests) : [];
+
+    let { manifests } = stable;
+    if (lookups?.hasFound) {
+      const marked = withSecretPaths(manifests, decoysOf(await template('Etc/GMT+12', lookups.withDecoys)));
+      manifests = marked.map((one) => ({ ...one, lookedUpPaths: one.secretPaths }));
+    }
+    if (sandbox.swapFor('decoy')) manifests = withSecretPaths(manifests, decoysOf(await template('Etc/GMT+12')));
+    return { ...first, manifests: withSecretChecksums(manifests), errors: [...first.errors, ...errors] };
+  }
+
+  /** An install, with only its objects' names to be relied on. */
+  async sketch(): Promise<Manifest[]> {
+    const outcome = await this.helm(this.args(false));
+    return 'output' in outcome ? this.read(outcome).manifests : [];
+  }
+
+  /** What Helm would tell it, that would change its output. */
+  async questions(): Promise<string[]> {
+    const [looksUp, readsItsRelease] = await Promise.all([
+      this.traits.looksUp && callsLookup(this.helm, this.args(false), this.sandbox.dir),
+      this.traits.readsItsRelease && this.differsAsUpgrade(),
+    ]);
+    return [...(readsItsRelease ? ['.Release.IsInstall', '.Release.IsUpgrade'] : []), ...(looksUp ? ['lookup'] : [])];
+  }
+
+  private async differsAsUpgrade(): Promise<boolean> {
+    const [first, second, outcome] = await Promise.all([this.sketch(), this.sketch(), this.helm(this.args(true))]);
+    if ('failure' in outcome) return true;
+    const upgrades = new Map(
+      withStableNames(this.read(outcome).manifests, second).map(({ object }) => [keyOfObject(object), object]),
+    );
+    const { manifests } = withUnstablePaths(first, second);
+    return (
+      upgrades.size !== manifests.length ||
+      manifests.some(({ object, unstablePaths = [] }) => {
+        const other = upgrades.get(keyOfObject(object));
+        return (
+          !other ||
+          Math.max(differingPaths(object, other).length, differingPaths(other, object).length) > unstablePaths.length
+        );
+      })
+    );
+  }
+
+  private args(isUpgrade: boolean): string[] {
+    const { release, namespace, skipCrds, flags = [] } = this.request;
+    const { version, apiVersions } = this.around;
+    return [
+      ...['template', `--namespace=${namespace ?? this.around.namespace}`],
+      ...(skipCrds ? [] : ['--include-crds']),
+      ...(isUpgrade ? ['--is-upgrade'] : []),
+      ...(version ? [`--kube-version=${version}`] : []),
+      ...apiVersions.map((apiVersion) => `--api-versions=${apiVersion}`),
+      ...this.valueFiles.map((file) => `--values=${file}`),
+      ...[...flags, '--', release, `./${this.chart.folder}`],
+    ];
+  }
+
+  private read(outcome: ProgramResult): ParsedManifests {
+    const { dir, reading } = this.sandbox;
+    const file = labelOf(this.request);
+    if ('output' in outcome) return byTemplate(outcome.output.toString(), file);
+    const settings = [...this.valueFiles, `${this.chart.folder}/values.yaml`].flatMap((one) =>
+      settingsIn(join(dir, one)),
+    );
+    const next = 'For its whole message, run "helm template" on this chart.';
+    const values = [...settings, ...reading.secrets];
+    throw renderFailure({ program: 'helm', file, stderr: outcome.failure, scratch: dir, values, next });
+  }
+}
+
+async function placeValues(sandbox: Sandbox, chart: PlacedChart, values: Values, folder: string): Promise<string[]> {
+  const { reading } = sandbox;
+  if (typeof values === 'object' && 'plain' in values) {
+    sandbox.writeVariants(`${folder}/inline.yaml`, { plain: asYaml([values.plain]), decoy: asYaml([values.decoy]) });
+    return [`${folder}/inline.yaml`];
+  }
+  if (typeof values === 'object' && 'inChart' in values) {
+    const file = join(chart.folder, join('/', values.inChart));
+    return values.optional && !existsSync(join(sandbox.dir, file)) ? [] : [file];
+  }
+  const { file: path, tree } = typeof values === 'string' ? { file: values, tree: reading.tree } : values;
+  const found = await tree.find(path);
+  if (found?.type !== 'file') throw missing(tree, path);
+  reading.paths.add(path);
+  const text = decodeText(await found.read(), path);
+  // Helm would refuse the same, but less clearly.
+  documentsIn(text, path);
+  const decrypted = await decrypt(reading, path, text);
+  // Helm would split a name at its commas.
+  const file = `${folder}/${path.replace(/[^\w./-]/g, '_')}`;
+  if (decrypted) sandbox.writeVariants(file, decrypted);
+  else sandbox.write(file, text);
+  return [file];
+}
+
+function settingsIn(place: string): string[] {
+  return existsSync(place) ? leavesOf(valuesIn(readFileSync(place, 'utf8'), place)) : [];
+}
+
+/** Helm heads the output of each template with its path, from the chart's own name on. */
+function byTemplate(output: string, chart: string): ParsedManifests {
+  const [, ...parts] = output.split(/^# Source: [^/\n]+\/(.+)\n/m);
+  const pairs = parts.flatMap((path, index) => (index % 2 === 0 ? [[path, parts[index + 1] ?? ''] as const] : []));
+  return combine(pairs.map(([path, text]) => parseRendered(text, `${chart}/${path}`)));
+}
+
+/** Helm installs what is there before it renders the templates, and never deletes it. */
+export function isInCrdsFolder({ origin: { file } }: Manifest): boolean {
+  return /\/crds\//.test(file) && !/\/templates\//.test(file);
+}
