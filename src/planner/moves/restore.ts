@@ -13,7 +13,7 @@ import {
   SNAPSHOT_JOBS,
   snapshotNameOf,
 } from '../../kube/marks.js';
-import { describeRef, type KubeObject, keyOf, nameInKey, refOf } from '../../kube/object.js';
+import { describeRef, type KubeObject, keyOf, keyOfObject, nameInKey, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { atLeast } from '../../kube/quantity.js';
@@ -203,9 +203,9 @@ export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Rem
 /** Once git no longer asks for a restore, the same snapshot can be asked for again. */
 export async function clearRestoreMarks(
   { reader, moves, desired, unselected }: Facts,
-  { ref, manifest, key }: Desired,
+  { ref, manifest }: Desired,
 ): Promise<ObjectPlan> {
-  if (moves.byUser.has(key) || !hasStorage(manifest)) return {};
+  if (!hasStorage(manifest)) return {};
   const claims = orNone(await reader.list(Kinds.Claim, ref.namespace));
   const isAskedFor = (claim: Claim): boolean =>
     [...desired.values(), ...unselected.values()].some(
@@ -218,7 +218,8 @@ export async function clearRestoreMarks(
         title: `Forget that ${describeRef(refOf(claim))} was restored`,
         action: {
           type: 'patch',
-          uid: claim.metadata.uid,
+          // A claim that moves is another by then.
+          uid: moves.byDestination.has(keyOfObject(claim)) ? undefined : claim.metadata.uid,
           patch: { metadata: { annotations: { [RESTORED_FROM]: null } } },
         },
       }),
