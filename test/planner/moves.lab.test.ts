@@ -330,3 +330,37 @@ test.concurrent('a member that comes after the plan makes it stale, and a claim 
   await applyCleanly(s);
   await expectVolumes(s, 'Bound Delete data-db-0', 'Released Retain data-db-0 kept');
 });
+
+test.concurrent('a copier that a kill has left running is not taken for the server', async ({ s, expect }) => {
+  await install(s, store('db', { replicas: 1 }));
+  await deploy(s, store('db', { replicas: 1, size: '1Gi', annotations: COPY }));
+  const copies = async () => {
+    const jobs = (await planOf(s)).targets[0].steps.flatMap(({ action }) =>
+      action?.manifest?.kind === 'Job' ? action.manifest : [],
+    );
+    return jobs.map(({ spec: { template } }) => [
+      template.spec.containers[0].args[0],
+      'podAffinity' in template.spec.affinity,
+    ]);
+  };
+  expect(await copies()).toEqual([
+    ['check', true],
+    ['precopy', true],
+    ['copy', false],
+  ]);
+
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    ({ method, resource }) => method === 'DELETE' && resource === 'persistentvolumeclaims',
+    kill('before', () => run.child),
+  );
+  const run = s.start(['apply', ...s.target, '--yes'], { kubeconfig: proxy.kubeconfig });
+  await run.finished;
+  await s.run(['unlock', ...s.target]);
+  await s.api.create(pod('copier', { claims: ['data-db-0'] }));
+  await s.kubectl(['wait', '--for=condition=Ready', 'pod/copier']);
+  expect(await copies()).toEqual([
+    ['check', false],
+    ['copy', false],
+  ]);
+});

@@ -6,6 +6,7 @@ import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
 import { belongsTo, isActive, mountedClaims, podTemplateOf } from '../../kube/pods.js';
 import { parseQuantity } from '../../kube/quantity.js';
+import { selects } from '../../kube/selector.js';
 import { orNone } from '../cluster-reader.js';
 import { exceedsQuota, lacksPermission, reasonOf, webhookCannotAnswer } from '../compare/refusals.js';
 import { requestOf } from '../data/claims.js';
@@ -107,11 +108,15 @@ async function podOn(
   claim: Claim,
   user: Workload | undefined,
 ): Promise<Record<string, string> | undefined> {
-  const pods = orNone(await reader.list(Kinds.Pod, claim.metadata.namespace));
+  if (!user) return undefined;
+  // Another's pod on the claim, such as a copier that a kill has left, is no sign that the workload runs.
+  const pods = orNone(await reader.list(Kinds.Pod, claim.metadata.namespace)).filter(({ metadata }) =>
+    selects(selectorOf(user), metadata.labels),
+  );
   const pod = pods.find(
     (one) => isActive(one) && valueAt(one, ['spec', 'nodeName']) && mountedClaims(one).includes(claim.metadata.name),
   );
-  if (!pod || !user) return undefined;
+  if (!pod) return undefined;
   const isMember = belongsTo(pod, { kind: Kinds.StatefulSet.kind, name: user.metadata.name });
   return isMember ? { 'statefulset.kubernetes.io/pod-name': pod.metadata.name } : selectorOf(user).matchLabels;
 }
