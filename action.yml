@@ -16,12 +16,14 @@ inputs:
     description: The config that lists the targets. By default, gateplan.yaml.
   target:
     description: Only these targets of the config. By default, all.
+  worktree:
+    description: Set to true to plan the files on disk, such as those that an earlier step has rendered, and not the commit.
   kubeconfig:
     description: The path of a kubeconfig, or its content from a secret. By default, $KUBECONFIG or ~/.kube/config.
   context:
     description: The kubeconfig context. By default, the target's, or the current one.
   token:
-    description: Reads and writes the comment. Plan and apply must use the same identity.
+    description: Reads and writes the comment, and moves a deployBranch. Plan and apply must use the same identity.
     default: ${{ github.token }}
   allow:
     description: Risks to accept, each RISK, RISK:Kind/name or RISK:namespace/Kind/name.
@@ -75,6 +77,7 @@ runs:
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_TARGET: ${{ inputs.target }}
+        INPUT_WORKTREE: ${{ inputs.worktree }}
         INPUT_KUBECONFIG: ${{ inputs.kubeconfig }}
         INPUT_CONTEXT: ${{ inputs.context }}
         INPUT_TOKEN: ${{ inputs.token }}

@@ -39,7 +39,7 @@ export function decide(fresh: Plan, unfinished: Map<string, Plan>, approval: App
   const resumed = new Map<string, Plan>();
   const refused: TargetPlan[] = [];
   for (const target of fresh.targets) {
-    if (!isBlocked(target) && (!hasWork(target) || approves(approval, target))) continue;
+    if (!isBlocked(target) && (!hasWork(target) || onlyWaits(target) || approves(approval, target))) continue;
     const begun = unfinished.get(target.name);
     // A workflow that applies any push wants this push, and not the rest of an earlier one.
     const isOurs = approval.by !== 'workflow' || begun?.source.commit === fresh.source.commit;
@@ -52,6 +52,11 @@ export function decide(fresh: Plan, unfinished: Map<string, Plan>, approval: App
       ? refused.flatMap((target) => differenceFrom(approval.review, target) ?? [])
       : [];
   return { type: 'refuse', reason: reasonFor(approval, refused), differences };
+}
+
+/** Its reconciler applies the merge, whoever approves. */
+function onlyWaits({ reconciler, steps }: TargetPlan): boolean {
+  return reconciler !== undefined && steps.every(({ handOver }) => handOver === 'confirm');
 }
 
 function approves(approval: Approval, { name, digest }: TargetPlan): boolean {

@@ -8,7 +8,7 @@ const MODES = ['plan', 'apply', 'drift'] as const;
 export type Mode = (typeof MODES)[number];
 
 export interface Inputs {
-  source: Pick<PlanOptions, 'files' | 'name' | 'namespace' | 'config' | 'targets' | 'context' | 'allow'>;
+  source: Pick<PlanOptions, 'files' | 'name' | 'namespace' | 'config' | 'targets' | 'context' | 'allow' | 'worktree'>;
   /** A path, or the content of a file. */
   kubeconfig?: string;
   token?: string;
@@ -52,6 +52,7 @@ export function readInputs(env: NodeJS.ProcessEnv): Inputs {
       targets: list('target'),
       context: text('context'),
       allow: list('allow'),
+      worktree: choice('worktree', ['true', 'false']) === 'true' || undefined,
     },
     kubeconfig: text('kubeconfig'),
     token: text('token') ?? (env.GITHUB_TOKEN || undefined),

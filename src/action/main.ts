@@ -1,7 +1,7 @@
 // The GitHub Action: from the environment to one mode, with failures reported in one place.
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import { ExitCode, type Problem } from '../base/problem.js';
+import { ExitCode, isNotice, type Problem } from '../base/problem.js';
 import type { ApplyEvent } from '../plan/events.js';
 import { errorBlocks } from '../report/comment/outcome.js';
 import { Comments } from './comments.js';
@@ -53,7 +53,7 @@ function openJob({ env, signal, tell, failureOf }: ActionEnvironment, runner: Ru
 
   const [workspace, temp] = [resolve(env.GITHUB_WORKSPACE || '.'), env.RUNNER_TEMP || tmpdir()];
   const mask = (secret: string): void => runner.mask(secret);
-  const warn = (problem: Problem): void => runner.annotate('warning', problem);
+  const warn = (problem: Problem): void => runner.annotate(isNotice(problem) ? 'notice' : 'warning', problem);
   const api = new GitHubApi(
     env.GITHUB_API_URL || 'https://api.github.com',
     inputs.token,
@@ -66,6 +66,7 @@ function openJob({ env, signal, tell, failureOf }: ActionEnvironment, runner: Ru
     kubeconfig: inputs.kubeconfig && kubeconfigPath(inputs.kubeconfig, { workspace, temp, mask }),
     timeoutSeconds: inputs.timeoutSeconds,
     lockTimeoutSeconds: inputs.lockTimeoutSeconds,
+    gitToken: inputs.token,
     env,
     signal,
     host: { warn, tell },

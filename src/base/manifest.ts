@@ -1,5 +1,6 @@
 import type { KubeObject } from '../kube/object.js';
 import type { Path } from '../kube/path.js';
+import type { Application } from './application.js';
 import type { Origin } from './problem.js';
 
 /** An object as git describes it. */
@@ -16,6 +17,12 @@ export interface Manifest {
   lookedUpPaths?: Path[];
   /** The Helm release that rendered it. */
   release?: Release;
+  /** What Flux or Argo CD applies it as a part of. */
+  application?: Application;
+  /** That creates it if it is missing, and never updates or deletes it. */
+  isOnlyCreated?: boolean;
+  /** SOPS had no key for it, so its secret values are not git's. */
+  isSealed?: boolean;
 }
 
 export interface Release {

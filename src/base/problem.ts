@@ -18,6 +18,11 @@ export interface Problem {
   origin?: Origin;
 }
 
+/** It says what is about to happen, and finds no fault. */
+export function isNotice({ code }: Problem): boolean {
+  return code === 'fetching';
+}
+
 export const ExitCode = { ok: 0, error: 1, changes: 2, blocked: 3, stale: 4, failed: 5, locked: 6 } as const;
 export type ExitCode = (typeof ExitCode)[keyof typeof ExitCode];
 

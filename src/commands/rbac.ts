@@ -1,4 +1,6 @@
-import { Kinds } from '../kube/kinds.js';
+import type { Application } from '../base/application.js';
+import { Flux, helmChartOf, releaseOf } from '../kube/flux.js';
+import { isKind, Kinds } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import { asksForMove, formerRefOf } from '../planner/moves/declared.js';
 import { dryRunOnlyPolicy, type ManagedObjects, rolesFor } from '../setup/roles.js';
@@ -17,13 +19,23 @@ export interface TargetRoles {
   applier: KubeObject[];
 }
 
+/** What is read to render an application, and is written to pause it and hand it back. */
+function usedBy({ ref, object, inputs, repository }: Application): ManagedObjects['objects'] {
+  const isRelease = object && isKind(ref, Flux.HelmRelease);
+  const ofHelm = isRelease
+    ? [{ ...Kinds.Secret, namespace: releaseOf(object).storageNamespace }, helmChartOf(object)]
+    : [];
+  const read = [...inputs, ...ofHelm].flatMap((one) => (one ? { ...one, isOnlyRead: true } : []));
+  return [...read, ...[object && ref, repository].flatMap((one) => one ?? [])];
+}
+
 /** The least roles with which each target, as it is now, can be planned and applied. It writes nothing. */
 export function rbac(options: SourceOptions): Promise<TargetRoles[]> {
   return inWorkspace(options, async (workspace) => {
     const { tree, targets } = await selectTargets(workspace, options);
     const results: TargetRoles[] = [];
     for (const target of targets) {
-      const { cluster, identity, catalog, desired } = await loadTarget(workspace, tree, target);
+      const { cluster, identity, catalog, desired, applications } = await loadTarget(workspace, tree, target);
       const { inventory } = await readState(cluster, identity);
       const inGit = [...desired.values()];
       const snapshots = inGit
@@ -36,6 +48,7 @@ export function rbac(options: SourceOptions): Promise<TargetRoles[]> {
         ...inGit.map(({ ref, annotations }) => ({ ...ref, runsWhileStopped: annotations.whileStopped.length > 0 })),
         ...[...inventory.values()].map(({ object }) => object),
         ...snapshots,
+        ...applications.flatMap(usedBy),
         ...moving,
       ];
       const managed: ManagedObjects = { ...identity, objects, pluralOf: (kind) => catalog.find(kind)?.plural };

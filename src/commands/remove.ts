@@ -22,7 +22,12 @@ export async function planRemovalIn(workspace: Workspace, options: Omit<PlanOpti
   // The config's consent was given to other changes than this.
   return planSelection(
     workspace,
-    { ...selection, targets: [{ ...target, sources: [], formerSources: target.sources, after: [], allow: [] }] },
+    {
+      ...selection,
+      targets: [
+        { ...target, sources: [], formerSources: target.sources, after: [], allow: [], deployBranch: undefined },
+      ],
+    },
     options,
   );
 }

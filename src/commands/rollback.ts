@@ -1,3 +1,4 @@
+import { reconcilerOf } from '../base/application.js';
 import { GateplanError } from '../base/problem.js';
 import { sealed } from '../plan/digest.js';
 import type { Finding, Plan } from '../plan/model.js';
@@ -22,6 +23,10 @@ export function planRollback(options: RollbackOptions): Promise<Plan> {
 export async function planRollbackIn(workspace: Workspace, options: RollbackOptions): Promise<Plan> {
   const current = await selectTargets(workspace, options);
   const target = onlyTarget(current, 'rolled back');
+  if (reconcilerOf(target.sources)) {
+    const message = `${target.name} is applied from git by its reconciler, which would undo a rollback at once.`;
+    throw new GateplanError({ code: 'no-rollback', message, next: 'Revert the commit, and apply that.' });
+  }
   const { cluster, ref } = await reachState(workspace, target);
   const commit = options.to ?? commitBefore((await readState(cluster, ref)).history);
   if (!commit) {

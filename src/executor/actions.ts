@@ -31,7 +31,7 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
     case 'create':
       return cluster.apply(onlyIfAbsent(bodyOf(action, write)), {
         beforeSend,
-        manager: action.manifest && !action.generated ? MANAGER : SEQUENCE_MANAGER,
+        manager: action.manager ?? (action.manifest && !action.generated ? MANAGER : SEQUENCE_MANAGER),
       });
     case 'apply': {
       const current = await withOwnershipMoved(action, write, { beforeSend });
@@ -39,7 +39,7 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
       // Both are needed to mean "this object, as I saw it": with no object, a resourceVersion alone is ignored.
       return cluster.apply(
         { ...body, metadata: { ...body.metadata, uid, resourceVersion: current?.metadata.resourceVersion } },
-        { beforeSend },
+        { beforeSend, manager: action.manager },
       );
     }
     case 'patch': {
@@ -86,7 +86,7 @@ function heldBy({ hold, object }: Write): Hold {
 
 /** Moves field ownership as the action asks, before its apply. */
 async function withOwnershipMoved(
-  { inherit = [], disown = [] }: WriteAction,
+  { inherit = [], disown = [], manager = MANAGER }: WriteAction,
   { cluster, object, live }: Write,
   options: WriteOptions,
 ): Promise<KubeObject | undefined> {
@@ -96,7 +96,7 @@ async function withOwnershipMoved(
     (entry: ManagedFieldsEntry): boolean =>
       managers.includes(entry.manager) && !entry.subresource;
   if (!live || !entries.some(isAmong([...inherit, ...disown]))) return live;
-  const inherited = entries.some(isAmong(inherit)) ? inheritedOwnership(live, inherit, MANAGER) : entries;
+  const inherited = entries.some(isAmong(inherit)) ? inheritedOwnership(live, inherit, manager) : entries;
   const managedFields = inherited.filter((entry) => !isAmong(disown)(entry)) as unknown as Json;
   return cluster.patch(
     object.ref,

@@ -19,7 +19,8 @@ import type { StepContext } from './step-context.js';
 import { StepRunner } from './step-runner.js';
 import { Writer } from './writer.js';
 
-export interface Settings extends Pick<StepContext, 'clusters' | 'redactor' | 'wait' | 'timeoutSeconds' | 'tell'> {
+export interface Settings
+  extends Pick<StepContext, 'clusters' | 'redactor' | 'wait' | 'timeoutSeconds' | 'tell' | 'commit' | 'push'> {
   concurrency: number;
   signal?: AbortSignal;
   confirmStage?(stage: { target: string; number: number; steps: StepLabel[] }): Promise<boolean>;
@@ -144,8 +145,8 @@ export async function passGates(finished: TargetPlan, settings: Settings): Promi
 }
 
 /** Only some gates stay open: pods are not gone for good, and Jobs vanish. */
-function lastingGateOf({ id, title, cluster, object, gate, onFailure }: Step): Step {
-  const step = { id, title, cluster, object, needs: [] };
+function lastingGateOf({ id, title, cluster, object, gate, onFailure, handOver }: Step): Step {
+  const step = { id, title, cluster, object, handOver, needs: [] };
   const lasts = gate && !onFailure && (!gate.essential || gate.check.type === 'claims');
   return lasts ? { ...step, gate, title: object ? `Check ${describeRef(object)}` : title } : step;
 }
@@ -192,7 +193,7 @@ function stageKeeper(
   let previous: Promise<unknown> = Promise.resolve();
   return async (step) => {
     const number = stages.get(step.id) ?? 0;
-    if (!step.action) return true;
+    if (!step.action && step.handOver !== 'push') return true;
     if (!answers.has(number)) {
       const labels = steps.flatMap(({ id, title }, index) =>
         stages.get(id) === number ? { id, title, number: index + 1 } : [],

@@ -36,7 +36,9 @@ export function plannedObjectsOf(
     const { object: ref, action, cluster } = step;
     if (!ref || !action || isProbe(action) || step.turn) continue;
     const id = plannedObjectId(ref, cluster);
-    const object = planned.get(id) ?? { id, ref, cluster, change: changeOf.get(id), writes: [] };
+    const object = planned.get(id) ?? { id, ref, cluster, writes: [] };
+    // A reconciler's own object is paused and resumed, however far its change has come.
+    if (!step.handOver) object.change = changeOf.get(id);
     planned.set(id, object);
     object.writes.push(step);
     if ('manifest' in action && action.manifest) {

@@ -2,9 +2,9 @@
 
 import { randomUUID } from 'node:crypto';
 import { listFieldsOf } from '../kube/atomic-lists.js';
-import { type KubeObject, keyOf, keyOfObject } from '../kube/object.js';
+import { type KubeObject, keyOf, keyOfObject, refOf } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
-import type { Path } from '../kube/path.js';
+import { type Path, withValuesFrom } from '../kube/path.js';
 import { appliedHashOf } from '../plan/applied-hash.js';
 import {
   type Entry,
@@ -181,7 +181,9 @@ function generatedKeysMeanwhile(object: PlannedObject, earlier: InventoryItem | 
 function isManaged({ cluster, writes }: PlannedObject): boolean {
   return (
     cluster === MAIN_CLUSTER &&
-    writes.some(({ action }) => action && 'manifest' in action && action.manifest && !action.generated)
+    writes.some(
+      ({ action }) => action && 'manifest' in action && action.manifest && !action.generated && !action.manager,
+    )
   );
 }
 
@@ -192,13 +194,16 @@ function subjectsOf({ object, gate, cluster }: Step): string[] {
   return cluster === MAIN_CLUSTER ? [...(object ? [keyOf(object)] : []), ...watched] : [];
 }
 
-function holdOn(live: KubeObject, { jobs, movesTo }: HoldEntry, { holds, receipts }: TargetState): Hold {
+function holdOn(live: KubeObject, { jobs, movesTo, only }: HoldEntry, { holds, receipts }: TargetState): Hold {
   const earlier = holds.get(keyOfObject(live));
   // A Job that never started has left no mark on the data, and may since have left git.
   const started = earlier?.jobs.filter((job) => receipts.has(job)) ?? [];
   const { uid, managedFields, deletionTimestamp } = live.metadata;
   const view = viewOf(live);
-  const copy = { ...view, metadata: { ...view.metadata, uid, managedFields } };
+  const { apiVersion, kind, namespace, name } = refOf(live);
+  const copy = only
+    ? withValuesFrom({ apiVersion, kind, metadata: { namespace, name, uid } }, live, only)
+    : { ...view, metadata: { ...view.metadata, uid, managedFields } };
   return {
     original: earlier?.original ?? copy,
     object: deletionTimestamp && earlier ? earlier.object : copy,

@@ -20,6 +20,9 @@ export interface StepContext {
   observer: Observer;
   /** Absent when only gates are run. */
   writing?: { writer: Writer; recorder: Recorder; limit: LimitFunction };
+  commit?: string;
+  /** Moves the target's `deployBranch` to the commit, and says what it did. */
+  push?(): Promise<string>;
   halt: Halt;
   redactor: Redactor;
   wait: boolean;

@@ -10,6 +10,7 @@ import { startStopwatch } from '../state/stopwatch.js';
 import { withVolumeNamed } from './new-volumes.js';
 import { isJournaled, type PlannedObject, plannedObjectId, withProbeRevealed } from './planned-objects.js';
 import type { Probe } from './probe.js';
+import { forThisRun } from './run-values.js';
 import type { Ending, StepContext } from './step-context.js';
 import { StepGates } from './step-gates.js';
 import { forKnownMember, forMember, receiptsFor, withOldPods } from './turns.js';
@@ -38,7 +39,7 @@ export class StepRunner {
   }
 
   readonly run = async (step: Step, written: () => void): Promise<boolean> => {
-    const { superseded, secrets, halt, admit, tell, target } = this.context;
+    const { superseded, secrets, commit, halt, admit, tell, target } = this.context;
     const { id, number, title } = this.results.get(step.id) as StepResult;
     const label = { id, number, title };
     if (!superseded.has(id) && (halt.stops(step) || !(await admit(step)))) return false;
@@ -50,8 +51,8 @@ export class StepRunner {
     };
     const ending: Ending = superseded.has(id)
       ? { outcome: 'skipped', detail: 'done by an earlier run' }
-      : await this.takeTurn(withProbeRevealed(step, secrets), label, begin, written).catch((error) =>
-          this.endingFor(step, error),
+      : await this.takeTurn(forThisRun(withProbeRevealed(step, secrets), commit), label, begin, written).catch(
+          (error) => this.endingFor(step, error),
         );
     if (ending.outcome === 'not-started') return false;
 
@@ -97,6 +98,10 @@ export class StepRunner {
   private async carryOut(planned: Step, label: StepLabel, begin: () => void, written: () => void): Promise<Ending> {
     const { observer, writing, halt, wait } = this.context;
     const { step, object } = await this.resolve(planned);
+    if (step.handOver === 'push' && writing) {
+      begin();
+      return { outcome: 'done', detail: await this.context.push?.() };
+    }
     if (step.ifHeld && !writing?.recorder.state.holds.has(object?.id ?? ''))
       return { outcome: 'skipped', detail: 'it was not touched' };
     if (writing?.recorder.hasFailed(step)) {

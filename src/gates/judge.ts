@@ -17,6 +17,7 @@ import { judgePod } from './pod.js';
 import { judgePodsGone } from './pods-gone.js';
 import { judgeProfile } from './profile.js';
 import { judgePulled } from './pulled.js';
+import { judgeArrived, judgeReconciler } from './reconciler.js';
 import { judgeRollout } from './rollout.js';
 import { judgeAddress, judgeEndpoints, judgeServing } from './service.js';
 import { judgeTemplateObserved } from './template-observed.js';
@@ -101,8 +102,16 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
       return unanswered(observation) ?? judgeDeletesOnly(check, observation);
     case 'unneeded':
       return unanswered(observation) ?? judgeUnneeded(check, observation);
-    case 'all':
-      return allOf(check.checks.map((part) => judgeCheck(part, observation)));
+    case 'arrived':
+      return each((object) => judgeArrived(object, check, observation));
+    case 'reconciler':
+      return unanswered(observation) ?? judgeReconciler(check, observation);
+    case 'all': {
+      const verdicts = check.checks.map((part) => judgeCheck(part, observation));
+      // A failure of what an object was before its reconciler came says nothing.
+      const awaited = verdicts.find(({ state }, index) => check.checks[index]?.type === 'arrived' && state !== 'open');
+      return awaited ?? allOf(verdicts);
+    }
   }
 }
 

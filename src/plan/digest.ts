@@ -1,6 +1,16 @@
 import { createHash } from 'node:crypto';
 import { canonicalJson } from '../kube/json.js';
-import { type Check, type Gate, PLAN_FORMAT, PLAN_VERSION, type Plan, type Step, type TargetPlan } from './model.js';
+import { keyOf } from '../kube/object.js';
+import {
+  type Check,
+  type Gate,
+  PLAN_FORMAT,
+  PLAN_VERSION,
+  type Plan,
+  type Ref,
+  type Step,
+  type TargetPlan,
+} from './model.js';
 
 export function sha256(value: unknown): string {
   return createHash('sha256').update(canonicalJson(value)).digest('hex');
@@ -16,16 +26,46 @@ export function digestOf(target: Omit<TargetPlan, 'digest'>): string {
   const add = (part: unknown): void => void hash.update(`${canonicalJson(part)}\n`);
   const { name, namespace, basis, secrets, version, only } = target;
   const clusters = Object.entries(target.clusters).map(([alias, { id }]) => [alias, id]);
-  add({ version, name, namespace, basis, secrets, only, clusters: Object.fromEntries(clusters) });
-  for (const { action, object, cluster, fields, live } of target.changes) {
+  const { changes, steps, findings } = target.reconciler ? whatGateplanDoes(target) : target;
+  add({
+    version,
+    name,
+    namespace,
+    basis,
+    secrets,
+    only,
+    deployBranch: target.deployBranch,
+    clusters: Object.fromEntries(clusters),
+  });
+  for (const { action, object, cluster, fields, live } of changes) {
     // A field with no prior value is either in the manifest, which the steps hold, or one that the server fills in.
     const prior = fields.filter((field) => field.before !== undefined).map(({ path, before }) => ({ path, before }));
     add({ action, object, cluster, uid: live?.uid, prior });
   }
-  for (const step of target.steps) add(version === undefined ? step : withoutProse(step));
+  for (const step of steps) add(version === undefined ? step : withoutProse(step));
   for (const { on, steps } of target.fallbacks ?? []) add({ on, steps: steps.map(withoutProse) });
-  for (const { risk, object } of target.findings) if (risk) add({ risk, object });
+  for (const { risk, object } of findings) if (risk) add({ risk, object });
   return `sha256:${hash.digest('hex')}`;
+}
+
+type Covered = Pick<TargetPlan, 'changes' | 'steps' | 'findings'>;
+
+/** Unless it waits for a branch, a reconciler may have made any part of its own changes between a merge and its plan. */
+function whatGateplanDoes({ changes, steps, findings, deployBranch, basis }: Omit<TargetPlan, 'digest'>): Covered {
+  const waits = new Set(steps.flatMap(({ id, handOver, action }) => (handOver === 'confirm' && !action ? id : [])));
+  const written = new Set(
+    steps.flatMap(({ object, action, handOver }) => (object && action && !handOver ? keyOf(object) : [])),
+  );
+  const isCovered = ({ object }: { object?: Ref }): boolean =>
+    Boolean(deployBranch) || basis === 'commit' || written.has(object ? keyOf(object) : '');
+  return {
+    changes: changes.filter(isCovered),
+    steps: steps
+      .filter(({ id }) => !waits.has(id))
+      .map((step) => ({ ...step, needs: step.needs.filter((need) => !waits.has(need.step)) }))
+      .sort((left, right) => (left.id < right.id ? -1 : 1)),
+    findings: findings.filter(isCovered),
+  };
 }
 
 function withoutProse({

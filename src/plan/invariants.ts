@@ -5,6 +5,7 @@ import type { Problem } from '../base/problem.js';
 import { ungatedGrowth } from './invariants/claims.js';
 import { unfinishedDeletes, unreleasedHolds } from './invariants/deletes.js';
 import { StepGraph } from './invariants/graph.js';
+import { unsafeHandOvers } from './invariants/hand-over.js';
 import { unsafeMoves } from './invariants/moves.js';
 import { earlyReleases } from './invariants/releases.js';
 import { unfoundedAllowances, unreportedDataLoss } from './invariants/risks.js';
@@ -27,6 +28,7 @@ export function brokenInvariants(target: TargetPlan): Problem[] {
     ...unreleasedHolds(graph),
     ...unreportedDataLoss(target),
     ...unfoundedAllowances(target),
+    ...unsafeHandOvers(target, graph),
     // A plan is held to the rules of its own version, so that one which an earlier release began can be finished.
     ...(target.version === undefined
       ? []

@@ -39,6 +39,8 @@ export type Check =
   | TurnCheck
   | ProfileCheck
   | ClaimGroupsCheck
+  | ArrivedCheck
+  | ReconcilerCheck
   | AllCheck;
 export type Action = WriteAction | PatchAction | DeleteAction | EvictAction;
 /** A fact to keep in the target's state. */
@@ -83,6 +85,12 @@ export interface TargetPlan {
 
   /** For a removal: the sources of its pre-delete hooks. */
   formerSources?: Json[];
+  /** What applies the target. Changes that no step writes are its to make. */
+  reconciler?: 'flux' | 'argocd';
+  /** As in the config. */
+  deployBranch?: string;
+  /** With a `reconciler`: every application that git has. */
+  applications?: ApplicationSummary[];
   /** Targets that must have this commit first. */
   after: string[];
   /** `main`, and every member cluster that a step names. */
@@ -116,6 +124,20 @@ export interface TargetPlan {
   bookkeeping: Bookkeeping;
 }
 
+/** A Kustomization, HelmRelease or Application. */
+export interface ApplicationSummary {
+  object: Ref;
+  /** How many it makes. Absent if it could not be rendered. */
+  objects?: number;
+}
+
+export interface Ref {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
 export interface ClusterIdentity {
   context: string;
   /** The context was named, and was not just the current one. */
@@ -135,13 +157,8 @@ export interface DataRow {
   /** Before the plan. */
   size?: string;
   message: string;
-}
-
-export interface Ref {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
+  /** As for a change. */
+  application?: Ref;
 }
 
 /** What a reviewer must not miss. */
@@ -150,6 +167,8 @@ export interface Consequence {
   object: Ref;
   cluster?: string;
   message: string;
+  /** As for a change. */
+  application?: Ref;
 }
 
 export interface Finding {
@@ -163,6 +182,8 @@ export interface Finding {
   origin?: Place;
   risk?: Risk;
   allowed?: boolean;
+  /** As for a change. */
+  application?: Ref;
 }
 
 export interface Place {
@@ -180,9 +201,11 @@ export interface Change {
   /** By a dry run; by our own comparison; or at its step, once what it needs exists. */
   checked: 'server' | 'local' | 'deferred';
   note?: string;
-  /** Empty for a create, whose object is in its step, and for a delete. */
+  /** Empty for a delete, and for a create whose object is in its step. */
   fields: FieldChange[];
   live?: Baseline;
+  /** The Kustomization, HelmRelease or Application that it is a part of. */
+  application?: Ref;
 }
 
 export interface FieldChange {
@@ -236,6 +259,10 @@ export interface Step {
   onFailure?: Entry[];
   /** What to do if it fails. It may span lines. */
   wayOut?: string;
+  /**
+   * Its part in working beside a reconciler. `push` moves the target's `deployBranch` to the plan's commit, and `confirm` only waits. In such a step, `<gateplan:commit>` stands for that commit, and `<gateplan:now>` for the time.
+   */
+  handOver?: 'pause' | 'push' | 'fetch' | 'resume' | 'confirm';
 }
 
 export interface Need {
@@ -517,6 +544,26 @@ export interface ClaimGroup {
   };
 }
 
+/**
+ * A reconciler has written `self`: it is another object than the plan saw, or one of these fields has moved. With no fields, any write counts. The query `application` says why it has not.
+ */
+export interface ArrivedCheck {
+  type: 'arrived';
+  uid?: string;
+  resourceVersion?: string;
+  fields: FieldChange[];
+}
+
+/** How far Flux or Argo CD has come with one of its own objects. */
+export interface ReconcilerCheck {
+  type: 'reconciler';
+  /** `undisturbed` is of a workload: none of its pods is to be replaced. */
+  stage: 'paused' | 'fetched' | 'applied' | 'converged' | 'undisturbed';
+  commit?: string;
+  /** Read this query in place of `self`. */
+  query?: string;
+}
+
 export interface AllCheck {
   type: 'all';
   checks: Check[];
@@ -554,6 +601,8 @@ export interface WriteAction {
   inherit?: string[];
   /** The object may be gone by then. */
   ifPresent?: boolean;
+  /** The field manager of the reconciler in whose place it is written. */
+  manager?: string;
 }
 
 /** A key of a new Secret that gets its value from the Secret that opened the same data before. */
@@ -602,6 +651,8 @@ export interface HoldEntry {
   /** Keys of the Jobs that run while it is held. */
   jobs: string[];
   movesTo?: Ref;
+  /** The only fields to keep. */
+  only?: FieldPath[];
 }
 
 export interface ReleaseEntry {

@@ -57,6 +57,9 @@ export function placeholderFor({ namespace, name }: Ref): string {
 /** What a step with a `turn` calls its member's ordinal, and the uid of that member's old pod. */
 export const CHOSEN = { ordinal: '<gateplan:ordinal>', uid: '<gateplan:uid>' };
 
+/** What a step with `handOver` calls the plan's commit, and the time of its write. */
+export const OF_THE_RUN = { commit: '<gateplan:commit>', now: '<gateplan:now>' };
+
 /** Until a member's turn is over, the receipt of this key has the uid of its old pod. */
 export function turnKeyOf(set: string, ordinal: number | string): string {
   return `${set} member ${ordinal}`;

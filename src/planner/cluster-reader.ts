@@ -2,7 +2,7 @@ import type { Json } from '../kube/json.js';
 import type { KindRef, KubeObject, ObjectRef } from '../kube/object.js';
 
 export type DryRun =
-  | { type: 'apply'; object: KubeObject }
+  | { type: 'apply'; object: KubeObject; manager?: string }
   /** An apply that is refused with 409 if the object exists. */
   | { type: 'apply-new'; object: KubeObject }
   /** Refused with 409 if the object exists, but only after it is validated. */

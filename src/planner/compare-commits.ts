@@ -8,13 +8,15 @@ import { type KubeObject, keyOf } from '../kube/object.js';
 import type { Change, Consequence, Finding } from '../plan/model.js';
 import { assumeApplied } from './assumed-cluster.js';
 import type { ClusterReader } from './cluster-reader.js';
-import { changedFields } from './compare/changed-fields.js';
+import { changedFields, fieldsOfNew } from './compare/changed-fields.js';
 import { annotated } from './desired/annotate.js';
 import type { Desired } from './desired/desired.js';
 import { adoptGeneratedValues } from './desired/generated-values.js';
 import type { Planned } from './finish-plan.js';
 import { inheritGeneratedValues } from './moves/passwords.js';
 import { type PlannerInput, planTarget } from './plan-target.js';
+import { byApplication } from './reconcilers/grouping.js';
+import type { Reconciled } from './reconcilers/reconciled.js';
 
 const CLUSTER_SCOPED =
   /^(Cluster\w+|Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|FlowSchema|PriorityLevelConfiguration|(Storage|Priority|Runtime|Ingress|Gateway|VolumeSnapshot|VolumeAttributes)Class|(Validating|Mutating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
@@ -37,22 +39,28 @@ export function assumedDiscovery(objects: KubeObject[]): Discovery {
 const FROM_COMMITS = [
   ...['data-loss', 'stranded-data', 'credentials', 'in-use', 'major-upgrade'],
   ...['claims-differ', 'two-writers', 'shrink', 'config-unnoticed'],
+  ...['reconciler-first', 'reconciler-runs-job', 'remediation'],
 ];
 
 type Settings = Pick<PlannerInput, 'target' | 'catalog' | 'imageRules' | 'profiles' | 'ignore' | 'annotate' | 'allow'> &
-  Pick<ClusterReader, 'redact'>;
+  Pick<ClusterReader, 'redact'> & { reconciled?: Omit<Reconciled, 'deployedBy'> };
 
 export async function compareCommits(
   base: Map<string, Desired>,
   head: Map<string, Desired>,
   settings: Settings,
 ): Promise<Planned> {
-  const changes = changesBetween(base, head, settings);
+  const deployedBy = new Map(
+    [...base].flatMap(([key, { application }]) => (application ? [[key, application] as const] : [])),
+  );
+  const reconciled = settings.reconciled && { ...settings.reconciled, deployedBy };
+  const differences = changesBetween(base, head, settings);
   const { reader, state } = assumeApplied(base);
   const predecessors = await inheritGeneratedValues({ desired: head, reader, state });
   adoptGeneratedValues(head, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
-  const { consequences, data, findings } = await planTarget({
+  const { consequences, data, findings, ...planned } = await planTarget({
     ...settings,
+    reconciled,
     reader: { ...reader, redact: settings.redact },
     state,
     desired: head,
@@ -63,13 +71,14 @@ export async function compareCommits(
     allowedInConfig: [],
     refresh: true,
   });
+  const changes = reconciled ? asReconciled(head, differences, planned.changes) : differences;
   // What rests on an assumption may be wrong, so it must leave a way to go on.
   const likely = findings
     .filter(({ code }) => FROM_COMMITS.includes(code))
     .map((finding): Finding => (finding.severity === 'blocker' ? { ...finding, severity: 'warning' } : finding));
   const message =
     'No live comparison was made: this shows how two commits differ, and takes the base to be running. A plan against the cluster may have other changes, and risks.';
-  return {
+  const compared: Planned = {
     consequences: changes.size > 0 ? [...unseenContents(changes), ...consequences] : [],
     data,
     findings: [...likely, { severity: 'warning', code: 'no-cluster', message }],
@@ -79,6 +88,27 @@ export async function compareCommits(
     assumes: { holds: [], receipts: {} },
     bookkeeping: { remember: [], forget: [], dropReceipts: [], entries: [] },
   };
+  return reconciled ? byApplication({ desired: head, reconciled }, compared) : compared;
+}
+
+/** What a reconciler deletes follows its own settings, which the planner has worked out. */
+function asReconciled(
+  head: Map<string, Desired>,
+  differences: Map<string, Change>,
+  planned: Change[],
+): Map<string, Change> {
+  const actions = new Map(planned.map((change) => [keyOf(change.object), change]));
+  const reinstalled = [...actions]
+    .filter(([, { action }]) => action === 'replace')
+    .map(([key, change]) => [key, { ...change, live: undefined }] as const);
+  return new Map(
+    [...differences, ...reinstalled]
+      .sort(([left], [right]) => (left < right ? -1 : 1))
+      .map(([key, change]) => {
+        const action = head.has(key) ? change.action : actions.has(key) ? 'delete' : 'forget';
+        return [key, { ...change, action }];
+      }),
+  );
 }
 
 function unseenContents(changes: Map<string, Change>): Consequence[] {
@@ -101,16 +131,10 @@ function changesBetween(
     const [before, after] = [base.get(key), head.get(key)];
     if (after) {
       const { ref, origin, manifest, secretPaths } = after;
-      const blank = {
-        apiVersion: ref.apiVersion,
-        kind: ref.kind,
-        metadata: { name: ref.name, namespace: ref.namespace },
-      };
-      const fields = changedFields(before?.manifest ?? blank, manifest, [
-        ...secretPaths,
-        ...(before?.secretPaths ?? []),
-      ]);
-      if (fields.length > 0)
+      const fields = before
+        ? changedFields(before.manifest, manifest, [...secretPaths, ...before.secretPaths])
+        : fieldsOfNew(after);
+      if (fields.length > 0 || !before)
         changes.set(key, { action: before ? 'update' : 'create', object: ref, origin, checked: 'local', fields });
     } else if (before) {
       const isKept = keepMarkOf(annotated(before.manifest, annotate)) !== undefined;

@@ -1,5 +1,5 @@
 import type { Workload } from '../kube/kinds.js';
-import { keepMarkOf } from '../kube/marks.js';
+import { keepMarkOf, OWNER_LABEL, ownerOf } from '../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../kube/object.js';
 import { rollsByItself } from '../kube/pods.js';
 import type { Change } from '../plan/model.js';
@@ -7,11 +7,13 @@ import type { Profile } from '../plan/profile.generated.js';
 import type { TargetState } from '../plan/target-state.js';
 import type { ClusterReader } from './cluster-reader.js';
 import type { IgnoreRule } from './compare/ignore-rules.js';
+import { otherOwnerOf } from './compare/other-owners.js';
 import { type AnnotateEntry, annotated } from './desired/annotate.js';
 import type { Catalog } from './desired/catalog.js';
 import type { Desired } from './desired/desired.js';
 import type { Moves, User } from './moves/move.js';
 import type { Outcome, Subject } from './object-plan.js';
+import { keepMarkUnder, type Reconciled } from './reconcilers/reconciled.js';
 import type { ImageRule } from './versions/image-rules.js';
 
 /** All that a planner or a policy may read. None of them writes to it. */
@@ -26,6 +28,8 @@ export interface Facts {
   readonly skippedHooks: ReadonlySet<string>;
   /** For a removal: what runs before it. */
   readonly deleteHooks?: ReadonlyMap<string, Desired>;
+  /** For a target that Flux or Argo CD applies. Its inventory is then theirs. */
+  readonly reconciled?: Reconciled;
   readonly state: TargetState;
   readonly catalog: Catalog;
   readonly reader: ClusterReader;
@@ -52,8 +56,20 @@ export function isLeaving({ scope, state, desired }: Facts, key: string): boolea
 }
 
 /** The mark that keeps it from being pruned, on the object or in the config. */
-export function keepMarkIn({ annotate }: Facts, live: KubeObject): string | undefined {
-  return keepMarkOf(annotated(live, annotate));
+export function keepMarkIn({ annotate, reconciled }: Facts, live: KubeObject): string | undefined {
+  return reconciled ? keepMarkUnder(reconciled, live) : keepMarkOf(annotated(live, annotate));
+}
+
+/** Whether the target has applied this object, or its reconciler would take it without asking. */
+export function isOurs({ target, reconciled }: Facts, live: KubeObject): boolean {
+  if (!reconciled) return ownerOf(live) === target.owner;
+  const other = otherOwnerOf(live);
+  return !other || other.reconciler === reconciled.reconciler;
+}
+
+/** For an object of git's that a move creates. */
+export function ownerLabelsIn({ target, reconciled }: Facts): Record<string, string> | undefined {
+  return reconciled ? undefined : { [OWNER_LABEL]: target.owner };
 }
 
 /** What git or the inventory has. */

@@ -3,6 +3,7 @@
 import { groupBy } from '../base/grouping.js';
 import { describeRef, keyOf, type ObjectRef } from '../kube/object.js';
 import type { Assumptions, Change, DataRow, Entry, Finding, Step, TargetPlan } from '../plan/model.js';
+import { isGateplansJob } from './desired/beside-reconciler.js';
 import type { Facts } from './facts.js';
 import { combineAll, type ObjectPlan } from './object-plan.js';
 import { warnOfSpentAllowances, withAllowances } from './policies/allow.js';
@@ -10,7 +11,16 @@ import type { MaybeGate } from './procedure/procedure.js';
 
 export type Planned = Pick<
   TargetPlan,
-  'consequences' | 'data' | 'findings' | 'changes' | 'unchanged' | 'steps' | 'fallbacks' | 'assumes' | 'bookkeeping'
+  | 'consequences'
+  | 'data'
+  | 'findings'
+  | 'changes'
+  | 'unchanged'
+  | 'steps'
+  | 'fallbacks'
+  | 'assumes'
+  | 'bookkeeping'
+  | 'applications'
 >;
 
 const CONSEQUENCES = ['destroy', 'downtime', 'irreversible', 'replace', 'scale-down', 'restart', 'run'];
@@ -38,8 +48,9 @@ export function finishPlan(
     findings = [],
     remember = [],
     forget = [],
-    entries = [],
+    entries: all = [],
   } = combineAll([whole, facts.scope === 'whole' && warnOfSpentAllowances(whole.findings ?? [], allowedInConfig)]);
+  const entries = facts.reconciled ? all.filter((entry) => !isReconcilersJob(facts, entry)) : all;
   return {
     consequences: worstFirst(consequences, ({ type }) => CONSEQUENCES.indexOf(type)),
     data: oneRowEach(data),
@@ -48,8 +59,18 @@ export function finishPlan(
     unchanged: [...desired.keys()].filter((key) => !changes.has(key)).length,
     steps,
     assumes: assumptionsOf(facts, steps, entries),
-    bookkeeping: { remember, forget, dropReceipts: retiredReceipts(facts), entries },
+    bookkeeping: {
+      remember: facts.reconciled ? [] : remember,
+      forget: forget.filter((key) => !facts.reconciled?.deployedBy.has(key)),
+      dropReceipts: retiredReceipts(facts),
+      entries,
+    },
   };
+}
+
+function isReconcilersJob({ desired }: Facts, entry: Entry): boolean {
+  const job = entry.type === 'receipt' ? desired.get(entry.key) : undefined;
+  return job !== undefined && !isGateplansJob(job.annotations);
 }
 
 /** A claim may both grow and be upgraded. Nothing more is said of one that is destroyed. */

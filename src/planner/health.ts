@@ -35,8 +35,17 @@ export interface Health {
 }
 
 /** What a plan finds that is true of the cluster, and not only of applying to it. */
-const PROBLEMS = ['held', 'hold-lost', 'terminating', 'unreadable', 'claims-differ', 'claim-taken', 'resize-stuck'];
-const REMARKS = ['hand-edit', 'unused-allow', 'still-needed'];
+const PROBLEMS = [
+  'held',
+  'hold-lost',
+  'terminating',
+  'unreadable',
+  'claims-differ',
+  'claim-taken',
+  'resize-stuck',
+  'drift-left',
+];
+const REMARKS = ['hand-edit', 'unused-allow', 'still-needed', 'suspended', 'left-in-cluster', 'other-branch'];
 
 /** Under a partition, old pods are what git asks for. */
 const isOnDelete = (live: Workload | undefined): boolean => live?.spec?.updateStrategy?.type === 'OnDelete';
@@ -101,9 +110,10 @@ export async function examine(input: PlannerInput): Promise<Health> {
       // A blocker is about a change that git asks for, which shows as drift.
       .filter(({ code, severity }) => codes.includes(code) && !(code === 'claims-differ' && severity === 'blocker'))
       .map(({ code, message, next, object, origin }) => ({ code, message, next, object, origin }));
+  const deleter = facts.reconciled ? 'its reconciler' : 'the next apply';
   const leftOver = changes
     .filter(({ action }) => action === 'delete')
-    .map(({ object }) => ({ code: 'left-git', message: 'It has left git, and the next apply deletes it.', object }));
+    .map(({ object }) => ({ code: 'left-git', message: `It has left git, and ${deleter} deletes it.`, object }));
   return {
     problems: [...found(PROBLEMS), ...(await Promise.all([...ofObjects, ...ofClaims])).flat()],
     remarks: [...found(REMARKS), ...leftOver, ...(await unusedClaimsOf(facts)), ...(await keptVolumesOf(facts))],
@@ -152,7 +162,11 @@ async function keptVolumesOf({ reader, target }: Facts): Promise<Problem[]> {
 }
 
 /** Only what git itself says counts: another tool's labels, and the lack of ours, are no drift. */
-function driftOf({ reader }: Facts, { ref, origin, manifest }: Desired, { action, fields }: Change): HealthProblem[] {
+function driftOf(
+  { reader, reconciled }: Facts,
+  { ref, origin, manifest }: Desired,
+  { action, fields }: Change,
+): HealthProblem[] {
   const live = reader.live(ref);
   const differing = fields.filter(
     ({ path }) =>
@@ -168,7 +182,9 @@ function driftOf({ reader }: Facts, { ref, origin, manifest }: Desired, { action
     {
       code: 'drift',
       message: `It differs from git in ${listOf(differing.map(({ path }) => describePath(path)))}, ${cause}.`,
-      next: 'Apply, to make it as git says. Or, if the cluster is right, change git.',
+      next: reconciled
+        ? 'See what its application says, and whether that has this commit.'
+        : 'Apply, to make it as git says. Or, if the cluster is right, change git.',
       object: ref,
       origin,
     },

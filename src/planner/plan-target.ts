@@ -35,6 +35,10 @@ import { sortSteps } from './order/sort.js';
 import { POLICIES } from './policies/policies.js';
 import { compile } from './procedure/compile.js';
 import type { MaybeGate } from './procedure/procedure.js';
+import { byApplication } from './reconcilers/grouping.js';
+import { handOver } from './reconcilers/hand-over.js';
+import { leaveAlone } from './reconcilers/left-alone.js';
+import { planReinstalls } from './reconcilers/pruning.js';
 
 export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcomes'> {
   allow: string[];
@@ -51,6 +55,8 @@ const FOUNDATIONS = [Kinds.Namespace, Kinds.Crd, Kinds.Quota, Kinds.LimitRange, 
 const PHASES: ((facts: Facts, earlier: Plans) => Promise<Plans>)[] = [
   planFoundations,
   planObjects,
+  leaveAlone,
+  planReinstalls,
   planRestarts,
   planOperatorUpgrades,
   postponeDeletes,
@@ -87,7 +93,14 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
   );
   const hookPhases = new Map([...plans].flatMap(([key, { hookPhase }]) => (hookPhase ? [[key, hookPhase]] : [])));
   const endedPods = endedPodsOnDestroyedClaims(facts, maps);
-  const { steps, findings } = await orderSteps({ ...facts, hookPhases, endedPods }, graph);
+  const ordered = await orderSteps({ ...facts, hookPhases, endedPods }, graph);
+  const beside = facts.reconciled && handOver(facts, facts.reconciled, plans, graph.anchors, ordered.steps);
+  const { steps } = beside ?? ordered;
+  // The order of what only a reconciler writes is its own affair.
+  const findings = [
+    ...(!beside || steps.some(({ handOver }) => !handOver) ? (ordered.findings ?? []) : []),
+    ...(beside?.findings ?? []),
+  ];
   const finished = finishPlan(
     { ...facts, state: input.state },
     [...plans.values(), ...judged, { findings }],
@@ -95,7 +108,8 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
     input,
   );
   const sorted = fallbacks.map(({ on, graph: own }) => ({ on, steps: sortSteps(own).steps }));
-  return sorted.length > 0 ? { ...finished, fallbacks: sorted } : finished;
+  const whole = sorted.length > 0 ? { ...finished, fallbacks: sorted } : finished;
+  return facts.reconciled ? byApplication({ ...facts, reconciled: facts.reconciled }, whole, maps.before) : whole;
 }
 
 const isFoundation = ({ ref }: Desired): boolean => isKind(ref, ...FOUNDATIONS);

@@ -8,11 +8,14 @@ import { type KubeObject, keyOf } from '../kube/object.js';
 import { describePath, type Path, valueAt, withValueAt } from '../kube/path.js';
 import { type Change, type FieldChange, MAIN_CLUSTER, type TargetPlan } from '../plan/model.js';
 import { maskedValue, SECRET_MARK } from '../plan/secrets.js';
+import { nameOfApplication } from './applications.js';
 import { type DiffLine, diffValues, linesAs } from './line-diff.js';
 import { valueLines } from './values.js';
 
 export interface ShownChange {
   change: Change;
+  /** The changes of one application come together. */
+  application?: string;
   notes: string[];
   diff: DiffLine[];
 }
@@ -37,7 +40,10 @@ export function shownChanges({ changes, steps }: TargetPlan): ShownChange[] {
   for (const { action, cluster, object } of steps) {
     if (action?.type === 'create' && action.manifest && object) manifests.set(cluster + keyOf(object), action.manifest);
   }
-  return changes.map((change) => {
+  const sorted = changes.toSorted((left, right) =>
+    (nameOfApplication(left) ?? '').localeCompare(nameOfApplication(right) ?? '', 'en'),
+  );
+  return sorted.map((change) => {
     const manifest =
       change.action === 'create' && manifests.get((change.cluster ?? MAIN_CLUSTER) + keyOf(change.object));
     const diff = manifest ? manifestLines(manifest) : change.fields.flatMap(fieldLines);
@@ -47,7 +53,7 @@ export function shownChanges({ changes, steps }: TargetPlan): ShownChange[] {
       note && change.checked === 'deferred'
         ? [`${note} It is checked at its step.`]
         : [note ?? [], checked ?? []].flat();
-    return { change, diff, notes };
+    return { change, application: nameOfApplication(change), diff, notes };
   });
 }
 

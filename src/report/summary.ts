@@ -5,6 +5,7 @@ import { count, listOf } from '../base/wording.js';
 import { describeRef } from '../kube/object.js';
 import {
   blocks,
+  type Change,
   type Finding,
   hasWork,
   isBlocked,
@@ -16,14 +17,18 @@ import {
 
 const ACTIONS = ['create', 'update', 'adopt', 'replace', 'delete', 'forget'] as const;
 
+export function tallyOf(changes: Change[]): string[] {
+  return ACTIONS.flatMap((action) => {
+    const amount = changes.filter((change) => change.action === action).length;
+    return amount > 0 ? `${amount} to ${action}` : [];
+  });
+}
+
 export function verdictOf(targets: TargetPlan[]): string {
   const changes = targets.flatMap((target) => target.changes);
   const steps = targets.reduce((total, target) => total + target.steps.length, 0);
   const unchanged = targets.reduce((total, target) => total + target.unchanged, 0);
-  const counts = ACTIONS.flatMap((action) => {
-    const amount = changes.filter((change) => change.action === action).length;
-    return amount > 0 ? `${amount} to ${action}` : [];
-  });
+  const counts = tallyOf(changes);
   if (counts.length === 0 && steps > 0) counts.push(`${count(steps, 'step')} to finish`);
   const tally = [...counts, `${unchanged} unchanged`].join(', ');
   if (targets.some(isBlocked)) return `Blocked plan: ${tally}.`;
@@ -39,7 +44,8 @@ export function describeSource({ commit }: Pick<PlanSource, 'commit'>): string {
 /** `Target shop, from commit 1a2b3c4, on cluster prod (https://...).` */
 export function provenanceOf(target: TargetPlan, source: PlanSource): string {
   const part = target.only ? ` (only ${listOf(target.only)})` : '';
-  const start = `Target ${target.name}${part}, from ${describeSource(source)}`;
+  const by = target.reconciler ? `, which ${target.reconciler === 'flux' ? 'Flux' : 'Argo CD'} applies` : '';
+  const start = `Target ${target.name}${part}${by}, from ${describeSource(source)}`;
   if (target.basis === 'commit') {
     return `${start}, compared with ${describeSource({ commit: target.baseCommit })} and with no cluster.`;
   }

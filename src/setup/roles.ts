@@ -10,7 +10,7 @@ export interface ManagedObjects {
   name: string;
   namespace: string;
   /** What git and the inventory have, and what their annotations make gateplan create. */
-  objects: (Omit<ObjectRef, 'name'> & { runsWhileStopped?: boolean; moves?: boolean })[];
+  objects: (Omit<ObjectRef, 'name'> & { runsWhileStopped?: boolean; moves?: boolean; isOnlyRead?: boolean })[];
   pluralOf(kind: KindRef): string | undefined;
 }
 
@@ -111,6 +111,10 @@ function grantsFor({ objects, namespace: home, pluralOf }: ManagedObjects, role:
 
   for (const object of objects) {
     const { namespace } = object;
+    if (object.isOnlyRead) {
+      grant(object, namespace, READ);
+      continue;
+    }
     // No admission policy sees writes to admission policies: with this group, the planner could remove its own guard.
     const mayWrite = applies || groupOf(object.apiVersion) !== groupOf(ADMISSION);
     grant(object, namespace, [...READ, ...(mayWrite ? ['create', 'patch'] : []), ...only('delete')]);

@@ -18,6 +18,7 @@ export function faultsIn(value: Json, folder: string): ConfigFault[] {
     ...cycleFaults(targets),
     ...targets.flatMap((target, index) => [
       ...listAt(target, 'sources').flatMap((one, at) => sourceFaults(one, ['targets', index, 'sources', at], folder)),
+      ...reconcilerFaults(target, ['targets', index]),
       ...listAt(target, 'annotate').flatMap((one, at) => annotateFaults(one, ['targets', index, 'annotate', at])),
       ...listAt(target, 'ignore').flatMap((one, at) => ruleFaults(one, ['targets', index, 'ignore', at])),
     ]),
@@ -92,6 +93,23 @@ function cycleFaults(targets: Json[]): ConfigFault[] {
   return faults;
 }
 
+function reconcilerFaults(target: Json, path: Path): ConfigFault[] {
+  const appliers = listAt(target, 'sources').map((source) => ['flux', 'argocd'].find((name) => textAt(source, name)));
+  const other = appliers.findIndex((applier) => applier !== appliers[0]);
+  if (other >= 0) {
+    const message = 'A target is applied by gateplan, by Flux or by Argo CD, and its sources ask for two of them.';
+    return [{ path: [...path, 'sources', other], message, next: 'Give this source a target of its own.' }];
+  }
+  if (!textAt(target, 'deployBranch') || appliers[0] === 'flux') return [];
+  return [
+    {
+      path: [...path, 'deployBranch'],
+      message: '"deployBranch" is for a target with a "flux" source.',
+      next: 'Remove it.',
+    },
+  ];
+}
+
 function sourceFaults(source: Json, path: Path, folder: string): ConfigFault[] {
   const helm = (isJsonObject(source) && source.helm) || {};
   const [chart, isPinned] = [textAt(helm, 'chart'), textAt(helm, 'version') !== ''];
@@ -99,11 +117,12 @@ function sourceFaults(source: Json, path: Path, folder: string): ConfigFault[] {
     const message = 'A chart from a repository needs a "version", so that one commit always renders the same.';
     return [{ path: [...path, 'helm'], message, next: 'Add the exact one.' }];
   }
-  const written = [textAt(source, 'path'), isPinned ? '' : chart, ...listAt(helm, 'values').map(String)];
+  const field = ['path', 'flux', 'argocd'].find((name) => textAt(source, name));
+  const written = [textAt(source, field ?? ''), isPinned ? '' : chart, ...listAt(helm, 'values').map(String)];
   return written
     .filter((one) => win32.isAbsolute(one) || resolvePath(folder, one).split('/')[0] === '..')
     .map((one) => ({
-      path: [...path, textAt(source, 'path') ? 'path' : 'helm'],
+      path: [...path, field ?? 'helm'],
       message: `The source ${one} is outside the repository.`,
       next: "Give a path inside it, relative to the config's folder.",
     }));

@@ -41,6 +41,8 @@ export interface Target {
    * The image that copies volumes for `gateplan/move-data`. Busybox will do. Default: `debian:13-slim`, whose GNU coreutils also keep holes and extended attributes.
    */
   copyImage?: string;
+  /** For a `flux` source: the branch that Flux follows. `apply` moves it forward to the commit. */
+  deployBranch?: string;
 }
 
 /** Where manifests come from. */
@@ -48,6 +50,10 @@ export interface Source {
   /** A file, a folder or a kustomization, relative to gateplan.yaml. */
   path?: string;
   helm?: HelmSource;
+  /** The folder that Flux applies first, such as `clusters/home`, or a file of its Kustomizations. */
+  flux?: string;
+  /** A file, folder, kustomization or chart with Argo CD's Applications. */
+  argocd?: string;
 }
 
 /** A Helm chart, to be rendered. */

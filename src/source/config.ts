@@ -66,7 +66,9 @@ async function readDocument(tree: SourceTree, file: string): Promise<YamlDocumen
   throw new GateplanError({ code: CODE, message: 'The config is empty.', next, origin: { file } });
 }
 
-function resolved({ path, helm }: Source, folder: string): Source {
+function resolved({ path, helm, flux, argocd }: Source, folder: string): Source {
+  if (flux) return { flux: resolvePath(folder, flux) };
+  if (argocd) return { argocd: resolvePath(folder, argocd) };
   if (!helm) return { path: resolvePath(folder, path ?? '.') };
   const chart = helm.version ? helm.chart : resolvePath(folder, helm.chart);
   return { helm: { ...helm, chart, values: helm.values?.map((file) => resolvePath(folder, file)) } };

@@ -39,7 +39,7 @@ function passwordsOf({ data, stringData }: KubeObject): string[] {
 }
 
 /** An item with no name cannot be pointed at, so its whole list counts. */
-function pathsTo(matches: (text: string) => boolean, value: Json | undefined, path: Path): Path[] {
+export function pathsTo(matches: (text: string) => boolean, value: Json | undefined, path: Path): Path[] {
   if (typeof value === 'string') return matches(value) ? [path] : [];
   if (isJsonObject(value)) {
     const isData = path.length === 1 && path[0] === 'data';

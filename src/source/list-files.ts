@@ -23,8 +23,7 @@ export async function listFiles(tree: SourceTree, path: string): Promise<Listed[
   try {
     const found = await tree.find(path);
     if (!found) throw missing(tree, path);
-    if (found.type === 'file' && KUSTOMIZATION_NAMES.includes(posix.basename(path)))
-      return listFiles(tree, posix.dirname(path));
+    if (found.type === 'file' && isKustomizationName(posix.basename(path))) return listFiles(tree, posix.dirname(path));
     if (found.type === 'file') return [{ path, file: found }];
     return await listFolder(tree, path, found, new Set([found.realPath]));
   } catch (error) {
@@ -65,6 +64,25 @@ async function listFolder(
     .sort(([left], [right]) => (left < right ? -1 : 1))
     .map(([name, node]) => listChild(name, node).catch((error) => [{ problems: problemsOf(error) }]));
   return (await Promise.all(listings)).flat();
+}
+
+/** Every file at or under a path, hidden ones too, sorted by name. A link to a folder is not followed. */
+export async function filesUnder(
+  tree: SourceTree,
+  path: string,
+  depth = Number.POSITIVE_INFINITY,
+): Promise<{ path: string; file: FileNode }[]> {
+  const found = await tree.find(path);
+  if (found?.type !== 'folder') return found ? [{ path, file: found }] : [];
+  const children = depth > 0 ? [...(await found.children())].sort(([left], [right]) => (left < right ? -1 : 1)) : [];
+  const lists = children.map(([name, { type }]) =>
+    filesUnder(tree, posix.join(path, name), type === 'link' ? 0 : depth - 1),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+export function isKustomizationName(name: string): boolean {
+  return KUSTOMIZATION_NAMES.includes(name);
 }
 
 export async function kustomizationIn(folder: FolderNode): Promise<string | undefined> {

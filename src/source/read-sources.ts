@@ -1,26 +1,25 @@
 import { posix } from 'node:path';
+import { type Application, reconcilerOf } from '../base/application.js';
 import type { Manifest } from '../base/manifest.js';
 import { apiVersionsOf, resourcesDefinedBy } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import type { HelmSource, Source } from './config.generated.js';
 import { withCopiedSecrets } from './copied-secrets.js';
 import { LIMITS } from './limits.js';
-import { type Listed, listFiles, problemsOf } from './list-files.js';
-import { combine, type ParsedManifests, parseManifests } from './parse-manifests.js';
+import { combine, type ParsedManifests } from './parse-manifests.js';
+import { faultsOf, readPath } from './read-path.js';
 import type { Reading } from './reading.js';
-import { decodeText } from './yaml/decode.js';
 
 export interface SourceContents extends ParsedManifests {
   /** The paths of sources that were read without a fault, and hold no object. */
   emptySources: string[];
+  /** For sources that Flux or Argo CD applies. */
+  applications?: Application[];
 }
-
-const FILES_AT_ONCE = 256;
-
-const faultsOf = (error: unknown): ParsedManifests => ({ manifests: [], errors: problemsOf(error), warnings: [] });
 
 /** Reports every fault of every file. With any error, `manifests` is incomplete and nothing may be pruned by it. */
 export async function readSources(reading: Reading, sources: Source[]): Promise<SourceContents> {
+  if (reconcilerOf(sources)) return (await import('./reconcilers/applications.js')).readApplications(reading, sources);
   const contents = new Map<string, ParsedManifests[]>();
   let objects = 0;
   for (const { path } of sources) {
@@ -48,36 +47,6 @@ export async function readSources(reading: Reading, sources: Source[]): Promise<
       : { ...whole, manifests: withCopiedSecrets(whole.manifests) }),
     emptySources,
   };
-}
-
-async function* readPath(reading: Reading, path: string): AsyncGenerator<ParsedManifests> {
-  reading.paths.add(path);
-  const listed = await withoutBases(reading, await listFiles(reading.tree, path));
-  for (let start = 0; start < listed.length; start += FILES_AT_ONCE) {
-    const batch = listed.slice(start, start + FILES_AT_ONCE);
-    yield* await Promise.all(batch.map((one) => readListed(reading, one).catch(faultsOf)));
-  }
-}
-
-/** A base is deployed through its overlay, and not beside it. */
-async function withoutBases(reading: Reading, listed: Listed[]): Promise<Listed[]> {
-  const folders = listed.flatMap((one) => ('kustomization' in one ? one.kustomization : []));
-  if (folders.length < 2) return listed;
-  const { basesOf } = await import('./render/kustomize.js');
-  const bases = (await Promise.all(folders.map((folder) => basesOf(reading, folder).catch(() => [])))).flat();
-  return listed.filter((one) => !('kustomization' in one) || !bases.includes(one.kustomization.realPath));
-}
-
-async function readListed(reading: Reading, listed: Listed): Promise<ParsedManifests> {
-  if ('problems' in listed) return { manifests: [], errors: listed.problems, warnings: [] };
-  if ('kustomization' in listed) {
-    return (await import('./render/kustomize.js')).renderKustomization(reading, listed.kustomization);
-  }
-  const text = decodeText(await listed.file.read(), listed.path);
-  const encrypted = text.includes('ENC[') && (await import('./render/encrypted-manifests.js'));
-  return (
-    (encrypted && (await encrypted.readEncrypted(reading, listed.path, text))) || parseManifests(text, listed.path)
-  );
 }
 
 /** A chart sees the kinds that this plan brings too. Otherwise the next plan would render it differently. */

@@ -29,6 +29,8 @@ export interface Reading {
   mayLackKeys?: boolean;
   /** Flux and Argo CD follow branches and ranges of versions, so for them nothing need be pinned in git. */
   mayFloat?: boolean;
+  /** The branch that Flux follows, if gateplan moves it. */
+  deployBranch?: string;
   /** Every value that SOPS decrypted, or that was read from a Secret. */
   secrets: Set<string>;
   /** The files and folders that were read. */

@@ -1,4 +1,5 @@
 // Checks plans against their clusters, takes each target's lock, and hands it to the executor.
+
 import { hostname, userInfo } from 'node:os';
 import { ExitCode, GateplanError } from '../base/problem.js';
 import { hasStatus } from '../cluster/api-error.js';
@@ -14,6 +15,7 @@ import type { ApplyResult } from '../plan/results.js';
 import { acquireLease } from '../state/lease.js';
 import { openStore, readState } from '../state/store.js';
 import { refuseWithoutAccess } from './access.js';
+import { preparePush } from './deploy-branch.js';
 import {
   type CheckedCluster,
   checkStaleness,
@@ -89,6 +91,8 @@ async function applyOne(
   const cluster = clusters(MAIN_CLUSTER);
   const settings: Settings = {
     clusters,
+    commit: plan.source.commit,
+    push: await preparePush(workspace, plan, opened, options),
     signal,
     redactor: workspace.redactor,
     wait: options.wait ?? true,

@@ -76,7 +76,8 @@ async function dryRun(cluster: Cluster, request: DryRun): Promise<DryRunResult> 
   const send = (): Promise<KubeObject> => {
     if (request.type === 'patch') return cluster.patch(request.ref, request.patch, options);
     if (request.type === 'create') return cluster.create(request.object, options);
-    return cluster.apply(request.type === 'apply-new' ? onlyIfAbsent(request.object) : request.object, options);
+    if (request.type === 'apply-new') return cluster.apply(onlyIfAbsent(request.object), options);
+    return cluster.apply(request.object, { ...options, manager: request.manager });
   };
   // None of these has a precondition that could fail, so a conflict on anything but a name is a passing one.
   for (let tries = 1; ; tries++) {

@@ -1,23 +1,29 @@
 // Gathers all that the planner reads for one target.
 
+import { byKey, reconcilerOf } from '../base/application.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { isCustom } from '../kube/kinds.js';
+import { isCustom, isKind, Kinds } from '../kube/kinds.js';
 import { keyOf, refOf } from '../kube/object.js';
+import type { Finding } from '../plan/model.js';
 import { unmatchedEntries } from '../planner/desired/annotate.js';
 import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
 import { selectOnly } from '../planner/desired/selection.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
+import { asReconciler } from '../planner/reconcilers/view.js';
 import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
 import type { Config } from '../source/config.generated.js';
 import { problemsOf } from '../source/list-files.js';
 import type { SourceTree } from '../source/tree.js';
 import { openClusterReader } from './cluster-reader.js';
+import { hideFormerSecrets } from './former-secrets.js';
 import { type Loaded, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
 import type { SelectedTarget, TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
+
+const NOTES = ['not-a-manifest', 'hook-not-applied', 'not-decrypted', 'cluster-variable'];
 
 export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins'> {
   input: PlannerInput;
@@ -33,19 +39,33 @@ export async function gatherFacts(
 ): Promise<GatheredFacts> {
   const loaded = await loadTarget(workspace, tree, target);
   const { cluster, identity, catalog, desired, skippedHooks, emptySources } = loaded;
-  const [state, former] = await Promise.all([loaded.state(), loadFormerSources(workspace, tree, target)]);
+  const reconciler = reconcilerOf(target.sources);
+  const [stored, former, deployed] = await Promise.all([
+    loaded.state(),
+    loadFormerSources(workspace, tree, target),
+    reconciler && (await import('./deployed.js')).readDeployed(loaded),
+  ]);
+  // Beside a reconciler, only the Jobs that it passes over are gateplan's own.
+  const ownJobs = [...stored.inventory].filter(([, { object }]) => isKind(object, Kinds.Job));
+  for (const [key] of ownJobs) deployed?.delete(key);
+  const inventory = deployed
+    ? new Map([...[...deployed].map(([key, { ref }]) => [key, { object: ref }] as const), ...ownJobs])
+    : stored.inventory;
   const { deleteHooks = new Map(), pins = loaded.pins } = former;
   const warnings = [...loaded.warnings, ...former.warnings];
   const inGit = [...desired.values()];
-  const remembered = [...state.inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
-  const held = [...state.holds.values()].map((hold) => refOf(hold.object));
-  const refs = [...inGit.map(({ ref }) => ref), ...remembered, ...held];
+  const remembered = [...inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
+  const held = [...stored.holds.values()].map((hold) => refOf(hold.object));
+  const ofApplications = loaded.applications.flatMap(({ ref, object, repository }) =>
+    [object && ref, repository].flatMap((one) => (one && catalog.asServed(one)) ?? []),
+  );
+  const refs = [...inGit.map(({ ref }) => ref), ...remembered, ...held, ...ofApplications];
 
   const unmatched = target.sources.length > 0 ? unmatchedEntries(target.annotate, refs) : [];
   if (unmatched.length > 0) throw new GateplanError(unmatched);
   const member = (alias: string): Promise<Cluster> => workspace.connect(target.members?.[alias] ?? alias);
   const mayMeetOperators = refs.some(isCustom) || inGit.some(({ annotations }) => annotations.after.length > 0);
-  const [reader, rules] = await Promise.all([
+  const [opened, rules] = await Promise.all([
     openClusterReader(
       { main: cluster, member, redactor: workspace.redactor },
       identity.owner,
@@ -54,6 +74,17 @@ export async function gatherFacts(
     ),
     rulesFor(config?.contents, mayMeetOperators),
   ]);
+  const reconciled = reconciler && {
+    reconciler,
+    applications: byKey(loaded.applications),
+    deployedBy: new Map([...(deployed ?? [])].map(([key, { by }]) => [key, by])),
+    deployBranch: target.deployBranch,
+    commit: tree.commit,
+  };
+  const { reader, state } = reconciled
+    ? asReconciler({ reader: opened, state: { ...stored, inventory }, desired }, reconciled)
+    : { reader: opened, state: stored };
+  if (reconciled) hideFormerSecrets(desired, reader);
   const predecessors = await inheritGeneratedValues({ desired, reader, state });
   adoptGeneratedValues(desired, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
   const allow = [...new Set([...(target.allow ?? []), ...(options.allow ?? [])])];
@@ -66,6 +97,7 @@ export async function gatherFacts(
     scope: selection ? 'part' : target.sources.length === 0 ? 'removal' : 'whole',
     skippedHooks,
     deleteHooks,
+    reconciled,
     state,
     catalog,
     reader,
@@ -87,7 +119,7 @@ async function loadFormerSources(
   tree: SourceTree,
   { formerSources: sources = [], ...target }: SelectedTarget,
 ): Promise<Pick<Loaded, 'warnings'> & Partial<Loaded>> {
-  if (sources.length === 0) return { warnings: [] };
+  if (sources.length === 0 || reconcilerOf(sources)) return { warnings: [] };
   try {
     return { ...(await loadTarget(workspace, tree, { ...target, sources })), warnings: [] };
   } catch (error) {
@@ -98,6 +130,11 @@ async function loadFormerSources(
       ],
     };
   }
+}
+
+/** What reading the sources had to say. */
+export function findingOf(warning: Problem): Finding {
+  return { ...warning, severity: NOTES.includes(warning.code) ? 'note' : 'warning' };
 }
 
 /** The user's come before those that gateplan ships. */

@@ -1,5 +1,6 @@
 // Reads a target's manifests, and resolves them against its cluster.
 
+import type { Application } from '../base/application.js';
 import { releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -20,6 +21,7 @@ export interface Loaded extends Pick<Resolved, 'desired' | 'skippedHooks' | 'del
   catalog: Catalog;
   warnings: Problem[];
   emptySources: string[];
+  applications: Application[];
   pins: Map<string, string>;
   state(): Promise<TargetState>;
 }
@@ -57,11 +59,12 @@ export async function loadTarget(
   const pins = new Map(Object.entries(pinned));
   const reading = workspace.read(tree, target.sources, {
     pins,
+    deployBranch: target.deployBranch,
     renderContext: () => (described ??= describeCluster()),
   });
   const [reached, read] = await Promise.allSettled([reaching, reading]);
   if (read.status === 'rejected') throw read.reason;
-  const { manifests, errors, warnings, emptySources } = read.value;
+  const { manifests, errors, warnings, emptySources, applications = [] } = read.value;
   if (reached.status === 'rejected') {
     throw reached.reason instanceof GateplanError
       ? new GateplanError([...errors, ...reached.reason.problems])
@@ -85,6 +88,7 @@ export async function loadTarget(
     warnings: [...warnings, ...resolved.notes],
     deleteHooks: resolved.deleteHooks,
     emptySources,
+    applications,
     pins,
     state,
   };

@@ -1,5 +1,6 @@
 // Plans the selected targets, and seals the result.
 
+import { reconcilerOf } from '../base/application.js';
 import { GateplanError } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { identify } from '../cluster/identity.js';
@@ -20,13 +21,11 @@ import { faultsInAllowances } from '../planner/policies/allow.js';
 import { type PlannedTarget, withSharedObjectsBlocked } from '../planner/policies/shared-objects.js';
 import { faultsInImageRules } from '../planner/versions/image-rules.js';
 import { pinsOf } from '../source/downloads.js';
-import { gatherFacts } from './gather-facts.js';
+import { findingOf, gatherFacts } from './gather-facts.js';
 import type { PlanOptions } from './options.js';
 import { sealSecrets } from './secret-values.js';
 import type { SelectedTarget, TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
-
-const NOTES = ['not-a-manifest', 'hook-not-applied'];
 
 export async function planSelection(
   workspace: Workspace,
@@ -38,6 +37,10 @@ export async function planSelection(
   if (options.only?.length && (options.base !== undefined || selection.targets.length > 1)) {
     const message = '--only is for one target, in a plan against its cluster.';
     faults.push({ code: 'invalid-only', message, next: 'Leave out --base, and choose the target with --target NAME.' });
+  }
+  if (options.only?.length && selection.targets.some(({ sources }) => reconcilerOf(sources))) {
+    const message = 'Flux and Argo CD apply a whole commit, so --only is not for their targets.';
+    faults.push({ code: 'invalid-only', message, next: 'Leave it out.' });
   }
   if (faults.length > 0) throw new GateplanError(faults);
 
@@ -84,15 +87,15 @@ async function planOne(
       if (!(error instanceof GateplanError) || !planned.findings.some(({ code }) => code === 'unreadable')) throw error;
     }
   }
-  const fromSources = warnings.map(
-    (warning): Finding => ({ ...warning, severity: NOTES.includes(warning.code) ? 'note' : 'warning' }),
-  );
+  const fromSources = warnings.map(findingOf);
   const body = {
     name,
     namespace,
     sources: target.sources as Json[],
     annotate: target.annotate?.map(({ object, annotations }) => ({ object, annotations })),
     formerSources: input.deleteHooks?.size ? (target.formerSources as Json[]) : undefined,
+    reconciler: input.reconciled?.reconciler,
+    deployBranch: target.deployBranch,
     pins: pinsOf(pins),
     after: target.after ?? [],
     clusters,

@@ -57,6 +57,8 @@ export interface ApplyOptions extends CommonOptions {
   timeoutSeconds?: number;
   /** How long to wait for another apply to end. Default: 0. */
   lockTimeoutSeconds?: number;
+  /** May push to a `deployBranch`, unless `GATEPLAN_GIT_TOKEN` is set. */
+  gitToken?: string;
   /** Stops the apply cleanly, and frees the lock. */
   signal?: AbortSignal;
 }

@@ -1,22 +1,30 @@
+import { type Application, ancestorsOf, byKey, reconcilerOf } from '../base/application.js';
 import { distinct } from '../base/grouping.js';
-import { GateplanError } from '../base/problem.js';
+import { GateplanError, type Problem } from '../base/problem.js';
 import type { Json } from '../kube/json.js';
 import { isCustom } from '../kube/kinds.js';
 import { ownerId } from '../kube/marks.js';
+import { keyOf } from '../kube/object.js';
 import { digestOf } from '../plan/digest.js';
 import { PLAN_VERSION, type TargetPlan } from '../plan/model.js';
 import { assumedDiscovery, compareCommits } from '../planner/compare-commits.js';
 import { unmatchedEntries } from '../planner/desired/annotate.js';
 import { Catalog } from '../planner/desired/catalog.js';
-import { type Resolved, resolveManifests } from '../planner/desired/desired.js';
+import { type Desired, type Resolved, resolveManifests } from '../planner/desired/desired.js';
 import type { Target } from '../source/config.generated.js';
 import { readConfig } from '../source/config.js';
 import { pinsOf } from '../source/downloads.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
-import { rulesFor } from './gather-facts.js';
+import { findingOf, rulesFor } from './gather-facts.js';
 import type { TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
+
+interface AtCommit extends Resolved {
+  applications: Application[];
+  warnings: Problem[];
+  pins: Map<string, string>;
+}
 
 /** Compares a target with its earlier self, and reaches no cluster. */
 export async function planAgainstCommit(
@@ -41,7 +49,15 @@ export async function planAgainstCommit(
   const { name, namespace = 'default', after = [], ignore = [] } = target;
   const allow = distinct([...(target.allow ?? []), ...allowed]);
   const objects = [base, head].flatMap((one) => [...(one?.desired.values() ?? [])]).map(({ manifest }) => manifest);
-  const compared = await compareCommits(base?.desired ?? new Map(), head.desired, {
+  const reconciler = reconcilerOf(target.sources);
+  const [before, afterwards] = renderedInBoth(base, head);
+  const compared = await compareCommits(before, afterwards, {
+    reconciled: reconciler && {
+      reconciler,
+      applications: byKey(head.applications),
+      deployBranch: target.deployBranch,
+      commit: tree.commit,
+    },
     target: { name, namespace, owner: ownerId({ name, namespace }) },
     catalog: new Catalog(assumedDiscovery(objects), objects),
     ...(await rulesFor(config?.contents, objects.some(isCustom))),
@@ -59,11 +75,13 @@ export async function planAgainstCommit(
       message: `The base commit has a fault, so some objects may wrongly show as new. ${where}${message}`,
     });
   }
+  if (reconciler) compared.findings.push(...[...head.warnings, ...head.notes].map(findingOf));
   const sources = target.sources as Json[];
   const body = {
     name,
     namespace,
     sources,
+    reconciler,
     pins: pinsOf(head.pins),
     after,
     clusters: {},
@@ -77,6 +95,23 @@ export async function planAgainstCommit(
   return { ...body, digest: digestOf(body) };
 }
 
+/** Where one commit cannot show what an application makes, the other's objects must not read as new, or as deleted. */
+function renderedInBoth(base: AtCommit | undefined, head: AtCommit): [Map<string, Desired>, Map<string, Desired>] {
+  const unrendered = new Set(
+    [...(base?.applications ?? []), ...head.applications].flatMap(({ ref, isUnrendered }) =>
+      isUnrendered ? keyOf(ref) : [],
+    ),
+  );
+  const isKnown = ([, { application }]: [string, Desired]): boolean =>
+    !application || ![application, ...ancestorsOf(application)].some(({ ref }) => unrendered.has(keyOf(ref)));
+  for (const { ref, origin, isUnrendered } of head.applications) {
+    const message = 'It cannot be rendered at the base commit, so what it makes is left out of the comparison.';
+    if (!isUnrendered && unrendered.has(keyOf(ref)))
+      head.warnings.push({ code: 'unrendered', message, object: ref, origin });
+  }
+  return [new Map([...(base?.desired ?? [])].filter(isKnown)), new Map([...head.desired].filter(isKnown))];
+}
+
 export async function targetAt(tree: SourceTree, path: string, name: string): Promise<Target | undefined> {
   return (await tree.find(path))
     ? (await readConfig(tree, path)).targets.find((target) => target.name === name)
@@ -86,11 +121,16 @@ export async function targetAt(tree: SourceTree, path: string, name: string): Pr
 async function resolveAt(
   workspace: Workspace,
   tree: SourceTree,
-  { name, namespace = 'default', sources, annotate }: Target,
-): Promise<Resolved & { pins: Map<string, string> }> {
+  { name, namespace = 'default', sources, annotate, deployBranch }: Target,
+): Promise<AtCommit> {
   const pins = new Map<string, string>();
   const renderContext = async (): Promise<RenderContext> => ({ namespace, apiVersions: [] });
-  const { manifests, errors } = await workspace.read(tree, sources, { renderContext, pins, mayLackKeys: true });
+  const {
+    manifests,
+    errors,
+    warnings,
+    applications = [],
+  } = await workspace.read(tree, sources, { renderContext, pins, deployBranch, mayLackKeys: true });
   const objects = manifests.map(({ object }) => object);
   const resolved = resolveManifests(
     manifests,
@@ -101,5 +141,5 @@ async function resolveAt(
     },
     annotate,
   );
-  return { ...resolved, pins, errors: [...errors, ...resolved.errors] };
+  return { ...resolved, applications, warnings, pins, errors: [...errors, ...resolved.errors] };
 }

@@ -64,10 +64,10 @@ export async function reloadTarget(
       const next = `This plan must be read together with its commit, ${source.commit}. Run this in a clone that has it, or name one with --repo.`;
       throw new GateplanError(error.problems.map((problem) => ({ ...problem, next })));
     });
-  const { name, namespace, formerSources, pins } = target;
+  const { name, namespace, formerSources, pins, deployBranch } = target;
   const sources = (formerSources ?? target.sources) as unknown as Source[];
   const annotate = target.annotate as unknown as Target['annotate'];
-  const loaded = await loadTarget(workspace, tree, { name, namespace, context, sources, annotate }, pins);
+  const loaded = await loadTarget(workspace, tree, { name, namespace, context, sources, annotate, deployBranch }, pins);
   return formerSources ? { ...loaded, desired: loaded.deleteHooks } : loaded;
 }
 

@@ -18,11 +18,12 @@ export async function statusOf(
   target: Target,
   explains: boolean,
 ): Promise<TargetStatus> {
-  const { cluster, input, member } = await gatherFacts(workspace, selection, target, {});
+  const { cluster, input, member, warnings } = await gatherFacts(workspace, selection, target, {});
   const lockRead = readLock(cluster, input.target).catch((error) =>
     hasStatus(error, 403) ? undefined : Promise.reject(error),
   );
-  const [{ problems: found, remarks }, lock] = await Promise.all([examine(input), lockRead]);
+  const [{ problems: found, remarks: examined }, lock] = await Promise.all([examine(input), lockRead]);
+  const remarks = [...examined, ...warnings.filter(({ code }) => code === 'unrendered')];
   const problems = found.map(async ({ suspects = [], ...problem }, index) => {
     if (!explains || index >= MOST_EXPLAINED) return problem;
     const homes = await Promise.all(suspects.map((suspect) => (suspect.cluster ? member(suspect.cluster) : cluster)));

@@ -86,7 +86,7 @@ export class Workspace {
   async read(
     tree: SourceTree,
     sources: Source[],
-    more: Pick<Reading, 'renderContext' | 'mayLackKeys' | 'pins'>,
+    more: Pick<Reading, 'renderContext' | 'mayLackKeys' | 'pins' | 'deployBranch'>,
   ): Promise<SourceContents> {
     const { readSources } = await import('../source/read-sources.js');
     const reading = {

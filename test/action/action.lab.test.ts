@@ -4,10 +4,12 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { parse } from 'yaml';
+import { bootstrap, DEPLOYED, shop } from '../helpers/flux.js';
 import { type Pull, refusal } from '../lab/github.js';
 import { Project } from '../lab/github-project.js';
 import { type ActionRun, cleanCopy, runAction } from '../lab/github-runner.js';
 import { claim, configMap, deployment, secret } from '../lab/manifests.js';
+import { startFlux } from '../lab/operators/flux.js';
 import type { Running } from '../lab/process.js';
 import type { Files } from '../lab/repository.js';
 import { test as inScenario, type Scenario } from '../lab/scenario.js';
@@ -389,4 +391,21 @@ test.concurrent('an old Node is named, with the way out', async ({ expect }) => 
   expect(run.commands).toEqual([
     expect.stringMatching(/needs Node 20.19 or later, and this job has v20.9.0.*setup-node/),
   ]);
+});
+
+test.concurrent('beside Flux, the comment goes by application, and the merge moves the branch', async ({
+  s,
+  project,
+  expect,
+}) => {
+  await bootstrap(s, shop(s, 'HelmRelease'), startFlux, { deployBranch: true });
+  const options = { source: {}, origin: await s.git(['remote', 'get-url', 'origin']) };
+  const pull = await project.open(shop(s, 'HelmRelease', { version: 17, upgrade: 0 }));
+  await exits(0, project.run(await project.check(pull), options));
+  expect(project.commentsOn(pull)).toEqual([expect.stringMatching(/HelmRelease\/db.*downtime; 2 claims: upgraded/)]);
+
+  const merged = await project.merge(pull);
+  await exits(0, project.run(merged, options));
+  expect(await s.git(['rev-parse', DEPLOYED])).toBe(merged.commit);
+  expect((await s.get('Pod', 'db-0')).spec.containers[0].image).toBe('postgres:17');
 });

@@ -12,15 +12,23 @@ const read = (file: string) => readFileSync(file, 'utf8');
 
 test('actionlint passes, with the inputs and outputs checked against action.yml', async ({ s, expect }) => {
   const actionlint = join(await condaPrefix('actionlint-1', ['actionlint=1']), 'bin/actionlint');
-  await s.commit({ 'deploy/settings.yaml': configMap('settings') });
-  const init = await s.run(['init']);
-  expect(init.code, init.stdout + init.stderr).toBe(0);
-  const generated = filesIn(join(s.dir, '.github/workflows')).map(read);
+  const generated = [];
+  for (const [file, ...flags] of [
+    ['deploy/settings.yaml'],
+    ['helmfile.yaml'],
+    ['home/flux-system/gotk-sync.yaml', '--deploy-branch=deployed'],
+  ]) {
+    await s.commit({ [file]: configMap('settings') });
+    const init = await s.run(['init', ...flags]);
+    expect(init.code, init.stdout + init.stderr).toBe(0);
+    generated.push(...filesIn(join(s.dir, '.github/workflows')).map(read));
+    s.write({ '.github': null, 'gateplan.yaml': null });
+  }
   const documented = [join(ROOT, 'README.md'), ...filesIn(join(ROOT, 'docs'))]
     .filter((file) => file.endsWith('.md'))
     .flatMap((file) => [...read(file).matchAll(/^```yaml\n([\s\S]*?)^```/gm)].map(([, text = '']) => text))
     .filter((text) => /^on:/m.test(text) && /^jobs:/m.test(text));
-  expect(generated).not.toEqual([]);
+  expect(new Set(generated).size).toBe(3);
   expect(documented).not.toEqual([]);
 
   // actionlint knows the inputs of an action only if it is in the repository.

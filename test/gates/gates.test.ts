@@ -467,3 +467,48 @@ describe('the turn to give up claims', () => {
     expect([state, turn.chosen?.name]).toEqual(['open', chosen]);
   });
 });
+
+describe('a reconciler', () => {
+  const ASKED = { annotations: { 'reconcile.fluxcd.io/requestedAt': 'now' } };
+  const flux = (spec, status) => ({ self: object('Kustomization', 'db', { spec, status }, ASKED) });
+  const ANSWERED = { lastHandledReconcileAt: 'now', observedGeneration: 1 };
+  const stage = (name, commit?) => ({ type: 'reconciler', stage: name, commit });
+
+  table(stage('paused'), [
+    [
+      'is not paused before it has answered',
+      flux({ suspend: true }, { lastHandledReconcileAt: 'before' }),
+      'waiting: its controller has not answered yet',
+    ],
+    ['is paused once it has', flux({ suspend: true }, ANSWERED), 'open: suspended'],
+    ['that someone resumes fails the gate', flux({}, ANSWERED), 'failed: someone has resumed it'],
+  ]);
+  table(stage('applied', 'c0ffee'), [
+    [
+      'has not applied what it has only tried',
+      flux({}, { lastAppliedRevision: 'old', lastAttemptedRevision: 'c0ffee' }),
+      'waiting: it has applied old',
+    ],
+    [
+      'has applied a commit whose health it waits for',
+      flux(
+        {},
+        { lastAttemptedRevision: 'c0ffee', conditions: [is('Ready', 'False', { reason: 'HealthCheckFailed' })] },
+      ),
+      'open: applied',
+    ],
+  ]);
+  table(stage('converged', ''), [
+    [
+      'is not done by an old Ready',
+      flux({}, { observedGeneration: 1, conditions: [is('Ready')] }),
+      'waiting: it has not finished its run',
+    ],
+    [
+      'that has stalled fails the gate',
+      flux({}, { ...ANSWERED, conditions: [is('Stalled', 'True', { reason: 'RetriesExceeded' })] }),
+      'failed: it has given up: RetriesExceeded',
+    ],
+    ['is done when it has answered, and is ready', flux({}, { ...ANSWERED, conditions: [is('Ready')] }), 'open: ready'],
+  ]);
+});

@@ -52,9 +52,10 @@ export class Api {
   }
 
   /** A server-side apply. */
-  async apply(object: KubeObject, { manager = 'lab', force = true } = {}): Promise<KubeObject> {
+  async apply(object: KubeObject, { manager = 'lab', force = true, dryRun = false } = {}): Promise<KubeObject> {
     const path = await this.path(kindOf(object), object.metadata.name, object.metadata.namespace);
-    return this.http.json('PATCH', `${path}?fieldManager=${encodeURIComponent(manager)}&force=${force}`, {
+    const query = `fieldManager=${encodeURIComponent(manager)}&force=${force}${dryRun ? '&dryRun=All' : ''}`;
+    return this.http.json('PATCH', `${path}?${query}`, {
       body: object,
       headers: { 'content-type': 'application/apply-patch+yaml' },
     });

@@ -20,6 +20,8 @@ export interface JobOptions extends Partial<Pick<ActionCall, 'inputs' | 'token' 
   source?: Record<string, string>;
   /** Runs action.yml's scripts, as `onStep` and a full run do. Otherwise the command runs in the test's process. */
   inShell?: boolean;
+  /** Checks out all of the history, from this URL. */
+  origin?: string;
 }
 
 export class Project {
@@ -95,8 +97,8 @@ export class Project {
     const { s } = this;
     const scratch = mkdtempSync(join(s.home, 'job-'));
     const checkout = await createRepository(join(scratch, 'workspace'));
-    await checkout.git(['remote', 'add', 'origin', s.dir]);
-    await checkout.git(['fetch', '--depth=1', 'origin', commit]);
+    await checkout.git(['remote', 'add', 'origin', options.origin ?? s.dir]);
+    await checkout.git(['fetch', ...(options.origin ? [] : ['--depth=1']), s.dir, commit]);
     await checkout.git(['switch', '--detach', commit]);
     const event = join(scratch, 'event.json');
     writeFileSync(event, JSON.stringify({ repository: { default_branch: 'main' }, ...payload }));
@@ -110,7 +112,7 @@ export class Project {
       inProcess: options.inShell || options.onStep || IS_FULL_RUN ? undefined : entryOf(s.lab),
       inputs: { ...source, kubeconfig: s.kubeconfig, ...options.inputs },
       env: {
-        PATH: process.env.PATH,
+        PATH: s.env.PATH ?? process.env.PATH,
         HOME: s.home,
         GITHUB_API_URL: this.github.url,
         GITHUB_SERVER_URL: 'https://github.example',

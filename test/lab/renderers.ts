@@ -5,11 +5,12 @@ import { condaPrefix } from './conda.js';
 import type { Scenario } from './create-scenario.js';
 import { outputOf } from './process.js';
 
-/** A PATH that starts with kustomize, sops, age and that major version of Helm. They are installed on first use. */
-async function rendererPath({ helm = 4 }: { helm?: number } = {}): Promise<string> {
+/** A PATH that starts with kustomize, flux, sops, age and that major version of Helm. They are installed on first use. */
+export async function rendererPath({ helm = 4 }: { helm?: number } = {}): Promise<string> {
   const prefixes = [
     await condaPrefix(`helm-${helm}`, [`kubernetes-helm=${helm}`]),
     await condaPrefix('kustomize-5-sops-3', ['kustomize=5', 'go-sops=3', 'age']),
+    await condaPrefix('flux-2', ['flux=2']),
   ];
   return [...prefixes.map((prefix) => join(prefix, 'bin')), process.env.PATH].join(delimiter);
 }

@@ -1,6 +1,7 @@
 // The kill sweep: kill an apply at each of its writes, recover, and compare the end with an undisturbed run's.
 
 import { createHash } from 'node:crypto';
+import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from './eventually.js';
@@ -209,6 +210,7 @@ async function recover(
   if (recovery === 'resume' && (await storedState(s)).history[0]?.outcome === 'running') {
     const clone = join(s.home, 'clone');
     await s.git(['clone', '--quiet', s.dir, clone]);
+    copyFileSync(join(s.dir, '.git/config'), join(clone, '.git/config'));
     return s.run(['apply', ...s.target, '--resume'], { cwd: clone });
   }
   if (recovery === 'resume' || recovery === 'saved') return s.run(['apply', planFile]);

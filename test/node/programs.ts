@@ -46,3 +46,8 @@ export async function patroniPrefix(): Promise<string> {
   if (!existsSync(join(prefix, 'bin/patroni'))) await outputOf(join(prefix, 'bin/pip'), ['install', 'patroni==4.1.6']);
   return prefix;
 }
+
+/** Its one program is also each of Argo CD's servers. */
+export function argoCdPrefix(): Promise<string> {
+  return condaPrefix('argocd-3', ['argocd-cli=3.4', 'redis-server']);
+}

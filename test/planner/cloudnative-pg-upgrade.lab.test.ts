@@ -114,7 +114,7 @@ test.concurrent('a failed upgrade Job fails the apply with its log, and going ba
   const failed = await s.apply();
   expect(failed).toMatchObject({ code: 5, stdout: expect.stringContaining('the major-upgrade Job failed') });
   expect(failed.stdout).toContain('could not load library');
-  expect(failed.stdout).toMatch(/Left stopped or held.*\n.*Cluster\/pg/);
+  expect(failed.stdout).toMatch(/Left stopped, paused or held.*\n.*Cluster\/pg/);
 
   await deploy(s, postgres(16));
   expect(findingsOf(await planOf(s))).toContain('risk data-loss Cluster/pg');

@@ -47,7 +47,7 @@ Failed at step 2: Run up
 Not done
   3. Start db
 
-Left stopped or held until an apply finishes
+Left stopped, paused or held until an apply finishes
   shop/StatefulSet/db
 
 If the fix is in git, commit it and apply the new plan. Otherwise, once the cause is gone, continue with:

@@ -30,7 +30,11 @@ export function stalenessOf(
 ): Staleness {
   const mode = modeOf(target, objects, live, state);
   const journal = mode === 'resume' ? state.journal : { begun: [], done: [] };
-  const progress = { owner: ownerId(target), resumed: mode === 'resume', begun: new Set(journal.begun) };
+  const progress = {
+    owner: target.reconciler ? undefined : ownerId(target),
+    resumed: mode === 'resume',
+    begun: new Set(journal.begun),
+  };
   const superseded =
     mode === 'finished'
       ? new Set(target.steps.map(({ id }) => id))

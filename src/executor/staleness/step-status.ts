@@ -11,7 +11,8 @@ import { isJournaled, type PlannedObject } from '../planned-objects.js';
 import { driftOf, hasNewValues, newSecretWriterOf } from './drift.js';
 
 export interface RunProgress {
-  owner: string;
+  /** What a reconciler applies has no owner label. */
+  owner: string | undefined;
   /** An earlier run of this very plan was cut short. */
   resumed: boolean;
   begun: Set<string>;

@@ -1,7 +1,7 @@
 import type { Problem } from '../../base/problem.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
-import type { Finding, TargetPlan } from '../model.js';
+import type { Change, Finding, TargetPlan } from '../model.js';
 import { breach } from './breach.js';
 import { keepsData } from './moves.js';
 
@@ -10,8 +10,10 @@ export function unreportedDataLoss({ changes, steps, findings, version }: Target
   const reported = new Set(
     findings.flatMap(({ risk, object }) => (risk === 'data-loss' && object ? keyOf(object) : [])),
   );
+  // What goes with its application is named in that one's finding.
+  const goesWithApplication = ({ application }: Change): boolean => application !== undefined && reported.size > 0;
   const deleted = [
-    ...changes.filter(({ action }) => action === 'delete' || action === 'replace'),
+    ...changes.filter((change) => ['delete', 'replace'].includes(change.action) && !goesWithApplication(change)),
     ...steps.filter((step) => step.action?.type === 'delete' && !(version && keepsData(step))),
   ].flatMap(({ object }) => (object && isKind(object, Kinds.Claim) ? object : []));
   return [...new Map(deleted.map((claim) => [keyOf(claim), claim]))]

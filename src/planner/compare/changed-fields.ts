@@ -6,6 +6,7 @@ import { viewOf } from '../../kube/object-view.js';
 import { overlaps, type Path, valueAt } from '../../kube/path.js';
 import type { Baseline, FieldChange } from '../../plan/model.js';
 import { hiddenPathsOf, masked, maskedView, secretWritersOf } from '../../plan/secrets.js';
+import type { Desired } from '../desired/desired.js';
 
 /** What turns `live` into `after`, for a reviewer: secret values are compared, and then masked. */
 export function changedFields(live: KubeObject, after: KubeObject, secretPaths: Path[]): FieldChange[] {
@@ -26,6 +27,11 @@ export function changedFields(live: KubeObject, after: KubeObject, secretPaths: 
       takenFrom: takenFrom.length > 0 ? takenFrom : undefined,
     };
   });
+}
+
+export function fieldsOfNew({ ref, manifest, secretPaths }: Desired): FieldChange[] {
+  const { apiVersion, kind, name, namespace } = ref;
+  return changedFields({ apiVersion, kind, metadata: { name, namespace } }, manifest, secretPaths);
 }
 
 export function identityOf({ metadata: { uid = '', resourceVersion = '' } }: KubeObject): Baseline {

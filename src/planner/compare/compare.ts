@@ -1,10 +1,11 @@
 // How a manifest differs from its live object, by the server's own dry run, so that defaults and spellings cancel out.
+
 import { mergePatchBetween, mergePatched } from '../../kube/field-diff.js';
 import { managersOf, withoutAbandonedFields } from '../../kube/field-ownership.js';
 import { type JsonObject, jsonEqual } from '../../kube/json.js';
 import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
-import { MANAGER, ownerOf } from '../../kube/marks.js';
-import type { KubeObject } from '../../kube/object.js';
+import { MANAGER } from '../../kube/marks.js';
+import type { KindRef, KubeObject } from '../../kube/object.js';
 import { viewOf } from '../../kube/object-view.js';
 import { describePath, type Path, startsWith, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
 import { abandonedStrategyOf } from '../../kube/strategy.js';
@@ -12,7 +13,8 @@ import { appliedHashOf } from '../../plan/applied-hash.js';
 import type { FieldChange } from '../../plan/model.js';
 import type { DryRunResult, Refusal } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
+import { type Facts, isOurs } from '../facts.js';
+import { clientSideManagersOf } from '../reconcilers/view.js';
 import { changedFields } from './changed-fields.js';
 import { withClaimTemplatesOf } from './claim-templates.js';
 import { fieldsKeptLive, REPLICAS } from './kept-fields.js';
@@ -56,7 +58,7 @@ export async function compare(
 ): Promise<Comparison> {
   const { key, manifest, secretPaths } = desired;
   const keepLive = await fieldsKeptLive(facts, desired, live);
-  const former = ownerOf(live) === facts.target.owner ? [] : managersToInherit(live);
+  const former = !isOurs(facts, live) ? managersToInherit(live) : facts.reconciled ? clientSideManagersOf(live) : [];
   // Inheriting, if only from ourselves, also takes over the defaults of a rolling update.
   const inherit = abandonedStrategyOf(live, manifest) ? [...former, MANAGER] : former;
   const known = { live, keepLive, inherit };
@@ -167,6 +169,14 @@ function losesHeadlessness(live: KubeObject, sent: KubeObject, inherit: string[]
 
 const MUTABLE_IN_STATEFULSET =
   /^spec\.(replicas|ordinals|template|updateStrategy|persistentVolume|minReady|revisionHistory)/;
+
+/** Whether the server would refuse a plain apply that changes this field of a workload or a claim. */
+export function isImmutable(ref: KindRef, { path, immutable }: FieldChange): boolean {
+  if (immutable || path[0] !== 'spec') return immutable === true;
+  return isKind(ref, Kinds.StatefulSet)
+    ? !MUTABLE_IN_STATEFULSET.test(describePath(path))
+    : isKind(ref, Kinds.Claim) || path[1] === 'selector';
+}
 
 function isForbidden(path: Path, named: string, live: KubeObject): boolean {
   const field = describePath(path);

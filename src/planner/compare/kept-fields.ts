@@ -20,6 +20,7 @@ import { type Path, startsWith, valueAt } from '../../kube/path.js';
 import { Unreadable } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
 import { type Facts, isLeaving } from '../facts.js';
+import { pathsLeftByReconciler } from '../reconcilers/left-fields.js';
 import { filledInPaths } from './filled-in.js';
 import { ignoredPaths } from './ignore-rules.js';
 import { managersToInherit } from './other-owners.js';
@@ -47,6 +48,7 @@ export async function fieldsKeptLive(facts: Facts, desired: Desired, live: KubeO
     ...(isQueued(manifest) ? [SUSPEND] : []),
     ...bindingPaths(manifest, live),
     ...kappLabelPaths(manifest, live),
+    ...pathsLeftByReconciler(desired, live),
   ];
 }
 

@@ -1,3 +1,4 @@
+import type { Reconciler } from '../../base/application.js';
 import { MANAGER, ownerOf } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 
@@ -6,6 +7,7 @@ export interface OtherOwner {
   /** Field managers whose fields become ours, so that what leaves git really goes. */
   managers: string[];
   switchOff: string;
+  reconciler?: Reconciler;
 }
 
 interface Tool extends Omit<OtherOwner, 'name'> {
@@ -17,12 +19,14 @@ const TOOLS: Tool[] = [
   {
     mark: 'argocd.argoproj.io/tracking-id',
     name: (id) => `the Argo CD application ${id.split(':')[0]}`,
+    reconciler: 'argocd',
     managers: ['argocd-controller', 'argocd-application-controller'],
     switchOff: 'First remove the application without its resources: argocd app delete NAME --cascade=false',
   },
   {
     mark: 'kustomize.toolkit.fluxcd.io/name',
     name: (name) => `the Flux Kustomization ${name}`,
+    reconciler: 'flux',
     managers: ['kustomize-controller'],
     switchOff:
       'First suspend it (flux suspend kustomization NAME), and set its spec.prune to false before you delete it.',
@@ -30,6 +34,7 @@ const TOOLS: Tool[] = [
   {
     mark: 'helm.toolkit.fluxcd.io/name',
     name: (name) => `the Flux HelmRelease ${name}`,
+    reconciler: 'flux',
     managers: ['helm-controller'],
     switchOff: 'First suspend it (flux suspend helmrelease NAME), and delete it only while it is suspended.',
   },
@@ -68,9 +73,9 @@ export function otherOwnerOf(live: KubeObject): OtherOwner | undefined {
     return { name: `the gateplan target ${target}`, managers: [], switchOff };
   }
   const { annotations, labels, ownerReferences } = live.metadata;
-  for (const { mark, name, managers, switchOff } of TOOLS) {
+  for (const { mark, name, ...tool } of TOOLS) {
     const value = annotations?.[mark] ?? labels?.[mark];
-    if (value !== undefined) return { name: name(value), managers, switchOff };
+    if (value !== undefined) return { ...tool, name: name(value) };
   }
   // Before version 3, Argo CD marks its objects only with a label that every chart has.
   const [argo] = TOOLS;

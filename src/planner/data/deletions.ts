@@ -2,11 +2,13 @@
 
 import { resourcesDefinedBy } from '../../kube/api-resources.js';
 import { type Claim, isCustom, isKind, Kinds } from '../../kube/kinds.js';
+import { Annotation } from '../../kube/marks.js';
 import { type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { deletesClaims, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
 import type { Facts } from '../facts.js';
 import { evaluated } from '../operators/profile.js';
+import { manners } from '../reconcilers/reconciled.js';
 import { consentToDelete } from './consent.js';
 import { dependentsGoneGate } from './dependents.js';
 import { isStorage, type Loss, type Taken, taken, taking } from './loss.js';
@@ -14,8 +16,6 @@ import { claimsAround, destroysDataIf, operatedClaimsOf, retainedClaimsOf } from
 import { findDependents } from './owners.js';
 import { deployedBy, reconcilerOf } from './reconcilers.js';
 
-const KEEP_ADVICE =
-  'To keep it, put it back in git with the annotation gateplan/keep: "true", apply, and then remove it.';
 const RETAIN_ADVICE = 'To keep them, first apply persistentVolumeClaimRetentionPolicy.whenDeleted: Retain.';
 const TERMINATING_ADVICE =
   'A delete cannot be taken back. To save the data, set persistentVolumeReclaimPolicy: Retain on its volumes now, with kubectl.';
@@ -25,9 +25,10 @@ const DEFAULT_OBJECTS =
   /^(Event|Endpoints|EndpointSlice|Lease|PodMetrics)\/|^ServiceAccount\/default$|^ConfigMap\/(kube-root-ca\.crt|istio-ca-root-cert|openshift-service-ca\.crt)$/;
 
 export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
-  const roots = [...facts.changes].flatMap(([key, { action, object }]) =>
+  const going = [...facts.changes].flatMap(([key, { action, object }]) =>
     action === 'delete' || facts.outcomes.get(key)?.replaces ? (facts.reader.live(object) ?? []) : [],
   );
+  const roots = await withoutDeployed(facts, going);
   const direct = await Promise.all(roots.map((root) => takenWith(facts, root, new Set())));
   const dependents = await findDependents(
     facts,
@@ -44,7 +45,7 @@ export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
         destroyed: destroyed.filter((object) => !kept.has(keyOfObject(object))),
         cause: inGit ?? { ref: refOf(root) },
         how: `${inGit ? 'Replacing' : 'Deleting'} it destroys`,
-        next: adviceFor(root, inGit !== undefined),
+        next: adviceFor(facts, root, inGit !== undefined),
         safeguard: {
           on: 'delete' as const,
           precondition: await consentToDelete(facts, root, destroyed, owners),
@@ -55,10 +56,30 @@ export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
   );
 }
 
-function adviceFor(root: KubeObject, isReplaced: boolean): string {
+/** What goes with its application is a part of that one loss. */
+async function withoutDeployed(facts: Facts, going: KubeObject[]): Promise<KubeObject[]> {
+  const applications = facts.reconciled ? going.filter(reconcilerOf) : [];
+  const deployed = await Promise.all(
+    applications.map(async (one) =>
+      (await deployedBy(facts, one)).removed.filter((other) => keyOfObject(other) !== keyOfObject(one)),
+    ),
+  );
+  const covered = new Set(deployed.flat().map(keyOfObject));
+  return going.filter((object) => !covered.has(keyOfObject(object)));
+}
+
+function adviceFor(facts: Facts, root: KubeObject, isReplaced: boolean): string {
   if (root.metadata.deletionTimestamp) return TERMINATING_ADVICE;
   if (deletesClaims(root, 'whenDeleted')) return RETAIN_ADVICE;
-  return reconcilerOf(root)?.advice ?? (isReplaced ? 'To keep the data, undo that change.' : KEEP_ADVICE);
+  return isReplaced
+    ? 'To keep the data, undo that change.'
+    : (reconcilerOf(root)?.advice ?? keepAdviceFor(facts, root));
+}
+
+function keepAdviceFor({ reconciled }: Facts, root: KubeObject): string {
+  const application = reconciled?.deployedBy.get(keyOfObject(root));
+  const mark = application ? manners(application).keepMark : `${Annotation.keep}: "true"`;
+  return `To keep it, put it back in git with the annotation ${mark}, apply, and then remove it.`;
 }
 
 async function takenWith(facts: Facts, live: KubeObject, seen: Set<string>): Promise<Taken> {

@@ -1,6 +1,6 @@
 import { type ApiResource, type Discovery, resourcesDefinedBy } from '../../kube/api-resources.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
-import { groupKindOf, type KindRef, type KubeObject } from '../../kube/object.js';
+import { groupKindOf, groupOf, type KindRef, type KubeObject, type ObjectRef } from '../../kube/object.js';
 
 const versionedKind = ({ apiVersion, kind }: KindRef): string => `${apiVersion}/${kind}`;
 
@@ -35,6 +35,14 @@ export class Catalog {
   /** The name of the CRD in git that defines this kind. */
   crdOf(kind: KindRef): string | undefined {
     return this.crdNames.get(groupKindOf(kind));
+  }
+
+  /** The same object, by a version that the cluster serves, and with a namespace only if its kind has one. */
+  asServed({ apiVersion, kind, namespace, name }: ObjectRef): ObjectRef | undefined {
+    const resource =
+      this.find({ apiVersion, kind }) ??
+      this.named(kind).find((other) => groupOf(other.apiVersion) === groupOf(apiVersion));
+    return resource && { apiVersion: resource.apiVersion, kind, ...(resource.namespaced && { namespace }), name };
   }
 
   /** Every group's kind of this name, in any case, preferred versions first. */

@@ -10,13 +10,14 @@ import type { InheritedValue } from '../../plan/model.js';
 import { hiddenPathsOf, secretPathsOf, withSecretMark } from '../../plan/secrets.js';
 import { type AnnotateEntry, annotated, entriesFor } from './annotate.js';
 import { type Annotations, readAnnotations } from './annotations.js';
+import { isGateplansJob, isPassedOver, runsHooks, settleTwins, underReconciler } from './beside-reconciler.js';
 import type { Catalog } from './catalog.js';
 import { asHookJob } from './hook-job.js';
 import type { Complain } from './object-name.js';
 import { asRun } from './template-job.js';
 
 /** A manifest, ready to be sent. */
-export interface Desired {
+export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' | 'isSealed'> {
   key: string;
   ref: ObjectRef;
   manifest: KubeObject;
@@ -40,7 +41,7 @@ export interface Desired {
 
 export interface Resolved {
   desired: Map<string, Desired>;
-  /** The keys of objects that git has, as hooks that are never applied. */
+  /** The keys of objects that git has and the plan leaves alone, such as hooks that are never applied. */
   skippedHooks: Set<string>;
   /** Those that run before the target is removed. */
   deleteHooks: Map<string, Desired>;
@@ -50,89 +51,122 @@ export interface Resolved {
 
 /** What `kubectl get -o yaml` adds, and the server would refuse or ignore. */
 const SERVER_METADATA = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
+/** Nothing changes by it, and most charts have a test, so no plan says this. */
+const PASSED_OVER = 'passed-over';
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-type Settings = [catalog: Catalog, target: { namespace: string; owner: string }, annotate?: AnnotateEntry[]];
-
-/** Gives each manifest its namespace and its owner, and reports every fault that needs no dry run. */
-export function resolveManifests(manifests: Manifest[], ...settings: Settings): Resolved {
-  const beforeDelete = manifests.filter(({ object }) => hookOf(object)?.beforeDelete);
-  const { desired: deleteHooks } = resolveEach(beforeDelete, () => undefined, ...settings);
-  return { ...resolveEach(manifests, whyNotApplied, ...settings), deleteHooks };
+interface Settings {
+  catalog: Catalog;
+  target: { namespace: string; owner: string };
+  annotate?: AnnotateEntry[];
 }
 
-function resolveEach(
+type Skip = (manifest: Manifest, annotations: Annotations) => Problem | undefined;
+
+/** Gives each manifest its namespace and its owner, and reports every fault that needs no dry run. */
+export function resolveManifests(
   manifests: Manifest[],
-  whySkipped: (object: KubeObject) => Problem | undefined,
-  ...[catalog, target, annotate]: Settings
-): Omit<Resolved, 'deleteHooks'> {
+  catalog: Catalog,
+  target: Settings['target'],
+  annotate?: AnnotateEntry[],
+): Resolved {
+  const settings = { catalog, target, annotate };
+  const beforeDelete = manifests.filter(({ object, application }) => !application && hookOf(object)?.beforeDelete);
+  const { desired: deleteHooks } = resolveEach(beforeDelete, settings, () => undefined);
+  return { ...resolveEach(manifests, settings, whyNotApplied), deleteHooks };
+}
+
+function resolveEach(manifests: Manifest[], settings: Settings, whySkipped: Skip): Omit<Resolved, 'deleteHooks'> {
   const desired = new Map<string, Desired>();
   const skippedHooks = new Set<string>();
   const errors: Problem[] = [];
   const notes: Problem[] = [];
-  for (const { object: written, origin, release, ...paths } of manifests) {
-    const { unstablePaths = [], secretPaths: decrypted = [], copiedPaths, lookedUpPaths } = paths;
-    const { object, placesOf } = asHookJob(written);
-    const resource = catalog.find(object);
-    const namespace =
-      resource?.namespaced === false ? undefined : object.metadata.namespace || release?.namespace || target.namespace;
-    const ref = refOf({ ...object, metadata: { name: object.metadata.name, namespace } });
-    const key = keyOf(ref);
-    const skipped = whySkipped(written);
-    if (skipped) {
-      notes.push({ ...skipped, object: refOf(written), origin });
+  for (const manifest of manifests) {
+    const { object, origin, release, application } = manifest;
+    const { one, faults } = resolveOne(manifest, settings);
+    const { key, ref } = one;
+    const skipped = whySkipped(manifest, one.annotations);
+    // A reconciler's other objects are still worth a review. A safeguard that is misspelled must not pass.
+    const isLeftOut = application && faults.length > 0 && faults.every(({ code }) => code !== 'invalid-annotation');
+    if (skipped || isLeftOut) {
+      notes.push(...(skipped ? [{ ...skipped, object: refOf(object), origin }] : faults));
       skippedHooks.add(key);
       continue;
     }
-    const complainOf =
-      (code: string): Complain =>
-      (message, next) =>
-        errors.push({ code, message, next, object: ref, origin });
+    errors.push(...faults);
 
-    if (!resource) errors.push({ ...unknownKind(object, catalog), object: ref, origin });
-    if ([ref.name, namespace ?? ''].some((part) => /[/%]|^\.\.?$/.test(part))) {
-      complainOf('invalid-manifest')('A name or namespace cannot be "." or "..", or hold "/" or "%".', 'Rename it.');
-    }
     const twin = desired.get(key);
-    // Two releases of one chart each bring its CRDs.
-    if (twin?.release && release && isKind(ref, Kinds.Crd) && jsonEqual(twin.manifest.spec, object.spec)) continue;
     // A chart may have an object twice: for good, and as a hook for the sake of another hook.
-    const sharedHook = twin && !isKind(ref, Kinds.Job) ? (hookOf(object) ?? twin.annotations.hook) : undefined;
-    if (twin && sharedHook && hookOf(object)) {
-      twin.annotations = { ...twin.annotations, hook: twin.annotations.hook ?? sharedHook };
-      continue;
+    const sharedHook =
+      twin?.application === application && !isKind(ref, Kinds.Job)
+        ? (one.annotations.hook ?? twin?.annotations.hook)
+        : undefined;
+    if (!twin) desired.set(key, one);
+    else if (sharedHook) {
+      const lasting = one.annotations.hook ? twin : one;
+      desired.set(key, {
+        ...lasting,
+        annotations: { ...lasting.annotations, hook: twin.annotations.hook ?? sharedHook },
+      });
+    } else if (application) {
+      const verdict = settleTwins(twin, manifest);
+      if (verdict === 'second') desired.set(key, one);
+      else if (verdict !== 'first') notes.push({ ...verdict, object: ref, origin });
     }
-    if (twin && !sharedHook) {
+    // Two releases of one chart each bring its CRDs.
+    else if (!(twin.release && release && isKind(ref, Kinds.Crd) && jsonEqual(twin.manifest.spec, object.spec))) {
       const place = twin.origin.line ? `${twin.origin.file}:${twin.origin.line}` : twin.origin.file;
-      complainOf('duplicate-object')(`It is defined twice: here, and at ${place}.`, 'Remove or rename one of them.');
-      continue;
+      const message = `It is defined twice: here, and at ${place}.`;
+      errors.push({ code: 'duplicate-object', message, next: 'Remove or rename one of them.', object: ref, origin });
     }
-    const asSent = (paths: Path[]): Path[] =>
-      paths
-        .flatMap(placesOf)
-        .map((path) => (isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? path.with(0, 'data') : path));
-    const unmarked = withSecretData(prepared(object, namespace, target.owner), complainOf('invalid-manifest'));
-    const manifest = withSecretMark(unmarked, asSent([...decrypted, ...unstablePaths]));
-    const own = readAnnotations(annotated(manifest, annotate), (message, next) => {
-      const place = isSoundAlone(manifest) ? entriesFor(ref, annotate)[0]?.origin : undefined;
-      errors.push({ code: 'invalid-annotation', message, next, object: ref, origin: place ?? origin });
-    });
-    const annotations = sharedHook ? { ...own, hook: sharedHook } : own;
-    const secretPaths = secretPathsOf(manifest, hiddenPathsOf(manifest));
-    desired.set(key, {
-      key,
-      ref,
-      manifest: own.template ? asRun(manifest, own.template) : manifest,
-      origin,
-      secretPaths,
-      unstablePaths: asSent(unstablePaths),
-      lookedUpPaths: lookedUpPaths && asSent(lookedUpPaths),
-      copiedPaths: copiedPaths && asSent(copiedPaths),
-      annotations,
-      release,
-    });
   }
-  return { desired, skippedHooks, errors, notes };
+  return { desired, skippedHooks, errors, notes: notes.filter(({ code }) => code !== PASSED_OVER) };
+}
+
+function resolveOne(given: Manifest, { catalog, target, annotate }: Settings): { one: Desired; faults: Problem[] } {
+  const { origin, release, application, isOnlyCreated, isSealed } = given;
+  const { unstablePaths = [], secretPaths: decrypted = [], copiedPaths, lookedUpPaths } = given;
+  const { object, placesOf } = runsHooks(given)
+    ? asHookJob(given.object)
+    : { ...given, placesOf: (path: Path) => [path] };
+  const resource = catalog.find(object);
+  const namespace =
+    resource?.namespaced === false
+      ? undefined
+      : object.metadata.namespace || release?.namespace || application?.namespace || target.namespace;
+  const ref = refOf({ ...object, metadata: { name: object.metadata.name, namespace } });
+  const faults: Problem[] = resource ? [] : [{ ...unknownKind(object, catalog), object: ref, origin }];
+  const complain: Complain = (message, next) =>
+    faults.push({ code: 'invalid-manifest', message, next, object: ref, origin });
+  if ([ref.name, namespace ?? ''].some((part) => /[/%]|^\.\.?$/.test(part)))
+    complain('A name or namespace cannot be "." or "..", or hold "/" or "%".', 'Rename it.');
+
+  const asSent = (paths: Path[]): Path[] =>
+    paths
+      .flatMap(placesOf)
+      .map((path) => (isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? path.with(0, 'data') : path));
+  // What a reconciler applies gets no mark of ours.
+  const unmarked = withSecretData(prepared(object, namespace, application ? undefined : target.owner), complain);
+  const marked = withSecretMark(unmarked, asSent([...decrypted, ...unstablePaths]));
+  const manifest = application ? unmarked : marked;
+  const annotations = readAnnotations(annotated(manifest, annotate), (message, next) => {
+    const place = isSoundAlone(manifest) ? entriesFor(ref, annotate)[0]?.origin : undefined;
+    faults.push({ code: 'invalid-annotation', message, next, object: ref, origin: place ?? origin });
+  });
+  const one: Desired = {
+    key: keyOf(ref),
+    ref,
+    manifest: annotations.template ? asRun(manifest, annotations.template) : manifest,
+    origin,
+    secretPaths: secretPathsOf(manifest, hiddenPathsOf(marked)),
+    unstablePaths: asSent(unstablePaths),
+    lookedUpPaths: lookedUpPaths && asSent(lookedUpPaths),
+    copiedPaths: copiedPaths && asSent(copiedPaths),
+    annotations: application ? underReconciler(annotations, given) : annotations,
+    release,
+    ...(application && { application, isOnlyCreated, isSealed }),
+  };
+  return { one, faults };
 }
 
 /** If so, a fault in its annotations lies in the config. */
@@ -142,7 +176,11 @@ function isSoundAlone(manifest: KubeObject): boolean {
   return complaints.length === 0;
 }
 
-function whyNotApplied(object: KubeObject): Problem | undefined {
+function whyNotApplied({ object, application }: Manifest, annotations: Annotations): Problem | undefined {
+  if (application) {
+    const isSkipped = isPassedOver({ object, application }) && !isGateplansJob(annotations);
+    return isSkipped ? { code: PASSED_OVER, message: 'Its reconciler does not apply it.' } : undefined;
+  }
   const mark = ignoreMarkOf(object);
   if (mark) return { code: 'ignored', message: `It is marked ${mark}, so it is never applied.` };
   const message = hookOf(object)?.beforeDelete
@@ -151,13 +189,13 @@ function whyNotApplied(object: KubeObject): Problem | undefined {
   return isSkippedHook(object) ? { code: 'hook-not-applied', message } : undefined;
 }
 
-function prepared(object: KubeObject, namespace: string | undefined, owner: string): KubeObject {
+function prepared(object: KubeObject, namespace: string | undefined, owner: string | undefined): KubeObject {
   const { status: _status, ...content } = object;
   const given = Object.entries(object.metadata).filter(
     ([key, value]) => !SERVER_METADATA.includes(key) && value !== null,
   );
   const metadata = { ...Object.fromEntries(given), name: object.metadata.name, namespace } as KubeObject['metadata'];
-  metadata.labels = { ...metadata.labels, [OWNER_LABEL]: owner };
+  if (owner) metadata.labels = { ...metadata.labels, [OWNER_LABEL]: owner };
   if (metadata.annotations?.[LAST_APPLIED] !== undefined) {
     const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations;
     metadata.annotations = annotations;

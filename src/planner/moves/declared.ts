@@ -2,7 +2,7 @@
 
 import { listOf } from '../../base/wording.js';
 import { type Claim, type ClaimSpec, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
-import { Annotation, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
+import { Annotation, ownerOf } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
@@ -10,7 +10,7 @@ import { masked } from '../../plan/secrets.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
 import type { ObjectName } from '../desired/object-name.js';
-import type { Facts } from '../facts.js';
+import { type Facts, ownerLabelsIn } from '../facts.js';
 import { block, combine, combineAll, type Remarks, risk } from '../object-plan.js';
 import type { Source, Transfer, WantedClaim } from './move.js';
 import { claimInPlaceOf, differencesOf, shapeOf } from './new-claims.js';
@@ -159,7 +159,7 @@ async function transferOf(facts: Facts, subject: Desired, { source, name, wanted
   // A claim that git describes itself is as git wants it, whatever template it is named after.
   if (!isOwnClaim && facts.desired.has(keyOf(ref))) return { transfers: [] };
   const differences = await differencesOf(facts, claim, wanted);
-  const added = isOwnClaim ? { labels: { [OWNER_LABEL]: facts.target.owner } } : wanted.metadata;
+  const added = isOwnClaim ? { labels: ownerLabelsIn(facts) } : wanted.metadata;
   const transfer = (by: Transfer['by'], spec: ClaimSpec): Found => ({
     transfers: [{ subject, source, by, to: claimInPlaceOf(claim, ref, spec, added), wanted, differences }],
   });

@@ -5,7 +5,6 @@ import { listOf } from '../../base/wording.js';
 import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
 import {
   Annotation,
-  OWNER_LABEL,
   RECEIPT_PREFIX,
   RESTORED_FROM,
   SKIPPED_PREFIX,
@@ -21,7 +20,7 @@ import { ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
 import { hasStorage, requestOf, templateSizesOf, usesClaim } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
+import { type Facts, ownerLabelsIn } from '../facts.js';
 import {
   block,
   combine,
@@ -170,7 +169,7 @@ function transferOf(facts: Facts, subject: Desired, source: Source, snapshot: Ku
   const kept = Object.entries(claim.metadata.annotations ?? {}).filter(([name]) => !stale.includes(name));
   const old = { ...claim, metadata: { ...claim.metadata, annotations: Object.fromEntries(kept) } };
   const spec = { ...inGit?.spec, ...shapeOf(claim, atLeast(asked, needed) ? asked : needed), volumeName: undefined };
-  const added = { annotations: { [RESTORED_FROM]: suffix }, labels: inGit && { [OWNER_LABEL]: facts.target.owner } };
+  const added = { annotations: { [RESTORED_FROM]: suffix }, labels: inGit && ownerLabelsIn(facts) };
   return { subject, source, to: claimInPlaceOf(old, ref, spec, added), by: 'snapshot', snapshot };
 }
 

@@ -70,7 +70,10 @@ export async function planRestarts(facts: Facts, plans: ReadonlyMap<string, Plan
     const names = readers.map(({ workload }) => describeRef(workload.ref));
     const message = `The pods of ${listOf(names, 8)} are not restarted. They keep the old values in variables and subPath mounts; other mounted files change under them.`;
     const next = `To restart a workload that rolls out by itself, annotate it ${Annotation.restartOnChange}: "true".`;
-    extended.set(key, combine(plans.get(key), warn('config-unnoticed', desired.get(key), message, next)));
+    extended.set(
+      key,
+      combine(plans.get(key), warn('config-unnoticed', desired.get(key), message, facts.reconciled ? undefined : next)),
+    );
   }
   return extended;
 }

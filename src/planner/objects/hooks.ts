@@ -30,6 +30,9 @@ export function scopeOf({ desired, unselected }: Facts, { release }: Desired): D
 
 export async function planHook(facts: Facts, inGit: Desired): Promise<ObjectPlan<MaybeGate>> {
   const members = scopeOf(facts, inGit).filter((other) => !isHookJob(other));
+  // A reconciler keeps no receipts: it runs the hooks with each change.
+  if (facts.reconciled && !members.some(({ key, annotations }) => !annotations.hook && facts.changes.has(key)))
+    return {};
   const revision = sha256(Object.fromEntries(members.map((one) => [one.key, masked(one.manifest, one.secretPaths)])));
   const receipt = facts.state.receipts.get(inGit.key);
   const isForThisRevision = receipt?.spec === specHashOf({ ...inGit, hookRun: { revision } });

@@ -3,14 +3,13 @@
 import { covers } from '../../kube/field-diff.js';
 import { isQueued, QUEUE_LABEL, SUSPEND } from '../../kube/jobs.js';
 import { isTrue, type Job } from '../../kube/kinds.js';
-import { ownerOf } from '../../kube/marks.js';
 import { type Path, startsWith, withValueAt } from '../../kube/path.js';
 import { sha256 } from '../../plan/digest.js';
 import type { Receipt } from '../../plan/model.js';
 import { masked } from '../../plan/secrets.js';
 import { type Comparison, changesPodTemplate, compare } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
+import { type Facts, isOurs } from '../facts.js';
 import type { Run } from '../procedure/procedure.js';
 import { isFinished } from '../procedure/receipts.js';
 
@@ -42,7 +41,7 @@ export async function jobStatusOf(facts: Facts, job: Desired, live: Job | undefi
   const specChanged = receipt !== undefined && receipt.spec !== specHashOf(job);
   if (!live) return { outcome: receipt ? outcomeByReceipt(receipt) : 'never-ran', edited: specChanged };
 
-  const outcome = outcomeOf(live, receipt, ownerOf(live) === facts.target.owner);
+  const outcome = outcomeOf(live, receipt, isOurs(facts, live));
   const whole = await compare(facts, job, live, { except: outcome === 'unstarted' ? [SUSPEND] : [] });
   if (whole.vanished) {
     const edited = receipt ? specChanged : !covers(live.spec?.template, (job.manifest as Job).spec?.template);

@@ -11,9 +11,10 @@ import { secretPathsOf, secretWritersOf } from '../../plan/secrets.js';
 import { Unreadable } from '../cluster-reader.js';
 import { identityOf } from '../compare/changed-fields.js';
 import { type Facts, keepMarkIn } from '../facts.js';
-import { block, combine, consequence, type ObjectPlan, warn } from '../object-plan.js';
+import { block, combine, consequence, note, type ObjectPlan, warn } from '../object-plan.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
 import { inOrder, step } from '../procedure/procedure.js';
+import { whyLeftInCluster } from '../reconcilers/pruning.js';
 import { stopForMove } from './workload/stop.js';
 
 export async function planPrune(facts: Facts, key: string, item: InventoryItem): Promise<ObjectPlan> {
@@ -27,7 +28,9 @@ export async function planPrune(facts: Facts, key: string, item: InventoryItem):
   const stays = (reason: string): ObjectPlan => ({
     changes: [{ ...change, action: 'forget', note: `${reason} It stays in the cluster.` }],
   });
-  const owner = ownerOf(live);
+  const left = facts.reconciled && whyLeftInCluster(facts, facts.reconciled, key);
+  if (left) return note('left-in-cluster', { ref }, `It has left git, and stays in the cluster: ${left}.`);
+  const owner = facts.reconciled ? target.owner : ownerOf(live);
   if (owner && owner !== target.owner)
     return combine(stays(`It now belongs to the target ${owner}.`), await forget(facts, key));
   if (!owner || (item.uid && item.uid !== live.metadata.uid))
@@ -35,7 +38,7 @@ export async function planPrune(facts: Facts, key: string, item: InventoryItem):
 
   const stop = stopForMove(facts, key);
   const endsHold = state.holds.has(key) || stop !== undefined;
-  const reason = reasonToKeep(facts, live);
+  const reason = facts.reconciled ? undefined : reasonToKeep(facts, live);
   if (reason) {
     const patch = { metadata: { labels: { [OWNER_LABEL]: null } } };
     const action = { type: 'patch' as const, patch, uid: live.metadata.uid, ifPresent: true };

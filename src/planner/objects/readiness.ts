@@ -11,7 +11,8 @@ import {
   WORKLOAD_KINDS,
   type Workload,
 } from '../../kube/kinds.js';
-import type { KubeObject, ObjectRef } from '../../kube/object.js';
+import { type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
+import { valueAt } from '../../kube/path.js';
 import { gracePeriodOf } from '../../kube/pods.js';
 import type { Check, Gate } from '../../plan/model.js';
 import { storageClassOf } from '../data/claims.js';
@@ -34,6 +35,9 @@ export async function readinessGate(
   // Later writes need a CRD to be served, whatever its annotations say.
   const isNeeded = isKind(ref, Kinds.Crd);
   if (!wait && !isNeeded) return undefined;
+  // A suspended application reports nothing new, and has a warning of its own.
+  if (facts.reconciled?.applications.has(keyOf(ref)) && valueAt(facts.reader.live(ref), ['spec', 'suspend']))
+    return undefined;
   const builtIn = ready && !isNeeded ? undefined : await builtInGate(facts, ref, manifest, written);
   if (builtIn) return withUsersChecks(builtIn, annotations);
   return ready || failed

@@ -2,12 +2,12 @@
 
 import { listOf } from '../../base/wording.js';
 import { isCustom, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
-import { Annotation, keepMarkOf, ownerOf } from '../../kube/marks.js';
+import { Annotation, keepMarkOf } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
 import { describePath, type Path } from '../../kube/path.js';
 import type { Gate, WriteAction } from '../../plan/model.js';
 import { masked } from '../../plan/secrets.js';
-import { baselineOf } from '../compare/changed-fields.js';
+import { baselineOf, fieldsOfNew } from '../compare/changed-fields.js';
 import { type Comparison, compare, differs } from '../compare/compare.js';
 import { otherOwnerOf } from '../compare/other-owners.js';
 import { validateNew } from '../compare/validation.js';
@@ -15,7 +15,7 @@ import { hasStorage } from '../data/claims.js';
 import { isStorage } from '../data/loss.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf } from '../desired/generated-values.js';
-import type { Facts } from '../facts.js';
+import { type Facts, isOurs } from '../facts.js';
 import { combine, consequence, type ObjectPlan, type Remarks, risk } from '../object-plan.js';
 import { announceUnknownOperatorsWork } from '../operators/effects.js';
 import { step } from '../procedure/procedure.js';
@@ -79,7 +79,7 @@ export function planUpdate(
   const name = describeRef(ref);
   const change = describeChange(facts, desired, comparison);
   if (!replaces) {
-    const title = `${ownerOf(live) === facts.target.owner ? 'Update' : 'Adopt'} ${name}`;
+    const title = `${isOurs(facts, live) ? 'Update' : 'Adopt'} ${name}`;
     const action = applyOf(desired, comparison, alsoKeep);
     return { ...change, procedure: step('apply', ref, { title, action, gate, wayOut, writes: key }) };
   }
@@ -98,20 +98,21 @@ export function planUpdate(
 export async function describeCreation(facts: Facts, desired: Desired): Promise<ObjectPlan> {
   const { ref, origin, manifest } = desired;
   const { checked, note, findings } = await validateNew(facts, desired);
+  // No step holds what a reconciler creates.
+  const fields = facts.reconciled ? fieldsOfNew(desired) : [];
   return {
-    changes: [{ action: 'create', object: ref, origin, fields: [], checked, note }],
+    changes: [{ action: 'create', object: ref, origin, fields, checked, note }],
     outcomes: [{ object: manifest }],
     findings,
   };
 }
 
 /** Shows the reviewer what differs, and asks before taking an object from another owner. */
-export function describeChange({ target }: Facts, desired: Desired, comparison: Comparison): ObjectPlan {
+export function describeChange(facts: Facts, desired: Desired, comparison: Comparison): ObjectPlan {
   const { ref, origin, manifest, secretPaths } = desired;
   const { live, after, fields, checked, note, replaces, findings } = comparison;
-  const isOurs = ownerOf(live) === target.owner;
-  const owner = isOurs ? undefined : otherOwnerOf(live);
-  const action = replaces ? 'replace' : isOurs ? 'update' : 'adopt';
+  const owner = isOurs(facts, live) ? undefined : otherOwnerOf(live);
+  const action = replaces ? 'replace' : isOurs(facts, live) ? 'update' : 'adopt';
   return combine(
     {
       changes: [{ action, object: ref, origin, checked, note, fields, live: baselineOf(live, secretPaths) }],

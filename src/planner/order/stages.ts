@@ -37,12 +37,15 @@ const hasOwnStage = ({ annotations }: Desired): boolean => !annotations.template
 export async function orderWaves(facts: OrderFacts, graph: Graph): Promise<Ordering> {
   const all = [...facts.desired.values()];
   if (all.every(({ annotations }) => annotations.wave === 0)) return {};
-  return orderChain(facts, graph, {
-    name: 'waves',
-    declaredBy: 'sync wave',
-    objects: all.filter((one) => phaseOf(facts, one) === 'sync' && hasOwnStage(one)),
-    stageOf: ({ annotations: { wave } }) => ({ name: `sync wave ${wave}`, rank: [wave] }),
-  });
+  const chains = [...groupBy(all, ({ application }) => application)].map(([application, own]) =>
+    orderChain(facts, graph, {
+      name: application ? `waves of ${application.ref.name}` : 'waves',
+      declaredBy: 'sync wave',
+      objects: own.filter((one) => phaseOf(facts, one) === 'sync' && hasOwnStage(one)),
+      stageOf: ({ annotations: { wave } }) => ({ name: `sync wave ${wave}`, rank: [wave] }),
+    }),
+  );
+  return merged(await Promise.all(chains));
 }
 
 export async function orderHooks(facts: OrderFacts, graph: Graph): Promise<Ordering> {

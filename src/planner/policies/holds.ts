@@ -3,9 +3,19 @@ import { refOf } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
 import type { Facts } from '../facts.js';
 import { combineAll, type Remarks, warn } from '../object-plan.js';
+import { isApplication } from '../reconcilers/reconciled.js';
 
 export function warnOfHolds({ desired, state, reader }: Facts): Remarks {
   const warnings = [...state.holds].map(([key, { since, object }]) => {
+    if (isApplication(object)) {
+      const message = `An apply that did not finish has kept it paused since ${since}. It deploys nothing until an apply finishes.`;
+      return warn(
+        'held',
+        desired.get(key) ?? { ref: refOf(object) },
+        message,
+        'Apply again. Do not resume it by hand: it may put an old version on new data.',
+      );
+    }
     const live: Workload | undefined = reader.live(refOf(object));
     const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
     const how = isRolling

@@ -3,11 +3,14 @@ import { describePath } from '../../kube/path.js';
 import type { Facts } from '../facts.js';
 import { combineAll, type Remarks, warn } from '../object-plan.js';
 
-export function warnOfUnstableFields({ desired }: Facts): Remarks {
+export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
+  const fate = reconciled
+    ? 'Its reconciler may overwrite that with each change, which no plan shows.'
+    : 'That is set once, unreviewed, and then keeps its live value, whatever else in it you edit.';
   const warnings = [...desired.values()]
     .filter(({ unstablePaths }) => unstablePaths.length > 0)
     .map((one) => {
-      const message = `Its chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. That is set once, unreviewed, and then keeps its live value, whatever else in it you edit.`;
+      const message = `Its chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${fate}`;
       return warn('unstable-render', one, message, 'To choose the value, or to change it, give it in the values.');
     });
   return combineAll(warnings);

@@ -148,7 +148,7 @@ class Compiler {
 
   private emit(single: SingleStep, hold: Hold | undefined, more: Partial<UnorderedStep> = {}): Span {
     const { verb, object, title, cluster = MAIN_CLUSTER, postponedUnless, doneIf, guard, action, wayOut } = single;
-    const { volumeOf, ifHeld, turn, uses } = single;
+    const { volumeOf, ifHeld, turn, uses, handOver } = single;
     const { precondition, gate } = this.withSafeguard(single);
     const id = stepId(verb, object, cluster);
     const sequence = hold?.isTaken || hold?.isShared ? hold.sequence : undefined;
@@ -162,6 +162,7 @@ class Compiler {
         cluster,
         volumeOf,
         ifHeld,
+        handOver,
         turn,
         precondition,
         postponedUnless,

@@ -1,7 +1,7 @@
 // The words in which planners say what is to be done. Only compile.ts turns them into steps.
 import type { Claim, Workload } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
-import type { Action, Gate, HoldEntry, Need, Receipt, WriteAction } from '../../plan/model.js';
+import type { Action, Gate, HoldEntry, Need, Receipt, Step, WriteAction } from '../../plan/model.js';
 
 /** A Job that nobody waits for has no gate. Wherever `Done` is `Gate`, as in a pause, such a Job does not compile. */
 export type MaybeGate = Gate | undefined;
@@ -63,13 +63,14 @@ export interface SingleStep extends Part, Described {
   completes?: Run;
   /** Once the step is over, the object is no longer held. For one that leaves git while it is. */
   endsHold?: boolean;
-  /** For a claim or a volume: it is held from this step on. */
-  takesHold?: Pick<HoldEntry, 'movesTo'>;
+  /** For a claim, a volume or a reconciler's object: it is held from this step on. */
+  takesHold?: Pick<HoldEntry, 'movesTo' | 'only'>;
   /** Before its action, the objects of these keys are no longer held, and the Jobs of these have never run. */
   settles?: { holds: string[]; jobs?: string[] };
   /** It is about the volume that this claim is yet to get. With the volume's hold, the claim's ends. */
   volumeOf?: ObjectRef;
   ifHeld?: boolean;
+  handOver?: Step['handOver'];
   /** The object of the enclosing `Holding` is held from this step on. */
   takesWorkloadHold?: boolean;
   /** It writes a part of what git asks for, and so has the safeguards of the apply. */

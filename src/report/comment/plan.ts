@@ -4,7 +4,7 @@ import { count, listOf } from '../../base/wording.js';
 import { hasWork, type Plan, stagesOf, type TargetPlan } from '../../plan/model.js';
 import { shownChanges } from '../changes.js';
 import { code } from '../markdown/literal.js';
-import { DATA_HEAD, dataRows, foldedDiff } from '../markdown/plan.js';
+import { APPLICATIONS_HEAD, applicationRows, DATA_HEAD, dataRows, foldedDiff } from '../markdown/plan.js';
 import { verdictOf } from '../summary.js';
 import { alert, alertBlocks } from './alerts.js';
 import { type Block, type Piece, paragraph } from './fit.js';
@@ -72,6 +72,7 @@ function targetBlocks(target: TargetPlan): Block[] {
   return [
     ...alertBlocks(target),
     { head: DATA_HEAD, pieces: dataRows(target).map((row) => ({ worth: 'data row', lines: [row] })) },
+    { head: APPLICATIONS_HEAD, pieces: applicationRows(target).map((row) => ({ worth: 'explanation', lines: [row] })) },
     ...changeTables(changes),
     stepTable(target),
     isTall ? folded('The order, as a graph', graph) : graph,
@@ -87,7 +88,8 @@ function provenance({ targets, source }: Plan, head: string | undefined): string
       const contexts = Object.values(clusters).map(({ context }) => code(context));
       return `Digest of ${code(name)} on ${listOf(contexts)}: ${code(digest)}`;
     });
-  return [`Planned by gateplan from commit ${shortCommit(source.commit)}${merged}.`, ...digests];
+  const from = source.commit ? `commit ${shortCommit(source.commit)}${merged}` : 'the files of its job';
+  return [`Planned by gateplan from ${from}.`, ...digests];
 }
 
 export function shortCommit(commit = 'unknown'): string {

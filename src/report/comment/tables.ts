@@ -3,8 +3,8 @@ import { OWNER_LABEL } from '../../kube/marks.js';
 import type { Change, FieldPath, TargetPlan } from '../../plan/model.js';
 import type { ShownChange } from '../changes.js';
 import { code, prose } from '../markdown/literal.js';
+import { objectCell } from '../markdown/plan.js';
 import { ranges, shownFallbacks, shownSteps } from '../steps.js';
-import { describeObject } from '../summary.js';
 import { clipped } from './alerts.js';
 import type { Block, Piece } from './fit.js';
 
@@ -27,13 +27,14 @@ export function gravestFirst(changes: ShownChange[]): ShownChange[] {
 export function changeTables(changes: ShownChange[]): Block[] {
   const notes = changes.map((shown) => prose(clipped(shown.notes.join(' '))));
   const footnotes = repeated(notes);
-  const rows = changes.map(({ change }, index): Piece => {
+  const rows = changes.map((shown, index): Piece => {
+    const { change } = shown;
     const worth = change.action === 'delete' || change.action === 'replace' ? 'delete' : 'change';
     const footnote = footnotes.indexOf(notes[index] ?? '') + 1;
     const details = [...fieldSummary(change), footnote ? `note&nbsp;${footnote}` : notes[index]].filter(Boolean);
     return {
       worth,
-      lines: [`| ${ACTIONS[change.action]} | ${code(describeObject(change))} | ${details.join('<br>')} |`],
+      lines: [`| ${ACTIONS[change.action]} | ${objectCell(shown)} | ${details.join('<br>')} |`],
     };
   });
   const head = ['| Change | Object | Details |', '|---|---|---|'];

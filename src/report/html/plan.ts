@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { count } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
+import { shownApplications } from '../applications.js';
 import { type ShownChange, shownChanges } from '../changes.js';
 import { shownConsequences } from '../consequences.js';
 import { shownData } from '../data.js';
@@ -47,8 +48,17 @@ function targetSection(target: TargetPlan, source: PlanSource, id: string): Mark
   );
   return html`<section id="${id}"><h2>${target.name}</h2><p class="faint">${provenanceOf(target, source)}</p>
 ${hasWork(target) && html`<p class="faint">Digest <code>${target.digest}</code></p>`}
-${titled('Consequences', consequences)}${titled('Data', data)}${titled('Findings', findingsOf(target).map(findingCard))}
+${titled('Applications', applicationCards(target))}${titled('Consequences', consequences)}${titled('Data', data)}${titled('Findings', findingsOf(target).map(findingCard))}
 ${target.steps.length > 0 && stepsSection(target, id)}${target.changes.length > 0 && changesSection(shownChanges(target))}</section>`;
+}
+
+function applicationCards(target: TargetPlan): Markup[] {
+  const { shown, rest } = shownApplications(target);
+  const cards = shown.map(
+    ({ name, summary, grave }) =>
+      html`<div class="card ${grave ? 'grave' : 'plain'}"><p><code>${name}</code> ${summary}</p></div>`,
+  );
+  return rest ? [...cards, html`<p class="faint">${rest}</p>`] : cards;
 }
 
 function findingCard(finding: Finding): Markup {
@@ -83,11 +93,11 @@ function changesSection(changes: ShownChange[]): Markup {
 ${changes.map((change) => changeRow(change, changes.length <= MOST_UNFOLDED))}</div>`;
 }
 
-function changeRow({ change, notes, diff }: ShownChange, isOpen: boolean): Markup {
+function changeRow({ change, application, notes, diff }: ShownChange, isOpen: boolean): Markup {
   const lines = diff.map(({ type, text, caution }) => {
     const shown = type === 'remark' ? `(${text})` : text;
     return html`<span class="${type}">${SIGNS[type]}${shown}${caution && `  (${caution})`}</span>`;
   });
   return html`<details class="change ${change.action}" ${isOpen && 'open'}><summary><b>${change.action}</b> <code>${describeObject(change)}</code>
-<span class="faint">${change.origin && describeOrigin(change.origin)}</span></summary>${notes.map((note) => html`<p class="faint">${note}</p>`)}${lines.length > 0 && html`<pre>${lines}</pre>`}</details>`;
+<span class="faint">${application && `in ${application}, `}${change.origin && describeOrigin(change.origin)}</span></summary>${notes.map((note) => html`<p class="faint">${note}</p>`)}${lines.length > 0 && html`<pre>${lines}</pre>`}</details>`;
 }

@@ -1,6 +1,7 @@
 import { count } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
+import { shownApplications } from '../applications.js';
 import { type ShownChange, shownChanges } from '../changes.js';
 import { shownConsequences } from '../consequences.js';
 import { shownData } from '../data.js';
@@ -51,6 +52,10 @@ function targetSections(target: TargetPlan, source: PlanSource): Section[] {
   const changes = shownChanges(target);
   return [
     { topic: 'verdict', lines: [`## ${verdictOf([target])}`, '', prose(provenanceOf(target, source))] },
+    {
+      topic: 'changes',
+      lines: titled('Applications', target.applications ? [...APPLICATIONS_HEAD, ...applicationRows(target)] : []),
+    },
     { topic: 'consequences', lines: titled('Consequences', consequenceLines(target)) },
     { topic: 'data', lines: titled('Data', target.data?.length ? [...DATA_HEAD, ...dataRows(target)] : []) },
     { topic: 'findings', lines: titled('Findings', paragraphs(findingsOf(target).map(findingLines))) },
@@ -66,6 +71,22 @@ function consequenceLines(target: TargetPlan): string[] {
     const mark = grave ? `**${label.toUpperCase()}**` : label;
     return `- ${mark} ${objects.map((name) => code(name)).join(', ')}: ${prose(message)}`;
   });
+}
+
+export const APPLICATIONS_HEAD = ['| Application | Plan |', '|---|---|'];
+
+export function applicationRows(target: TargetPlan): string[] {
+  const { shown, rest } = shownApplications(target);
+  const rows = shown.map(
+    ({ name, summary, grave }) => `| ${code(name)} | ${grave ? `**${prose(summary)}**` : prose(summary)} |`,
+  );
+  return rest ? [...rows, `| | ${prose(rest)} |`] : rows;
+}
+
+/** The object, and beneath it its application. */
+export function objectCell({ change, application }: ShownChange): string {
+  const name = describeObject(change);
+  return code(name) + (application && application !== name ? `<br><sub>in ${code(application)}</sub>` : '');
 }
 
 export const DATA_HEAD = ['| Data | Claim | Size | Details |', '|---|---|--:|---|'];
@@ -90,10 +111,11 @@ function findingLines(finding: Finding): string[] {
 }
 
 function changeTable(changes: ShownChange[]): string[] {
-  const rows = changes.map(({ change, notes }) => {
+  const rows = changes.map((shown) => {
+    const { change, notes } = shown;
     const action = change.action === 'delete' || change.action === 'replace' ? `**${change.action}**` : change.action;
     const origin = change.origin ? code(describeOrigin(change.origin)) : '';
-    return `| ${action} | ${code(describeObject(change))} | ${origin} | ${prose(notes.join(' '))} |`;
+    return `| ${action} | ${objectCell(shown)} | ${origin} | ${prose(notes.join(' '))} |`;
   });
   return rows.length > 0 ? ['| Action | Object | Source | Note |', '|---|---|---|---|', ...rows] : [];
 }

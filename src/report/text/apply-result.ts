@@ -61,7 +61,9 @@ function targetBlocks(result: TargetResult, paint: Paint): string[][] {
     ...problems.map((problem) => problemLines(problem, paint)),
     stepList(paint('Begun, and not finished', 'bold', 'yellow'), withOutcome('unfinished'), paint),
     stepList(paint('Not done', 'bold'), withOutcome('not-started'), paint),
-    held.length > 0 ? [paint('Left stopped or held until an apply finishes', 'bold', 'red'), ...indented(stopped)] : [],
+    held.length > 0
+      ? [paint('Left stopped, paused or held until an apply finishes', 'bold', 'red'), ...indented(stopped)]
+      : [],
   ];
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/grouping.js';
 import { count } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import {
@@ -10,6 +11,7 @@ import {
   type PlanSource,
   type TargetPlan,
 } from '../../plan/model.js';
+import { shownApplications } from '../applications.js';
 import { type ShownChange, shownChanges } from '../changes.js';
 import { shownConsequences } from '../consequences.js';
 import { shownData } from '../data.js';
@@ -52,16 +54,33 @@ function targetSections(target: TargetPlan, source: PlanSource, paint: Paint): s
   const style = isBlocked(target) ? 'red' : hasWork(target) ? 'yellow' : 'green';
   return [
     [`${paint(verdictOf([target]), 'bold', style)} ${paint(provenanceOf(target, source))}`],
+    section('Applications', applicationLines(target, paint)),
     section('Consequences', consequenceLines(target, paint)),
     section('Data', dataLines(target, paint)),
     section('Findings', paragraphs(findingsOf(target).map((finding) => findingLines(finding, paint)))),
-    section('Changes', paragraphs(shownChanges(target).map((change) => changeLines(change, paint)))),
+    section('Changes', changesByApplication(target, paint)),
     section('Steps', stepLines(target, paint)),
     ...shownFallbacks(target).map(({ heading, titles }) =>
       indented([paint(heading), ...titles.map((title) => paint(`- ${title}`))]),
     ),
     hasWork(target) ? [`${paint('Digest:', 'bold')} ${paint(target.digest)}`] : [],
   ];
+}
+
+function applicationLines(target: TargetPlan, paint: Paint): string[] {
+  const { shown, rest } = shownApplications(target);
+  const lines = shown.map(
+    ({ name, summary, grave }) => `${paint(name, 'bold')}: ${grave ? paint(summary, 'red') : paint(summary)}`,
+  );
+  return rest ? [...lines, paint(rest, 'dim')] : lines;
+}
+
+function changesByApplication(target: TargetPlan, paint: Paint): string[] {
+  const groups = [...groupBy(shownChanges(target), ({ application }) => application)].map(([application, changes]) => {
+    const lines = paragraphs(changes.map((change) => changeLines(change, paint)));
+    return application ? [paint(application, 'bold'), ...indented(lines)] : lines;
+  });
+  return paragraphs(groups);
 }
 
 function consequenceLines(target: TargetPlan, paint: Paint): string[] {

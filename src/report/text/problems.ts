@@ -1,4 +1,4 @@
-import type { Problem } from '../../base/problem.js';
+import { isNotice, type Problem } from '../../base/problem.js';
 import { describeRef } from '../../kube/object.js';
 import { indented, joinLines, paragraphs } from '../printable.js';
 import { describeOrigin } from '../summary.js';
@@ -7,7 +7,9 @@ import { labelled, type Paint, painter, type Style, type TextOptions } from './p
 export function formatProblems(problems: Problem[], options: TextOptions & { warning?: boolean } = {}): string {
   const paint = painter(options);
   const [label, style] = options.warning ? (['Warning', 'yellow'] as const) : (['Error', 'red'] as const);
-  return joinLines(paragraphs(problems.map((problem) => problemLines(problem, paint, label, style))));
+  return joinLines(
+    paragraphs(problems.map((problem) => problemLines(problem, paint, isNotice(problem) ? 'Note' : label, style))),
+  );
 }
 
 export function problemLines(problem: Problem, paint: Paint, label = 'Error', style: Style = 'red'): string[] {

@@ -1,31 +1,47 @@
 // A repository that is given by its URL is cloned, bare, for the length of one command.
+
 import fs from 'node:fs';
 import { unescape as unescapeLeniently } from 'node:querystring';
 import { GateplanError } from '../../base/problem.js';
+import { withoutLogin } from '../downloads.js';
 import { runGit } from './program.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1])$/;
 
+type Failure = (cause: string, next: string) => GateplanError;
+
 /** The token comes from the URL or from GATEPLAN_GIT_TOKEN, and is never in an argument, a file or an error. */
-export async function cloneInto(dir: string, address: string, env: NodeJS.ProcessEnv): Promise<void> {
+export function loginFor(
+  address: string,
+  env: NodeJS.ProcessEnv,
+  failure: Failure,
+): { url: string; authorization?: string } {
   const url = httpUrlOf(address);
   const [first, second] = [url?.username, url?.password].map((part) => part && unescapeLeniently(part));
   const token = url && (second || env.GATEPLAN_GIT_TOKEN || first);
   if (url) Object.assign(url, { username: '', password: '' });
-  const shown = url?.href ?? address.replace(/\/\/[^/]*:[^/]*@/, '//');
-  const failure = (cause: string, next: string): GateplanError =>
-    new GateplanError({ code: 'clone-failed', message: `Cannot clone ${shown}: ${cause}.`, next });
-  if (token && url.protocol === 'http:' && !LOOPBACK.test(url.hostname)) {
+  if (token && url.protocol === 'http:' && !LOOPBACK.test(url.hostname))
     throw failure('a token is never sent over plain http', 'Use https.');
-  }
-
   const user = (first !== token && first) || 'x-access-token';
-  const authorization = token ? `Basic ${Buffer.from(`${user}:${token}`).toString('base64')}` : undefined;
-  const cause = await clone(dir, url?.href ?? address, authorization);
+  return {
+    url: url?.href ?? address,
+    authorization: token ? `Basic ${Buffer.from(`${user}:${token}`).toString('base64')}` : undefined,
+  };
+}
+
+export async function cloneInto(dir: string, address: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const shown = /^https?:/i.test(address) ? withoutLogin(address) : address.replace(/\/\/[^/]*:[^/]*@/, '//');
+  const failure: Failure = (cause, next) =>
+    new GateplanError({ code: 'clone-failed', message: `Cannot clone ${shown}: ${cause}.`, next });
+  const { url, authorization } = loginFor(address, env, failure);
+  const cause = await clone(dir, url, authorization);
   if (cause === undefined) return;
   const isRefused = /could not read Username|Authentication failed|\b40[13]\b/.test(cause);
   throw isRefused
-    ? failure(token ? 'the token was refused' : 'it needs a token', 'Set GATEPLAN_GIT_TOKEN to one that can read it.')
+    ? failure(
+        authorization ? 'the token was refused' : 'it needs a token',
+        'Set GATEPLAN_GIT_TOKEN to one that can read it.',
+      )
     : failure(cause.replace(/\.$/, ''), 'Check the URL. For a private repository, set GATEPLAN_GIT_TOKEN.');
 }
 
@@ -52,7 +68,7 @@ async function clone(dir: string, url: string, authorization: string | undefined
   if (result) return result.status === 0 ? undefined : (/^fatal: (.*)/m.exec(result.stderr)?.[1] ?? 'git failed');
   if (!/^https?:/.test(url)) return 'only the git program can reach such a URL, and it is not installed';
 
-  const [git, http] = await Promise.all([import('isomorphic-git'), import('isomorphic-git/http/node')]);
+  const { http, ...git } = await import('./transport.js');
   const headers = authorization ? { authorization } : undefined;
   try {
     await git.clone({ fs, http, url, headers, dir, gitdir: dir, noCheckout: true });

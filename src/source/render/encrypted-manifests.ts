@@ -18,6 +18,7 @@ export async function readEncrypted(
   const origins = [...parseDocuments(text, file)].map((one) => (one.type === 'document' ? one.originOf([]) : { file }));
   const manifests = parsed.manifests.map(({ object }, index) => ({
     object,
+    isSealed: decrypted.isSealed || undefined,
     origin: (origins.length === parsed.manifests.length && origins[index]) || { file },
     secretPaths: differingPaths(object, decoys.length === parsed.manifests.length ? decoys[index]?.object : undefined),
   }));

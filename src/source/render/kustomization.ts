@@ -12,7 +12,7 @@ import { readSingleDocument, valuesIn } from '../yaml/documents.js';
 import { inflateCharts } from './inflated-charts.js';
 import { REMOTE, unpinned, withRemoteBase } from './remote-base.js';
 import type { Sandbox } from './sandbox.js';
-import { decrypt } from './sops.js';
+import { decrypt, refuseSealed } from './sops.js';
 
 const INCLUDES = ['resources', 'bases', 'components'];
 const PLUGINS = ['generators', 'transformers', 'validators'];
@@ -40,6 +40,8 @@ export class KustomizationCopier {
   readonly texts = new Map<string, string>();
   /** By each file that holds a chart's output: the kustomization that names the chart. */
   readonly madeBy = new Map<string, string>();
+  /** The resource files for which SOPS had no key. */
+  readonly sealed = new Set<string>();
   /** What goes into generated Secrets. */
   readonly secretInputs: string[] = [];
   /** Whether a file lies outside its kustomization's folder, which kustomize allows only when told to. */
@@ -92,7 +94,7 @@ export class KustomizationCopier {
       if (!this.folders.has(found.realPath)) await this.copy(found);
       return posix.relative(posix.dirname(file), found.realPath) || '.';
     }
-    const text = found ? await this.copyFile(file, path, found, 'manifest') : entry;
+    const text = found ? await this.copyFile(file, path, found, 'manifest', !isPlugin) : entry;
     if (isPlugin) await this.copyPluginFiles(file, valuesIn(text, path));
     return entry;
   }
@@ -129,6 +131,7 @@ export class KustomizationCopier {
     path: string,
     found: FileNode,
     use: 'manifest' | 'secret' | 'data',
+    isWhole = false,
   ): Promise<string> {
     const { reading } = this.sandbox;
     reading.paths.add(path);
@@ -136,11 +139,18 @@ export class KustomizationCopier {
     const bytes = await found.read();
     const text = use === 'manifest' ? decodeText(bytes, path) : bytes.toString();
     const decrypted = use === 'data' ? undefined : await decrypt(reading, path, text);
+    if (decrypted?.isSealed) await this.takeSealed(path, use === 'manifest' && isWhole);
     if (decrypted) this.sandbox.writeVariants(path, decrypted);
     else this.sandbox.write(path, use === 'manifest' ? text : bytes);
     if (use === 'manifest') this.texts.set(path, text);
     if (use === 'secret') this.secretInputs.push(text);
     return text;
+  }
+
+  /** A whole object can take its values from the cluster. A patch or a generator's input cannot. */
+  private async takeSealed(path: string, isWhole: boolean): Promise<void> {
+    if (isWhole) this.sealed.add(path);
+    else await refuseSealed(this.sandbox.reading, path);
   }
 
   /** All values that a failing kustomize must not repeat. */

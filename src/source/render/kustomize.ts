@@ -127,7 +127,7 @@ function traced(
   manifests: Manifest[],
   folder: string,
   top: JsonObject,
-  { texts, madeBy }: KustomizationCopier,
+  { texts, madeBy, sealed }: KustomizationCopier,
 ): Manifest[] {
   const isWanted = leavesOf(top.buildMetadata).includes('originAnnotations');
   const places = new Map<string, Place[]>();
@@ -144,6 +144,7 @@ function traced(
     return {
       object: isWanted ? object : withValueAt(object, ['metadata', 'annotations'], annotations),
       origin: place?.origin ?? { file: madeBy.get(file) ?? file },
+      isSealed: sealed.has(file) || undefined,
     };
   });
 }

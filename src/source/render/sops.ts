@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type Json, leavesOf, own } from '../../kube/json.js';
 import type { Reading } from '../reading.js';
 import { makeScratch } from '../scratch.js';
@@ -20,6 +21,8 @@ type Format = 'yaml' | 'json' | 'dotenv' | 'ini' | 'binary';
 
 const CIPHERTEXT = /^ENC\[AES256_GCM,.*type:(\w+)]$/;
 const IDENTITY = /^(apiVersion|kind|metadata\.(name|namespace))$/;
+const GIVE_KEY =
+  'Give this process a key for the file, as you would give sops: for age, in SOPS_AGE_KEY or SOPS_AGE_KEY_FILE.';
 const SETTING = /^([^=\n]+=)(.*)$/gm;
 
 /** Undefined if the file is not encrypted. */
@@ -54,6 +57,17 @@ export async function decrypt(reading: Reading, file: string, text: string): Pro
   return { plain, decoy: Buffer.from(String(decoy)) };
 }
 
+/** Stand-ins tell two commits apart, but a cluster would differ from them in every value. */
+export async function refuseSealed({ renderContext }: Reading, file: string): Promise<void> {
+  if (!(await renderContext()).cluster) return;
+  throw new GateplanError({
+    code: 'render-failed',
+    message: 'sops could not decrypt it.',
+    next: GIVE_KEY,
+    origin: { file },
+  });
+}
+
 function formatOf(file: string, text: string, [first]: Json[]): Format | undefined {
   if (/^sops_mac=ENC\[/m.test(text)) return 'dotenv';
   if (/^\[sops]$/m.test(text)) return 'ini';
@@ -77,7 +91,7 @@ async function runSops({ env }: Reading, file: string, text: string, format: For
     if ('output' in outcome) return outcome.output;
     const next = /MAC mismatch|message authentication/i.test(outcome.failure)
       ? 'The file was edited without sops. Restore it, and edit it with sops.'
-      : 'Give this process a key for the file, as you would give sops: for age, in SOPS_AGE_KEY or SOPS_AGE_KEY_FILE.';
+      : GIVE_KEY;
     throw renderFailure({ program: 'sops', file, stderr: outcome.failure, scratch: dir, values: [], next });
   } finally {
     remove();

@@ -18,7 +18,7 @@ export interface StoredRelease {
 
 /** Latest first, and without those that a later one has replaced. None where the credentials may not list Secrets. */
 export async function storedReleasesOf(
-  cluster: ReadOnlyCluster,
+  cluster: Pick<ReadOnlyCluster, 'list'>,
   { name, namespace }: Release,
 ): Promise<StoredRelease[]> {
   const labelSelector = `owner=helm,name=${name},status notin (superseded,uninstalled)`;

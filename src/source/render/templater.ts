@@ -12,7 +12,7 @@ import type { RenderContext } from '../reading.js';
 import type { SourceTree } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { documentsIn, valuesIn } from '../yaml/documents.js';
-import { type Helm, type PlacedChart, placeChart } from './chart.js';
+import { chartFileAt, type Helm, type PlacedChart, placeChart } from './chart.js';
 import { withSecretChecksums } from './checksums.js';
 import { asYaml, type WithDecoy } from './decoys.js';
 import { differingPaths, withSecretPaths } from './differences.js';
@@ -20,7 +20,7 @@ import { renderFailure } from './failure.js';
 import { callsLookup, Lookups, renderWithLookups } from './lookups.js';
 import { type ProgramResult, requireProgram, run } from './programs.js';
 import type { Sandbox } from './sandbox.js';
-import { decrypt } from './sops.js';
+import { decrypt, refuseSealed } from './sops.js';
 import { setRevision, type Traits, traitsOf } from './templates.js';
 import { withStableNames, withUnstablePaths } from './unstable.js';
 
@@ -98,6 +98,15 @@ export class Templater {
     }
     if (sandbox.swapFor('decoy')) manifests = withSecretPaths(manifests, decoysOf(await template('Etc/GMT+12')));
     return { ...first, manifests: withSecretChecksums(manifests), errors: [...first.errors, ...errors] };
+  }
+
+  /** Gives the chart's version that build after its `+`, if there is one. Returns the chart's name and version. */
+  versioned(build: string | undefined): { name: string; version: string } {
+    const file = `${this.chart.folder}/Chart.yaml`;
+    const about = chartFileAt(join(this.sandbox.dir, file), file);
+    const version = build ? `${this.chart.version.replace(/^v|\+.*/g, '')}+${build}` : this.chart.version;
+    if (build) this.sandbox.write(file, asYaml([{ ...about, version, appVersion: about.appVersion?.toString() }]));
+    return { name: String(about.name), version };
   }
 
   /** An install, with only its objects' names to be relied on. */
@@ -179,6 +188,7 @@ async function placeValues(sandbox: Sandbox, chart: PlacedChart, values: Values,
   // Helm would refuse the same, but less clearly.
   documentsIn(text, path);
   const decrypted = await decrypt(reading, path, text);
+  if (decrypted?.isSealed) await refuseSealed(reading, path);
   // Helm would split a name at its commas.
   const file = `${folder}/${path.replace(/[^\w./-]/g, '_')}`;
   if (decrypted) sandbox.writeVariants(file, decrypted);

@@ -4,7 +4,7 @@ import { distinct } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
 import { covers } from '../../../kube/field-diff.js';
 import { type Claim, isKind, type Job, Kinds, type Workload } from '../../../kube/kinds.js';
-import { Annotation, ownerOf } from '../../../kube/marks.js';
+import { Annotation } from '../../../kube/marks.js';
 import { describeRef, keyOf } from '../../../kube/object.js';
 import { imagesOf } from '../../../kube/pods.js';
 import type { Receipt } from '../../../plan/model.js';
@@ -13,7 +13,7 @@ import { claimsOf, originalOf } from '../../data/claims.js';
 import type { Desired } from '../../desired/desired.js';
 import { describeObjectName } from '../../desired/object-name.js';
 import { candidatesFor } from '../../desired/references.js';
-import type { Facts } from '../../facts.js';
+import { type Facts, isOurs } from '../../facts.js';
 import { predecessorOf } from '../../moves/move.js';
 import {
   block,
@@ -191,13 +191,13 @@ function reasonNotToRun(facts: Facts, { job, workloads, stopped }: Named, claims
 }
 
 function askOnAdoption(facts: Facts, { job, workloads }: Named): Remarks {
-  const { state, target } = facts;
+  const { state } = facts;
   const existing = workloads.flatMap((workload) => {
     const original = originalOf(facts, workload);
     return original ? [{ workload, original }] : [];
   });
   const mayHaveRun = existing.every(({ workload: { key, manifest }, original }) => {
-    const isKnown = state.holds.has(key) || (ownerOf(original) === target.owner && state.inventory.has(key));
+    const isKnown = state.holds.has(key) || (isOurs(facts, original) && state.inventory.has(key));
     return !isKnown && covers(original.spec?.template, (manifest as Workload).spec?.template);
   });
   if (existing.length === 0 || !mayHaveRun) return {};

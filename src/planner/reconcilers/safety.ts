@@ -1,0 +1,192 @@
+// A reconciler sees a merge before CI does. These checks say where it would do harm, or keep gateplan from its work.
+import { type Application, ancestorsOf } from '../../base/application.js';
+import { ArgoCd, hasSyncOption, syncsByItself } from '../../kube/argocd.js';
+import { managersOf } from '../../kube/field-ownership.js';
+import { Flux, type FluxSource, type Kustomization, remediationOf } from '../../kube/flux.js';
+import { isKind } from '../../kube/kinds.js';
+import { MANAGER } from '../../kube/marks.js';
+import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
+import { type Path, valueAt } from '../../kube/path.js';
+import { isImmutable } from '../compare/compare.js';
+import { isGateplansJob, isRunByReconciler } from '../desired/beside-reconciler.js';
+import type { Desired } from '../desired/desired.js';
+import type { Facts } from '../facts.js';
+import { block, combine, combineAll, type Remarks, type Subject, warn } from '../object-plan.js';
+import { TTL } from '../objects/job-status.js';
+import { type MaybeGate, type Procedure, partsOf } from '../procedure/procedure.js';
+import { mustGoFirst } from './own-work.js';
+import { manners } from './reconciled.js';
+import { applicationOf } from './view.js';
+
+export const SUSPEND: Path = ['spec', 'suspend'];
+const FORCE = 'kustomize.toolkit.fluxcd.io/force';
+
+/** Whether it is suspended, and not by an apply of ours. */
+export function isSuspended({ state, reader }: Facts, { ref }: Application): boolean {
+  return valueAt(state.holds.get(keyOf(ref))?.original ?? reader.live(ref), SUSPEND) === true;
+}
+
+/** Its own, or else that of the nearest application above it. */
+export function repositoryOf(application: Application): ObjectRef | undefined {
+  return [application, ...ancestorsOf(application)].find(({ repository }) => repository)?.repository;
+}
+
+/** The branch that Flux follows, if that is not the one that gateplan moves. */
+export function otherBranchOf({ reconciled, reader }: Facts, repository: ObjectRef): string | undefined {
+  const live: FluxSource | undefined = reader.live(repository);
+  const { name, branch = 'master', ...pinned } = live?.spec?.ref ?? {};
+  const followed = Object.values(pinned)[0] ?? name?.replace('refs/heads/', '') ?? branch;
+  return live && followed !== reconciled?.deployBranch ? followed : undefined;
+}
+
+/** For an object on which gateplan acts. */
+export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGate> | undefined): Remarks {
+  const jobs = partsOf(procedure).flatMap((part) =>
+    part.do === 'once' && part.run ? (facts.desired.get(part.run.replicaOf ?? part.run.key) ?? []) : [],
+  );
+  const goesFirst = mustGoFirst(procedure);
+  const application = applicationOf(facts, key);
+  const subject = facts.desired.get(key) ?? { ref: facts.state.inventory.get(key)?.object as ObjectRef };
+  return combine(
+    application && checkRace(facts, subject, application, goesFirst),
+    application && jobs.length > 0 && checkRemediation(subject, application),
+    ...jobs.filter(isRunByReconciler).map((job) => job.application && checkRace(facts, job, job.application, true)),
+    application && goesFirst && checkArtifact(subject, application),
+  );
+}
+
+function checkRace(facts: Facts, subject: Subject, application: Application, goesFirst: boolean): Remarks {
+  const { changes, reader, reconciled, desired } = facts;
+  const key = keyOf(subject.ref);
+  const name = describeRef(application.ref);
+  const live = reader.live(application.ref);
+  const deployer = reconciled?.deployedBy.get(key);
+  if (!application.object || !live || (deployer && keyOf(deployer.ref) !== keyOf(application.ref))) {
+    const message = application.object
+      ? `It needs gateplan's steps in the very commit that gives it to ${name}.`
+      : 'It needs gateplan, and nothing shows which application would have to be paused for that.';
+    const next = application.object
+      ? 'Do the one in this commit, and the other in the next.'
+      : 'Put it in a folder that a Kustomization or an Application of this source applies.';
+    return block('cannot-pause', subject, message, next);
+  }
+  const specs = [application.object, live];
+  const replaces = specs.map((one) => howItReplaces(one, desired.get(key)?.manifest)).find(Boolean);
+  if (isKind(live, ArgoCd.Application)) {
+    const fault = specs.some(syncsByItself)
+      ? 'syncs by itself'
+      : replaces && `has ${replaces}, and would replace it in the next sync`;
+    const next = 'Take syncPolicy.automated, Force=true and Replace=true off it first, in a commit of its own.';
+    return fault ? block('reconciler-first', subject, `It needs gateplan's steps, and ${name} ${fault}.`, next) : {};
+  }
+
+  const repository = repositoryOf(application);
+  const followsOurBranch = reconciled?.deployBranch !== undefined && !(repository && otherBranchOf(facts, repository));
+  const change = changes.get(key);
+  if (followsOurBranch || valueAt(live, SUSPEND) === true || !change) return {};
+  const isRefused = change.fields.some((field) => isImmutable(subject.ref, field));
+  if (isRefused ? !replaces : !goesFirst) return {};
+  const message = isRefused
+    ? `Flux sees a merge before gateplan does. Under ${replaces}, ${name} would delete it and create it again, without gateplan's steps.`
+    : `Flux sees a merge before gateplan does, so ${name} would apply it without gateplan's steps.`;
+  const { kind, name: own, namespace } = application.ref;
+  const next = [
+    'Either:',
+    '- have Flux follow a branch that only gateplan moves, and name it as deployBranch in gateplan.yaml; or',
+    `- suspend it before the merge: flux suspend ${kind.toLowerCase()} ${own} -n ${namespace}`,
+    '"suspend: true" in the same commit comes too late.',
+  ].join('\n');
+  return block('reconciler-first', subject, message, next);
+}
+
+/** The setting by which it deletes an object that it cannot update. */
+export function howItReplaces(application: KubeObject, object: KubeObject | undefined): string | undefined {
+  if (isKind(application, ArgoCd.Application))
+    return ['Force=true', 'Replace=true'].find((option) => hasSyncOption(option, application, object));
+  if (isKind(application, Flux.HelmRelease))
+    return remediationOf(application) === 'uninstall' ? 'uninstall remediation' : undefined;
+  const isMarked = /^enabled$/i.test({ ...object?.metadata.labels, ...object?.metadata.annotations }[FORCE] ?? '');
+  return (application as Kustomization).spec?.force || isMarked ? 'force' : undefined;
+}
+
+/** Helm still has the old release, and upgrades it after gateplan has. */
+function checkRemediation(subject: Subject, { ref, object }: Application): Remarks {
+  const remediation = object && isKind(ref, Flux.HelmRelease) ? remediationOf(object) : undefined;
+  if (!remediation) return {};
+  const harm =
+    remediation === 'rollback' ? 'roll back, and put the old version on the changed data' : 'uninstall the release';
+  const message = `Its data changes. If Helm's upgrade then fails, as by a hook, ${describeRef(ref)} would ${harm}.`;
+  return block(
+    'remediation',
+    subject,
+    message,
+    'Set spec.upgrade.strategy.name: RetryOnFailure, or take its upgrade retries off.',
+  );
+}
+
+function checkArtifact(subject: Subject, { ref, repository, readsCommit }: Application): Remarks {
+  if (!repository || readsCommit) return {};
+  const message = `It needs gateplan's steps. ${describeRef(ref)} reads a generated artifact, and nothing would show when that has this commit.`;
+  return block('cannot-pause', subject, message, 'Point it at the GitRepository itself first, in a commit of its own.');
+}
+
+/** For an application that gateplan pauses. */
+export function checkPause(facts: Facts, application: Application): Remarks {
+  const { ref, object } = application;
+  const live = facts.reader.live(ref);
+  const isLifted =
+    valueAt(object, SUSPEND) === false ||
+    (live && valueAt(live, SUSPEND) === false && managersOf(live, SUSPEND).includes(MANAGER));
+  const above = ancestorsOf(application).find((one) => isSuspended(facts, one));
+  const command = ({ kind, name, namespace }: ObjectRef): string =>
+    `flux resume ${kind.toLowerCase()} ${name} -n ${namespace}`;
+  return combine(
+    isLifted &&
+      application.parent?.object &&
+      block(
+        'cannot-pause',
+        application,
+        'Git says "suspend: false", so its parent would resume it in the middle of gateplan\'s steps.',
+        'Remove that line first, in a commit of its own.',
+      ),
+    above &&
+      block(
+        'cannot-pause',
+        application,
+        `It cannot be handed back until ${describeRef(above.ref)} has applied this commit, and that is suspended.`,
+        `Suspend only this one, and then run: ${command(above.ref)}`,
+      ),
+  );
+}
+
+/** A Job of gateplan's is safe from the reconciler only if that passes it over, or finds it done. */
+export function checkJobs({ desired, reader }: Facts, created: ReadonlySet<string>): Remarks {
+  const isFoundDone = ({ key, ref, manifest, annotations }: Desired): boolean =>
+    !annotations.template &&
+    !annotations.perReplica &&
+    valueAt(manifest, TTL) === undefined &&
+    (created.has(key) || reader.live(ref) !== undefined);
+  const refusals = [...desired.values()].map((job) => {
+    const { application, annotations } = job;
+    if (!application || !isGateplansJob(annotations) || !isRunByReconciler(job) || isFoundDone(job)) return undefined;
+    const { name, hideJob } = manners(application);
+    return block(
+      'reconciler-runs-job',
+      job,
+      `Only gateplan may run it, and ${name} would create it as it stands, beside the running workload.`,
+      hideJob,
+    );
+  });
+  return combineAll(refusals);
+}
+
+/** For a change that is left to the reconciler. */
+export function checkLeftChange(facts: Facts, key: string): Remarks {
+  const [change, one] = [facts.changes.get(key), facts.desired.get(key)];
+  const application = one?.application;
+  if (!one || !application?.object || one.annotations.hook || !change?.fields.some(({ immutable }) => immutable))
+    return {};
+  if (howItReplaces(application.object, one.manifest)) return {};
+  const message = `${describeRef(application.ref)} does not delete an object that it cannot update, so it would fail on this one.`;
+  return warn('reconciler-fails', one, message, 'Give it a new name, or delete it by hand once this is merged.');
+}

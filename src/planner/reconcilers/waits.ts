@@ -1,0 +1,108 @@
+// What is left to the reconciler is only waited for.
+import { type Application, ancestorsOf } from '../../base/application.js';
+import { groupBy } from '../../base/grouping.js';
+import { type ArgoApplication, ArgoCd, syncsByItself } from '../../kube/argocd.js';
+import { isKind, Kinds } from '../../kube/kinds.js';
+import { describeRef, keyOf } from '../../kube/object.js';
+import { valueAt } from '../../kube/path.js';
+import type { Change, Step } from '../../plan/model.js';
+import type { Facts } from '../facts.js';
+import { combine, combineAll, note, type ObjectPlan, warn } from '../object-plan.js';
+import { TTL } from '../objects/job-status.js';
+import { allOf } from '../procedure/gate-parts.js';
+import { inOrder, type Procedure, sideBySide } from '../procedure/procedure.js';
+import { arrivedGate, stageGate } from './gates.js';
+import { confirm, handBackKeyOf, staysSuspended } from './hand-back.js';
+import { isApplication, manners } from './reconciled.js';
+import { applicationOf } from './view.js';
+
+/** `steps`: those by which gateplan would have made these changes itself. `paused`: the keys of what it hands back. */
+export function awaitChanges(facts: Facts, changes: Change[], steps: Step[], paused: ReadonlySet<string>): ObjectPlan {
+  const stepsOf = groupBy(steps, ({ object }) => (object ? keyOf(object) : []));
+  const groups = groupBy(changes, ({ object }) => {
+    const application = applicationOf(facts, keyOf(object));
+    return (application && facts.reconciled?.applications.get(keyOf(application.ref))) ?? application ?? [];
+  });
+  const plans = [...groups].map(([application, own]): ObjectPlan => {
+    const { ref, object } = application;
+    const suspended = [application, ...ancestorsOf(application)].find((one) => staysSuspended(facts, one));
+    if (suspended && (suspended === application || facts.changes.has(keyOf(ref)))) return warnOfSuspension(suspended);
+
+    const isHandedBack = paused.has(keyOf(ref));
+    const isArgo = isKind(ref, ArgoCd.Application);
+    const isManual = isArgo && object !== undefined && !syncsByItself(object as ArgoApplication);
+    const waits = own
+      .filter(({ action }) => !(isManual && action === 'delete'))
+      .map((change) => waitFor(facts, change, application, stepsOf.get(keyOf(change.object)) ?? []));
+    const hasOwnGate =
+      !isArgo && !isHandedBack && object !== undefined && facts.reconciled?.applications.has(keyOf(ref));
+    const procedure = inOrder([
+      sideBySide(waits),
+      hasOwnGate &&
+        confirm('converge', ref, `Wait for ${describeRef(ref)}`, stageGate(ref, 'converged'), {
+          why: 'its objects come first',
+        }),
+    ]);
+    const after = isHandedBack
+      ? [{ key: handBackKeyOf(application), until: 'open' as const, reason: 'it applies them' }]
+      : [];
+    return combine(
+      { procedure: procedure && { ...procedure, after } },
+      isManual &&
+        !isHandedBack &&
+        note('manual-sync', application, 'It has no automated sync, so an apply waits until someone syncs it.'),
+    );
+  });
+  return { ...combineAll(plans), procedure: sideBySide(plans.map(({ procedure }) => procedure)) };
+}
+
+export function warnOfSuspension(application: Application): ObjectPlan {
+  const { kind, name, namespace } = application.ref;
+  const next = `When you are ready: flux resume ${kind.toLowerCase()} ${name} -n ${namespace}`;
+  return warn(
+    'suspended',
+    application,
+    'It is suspended, and stays so. Flux applies nothing of it until it is resumed.',
+    next,
+  );
+}
+
+function waitFor({ desired }: Facts, change: Change, application: Application, steps: Step[]): Procedure | undefined {
+  const { object: ref, action } = change;
+  const one = desired.get(keyOf(ref));
+  // These may have come and gone before anyone looks.
+  if (one?.annotations.hook || (isKind(ref, Kinds.Job) && valueAt(one?.manifest, TTL) !== undefined)) return undefined;
+  const { name } = manners(application);
+  const wayOut = application.object
+    ? `See what ${name} says of ${describeRef(application.ref)}.`
+    : `No application of ${name}'s was found that applies it. If none does, apply it as you did before.`;
+  const gatesOf = (isDelete: boolean): Step['gate'][] =>
+    steps.filter((step) => (step.action?.type === 'delete') === isDelete && step.gate).map(({ gate }) => gate);
+  if (action === 'delete') {
+    const gone = gatesOf(true).at(-1);
+    return (
+      gone &&
+      confirm(
+        'await',
+        ref,
+        `Wait until ${name} has deleted ${describeRef(ref)}`,
+        { ...gone, essential: undefined },
+        { wayOut },
+      )
+    );
+  }
+  const [first, ...later] = isApplication(ref) ? [] : gatesOf(false);
+  const arrived = arrivedGate(change, application);
+  const ready = first && {
+    ...allOf([first, arrived]),
+    essential: undefined,
+    wants: `${arrived.wants}, and ${first.wants}`,
+  };
+  return inOrder([
+    confirm('await', ref, `Wait until ${name} has applied ${describeRef(ref)}`, ready ?? arrived, { wayOut }),
+    ...later.map(
+      (gate, index) =>
+        gate && confirm(`check-${index + 1}`, ref, `Check ${describeRef(ref)}`, { ...gate, essential: undefined }),
+    ),
+  ]);
+}

@@ -1,0 +1,245 @@
+// Follows Kustomizations, HelmReleases and Applications down to the objects that they make.
+import type { Application } from '../../base/application.js';
+import type { Manifest } from '../../base/manifest.js';
+import { GateplanError, type Problem } from '../../base/problem.js';
+import { count, listOf } from '../../base/wording.js';
+import { ArgoCd, deploysElsewhere } from '../../kube/argocd.js';
+import { covers } from '../../kube/field-diff.js';
+import { Flux } from '../../kube/flux.js';
+import { jsonEqual } from '../../kube/json.js';
+import { isKind, Kinds } from '../../kube/kinds.js';
+import { controllerOf, describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
+import { withValueAt } from '../../kube/path.js';
+import type { Source } from '../config.generated.js';
+import { withCopiedSecrets } from '../copied-secrets.js';
+import { problemsOf } from '../list-files.js';
+import type { ParsedManifests } from '../parse-manifests.js';
+import type { Reading, RenderContext } from '../reading.js';
+import { renderArgoApplication } from './argo-application.js';
+import { Finder, refusal } from './finder.js';
+import { renderFluxKustomization } from './flux-kustomization.js';
+import { renderHelmRelease } from './helm-release.js';
+import { type Root, rootOf } from './roots.js';
+import { cannotRender, type Rendered, type Scope } from './scope.js';
+
+const RENDERERS = [
+  { kind: Flux.Kustomization, render: renderFluxKustomization },
+  { kind: Flux.HelmRelease, render: renderHelmRelease },
+  { kind: ArgoCd.Application, render: renderArgoApplication },
+];
+/** One application's input may be another's output, which may in turn have needed a third. */
+const MOST_PASSES = 6;
+const MOST_DEPTH = 20;
+
+interface Render extends Rendered {
+  manifest: Manifest;
+  inputs: ObjectRef[];
+  /** Each says whether something that it was rendered from is still the same. */
+  checks: (() => Promise<boolean>)[];
+}
+
+interface Tree extends Omit<ParsedManifests, 'errors'> {
+  applications: Application[];
+}
+
+export async function readApplications(
+  given: Reading,
+  sources: Source[],
+): Promise<ParsedManifests & Tree & { emptySources: string[] }> {
+  const reading = { ...given, mayFloat: true, mayLackKeys: true };
+  const walker = new Walker(reading, await reading.renderContext());
+  try {
+    const { manifests, warnings, applications } = await walker.walkUntilSettled(sources);
+    const sealed = manifests.filter(({ isSealed }) => isSealed).map(({ object }) => describeRef(refOf(object)));
+    const message = `SOPS has no key for ${count(sealed.length, 'object')}, so a change of value there is not seen: ${listOf(sealed)}.`;
+    if (sealed.length > 0 && walker.around.cluster) warnings.push({ code: 'not-decrypted', message });
+    return { manifests: withCopiedSecrets(manifests), errors: [], warnings, applications, emptySources: [] };
+  } catch (error) {
+    return { manifests: [], errors: problemsOf(error), warnings: [], applications: [], emptySources: [] };
+  }
+}
+
+class Walker {
+  private readonly finder: Finder;
+  private readonly renders = new Map<string, Render>();
+  private hasRendered = false;
+
+  constructor(
+    private readonly reading: Reading,
+    readonly around: RenderContext,
+  ) {
+    this.finder = new Finder(around);
+  }
+
+  async walkUntilSettled(sources: Source[]): Promise<Tree> {
+    const roots = await Promise.all(sources.map((source) => rootOf(this.scopeFor({ inputs: [], checks: [] }), source)));
+    const errors = roots.flatMap((root) => ('contents' in root ? root.contents.errors : []));
+    if (errors.length > 0) throw new GateplanError(errors);
+    for (const one of roots.flatMap((root) => ('applier' in root && root.beside) || []))
+      this.finder.inGit.set(keyOfObject(one.object), one);
+    for (let pass = 1; ; pass++) {
+      this.hasRendered = false;
+      const tree = await this.walk(roots);
+      this.finder.inGit = new Map(tree.manifests.map((one) => [keyOfObject(one.object), one]));
+      if (!this.hasRendered || pass === MOST_PASSES) return tree;
+    }
+  }
+
+  /** Level by level, so that an application finds what its parent and its parent's siblings make. */
+  private async walk(roots: Root[]): Promise<Tree> {
+    const tree: Tree = { manifests: [], warnings: [], applications: [] };
+    let level: Manifest[] = [];
+    for (const root of roots)
+      level.push(
+        ...('applier' in root ? [root.applier] : await this.add(tree, { ref: root.ref, inputs: [] }, root.contents)),
+      );
+
+    const seen = new Set<string>();
+    for (let depth = 0; level.length > 0 && depth < MOST_DEPTH; depth++) {
+      const generated = await Promise.all(level.map((one) => this.generatedBy(one, tree)));
+      const due = [...level, ...generated.flat()].filter(
+        ({ object }) =>
+          RENDERERS.some(({ kind }) => isKind(object, kind)) &&
+          !seen.has(keyOfObject(object)) &&
+          seen.add(keyOfObject(object)),
+      );
+      level = [];
+      for (const render of await Promise.all(due.map((one) => this.render(one))))
+        level.push(...(await this.addRender(tree, render)));
+    }
+    return tree;
+  }
+
+  private addRender(
+    tree: Tree,
+    { manifest, manifests, errors, warnings, checks: _checks, ...learned }: Render,
+  ): Promise<Manifest[]> {
+    const { object, origin } = manifest;
+    const [fault] = errors;
+    const application = {
+      ...learned,
+      ref: refOf(object),
+      object,
+      origin,
+      parent: this.parentOf(manifest),
+      isUnrendered: fault && true,
+    };
+    return this.add(
+      tree,
+      application,
+      fault ? { manifests: [], warnings: [unrendered(manifest, fault)] } : { manifests, warnings },
+    );
+  }
+
+  private parentOf({ application, object }: Manifest): Application | undefined {
+    return application && keyOf(application.ref) !== keyOfObject(object) ? application : undefined;
+  }
+
+  private async add(
+    tree: Tree,
+    application: Application,
+    { manifests, warnings }: Omit<ParsedManifests, 'errors'>,
+  ): Promise<Manifest[]> {
+    const namespace = application.namespace ?? this.around.namespace;
+    const own = await Promise.all(
+      manifests.map((one) => this.finder.unsealed({ ...withNamespace(one, namespace), application })),
+    );
+    for (const one of own) this.finder.inGit.set(keyOfObject(one.object), one);
+    tree.applications.push(application);
+    tree.manifests.push(...own);
+    tree.warnings.push(...warnings);
+    return own;
+  }
+
+  /** An ApplicationSet's generators are not run again here: the cluster has what they made. */
+  private async generatedBy(set: Manifest, { warnings }: Tree): Promise<Manifest[]> {
+    const { metadata, spec } = set.object;
+    if (!isKind(set.object, ArgoCd.ApplicationSet)) return [];
+    const all = await this.finder.findAll(ArgoCd.Application, metadata.namespace).catch(() => []);
+    const own = all.filter(
+      ({ object }) => controllerOf(object)?.kind === set.object.kind && controllerOf(object)?.name === metadata.name,
+    );
+    const live = own.length > 0 ? await this.around.cluster?.get(refOf(set.object)).catch(() => undefined) : undefined;
+    if (own.length === 0 || !covers(live?.spec, spec)) {
+      const message =
+        own.length === 0
+          ? 'Its Applications are not read: only a cluster that has made them can show them.'
+          : 'It has changed, and its Applications are read as the cluster has them now.';
+      warnings.push({
+        code: 'unrendered',
+        message,
+        next: 'To see what it generates, run "argocd appset generate".',
+        object: refOf(set.object),
+        origin: set.origin,
+      });
+    }
+    return own.map((one) => ({ ...one, origin: set.origin, application: set.application }));
+  }
+
+  private async render(manifest: Manifest): Promise<Render> {
+    const { object } = manifest;
+    const earlier = this.renders.get(keyOfObject(object));
+    if (
+      earlier &&
+      jsonEqual(earlier.manifest.object, object) &&
+      (await Promise.all(earlier.checks.map((check) => check()))).every(Boolean)
+    )
+      return { ...earlier, manifest };
+
+    this.hasRendered = true;
+    const asked: Pick<Render, 'inputs' | 'checks'> = { inputs: [], checks: [] };
+    const renderer = RENDERERS.find(({ kind }) => isKind(object, kind)) as (typeof RENDERERS)[number];
+    const attempt = async (): Promise<Rendered> => {
+      if (deploysElsewhere(object)) throw cannotRender('It deploys to another cluster.');
+      return renderer.render(this.scopeFor(asked), manifest).catch(refusal);
+    };
+    const rendered = await attempt().catch((error) => ({ manifests: [], warnings: [], errors: problemsOf(error) }));
+    const render = { ...rendered, ...asked, manifest };
+    this.renders.set(keyOfObject(object), render);
+    return render;
+  }
+
+  private scopeFor({ inputs, checks }: Pick<Render, 'inputs' | 'checks'>): Scope {
+    const { reading, around, finder } = this;
+    const watched = <T extends Manifest | Manifest[] | undefined>(ask: () => Promise<T>): Promise<T> => {
+      const contents = (): Promise<unknown> =>
+        ask().then(
+          (found) => [found ?? []].flat().map(({ object }) => object),
+          () => undefined,
+        );
+      const first = contents();
+      checks.push(async () => jsonEqual(await first, await contents()));
+      return ask();
+    };
+    return {
+      reading,
+      around,
+      find(ref) {
+        inputs.push(ref);
+        return watched(() => finder.find(ref));
+      },
+      findAll: (kind, namespace) => watched(() => finder.findAll(kind, namespace)),
+    };
+  }
+}
+
+/** Those that are found by name need theirs now. All others get it once their kind's scope is known. */
+function withNamespace(manifest: Manifest, namespace: string): Manifest {
+  const { object } = manifest;
+  const isFound =
+    isKind(object, Kinds.ConfigMap, Kinds.Secret, ...Object.values(ArgoCd)) || /\.fluxcd\.io\//.test(object.apiVersion);
+  return isFound && !object.metadata.namespace
+    ? { ...manifest, object: withValueAt(object, ['metadata', 'namespace'], namespace) }
+    : manifest;
+}
+
+function unrendered({ object, origin }: Manifest, { message, next, origin: place }: Problem): Problem {
+  const where = place ? `${place.file}${place.line ? `:${place.line}` : ''}: ` : '';
+  return {
+    code: 'unrendered',
+    message: `It cannot be rendered, so this plan leaves out all that it makes.\n${where}${message}`,
+    next,
+    object: refOf(object),
+    origin,
+  };
+}
