@@ -19,6 +19,7 @@ import {
   WAYS,
   type Way,
 } from './flux.js';
+import { COPY, movedFrom, store, volumesOf } from './moves.js';
 import { exited, refused } from './recovery.js';
 
 type Start = (s: Scenario) => unknown;
@@ -93,6 +94,8 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
     expect(exited(5, await s.apply())).toMatch(new RegExp(`Left stopped, paused or held.*${way}/db`, 's'));
     expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([deployed, 'suspended']);
 
+    expect(exited(3, await s.run(['remove', '--target', 'app', '--yes']))).toContain('[held-removed]');
+
     const commit = await s.commit(shop(s, way));
     exited(3, await s.apply());
     await applyCleanly(s, '--allow', 'data-loss');
@@ -130,6 +133,38 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
       'postgres:16.1',
     ]);
     expect((await s.writes()).filter(({ name }) => !name?.startsWith('gateplan-'))).toEqual([]);
+  });
+
+  test.concurrent('with deployBranch, a set is copied to smaller volumes, and then renamed', async ({ s }) => {
+    const files = (name: string, options = {}) => ({ ...shop(s, 'Kustomization'), 'db/db.yaml': store(name, options) });
+    await bootstrap(s, files('db'), start, { deployBranch: true });
+    await s.commit(files('db', { size: '5Gi', annotations: COPY }));
+    await applyCleanly(s);
+    const copies = await volumesOf(s);
+    await s.commit(files('pg', { size: '5Gi', annotations: movedFrom('StatefulSet/db') }));
+    await applyCleanly(s);
+    expect(await volumesOf(s)).toEqual({ 'data-pg-0': copies['data-db-0'], 'data-pg-1': copies['data-db-1'] });
+    expect(Object.values(await capacitiesOf(s))).toEqual(['5Gi', '5Gi']);
+  });
+
+  test.concurrent('members are rolled after the merge only where Flux itself replaces none', async ({ s }) => {
+    const files = (version: string, type: string) => ({
+      ...shop(s, 'Kustomization', { version }),
+      'db/db.yaml': store(
+        'db',
+        { annotations: { 'gateplan/roll': 'one-by-one' } },
+        { spec: { updateStrategy: { type } } },
+      ),
+    });
+    await bootstrap(s, files('16.1', 'OnDelete'), start);
+    s.write(files('16.2', 'RollingUpdate'));
+    expect(findingsOf(await planOf(s, '--worktree'))).toEqual(['blocker reconciler-first StatefulSet/db']);
+    await mergeIn(s, files('16.2', 'OnDelete'));
+    await applyCleanly(s);
+    expect((await s.api.list('Pod')).map(({ spec }) => spec.containers[0].image)).toEqual([
+      'postgres:16.2',
+      'postgres:16.2',
+    ]);
   });
 
   test.concurrent('nothing stops unless the branch may be moved', async ({ s }) => {

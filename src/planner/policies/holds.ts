@@ -2,11 +2,20 @@ import type { Workload } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
 import type { Facts } from '../facts.js';
-import { combineAll, type Remarks, warn } from '../object-plan.js';
+import { block, combineAll, type Remarks, warn } from '../object-plan.js';
 import { isApplication } from '../reconcilers/reconciled.js';
 
-export function warnOfHolds({ desired, state, reader }: Facts): Remarks {
+export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Remarks {
   const warnings = [...state.holds].map(([key, { since, object }]) => {
+    if (isApplication(object) && !reconciled && reader.live(refOf(object))) {
+      const message = 'An apply that did not finish has paused it, and nothing would be left to hand it back.';
+      return block(
+        'held-removed',
+        { ref: refOf(object) },
+        message,
+        "First finish that apply, with the target's sources as they were.",
+      );
+    }
     if (isApplication(object)) {
       const message = `An apply that did not finish has kept it paused since ${since}. It deploys nothing until an apply finishes.`;
       return warn(

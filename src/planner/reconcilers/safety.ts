@@ -3,7 +3,7 @@ import { type Application, ancestorsOf } from '../../base/application.js';
 import { ArgoCd, hasSyncOption, syncsByItself } from '../../kube/argocd.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { Flux, type FluxSource, type Kustomization, remediationOf } from '../../kube/flux.js';
-import { isKind } from '../../kube/kinds.js';
+import { isKind, type Workload } from '../../kube/kinds.js';
 import { MANAGER } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { type Path, valueAt } from '../../kube/path.js';
@@ -44,7 +44,7 @@ export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGa
   const jobs = partsOf(procedure).flatMap((part) =>
     part.do === 'once' && part.run ? (facts.desired.get(part.run.replicaOf ?? part.run.key) ?? []) : [],
   );
-  const goesFirst = mustGoFirst(procedure);
+  const goesFirst = mustGoFirst(procedure) && !waitsForItsRoll(facts, key, procedure);
   const application = applicationOf(facts, key);
   const subject = facts.desired.get(key) ?? { ref: facts.state.inventory.get(key)?.object as ObjectRef };
   return combine(
@@ -52,6 +52,21 @@ export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGa
     application && jobs.length > 0 && checkRemediation(subject, application),
     ...jobs.filter(isRunByReconciler).map((job) => job.application && checkRace(facts, job, job.application, true)),
     application && goesFirst && checkArtifact(subject, application),
+  );
+}
+
+/** Under `OnDelete`, a reconciler that applies a new template first replaces no pod. */
+function waitsForItsRoll(
+  { desired, reader }: Facts,
+  key: string,
+  procedure: Procedure<MaybeGate> | undefined,
+): boolean {
+  const one = desired.get(key);
+  const [wanted, live]: (Workload | undefined)[] = [one?.manifest, one && reader.live(one.ref)];
+  return (
+    wanted?.spec?.updateStrategy?.type === 'OnDelete' &&
+    (wanted.spec.replicas ?? Number.POSITIVE_INFINITY) >= (live?.spec?.replicas ?? 1) &&
+    !partsOf(procedure).some((part) => part.do === 'while-paused')
   );
 }
 
