@@ -42,6 +42,18 @@ export async function storyOf(pods: PodRecorder): Promise<string[]> {
 export function testBesideFlux(test: typeof testOnLab, start: Start): void {
   const outcome = async (s: Scenario, way: Way) => outcomeOf(await s.get(typeOf(way), 'db'));
 
+  async function upgradeWithParentHeldBack(s: Scenario, way: Way) {
+    const spec = DRIFT_CORRECTED[way];
+    await bootstrap(s, shop(s, way, { spec }), start, { deployBranch: true });
+    const pods = await s.recordPods();
+    await s.commit(shop(s, way, { ...UPGRADED, spec }));
+    const run = s.begin(['apply', '--yes']);
+    await run.waitFor(/Applying target/);
+    await suspend(s, KUSTOMIZATION, 'root');
+    await run.waitFor(/waiting Wait until \S+\/root has applied/);
+    return { pods, run };
+  }
+
   test.concurrent.for(WAYS)(
     'a size that is raised in a %s grows after the merge, with no restart',
     async (way, { s }) => {
@@ -73,18 +85,36 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
   });
 
   test.concurrent.for(WAYS)('a %s is not handed back while its parent has the old image', async (way, { s }) => {
-    const spec = DRIFT_CORRECTED[way];
-    await bootstrap(s, shop(s, way, { spec }), start, { deployBranch: true });
-    const pods = await s.recordPods();
-    await s.commit(shop(s, way, { ...UPGRADED, spec }));
-    const run = s.begin(['apply', '--yes']);
-    await run.waitFor(/Applying target/);
-    await suspend(s, KUSTOMIZATION, 'root');
-    await run.waitFor(/waiting Wait until \S+\/root has applied/);
+    const { pods, run } = await upgradeWithParentHeldBack(s, way);
     expect(await outcome(s, way)).toBe('suspended');
     await suspend(s, KUSTOMIZATION, 'root', false);
     exited(0, await run.finished);
     expect(await storyOf(pods)).toEqual(['postgres:16', 'gone', 'Job', 'postgres:17']);
+  });
+
+  test.concurrent.for(WAYS)(
+    'the control: a %s that is resumed before its parent starts the old image on new data',
+    async (way, { s }) => {
+      const { pods, run } = await upgradeWithParentHeldBack(s, way);
+      run.stop();
+      await run.finished;
+      await suspend(s, typeOf(way), 'db', false);
+      await s.eventually(async () => (await storyOf(pods)).length > 5, { timeoutMs: 120_000, intervalMs: 200 });
+      expect(await storyOf(pods)).toEqual(['postgres:16', 'gone', 'Job', 'postgres:17', 'gone', 'postgres:16']);
+    },
+  );
+
+  test.concurrent('the control: under force, Flux alone meets a larger size by deleting the pods and their claims', async ({
+    s,
+  }) => {
+    const spec = { force: true };
+    await bootstrap(s, shop(s, 'Kustomization', { spec }), start);
+    const claims = Object.values(await uidsOf(s, 'PersistentVolumeClaim'));
+    await mergeIn(s, shop(s, 'Kustomization', { spec, size: '11Gi' }));
+    expect(await outcome(s, 'Kustomization')).toBe('ready');
+    const left = async () =>
+      Object.values(await uidsOf(s, 'PersistentVolumeClaim')).filter((uid) => claims.includes(uid));
+    await s.eventually(async () => (await left()).length < claims.length, { timeoutMs: 120_000 });
   });
 
   test.concurrent.for(WAYS)('after a failed Job, a %s stays paused until the revert is applied', async (way, { s }) => {

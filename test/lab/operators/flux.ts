@@ -1,5 +1,5 @@
 // A stand-in for Flux's source-, kustomize- and helm-controller, with CRDs of our own. Its source is the scenario's
-// repository, which it fetches when asked to. A Kustomization corrects drift at once, as if its interval had just passed.
+// repository, which it fetches when asked to. Drift is corrected at once, as if an interval had just passed.
 // It knows folders of plain manifests, `spec.images`, charts in git and inline values, and runs no hooks or health checks.
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -63,7 +63,9 @@ class StandIn {
       const revision = revisionFor(release.spec.chart.spec.sourceRef);
       if (!revision) continue;
       const { version } = await this.buildChart(release, revision);
-      await this.when(release, [version], (one) => this.release(one, revision, version));
+      await this.when(release, [version, release.spec.driftDetection && drift], (one) =>
+        this.release(one, revision, version),
+      );
     }
   }
 
@@ -169,7 +171,8 @@ class StandIn {
     const isSame = last?.chartVersion === version && last.configDigest === config;
     const observedGeneration = metadata.generation;
     const ready = conditions(release, ['Ready', 'True', 'UpgradeSucceeded']);
-    if (isSame && last.status === 'deployed') return { observedGeneration, conditions: ready };
+    const inSync = isSame && last.status === 'deployed' && { observedGeneration, conditions: ready };
+    if (inSync && !spec.driftDetection) return inSync;
     if (isSame && hasCondition(release, 'Stalled') && status.observedGeneration === observedGeneration) return;
 
     const args = ['template', name, this.folderOf(revision, spec.chart.spec.chart), '-n', namespace, '-f', '-'];
@@ -178,6 +181,7 @@ class StandIn {
     const marks = { metadata: { namespace, annotations, labels: { 'app.kubernetes.io/managed-by': 'Helm' } } };
     const objects = documentsIn(manifest).map((object) => labelled(merge(object, marks), release));
     const refusals = await Promise.all(objects.map((object) => refusalOf(api, object, 'helm-controller')));
+    if (inSync) return inSync;
     const refusal = refusals.find(Boolean);
     if (!refusal) await prune(api, release, objects, (live) => isKeptFrom(release, live));
 
