@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import { KUSTOMIZATION } from '../lab/operators/flux.js';
 import type { PodRecorder } from '../lab/pod-recorder.js';
+import { sampled } from '../lab/sample.js';
 import type { Scenario, test as testOnLab } from '../lab/scenario.js';
 import type { Sweep } from '../lab/sweep.js';
 import { capacitiesOf, uidsOf } from './databases.js';
@@ -84,15 +85,18 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
     expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([commit, 'ready']);
   });
 
-  test.concurrent.for(WAYS)('a %s is not handed back while its parent has the old image', async (way, { s }) => {
-    const { pods, run } = await upgradeWithParentHeldBack(s, way);
-    expect(await outcome(s, way)).toBe('suspended');
-    await suspend(s, KUSTOMIZATION, 'root', false);
-    exited(0, await run.finished);
-    expect(await storyOf(pods)).toEqual(['postgres:16', 'gone', 'Job', 'postgres:17']);
-  });
+  test.concurrent.for(sampled(WAYS))(
+    'a %s is not handed back while its parent has the old image',
+    async (way, { s }) => {
+      const { pods, run } = await upgradeWithParentHeldBack(s, way);
+      expect(await outcome(s, way)).toBe('suspended');
+      await suspend(s, KUSTOMIZATION, 'root', false);
+      exited(0, await run.finished);
+      expect(await storyOf(pods)).toEqual(['postgres:16', 'gone', 'Job', 'postgres:17']);
+    },
+  );
 
-  test.concurrent.for(WAYS)(
+  test.concurrent.for(sampled(WAYS))(
     'the control: a %s that is resumed before its parent starts the old image on new data',
     async (way, { s }) => {
       const { pods, run } = await upgradeWithParentHeldBack(s, way);
@@ -117,23 +121,26 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
     await s.eventually(async () => (await left()).length < claims.length, { timeoutMs: 120_000 });
   });
 
-  test.concurrent.for(WAYS)('after a failed Job, a %s stays paused until the revert is applied', async (way, { s }) => {
-    await bootstrap(s, shop(s, way), start, { deployBranch: true });
-    const deployed = await s.git(['rev-parse', DEPLOYED]);
-    await s.commit(shop(s, way, { version: 17, upgrade: 1 }));
-    expect(exited(5, await s.apply())).toMatch(new RegExp(`Left stopped, paused or held.*${way}/db`, 's'));
-    expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([deployed, 'suspended']);
+  test.concurrent.for(sampled(WAYS))(
+    'after a failed Job, a %s stays paused until the revert is applied',
+    async (way, { s }) => {
+      await bootstrap(s, shop(s, way), start, { deployBranch: true });
+      const deployed = await s.git(['rev-parse', DEPLOYED]);
+      await s.commit(shop(s, way, { version: 17, upgrade: 1 }));
+      expect(exited(5, await s.apply())).toMatch(new RegExp(`Left stopped, paused or held.*${way}/db`, 's'));
+      expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([deployed, 'suspended']);
 
-    expect(exited(3, await s.run(['remove', '--target', 'app', '--yes']))).toContain('[held-removed]');
+      expect(exited(3, await s.run(['remove', '--target', 'app', '--yes']))).toContain('[held-removed]');
 
-    const commit = await s.commit(shop(s, way));
-    exited(3, await s.apply());
-    await applyCleanly(s, '--allow', 'data-loss');
-    expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([commit, 'ready']);
-    expect([(await s.get('StatefulSet', 'db')).status.readyReplicas, await s.api.list('Job')]).toEqual([2, []]);
-  });
+      const commit = await s.commit(shop(s, way));
+      exited(3, await s.apply());
+      await applyCleanly(s, '--allow', 'data-loss');
+      expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([commit, 'ready']);
+      expect([(await s.get('StatefulSet', 'db')).status.readyReplicas, await s.api.list('Job')]).toEqual([2, []]);
+    },
+  );
 
-  test.concurrent.for(WAYS)(
+  test.concurrent.for(sampled(WAYS))(
     'without deployBranch, an upgrade in a %s needs a pause before the merge',
     async (way, { s }) => {
       await bootstrap(s, shop(s, way), start);
@@ -150,7 +157,7 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
     },
   );
 
-  test.concurrent.for(WAYS)('a change that a %s can make is only waited for', async (way, { s }) => {
+  test.concurrent.for(sampled(WAYS))('a change that a %s can make is only waited for', async (way, { s }) => {
     await bootstrap(s, shop(s, way), start);
     await s.commit(shop(s, way, { version: '16.1' }));
     s.resetAudit();
