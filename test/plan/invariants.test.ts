@@ -48,6 +48,16 @@ test.each<[string, (steps: any, target: any) => unknown, string]>([
   ['a delete with no gate', (s) => set(s.prune, { gate: undefined }), 'does not wait until it is gone'],
   ['a silent change that deletes a claim', (_, t) => set(t, { findings: [], steps: [] }), 'data-loss finding'],
   ['a silent step that deletes a claim', (_, t) => set(t, { findings: [], changes: [] }), 'data-loss finding'],
+  [
+    "a claim in an application, under another object's finding",
+    (_, t) => {
+      const application = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', name: 'db' };
+      for (const change of t.changes) set(change, { application });
+      for (const finding of t.findings) set(finding, { object: { ...finding.object, name: 'other' } });
+      t.steps = [];
+    },
+    'data-loss finding',
+  ],
   ['a risk that allows itself', (_, t) => set(t, { allow: ['replace'] }), 'nothing allows it'],
 ])('rejects %s', (_name, damage, complaint) => {
   expect(complaintsAfter(damage)).toContainEqual(expect.stringContaining(complaint));

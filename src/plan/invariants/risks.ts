@@ -6,12 +6,17 @@ import { breach } from './breach.js';
 import { keepsData } from './moves.js';
 
 /** It reads the steps as well as the changes, since only the steps are carried out. */
-export function unreportedDataLoss({ changes, steps, findings, version }: TargetPlan): Problem[] {
+export function unreportedDataLoss({ changes, steps, findings, data = [], version }: TargetPlan): Problem[] {
   const reported = new Set(
     findings.flatMap(({ risk, object }) => (risk === 'data-loss' && object ? keyOf(object) : [])),
   );
-  // What goes with its application is named in that one's finding.
-  const goesWithApplication = ({ application }: Change): boolean => application !== undefined && reported.size > 0;
+  // What goes with its application, or with a parent of that, has its own Data row, and that application the finding.
+  const destroyed = new Set(data.flatMap(({ fate, object }) => (fate === 'destroyed' ? keyOf(object) : [])));
+  const losesApplication = changes.some(
+    ({ object, application }) => application && keyOf(application) === keyOf(object) && reported.has(keyOf(object)),
+  );
+  const goesWithApplication = ({ object, application }: Change): boolean =>
+    application !== undefined && losesApplication && destroyed.has(keyOf(object));
   const deleted = [
     ...changes.filter((change) => ['delete', 'replace'].includes(change.action) && !goesWithApplication(change)),
     ...steps.filter((step) => step.action?.type === 'delete' && !(version && keepsData(step))),
