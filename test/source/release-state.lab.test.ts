@@ -1,9 +1,10 @@
 // Charts that ask the cluster, or ask whether they are being upgraded.
+
 import { join } from 'node:path';
 import { hook, podsInOrder, press } from '../helpers/charts.js';
 import { applyCleanly, changesOf, findingsOf, planOf, printed } from '../helpers/expectations.js';
 import { exited } from '../helpers/recovery.js';
-import { configMap, deployment, job, secret } from '../lab/manifests.js';
+import { configMap, deployment, job, merge, secret } from '../lab/manifests.js';
 import { chart, useSources } from '../lab/renderers.js';
 import { sampled } from '../lab/sample.js';
 import { test } from '../lab/scenario.js';
@@ -113,11 +114,13 @@ test.concurrent('remove runs the pre-delete hooks first, each once, and deletes 
   };
   const hooks = (code: number) => [
     account,
+    merge(account, { metadata: { name: 'theirs' } }),
     hook('unregister', 'pre-delete', { 'helm.sh/hook-weight': '2' }, { 'exit-code': code }),
     hook('zip', 'pre-delete', { 'helm.sh/hook-weight': '1' }),
   ];
   await s.commit(chart('press', { 'app.yaml': deployment('web'), 'hooks.yaml': hooks(1) }));
   await applyCleanly(s);
+  await s.api.create({ ...account, metadata: { name: 'theirs' } });
   const pods = await s.recordPods();
   const remove = () => s.run(['remove', '--allow', 'empty', '--yes']);
   expect(exited(5, await remove())).toContain('Nothing has been deleted');
@@ -131,6 +134,7 @@ test.concurrent('remove runs the pre-delete hooks first, each once, and deletes 
     await s.get('ServiceAccount', 'leaver'),
     ...(await s.api.list('Job')),
   ]).toEqual([undefined, undefined]);
+  expect(await s.get('ServiceAccount', 'theirs'), 'what gateplan did not make').toBeDefined();
 });
 
 test.concurrent('two targets that have one object are both blocked', async ({ s, expect }) => {

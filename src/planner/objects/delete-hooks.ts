@@ -1,7 +1,8 @@
 // Before a target is removed, its pre-delete hooks run. What they need is made for them, and goes again.
+import { managersOf } from '../../kube/field-ownership.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
-import { Annotation, OWNER_LABEL } from '../../kube/marks.js';
-import { describeRef } from '../../kube/object.js';
+import { Annotation, OWNER_LABEL, ownerOf, SEQUENCE_MANAGER } from '../../kube/marks.js';
+import { describeRef, type KubeObject } from '../../kube/object.js';
 import { Unreadable } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
@@ -27,15 +28,19 @@ export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectP
   const needs = hooks.filter((one) => !jobs.includes(one) && !state.inventory.has(one.key));
   const present = await Promise.all(needs.map(({ ref }) => facts.reader.get(ref)));
   const absent = needs.filter((_, index) => due.length > 0 && !present[index]);
-  const made = needs.filter(
-    (one, index) => absent.includes(one) || (present[index] && !(present[index] instanceof Unreadable)),
-  );
+  const made = needs.filter((one, index) => absent.includes(one) || isLeftByEarlierRun(present[index]));
 
   const procedure = inOrder([sideBySide(absent.map(create)), ...due.map(run), sideBySide(made.map(remove))]);
   if (!procedure) return new Map();
   const precedes = [...changes.keys()].map((key) => ({ key, reason: 'the pre-delete hooks come first' }));
   const announced = combineAll(due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted')));
   return new Map([['pre-delete hooks', combine(announced, { procedure: { ...procedure, precedes } })]]);
+}
+
+/** Someone else's object of that name serves the hooks too, and stays. */
+function isLeftByEarlierRun(live: KubeObject | Unreadable | undefined): boolean {
+  if (!live || live instanceof Unreadable || ownerOf(live)) return false;
+  return managersOf(live, ['metadata', 'annotations']).includes(SEQUENCE_MANAGER);
 }
 
 /** The same Job may have run for the install. */
