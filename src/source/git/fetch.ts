@@ -4,7 +4,7 @@ import { pin, withoutLogin } from '../downloads.js';
 import { openTree } from '../open.js';
 import type { Reading } from '../reading.js';
 import type { SourceTree } from '../tree.js';
-import { runGit } from './program.js';
+import { causeOf, runGit } from './program.js';
 
 export const COMMIT_ID = /^([\da-f]{40}|[\da-f]{64})$/;
 
@@ -18,7 +18,7 @@ export async function fetchTree({ downloads, pins, env }: Reading, url: string, 
     const confined = { ...env, GIT_ALLOW_PROTOCOL: 'https:http:ssh:git' };
     const result = await runGit(dir, ['fetch', '--quiet', '--depth=1', '--', url, wanted], '', confined);
     if (result?.status === 0) return openTree({ repo: dir, ref: 'FETCH_HEAD' });
-    const cause = result ? (/^fatal: (.*)/m.exec(result.stderr)?.[1] ?? 'git failed') : 'git is not installed';
+    const cause = result ? causeOf(result) : 'git is not installed';
     const next = 'Check that "git fetch" can get it from here.';
     throw new GateplanError({ code: 'fetch-failed', message: `Cannot fetch ${name}: ${withoutLogin(cause)}`, next });
   });

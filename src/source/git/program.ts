@@ -84,11 +84,16 @@ function splitBatch(output: Buffer): Map<string, GitObject> {
   return objects;
 }
 
-function gitFailed(root: string, { status, stderr }: GitResult): GateplanError {
-  const cause = stderr.match(/^fatal: (.*)/m)?.[1] ?? `exit status ${status}`;
+/** Git's own reason for a failure, without any login that a URL in it has. */
+export function causeOf({ status, stderr }: GitResult): string {
+  const [, cause = `exit status ${status}`] = /^fatal: (.*)/m.exec(stderr) ?? /^error: (.*)/m.exec(stderr) ?? [];
+  return cause.replace(/\/\/[^/@\s]*@/g, '//');
+}
+
+function gitFailed(root: string, result: GitResult): GateplanError {
   return new GateplanError({
     code: 'git-failed',
-    message: `git cannot read the repository at ${root}: ${cause.replace(/\/\/[^/@\s]*@/g, '//')}`,
+    message: `git cannot read the repository at ${root}: ${causeOf(result)}`,
     next: 'Run `git fsck` there. A partial clone must be able to reach its remote.',
   });
 }

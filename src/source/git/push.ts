@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import * as git from 'isomorphic-git';
 import http from 'isomorphic-git/http/node';
 import { GateplanError } from '../../base/problem.js';
-import { runGit } from './program.js';
-import { loginFor } from './remote.js';
+import { causeOf, runGit } from './program.js';
+import { loginFor, loginRefusalIn } from './remote.js';
 import { isSameRepository, remotesOf } from './remotes.js';
 import { type Repository, repositoryAt } from './repository.js';
 
@@ -40,15 +40,9 @@ async function overHttp(
   const remote = { http, url, headers: authorization ? { authorization } : undefined };
   const remoteRef = `refs/heads/${branch}`;
   const explain = (error: Error): never => {
-    const isRefused = /\b40[13]\b/.test(error.message);
-    const cause = isRefused
-      ? authorization
-        ? 'the token was refused'
-        : 'it needs a token'
-      : error.message.replace(/\.$/, '');
     throw refusal(
       branch,
-      cause,
+      loginRefusalIn(error.message, authorization) ?? error.message.replace(/\.$/, ''),
       'Set GATEPLAN_GIT_TOKEN to one that may push to it. In a workflow, grant "contents: write".',
     );
   };
@@ -75,9 +69,7 @@ async function byProgram({ root, branch, commit }: Push, url: string, dryRun: bo
   ]);
   if (result?.status === 0) return;
   if (result?.stderr.includes('[rejected]')) throw notForward(branch);
-  const cause = result
-    ? (/^(?:fatal|error): (.*)/m.exec(result.stderr)?.[1] ?? 'git failed')
-    : 'its remote needs the git program';
+  const cause = result ? causeOf(result) : 'its remote needs the git program';
   throw refusal(branch, cause.replace(/\.$/, ''), 'Check that "git push" works from here.');
 }
 

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { unescape as unescapeLeniently } from 'node:querystring';
 import { GateplanError } from '../../base/problem.js';
 import { withoutLogin } from '../downloads.js';
-import { runGit } from './program.js';
+import { causeOf, runGit } from './program.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1])$/;
 
@@ -29,6 +29,11 @@ export function loginFor(
   };
 }
 
+export function loginRefusalIn(cause: string, authorization: string | undefined): string | undefined {
+  if (!/could not read Username|Authentication failed|\b40[13]\b/.test(cause)) return undefined;
+  return authorization ? 'the token was refused' : 'it needs a token';
+}
+
 export async function cloneInto(dir: string, address: string, env: NodeJS.ProcessEnv): Promise<void> {
   const shown = /^https?:/i.test(address) ? withoutLogin(address) : address.replace(/\/\/[^/]*:[^/]*@/, '//');
   const failure: Failure = (cause, next) =>
@@ -36,12 +41,9 @@ export async function cloneInto(dir: string, address: string, env: NodeJS.Proces
   const { url, authorization } = loginFor(address, env, failure);
   const cause = await clone(dir, url, authorization);
   if (cause === undefined) return;
-  const isRefused = /could not read Username|Authentication failed|\b40[13]\b/.test(cause);
-  throw isRefused
-    ? failure(
-        authorization ? 'the token was refused' : 'it needs a token',
-        'Set GATEPLAN_GIT_TOKEN to one that can read it.',
-      )
+  const refusal = loginRefusalIn(cause, authorization);
+  throw refusal
+    ? failure(refusal, 'Set GATEPLAN_GIT_TOKEN to one that can read it.')
     : failure(cause.replace(/\.$/, ''), 'Check the URL. For a private repository, set GATEPLAN_GIT_TOKEN.');
 }
 
@@ -65,7 +67,7 @@ async function clone(dir: string, url: string, authorization: string | undefined
     GIT_CONFIG_VALUE_0: `Authorization: ${authorization}`,
   };
   const result = await runGit(dir, ['clone', '--bare', '--quiet', '--', url, '.'], '', { ...header });
-  if (result) return result.status === 0 ? undefined : (/^fatal: (.*)/m.exec(result.stderr)?.[1] ?? 'git failed');
+  if (result) return result.status === 0 ? undefined : causeOf(result);
   if (!/^https?:/.test(url)) return 'only the git program can reach such a URL, and it is not installed';
 
   const { http, ...git } = await import('./transport.js');

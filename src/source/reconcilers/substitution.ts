@@ -6,10 +6,10 @@ import { Flux, type Kustomization } from '../../kube/flux.js';
 import { jsonEqual, stringifyJson } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
+import { runConfined } from '../render/confined.js';
 import { decoyOf, type WithDecoy } from '../render/decoys.js';
-import { renderFailure } from '../render/failure.js';
 import { type Amendments, ORIGIN } from '../render/kustomize.js';
-import { requireProgram, run } from '../render/programs.js';
+import { requireProgram } from '../render/programs.js';
 import type { Sandbox } from '../render/sandbox.js';
 import { absent, type Scope, settingsOf } from './scope.js';
 
@@ -104,15 +104,11 @@ async function substituted(
     '--kustomization-file=.flux/settings.yaml',
   ];
   const program = requireProgram('flux', reading.env, file);
-  const outcome = await run(program, ['build', 'kustomization', ...flags, '--', name], dir, { HOME: dir, PATH: '' });
-  if ('output' in outcome) return outcome.output.toString().replaceAll(`${HIDDEN_ORIGIN}:`, `${ORIGIN}:`);
-  const next = 'For its whole message, run "flux build kustomization".';
-  throw renderFailure({
+  const output = await runConfined(dir, program, ['build', 'kustomization', ...flags, '--', name], {
     program: 'flux',
     file,
-    stderr: outcome.failure,
-    scratch: dir,
-    values: Object.values(substitute),
-    next,
+    values: () => Object.values(substitute),
+    next: 'For its whole message, run "flux build kustomization".',
   });
+  return output.replaceAll(`${HIDDEN_ORIGIN}:`, `${ORIGIN}:`);
 }

@@ -2,7 +2,6 @@
 
 import type { Manifest } from '../../base/manifest.js';
 import { diffFields } from '../../kube/field-diff.js';
-import { jsonEqual } from '../../kube/json.js';
 import { type KubeObject, keyOfObject } from '../../kube/object.js';
 import { type Path, valueAt } from '../../kube/path.js';
 
@@ -14,10 +13,11 @@ export function differingPaths(object: KubeObject, other: KubeObject | undefined
   const paths = diffFields(object, named).map(({ path }) =>
     typeof path.at(-1) === 'object' ? path.slice(0, -1) : path,
   );
-  return paths.filter(
-    (path, index) =>
-      valueAt(object, path) !== undefined && !paths.slice(0, index).some((seen) => jsonEqual(seen, path)),
-  );
+  return distinctPaths(paths).filter((path) => valueAt(object, path) !== undefined);
+}
+
+function distinctPaths(paths: Path[]): Path[] {
+  return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
 }
 
 /** Marks as secret all that is not the same in the decoy's render. An object that it lacks is secret as a whole. */
@@ -25,9 +25,9 @@ export function withSecretPaths(manifests: Manifest[], decoys: Manifest[]): Mani
   const byKey = new Map(decoys.map(({ object }) => [keyOfObject(object), object]));
   return manifests.map((manifest) => ({
     ...manifest,
-    secretPaths: [
+    secretPaths: distinctPaths([
       ...(manifest.secretPaths ?? []),
       ...differingPaths(manifest.object, byKey.get(keyOfObject(manifest.object))),
-    ],
+    ]),
   }));
 }

@@ -8,7 +8,7 @@ const MOST_CHARACTERS = 600;
 const QUOTED_VALUES = /map\[.*|\{\\*".*|`[^`]*`/g;
 const NOISE = /^\s*$|^(# )?warning|^level=warn|--debug flag/i;
 
-interface Failure {
+export interface Failure {
   program: string;
   file: string;
   stderr: string;

@@ -9,11 +9,11 @@ import { type ParsedManifests, parseRendered, withPlaces } from '../parse-manife
 import type { Reading } from '../reading.js';
 import type { FolderNode, Found } from '../tree.js';
 import { parseDocuments } from '../yaml/documents.js';
+import { runConfined } from './confined.js';
 import { asYaml, type WithDecoy } from './decoys.js';
 import { withSecretPaths } from './differences.js';
-import { renderFailure } from './failure.js';
 import { KustomizationCopier, kustomizationFileOf, readKustomization } from './kustomization.js';
-import { findProgram, requireProgram, run } from './programs.js';
+import { findProgram, requireProgram } from './programs.js';
 import { inSandbox, type Sandbox } from './sandbox.js';
 import { withUnstablePaths } from './unstable.js';
 
@@ -87,23 +87,11 @@ type Kustomize = (sandbox: Sandbox, folder: string, mayReachOut: boolean, sensit
 export function kustomizeFor({ env }: Reading, file: string): Kustomize {
   const kubectl = findProgram('kustomize', env) ? undefined : findProgram('kubectl', env);
   const program = kubectl ?? requireProgram('kustomize', env, file);
-  return async ({ dir }, folder, mayReachOut, sensitive) => {
+  return ({ dir }, folder, mayReachOut, sensitive) => {
     const restrictor = `--load-restrictor=LoadRestrictions${mayReachOut ? 'None' : 'RootOnly'}`;
-    // With no PATH it can start no git, and with no flag for them, no plugin.
-    const outcome = await run(program, [kubectl ? 'kustomize' : 'build', restrictor, `./${folder}`], dir, {
-      HOME: dir,
-      PATH: '',
-    });
-    if ('output' in outcome) return outcome.output.toString();
     const next = 'For its whole message, run "kustomize build" on this folder.';
-    throw renderFailure({
-      program: 'kustomize',
-      file,
-      stderr: outcome.failure,
-      scratch: dir,
-      values: sensitive(),
-      next,
-    });
+    const args = [kubectl ? 'kustomize' : 'build', restrictor, `./${folder}`];
+    return runConfined(dir, program, args, { program: 'kustomize', file, values: sensitive, next });
   };
 }
 
