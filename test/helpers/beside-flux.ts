@@ -62,7 +62,7 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
       const [pods, claims] = [await uidsOf(s, 'Pod'), await uidsOf(s, 'PersistentVolumeClaim')];
       expect(changesOf(await planOf(s))).toEqual([]);
       await mergeIn(s, shop(s, way, { size: '11Gi' }));
-      expect(await outcome(s, way)).toBe(way === 'HelmRelease' ? 'stalled' : 'failed');
+      await s.eventually(async () => (await outcome(s, way)) === (way === 'HelmRelease' ? 'stalled' : 'failed'));
 
       expect((await applyCleanly(s)).stdout).not.toContain('DOWNTIME');
       expect(Object.values(await capacitiesOf(s))).toEqual(['11Gi', '11Gi']);

@@ -1,12 +1,15 @@
 // Each stand-in plays the stories that its operator played, and must go through every state that the operator did.
+
 import { describe, expect } from 'vitest';
 import { startOperator } from '../helpers/postgres-clusters.js';
 import { FOREVER } from '../helpers/recovery.js';
+import { startFlux } from '../lab/operators/flux.js';
 import { startKubeBlocks } from '../lab/operators/kubeblocks.js';
 import { startPrometheus } from '../lab/operators/prometheus.js';
 import { test } from '../lab/scenario.js';
 import { historiesOf, leftOut, record } from './history.js';
 import * as cloudNativePg from './stories/cloudnative-pg.js';
+import * as flux from './stories/flux.js';
 import * as kubeBlocks from './stories/kubeblocks.js';
 import * as prometheus from './stories/prometheus.js';
 
@@ -48,6 +51,11 @@ test.concurrent.for(Object.keys(kubeBlocks.stories))('KubeBlocks: %s', async (st
 test.concurrent.for(Object.keys(prometheus.stories))('Prometheus: %s', async (story, { s, expect }) => {
   await startPrometheus(s);
   expect(await shortcomings(s, `prometheus-${prometheus.VERSION}`, prometheus, story)).toEqual([]);
+});
+
+test.concurrent.for(Object.keys(flux.stories))('Flux: %s', async (story, { s, expect }) => {
+  await startFlux(s);
+  expect(await shortcomings(s, `flux-${flux.VERSION}`, flux, story)).toEqual([]);
 });
 
 test.concurrent.for([

@@ -71,8 +71,9 @@ export async function recordVersions(
   const isRunning = current !== undefined && isRolledOut(current) && startsPods(current);
 
   const running = [...now].map(([name, record]) => {
-    const isNews = hold !== undefined || before.get(name) !== record;
-    return (isNews || (isRunning && recordOn(name) !== undefined)) && write(name, record);
+    const isNews = (hold !== undefined && stops) || before.get(name) !== record;
+    const mayBeWrong = (isRunning || hold !== undefined) && recordOn(name) !== undefined;
+    return (isNews || mayBeWrong) && write(name, record);
   });
   // A Job may have made it another version's data, and no server shows which.
   const workedOn = stops

@@ -83,8 +83,15 @@ class StandIn {
     const cause = JSON.stringify([generation, requestOf(object), reads]);
     if (this.handled.get(uid) === cause) return;
     const status = object.spec.suspend ? {} : await run(object);
-    await api.patchStatus(type, name, { ...status, lastHandledReconcileAt: requestOf(object) });
+    // helm-controller answers the request before it reports the outcome, and the others after.
+    const writes = [status ?? {}, { lastHandledReconcileAt: requestOf(object) }];
+    for (const write of object.spec.chart ? writes.reverse() : writes) await api.patchStatus(type, name, write);
     this.handled.set(uid, cause);
+  }
+
+  private report(object: KubeObject, ready: string, reason: string, message?: string): Promise<unknown> {
+    const status = { conditions: conditions(object, ['Ready', ready, reason, message]) };
+    return this.s.api.patchStatus(typeOf(object), object.metadata.name, status);
   }
 
   private async fetch(repository: KubeObject): Promise<object> {
@@ -107,6 +114,7 @@ class StandIn {
   private async kustomize(kustomization: KubeObject, revision: string): Promise<object> {
     const { api } = this.s;
     const { path, targetNamespace, images = [], force } = kustomization.spec;
+    await this.report(kustomization, 'Unknown', 'Progressing');
     const folder = this.folderOf(revision, path);
     const withImages = (text: string): string =>
       images.reduce(
@@ -175,6 +183,7 @@ class StandIn {
     if (inSync && !spec.driftDetection) return inSync;
     if (isSame && hasCondition(release, 'Stalled') && status.observedGeneration === observedGeneration) return;
 
+    await this.report(release, 'Unknown', 'Progressing');
     const args = ['template', name, this.folderOf(revision, spec.chart.spec.chart), '-n', namespace, '-f', '-'];
     const manifest = await outputOf('helm', args, { env, input: config });
     const annotations = { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace };
@@ -183,7 +192,8 @@ class StandIn {
     const refusals = await Promise.all(objects.map((object) => refusalOf(api, object, 'helm-controller')));
     if (inSync) return inSync;
     const refusal = refusals.find(Boolean);
-    if (!refusal) await prune(api, release, objects, (live) => isKeptFrom(release, live));
+    if (refusal) await this.report(release, 'False', 'UpgradeFailed', refusal);
+    else await prune(api, release, objects, (live) => isKeptFrom(release, live));
 
     const chartName = spec.chart.spec.chart.replace(/.*\//, '');
     const entry = {
