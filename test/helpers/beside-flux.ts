@@ -230,7 +230,8 @@ export function sweepBesideFlux(start: Start, way: Way, change: Shop): Sweep {
         const story = await storyOf(pods);
         if (change.upgrade === undefined) expect(story).toEqual(['postgres:16']);
         expect(story.join(), 'the old image on new data').not.toMatch(/Job.*postgres:16/);
-        if (!blocked) expect(outcomeOf(await s.get(typeOf(way), 'db'))).toBe('ready');
+        // Each new commit sets Flux to work, also one that changes nothing.
+        if (!blocked) await s.eventually(async () => outcomeOf(await s.get(typeOf(way), 'db')) === 'ready');
       };
     },
   };
