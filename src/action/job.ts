@@ -4,8 +4,8 @@ import { basename, join } from 'node:path';
 import type { GateplanError, Problem } from '../base/problem.js';
 import { blocks, hasWork, isBlocked, type Plan } from '../plan/model.js';
 import { serializePlan } from '../plan/plan-file.js';
+import { gravestFirst } from '../report/findings.js';
 import { formatPlan } from '../report/format-plan.js';
-import { findingsOf } from '../report/summary.js';
 import { formatProblems } from '../report/text/problems.js';
 import type { ApplyOptions, PlanOptions } from '../workspace/options.js';
 import type { Comments } from './comments.js';
@@ -28,7 +28,7 @@ export interface WorkflowJob {
 /** Puts a plan in the log, the annotations and the outputs. */
 export function announce({ runner, temp, inputs }: WorkflowJob, plan: Plan): void {
   runner.print(formatPlan(plan));
-  for (const finding of plan.targets.flatMap(findingsOf))
+  for (const finding of gravestFirst(plan.targets.flatMap(({ findings }) => findings.filter(({ quiet }) => !quiet))))
     runner.annotate(blocks(finding) ? 'error' : finding.severity === 'note' ? 'notice' : 'warning', finding);
 
   const folder = mkdtempSync(join(temp, 'gateplan-plan-'));

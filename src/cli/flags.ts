@@ -15,7 +15,7 @@ export interface SourceFlags extends CommonFlags, Omit<SourceOptions, 'files' | 
   target?: string[];
 }
 
-export type PlanFlags = SourceFlags & Pick<PlanOptions, 'allow' | 'refresh' | 'only'>;
+export type PlanFlags = SourceFlags & Pick<PlanOptions, 'allow' | 'refresh' | 'only'> & { full?: boolean };
 
 export interface ApplyFlags extends PlanFlags {
   yes?: boolean;
@@ -48,7 +48,12 @@ export function withPlanFlags(command: Command): Command {
       'accept a risk: RISK, RISK:Kind/name or RISK:namespace/Kind/name; may be repeated',
       collect,
     )
-    .option('--refresh', 'dry-run every object, also those unchanged since the last apply');
+    .option('--refresh', 'dry-run every object, also those unchanged since the last apply')
+    .addOption(fullFlag());
+}
+
+export function fullFlag(): Option {
+  return new Option('--full', 'print every line of the plan, with nothing folded');
 }
 
 export function onlyFlag(): Option {

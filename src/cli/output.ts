@@ -1,10 +1,20 @@
 import { ExitCode, type Problem } from '../base/problem.js';
+import type { FormatOptions } from '../report/format-plan.js';
 import type { Host } from '../workspace/options.js';
 import type { Terminal } from './terminal.js';
 
 export function wantsColor(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv): boolean {
   if (env.FORCE_COLOR) return !['0', 'false'].includes(env.FORCE_COLOR);
   return !env.NO_COLOR && env.TERM !== 'dumb' && stream.isTTY === true;
+}
+
+/** How a plan is to be written to this stream. */
+export function viewFor(
+  stream: { isTTY?: boolean },
+  env: NodeJS.ProcessEnv,
+  { full }: { full?: boolean },
+): FormatOptions {
+  return { color: wantsColor(stream, env), terminal: stream.isTTY, full };
 }
 
 export async function printProblems({ stderr, env }: Terminal, problems: Problem[]): Promise<void> {

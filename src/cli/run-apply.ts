@@ -14,7 +14,7 @@ import { applyCommand } from './command-line.js';
 import { confirmPlan, stageConfirmer } from './confirm.js';
 import { failureOf, usageError } from './failure.js';
 import { type ApplyFlags, commonOptions, planOptions, SOURCE_FLAGS } from './flags.js';
-import { wantsColor, warningHost } from './output.js';
+import { viewFor, wantsColor, warningHost } from './output.js';
 import { readPlan } from './plan-files.js';
 import { openProgressDisplay } from './progress-display.js';
 import { interruptibly } from './signals.js';
@@ -88,9 +88,9 @@ async function isApproved(terminal: Terminal, plan: Plan, flags: ApplyFlags): Pr
     stream(terminal, { type: 'plan', plan });
     const reasons = plan.targets.flatMap((target) => target.findings.filter(blocks));
     if (reasons.length > 0) throw new GateplanError(reasons, ExitCode.blocked);
-    if (mustAsk) terminal.stderr.write(formatPlan(plan, { color: wantsColor(terminal.stderr, terminal.env) }));
+    if (mustAsk) terminal.stderr.write(formatPlan(plan, viewFor(terminal.stderr, terminal.env, flags)));
   } else {
-    terminal.stdout.write(formatPlan(plan, { color: wantsColor(terminal.stdout, terminal.env) }));
+    terminal.stdout.write(formatPlan(plan, viewFor(terminal.stdout, terminal.env, flags)));
     if (isBlocked(plan)) return false;
   }
   if (mustAsk) await confirmPlan(terminal, plan);

@@ -2,13 +2,14 @@ import type { TargetHistory } from '../plan/results.js';
 import { readLock } from '../state/lease.js';
 import { readState } from '../state/store.js';
 import type { SourceOptions } from '../workspace/options.js';
-import { reachState, selectStored } from '../workspace/targets.js';
+import { selectForReading } from '../workspace/stored-targets.js';
+import { reachState } from '../workspace/targets.js';
 import { inWorkspace } from '../workspace/workspace.js';
 
 /** The applies that each target's state remembers, latest first. It writes nothing. */
 export function history(options: SourceOptions): Promise<TargetHistory[]> {
   return inWorkspace(options, async (workspace) => {
-    const { targets } = await selectStored(workspace, options);
+    const { targets } = await selectForReading(workspace, options);
     const histories = targets.map(async (target) => {
       const { cluster, ref } = await reachState(workspace, target);
       const [state, lock] = await Promise.all([readState(cluster, ref), readLock(cluster, ref)]);

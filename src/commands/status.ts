@@ -2,8 +2,8 @@ import { ExitCode } from '../base/problem.js';
 import { pause } from '../cluster/abort.js';
 import type { Status } from '../plan/results.js';
 import type { SourceOptions } from '../workspace/options.js';
+import { selectForReading } from '../workspace/stored-targets.js';
 import { statusOf } from '../workspace/target-status.js';
-import { selectTargets } from '../workspace/targets.js';
 import { inWorkspace } from '../workspace/workspace.js';
 
 export interface StatusOptions extends SourceOptions {
@@ -16,7 +16,7 @@ const PAUSE_MS = 2000;
 /** Is what git describes healthy now, and if not, why? It writes nothing. */
 export function status(options: StatusOptions): Promise<Status> {
   return inWorkspace(options, async (workspace) => {
-    const selection = await selectTargets(workspace, options);
+    const selection = await selectForReading(workspace, options);
     const deadline = Date.now() + (options.waitSeconds ?? 0) * 1000;
     for (let told = ''; ; await pause(PAUSE_MS)) {
       const isLast = Date.now() >= deadline;

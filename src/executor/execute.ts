@@ -2,9 +2,11 @@
 
 import pLimit from 'p-limit';
 import { GateplanError } from '../base/problem.js';
+import { abridged } from '../base/wording.js';
 import { ownerId } from '../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, refOf } from '../kube/object.js';
 import type { StepLabel, StepResult, TargetResult } from '../plan/events.js';
+import type { StepFailure } from '../plan/model.js';
 import { type Plan, type Step, stagesOf, type TargetPlan } from '../plan/model.js';
 import type { Lease } from '../state/lease.js';
 import type { Store } from '../state/store.js';
@@ -18,6 +20,8 @@ import type { Staleness } from './staleness/check.js';
 import type { StepContext } from './step-context.js';
 import { StepRunner } from './step-runner.js';
 import { Writer } from './writer.js';
+
+const MOST_FAILURES = 5;
 
 export interface Settings
   extends Pick<StepContext, 'clusters' | 'redactor' | 'wait' | 'timeoutSeconds' | 'tell' | 'commit' | 'push'> {
@@ -73,7 +77,7 @@ export async function execute(execution: Execution, settings: Settings): Promise
         ? 'interrupted'
         : 'failed';
   try {
-    await recorder.close(outcome, over, writer.attempted);
+    await recorder.close({ outcome, failures: failuresIn(result) }, over, writer.attempted);
   } catch (error) {
     const problems =
       error instanceof GateplanError
@@ -142,6 +146,14 @@ export async function passGates(finished: TargetPlan, settings: Settings): Promi
   const superseded = new Set(target.steps.filter(({ gate }) => !gate).map(({ id }) => id));
   const result = await runSteps({ target, objects: new Map(), superseded, halt: new Halt() }, settings);
   return { ...result, alreadyApplied: true };
+}
+
+/** For the next plan to open with. A step's detail is redacted already. */
+function failuresIn({ steps }: TargetResult): StepFailure[] | undefined {
+  const failed = steps.filter(({ outcome }) => outcome === 'failed').slice(0, MOST_FAILURES);
+  return failed.length > 0
+    ? failed.map(({ title, detail }) => ({ title, cause: detail && abridged(detail) }))
+    : undefined;
 }
 
 /** Only some gates stay open: pods are not gone for good, and Jobs vanish. */

@@ -38,7 +38,8 @@ export class Recorder {
   async open(plan: Plan, { mode }: Staleness, by: string): Promise<void> {
     const { state, store, target } = this;
     if (mode === 'fresh') {
-      const { remember, forget, dropReceipts, entries } = target.bookkeeping;
+      const { remember, forget, dropReceipts, entries, said = state.said } = target.bookkeeping;
+      state.said = said;
       for (const item of remember) state.inventory.set(keyOf(item.object), item);
       for (const key of forget) state.inventory.delete(key);
       for (const key of dropReceipts) state.receipts.delete(key);
@@ -135,7 +136,11 @@ export class Recorder {
   }
 
   /** `over`: the steps that are done or skipped. `attempted`: those that may have written. */
-  async close(outcome: Run['outcome'], over: Set<string>, attempted: Set<string>): Promise<void> {
+  async close(
+    { outcome, failures }: Pick<Run, 'outcome' | 'failures'>,
+    over: Set<string>,
+    attempted: Set<string>,
+  ): Promise<void> {
     const { state, store, target } = this;
     // What a postponed delete leaves stays in the inventory, for a later plan.
     const isOver = ({ id, postponedUnless }: Step): boolean => over.has(id) && (!postponedUnless || attempted.has(id));
@@ -150,7 +155,7 @@ export class Recorder {
     }
     if (target.steps.length > 0) store.inventoryChanged();
 
-    if (state.history[0]) Object.assign(state.history[0], { outcome, endedAt: new Date().toISOString() });
+    if (state.history[0]) Object.assign(state.history[0], { outcome, failures, endedAt: new Date().toISOString() });
     if (outcome === 'succeeded') {
       state.journal = { begun: [], done: [] };
       store.setPlan(undefined);

@@ -71,6 +71,8 @@ function whatGateplanDoes({ changes, steps, findings, deployBranch, basis }: Omi
 function withoutProse({
   title: _title,
   wayOut: _wayOut,
+  procedure: _procedure,
+  bookkeeping: _bookkeeping,
   needs,
   turn,
   precondition,

@@ -122,6 +122,7 @@ export interface TargetPlan {
   fallbacks?: Fallback[];
   assumes: Assumptions;
   bookkeeping: Bookkeeping;
+  lastApply?: LastApply;
 }
 
 /** A Kustomization, HelmRelease or Application. */
@@ -184,6 +185,8 @@ export interface Finding {
   allowed?: boolean;
   /** As for a change. */
   application?: Ref;
+  /** It needs no action, and has been said before. Only `--full` and the page show it. */
+  quiet?: boolean;
 }
 
 export interface Place {
@@ -263,6 +266,10 @@ export interface Step {
    * Its part in working beside a reconciler. `push` moves the target's `deployBranch` to the plan's commit, and `confirm` only waits. In such a step, `<gateplan:commit>` stands for that commit, and `<gateplan:now>` for the time.
    */
   handOver?: 'pause' | 'push' | 'fetch' | 'resume' | 'confirm';
+  /** The key of the object whose procedure it is a part of. It is only for display, and not in the digest. */
+  procedure?: string;
+  /** It only keeps gateplan's records, or tidies up. It is only for display, and not in the digest. */
+  bookkeeping?: boolean;
 }
 
 export interface Need {
@@ -720,6 +727,8 @@ export interface Bookkeeping {
   forget: string[];
   dropReceipts: string[];
   entries: Entry[];
+  /** Hashes of the findings that need no action. Later plans are quiet about them. */
+  said?: string[];
 }
 
 /** An object that the target manages. */
@@ -735,4 +744,24 @@ export interface InventoryItem {
   listFields?: string[];
   /** A hash of its masked manifest and live state when they last agreed. */
   stamp?: string;
+}
+
+/** The target's last apply, if that did not succeed and there is work left. */
+export interface LastApply {
+  /** One that was killed stays `running`. */
+  outcome: 'running' | 'failed' | 'interrupted';
+  startedAt: string;
+  by: string;
+  commit?: string;
+  failures: StepFailure[];
+  /** What it has left stopped, paused or not ready. */
+  down: {
+    object: Ref;
+    message: string;
+  }[];
+}
+
+export interface StepFailure {
+  title: string;
+  cause?: string;
 }

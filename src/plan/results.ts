@@ -43,6 +43,8 @@ export interface TargetStatus {
   target: string;
   healthy: boolean;
   objects: number;
+  /** It was named with no sources, so its objects are those of its inventory, and drift was not looked for. */
+  withoutGit?: boolean;
   problems: (Problem & { evidence?: Evidence[] })[];
   /** Worth knowing, but no fault in what git describes. */
   remarks: Problem[];

@@ -1,7 +1,7 @@
 // What a target remembers between runs. `state/` keeps it in the cluster.
 
 import { type KubeObject, keyOf, type ObjectRef } from '../kube/object.js';
-import { type InventoryItem, type Receipt, turnKeyOf } from './model.js';
+import { type InventoryItem, type Receipt, type StepFailure, turnKeyOf } from './model.js';
 
 /** A workload that a sequence has begun to stop or to recreate, or a claim or a volume that it has begun to move. */
 export interface Hold {
@@ -36,6 +36,7 @@ export interface Run {
   changes: number;
   /** It applied only these objects of its commit. */
   only?: string[];
+  failures?: StepFailure[];
 }
 
 /** The progress of the latest run, for the steps whose progress the cluster cannot show. */
@@ -52,6 +53,8 @@ export interface TargetState {
   journal: Journal;
   /** Latest first. */
   history: Run[];
+  /** Hashes of the findings that need no action, and have been said. */
+  said?: string[];
 }
 
 export function emptyState(): TargetState {

@@ -120,6 +120,22 @@ export async function examine(input: PlannerInput): Promise<Health> {
   };
 }
 
+/** The same, where the cluster's own objects stand in for git's. What only git could show is left out. */
+export async function examineDeployed(input: PlannerInput): Promise<Health> {
+  const { problems, remarks } = await examine(input);
+  const unseen = [...input.state.inventory].filter(([key]) => !input.desired.has(key));
+  const ofUnseen = unseen.flatMap(([key, { object }]): Problem[] => {
+    if (!isKind(object, Kinds.Job))
+      return input.reader.live(object) ? [] : [{ code: 'missing', message: 'It is not in the cluster.', object }];
+    return input.state.receipts.get(key)?.outcome === 'failed'
+      ? [{ code: 'not-ready', message: 'Its last run failed.', object }]
+      : [];
+  });
+  const withoutOrigins = <T extends Problem>(all: T[]): T[] =>
+    all.filter(({ code }) => code !== 'drift' && code !== 'hand-edit').map((one) => ({ ...one, origin: undefined }));
+  return { problems: [...withoutOrigins(problems), ...ofUnseen], remarks: withoutOrigins(remarks) };
+}
+
 /** Its pods may run, and still never start again. What git has is reported as missing by itself. */
 async function missingNeedsOf({ reader, desired }: Facts, { ref, origin }: Desired): Promise<HealthProblem[]> {
   const live = isKind(ref, Kinds.CronJob, ...WORKLOAD_KINDS) ? reader.live(ref) : undefined;

@@ -1,19 +1,26 @@
 // What there is to say about each change, in any format.
 
-import { count, listOf } from '../base/wording.js';
+import { listOf } from '../base/wording.js';
 import { isJsonObject, jsonEqual } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { OWNER_LABEL } from '../kube/marks.js';
-import { type KubeObject, keyOf } from '../kube/object.js';
+import type { KubeObject } from '../kube/object.js';
 import { describePath, type Path, valueAt, withValueAt } from '../kube/path.js';
-import { type Change, type FieldChange, MAIN_CLUSTER, type TargetPlan } from '../plan/model.js';
+import type { Change, FieldChange, TargetPlan } from '../plan/model.js';
 import { maskedValue, SECRET_MARK } from '../plan/secrets.js';
 import { nameOfApplication } from './applications.js';
 import { type DiffLine, diffValues, linesAs } from './line-diff.js';
+import { type Sides, sidesIn } from './sides.js';
+import { actionOf, describeObject, type ShownAction } from './summary.js';
 import { valueLines } from './values.js';
 
 export interface ShownChange {
+  /** For a group: its first, with only the fields that all share. */
   change: Change;
+  action: ShownAction;
+  subject: string;
+  /** For a group: who is in it. */
+  members?: string;
   /** The changes of one application come together. */
   application?: string;
   notes: string[];
@@ -21,8 +28,6 @@ export interface ShownChange {
 }
 
 const OUR_MARKS = [['metadata', 'labels', OWNER_LABEL], SECRET_MARK];
-const LONGEST_MANIFEST = 200;
-const FOLDED_LENGTH = 30;
 
 const CHECKED: Record<Change['checked'], string | undefined> = {
   server: undefined,
@@ -30,38 +35,50 @@ const CHECKED: Record<Change['checked'], string | undefined> = {
   deferred: 'The server cannot check it yet, so it is checked at its step.',
 };
 
-const WITHOUT_DIFF: Partial<Record<Change['action'], string>> = {
+const WITHOUT_DIFF: Partial<Record<ShownAction, string>> = {
+  update: "Only gateplan's own marks on it change.",
+  finish: 'It matches git. Its steps finish what an earlier apply began.',
   adopt: 'It already matches git. From now on this target manages it.',
   forget: 'It stays in the cluster. This target no longer manages it.',
 };
 
-export function shownChanges({ changes, steps }: TargetPlan): ShownChange[] {
-  const manifests = new Map<string, KubeObject>();
-  for (const { action, cluster, object } of steps) {
-    if (action?.type === 'create' && action.manifest && object) manifests.set(cluster + keyOf(object), action.manifest);
-  }
-  const sorted = changes.toSorted((left, right) =>
-    (nameOfApplication(left) ?? '').localeCompare(nameOfApplication(right) ?? '', 'en'),
-  );
-  return sorted.map((change) => {
-    const manifest =
-      change.action === 'create' && manifests.get((change.cluster ?? MAIN_CLUSTER) + keyOf(change.object));
-    const diff = manifest ? manifestLines(manifest) : change.fields.flatMap(fieldLines);
-    const note = change.note ?? (diff.length === 0 ? WITHOUT_DIFF[change.action] : undefined);
-    const checked = change.action === 'delete' || change.action === 'forget' ? undefined : CHECKED[change.checked];
-    const notes =
-      note && change.checked === 'deferred'
-        ? [`${note} It is checked at its step.`]
-        : [note ?? [], checked ?? []].flat();
-    return { change, application: nameOfApplication(change), diff, notes };
-  });
+/** Every change by itself, with every line. */
+export function shownChanges(target: TargetPlan): ShownChange[] {
+  const sidesOf = sidesIn(target);
+  return byApplication(target.changes.map((change) => shownChange(change, sidesOf(change))));
+}
+
+export function byApplication(changes: ShownChange[]): ShownChange[] {
+  return changes.toSorted((left, right) => (left.application ?? '').localeCompare(right.application ?? '', 'en'));
+}
+
+export function shownChange(change: Change, { after }: Sides): ShownChange {
+  const diff = change.action === 'create' && after ? manifestLines(after) : change.fields.flatMap(fieldLines);
+  return {
+    change,
+    action: actionOf(change),
+    subject: describeObject(change),
+    application: nameOfApplication(change),
+    notes: notesOf(change, diff.length > 0),
+    diff,
+  };
+}
+
+export function notesOf(change: Change, hasDiff: boolean): string[] {
+  const action = actionOf(change);
+  const note = change.note ?? (hasDiff ? undefined : WITHOUT_DIFF[action]);
+  const checked = ['delete', 'forget', 'finish'].includes(action) ? undefined : CHECKED[change.checked];
+  return note && change.checked === 'deferred'
+    ? [`${note} It is checked at its step.`]
+    : [note ?? [], checked ?? []].flat();
 }
 
 function manifestLines(manifest: KubeObject): DiffLine[] {
-  const lines = valueLines(withSecretKeysOnly(OUR_MARKS.reduce(withoutMark, manifest)));
-  if (lines.length <= LONGEST_MANIFEST) return linesAs('added', lines);
-  const rest = `${count(lines.length - FOLDED_LENGTH, 'more line')}; --format json has them all`;
-  return [...linesAs('added', lines.slice(0, FOLDED_LENGTH)), { type: 'remark', text: rest }];
+  return linesAs('added', valueLines(withSecretKeysOnly(OUR_MARKS.reduce(withoutMark, manifest))));
+}
+
+export function isOurMark({ path }: FieldChange): boolean {
+  return OUR_MARKS.some((mark) => jsonEqual(path, mark));
 }
 
 function withoutMark(manifest: KubeObject, mark: Path): KubeObject {
@@ -77,9 +94,9 @@ function withSecretKeysOnly(manifest: KubeObject): KubeObject {
   }, manifest);
 }
 
-function fieldLines(field: FieldChange): DiffLine[] {
+export function fieldLines(field: FieldChange): DiffLine[] {
   const { path, before, after, secret, immutable, takenFrom = [] } = field;
-  if (OUR_MARKS.some((mark) => jsonEqual(path, mark))) return [];
+  if (isOurMark(field)) return [];
   const cautions = [
     ...(immutable ? ['cannot be changed in place'] : []),
     ...(takenFrom.length > 0 ? [`taken from ${listOf(takenFrom)}`] : []),

@@ -2,12 +2,13 @@ import type { Plan } from '../plan/model.js';
 import { serializePlan } from '../plan/plan-file.js';
 import { planHtml } from './html/plan.js';
 import { planMarkdown } from './markdown/plan.js';
+import type { View } from './text/closing.js';
 import { painter, type TextOptions } from './text/paint.js';
 import { planText } from './text/plan.js';
 
 export type PlanFormat = 'text' | 'json' | 'markdown' | 'html';
 
-export interface FormatOptions extends TextOptions {
+export interface FormatOptions extends TextOptions, View {
   /** Default: `text`. */
   format?: PlanFormat;
 }
@@ -15,5 +16,7 @@ export interface FormatOptions extends TextOptions {
 export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
   if (options.format === 'json') return serializePlan(plan);
   if (options.format === 'html') return planHtml(plan);
-  return options.format === 'markdown' ? planMarkdown(plan) : planText(plan, painter(options));
+  return options.format === 'markdown'
+    ? planMarkdown(plan, options.full ?? false)
+    : planText(plan, painter(options), options);
 }

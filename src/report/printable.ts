@@ -31,3 +31,15 @@ export function paragraphs(blocks: string[][]): string[] {
 export function indented(lines: string[], width = 2): string[] {
   return lines.map((line) => line && ' '.repeat(width) + line);
 }
+
+/** Fills lines with whole items. `separator` follows each item but the last. */
+export function wrapped(items: string[], width: number, separator: string): string[] {
+  const lines: string[] = [];
+  for (const item of items) {
+    const line = lines.pop();
+    if (line === undefined) lines.push(item);
+    else
+      lines.push(...(line.length + item.length < width ? [`${line}${separator} ${item}`] : [line + separator, item]));
+  }
+  return lines;
+}

@@ -1,15 +1,62 @@
+// The order of the steps as a graph that can be read: no bookkeeping, no implied edge, and only so many boxes abreast.
+import { distinct, groupBy } from '../base/grouping.js';
 import type { Step } from '../plan/model.js';
+import { titleOfMany, verbOf } from './operation-titles.js';
+import { ranges } from './steps.js';
 
 export type Edge = [from: number, to: number];
 
-/** Each need as the indexes of its two steps. */
-export function edgesOf(steps: Step[]): Edge[] {
-  const indexes = new Map(steps.map(({ id }, index) => [id, index]));
-  return steps.flatMap(({ needs }, to) => needs.map(({ step }): Edge => [indexes.get(step) ?? to, to]));
+/** One step, or several that run side by side. */
+export interface Box {
+  /** From 1. */
+  stage: number;
+  /** Of its first step. */
+  index: number;
+  numbers: string;
+  title: string;
+  deletes: boolean;
+}
+
+export function stepGraphOf(steps: Step[], abreast: number): { boxes: Box[]; edges: Edge[] } {
+  const stages = new Map<string, number>();
+  for (const { id, needs, bookkeeping } of steps)
+    stages.set(
+      id,
+      needs.reduce((latest, { step }) => Math.max(latest, stages.get(step) ?? 0), 0) + (bookkeeping ? 0 : 1),
+    );
+  const numbers = new Map(steps.map((step, index) => [step, index + 1]));
+  const byStage = groupBy(steps, ({ id, bookkeeping }) => (bookkeeping ? [] : (stages.get(id) ?? 1)));
+  const groups = [...byStage].sort(([left], [right]) => left - right).flatMap(([, own]) => inBoxes(own, abreast));
+
+  const boxOf = new Map(groups.flatMap((group, box) => group.map(({ id }) => [id, box])));
+  // To wait for bookkeeping is to wait for what that waits for.
+  const standsFor = new Map<string, number[]>();
+  const edges = steps.flatMap(({ id, needs }) => {
+    const [box, parents] = [boxOf.get(id), distinct(needs.flatMap(({ step }) => standsFor.get(step) ?? []))];
+    standsFor.set(id, box === undefined ? parents : [box]);
+    return box === undefined ? [] : parents.map((parent): Edge => [parent, box]);
+  });
+  const boxes = groups.map((group): Box => {
+    const first = group[0] as Step;
+    return {
+      stage: stages.get(first.id) ?? 1,
+      index: (numbers.get(first) ?? 1) - 1,
+      numbers: ranges(group.map((step) => numbers.get(step) ?? 0)),
+      title: group.length === 1 ? first.title : titleOfMany(group),
+      deletes: group.some(({ action }) => action?.type === 'delete'),
+    };
+  });
+  return { boxes, edges: directEdges(edges) };
+}
+
+/** Each by itself if there is room, or else by verb, or else all in one. */
+function inBoxes(steps: Step[], abreast: number): Step[][] {
+  const ways = [steps.map((step) => [step]), [...groupBy(steps, verbOf).values()]];
+  return ways.find(({ length }) => length <= abreast) ?? [steps];
 }
 
 /** Each edge once, and none that a longer path implies. An edge must lead from a lower index to a higher one. */
-export function directEdges(edges: Edge[]): Edge[] {
+function directEdges(edges: Edge[]): Edge[] {
   const parents: Set<number>[] = [];
   for (const [from, to] of edges) if (from !== to) parents[to] = (parents[to] ?? new Set()).add(from);
   const ancestors: Set<number>[] = [];

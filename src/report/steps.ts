@@ -31,11 +31,16 @@ export function shownSteps(steps: Step[]): ShownStep[] {
 }
 
 /** One sentence for each fallback, with the titles of its steps. */
-export function shownFallbacks({ steps, fallbacks = [] }: TargetPlan): { heading: string; titles: string[] }[] {
-  return fallbacks.map(({ on, steps: own }) => ({
-    heading: `If any of steps ${ranges(steps.flatMap(({ id }, index) => (on.includes(id) ? index + 1 : [])))} fails, what was begun is put back:`,
-    titles: own.map(({ title }) => title),
-  }));
+export function shownFallbacks(
+  { steps, fallbacks = [] }: TargetPlan,
+  full: boolean,
+): { heading: string; titles: string[] }[] {
+  return fallbacks
+    .map(({ on, steps: own }) => ({
+      heading: `If any of steps ${ranges(steps.flatMap(({ id }, index) => (on.includes(id) ? index + 1 : [])))} fails, what was begun is put back:`,
+      titles: own.filter(({ bookkeeping }) => full || !bookkeeping).map(({ title }) => title),
+    }))
+    .filter(({ titles }) => titles.length > 0);
 }
 
 function describeNeeds(needs: Need[], numbers: Map<string, number>): string[] {

@@ -6,6 +6,7 @@ import { describeRef } from '../kube/object.js';
 import {
   blocks,
   type Change,
+  type Consequence,
   type Finding,
   hasWork,
   isBlocked,
@@ -15,11 +16,28 @@ import {
   type TargetPlan,
 } from '../plan/model.js';
 
-const ACTIONS = ['create', 'update', 'adopt', 'replace', 'delete', 'forget'] as const;
+const ACTIONS = ['create', 'update', 'finish', 'adopt', 'replace', 'delete', 'forget'] as const;
+export type ShownAction = (typeof ACTIONS)[number];
+
+const DANGERS: [Consequence['type'], string][] = [
+  ['destroy', 'destroys data'],
+  ['downtime', 'causes downtime'],
+  ['irreversible', 'cannot be undone'],
+];
+
+/** An object that an earlier apply has left held is written again, although nothing in it differs. */
+export function actionOf({ action, fields, note }: Change): ShownAction {
+  return action === 'update' && fields.length === 0 && !note ? 'finish' : action;
+}
+
+export function dangersOf(targets: TargetPlan[]): string[] {
+  const types = new Set(targets.flatMap(({ consequences }) => consequences.map(({ type }) => type)));
+  return DANGERS.filter(([type]) => types.has(type)).map(([, words]) => words);
+}
 
 export function tallyOf(changes: Change[]): string[] {
   return ACTIONS.flatMap((action) => {
-    const amount = changes.filter((change) => change.action === action).length;
+    const amount = changes.filter((change) => actionOf(change) === action).length;
     return amount > 0 ? `${amount} to ${action}` : [];
   });
 }
@@ -55,12 +73,6 @@ export function provenanceOf(target: TargetPlan, source: PlanSource): string {
   );
   const after = target.after.length > 0 ? [`after ${target.after.join(', ')}`] : [];
   return `${[start, ...clusters, ...after].join(', ')}.`;
-}
-
-export function findingsOf({ findings }: TargetPlan): Finding[] {
-  const rank = (finding: Finding): number =>
-    ['blocker', 'risk', 'warning', 'note'].indexOf(finding.severity) + (blocks(finding) ? 0 : 1);
-  return findings.toSorted((left, right) => rank(left) - rank(right));
 }
 
 export function labelOf({ severity, allowed }: Finding): string {

@@ -44,19 +44,20 @@ export function decodeInventory(ref: StateRef, text: string): TargetState['inven
   return inventory;
 }
 
-export function encodeRecords({ journal, holds, receipts, history }: TargetState): string {
+export function encodeRecords({ journal, holds, receipts, history, said }: TargetState): string {
   return stringifyJson({
     version: VERSION,
     history: history.slice(0, MAX_HISTORY),
     journal: { ...journal, version: VERSION },
     holds: { version: VERSION, entries: [...holds] },
     receipts: { version: VERSION, entries: [...receipts] },
+    said: said?.length ? { version: VERSION, entries: said } : undefined,
   });
 }
 
 export function decodeRecords(ref: StateRef, text: string): Omit<TargetState, 'inventory'> {
-  type Records = { history: Run[]; journal: unknown; holds: unknown; receipts: unknown };
-  const { history, journal, holds, receipts } = versioned<Records>(ref, 'history', parse(text), ['history']);
+  type Records = { history: Run[]; journal: unknown; holds: unknown; receipts: unknown; said?: unknown };
+  const { history, journal, holds, receipts, said } = versioned<Records>(ref, 'history', parse(text), ['history']);
   const entriesOf = <T>(what: string, value: unknown): Map<string, T> =>
     new Map(versioned<{ entries: [string, T][] }>(ref, what, value, ['entries']).entries);
   return {
@@ -64,6 +65,9 @@ export function decodeRecords(ref: StateRef, text: string): Omit<TargetState, 'i
     journal: versioned<Journal>(ref, 'journal', journal, ['begun', 'done']),
     holds: entriesOf<Hold>('list of holds', holds),
     receipts: entriesOf<Receipt>('list of receipts', receipts),
+    ...(said !== undefined && {
+      said: versioned<{ entries: string[] }>(ref, 'list of findings', said, ['entries']).entries,
+    }),
   };
 }
 

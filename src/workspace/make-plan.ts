@@ -16,9 +16,11 @@ import {
   type Plan,
   type TargetPlan,
 } from '../plan/model.js';
+import { lastApplyOf } from '../planner/last-apply.js';
 import { planTarget } from '../planner/plan-target.js';
 import { faultsInAllowances } from '../planner/policies/allow.js';
 import { type PlannedTarget, withSharedObjectsBlocked } from '../planner/policies/shared-objects.js';
+import { withQuietFindings } from '../planner/quiet-findings.js';
 import { faultsInImageRules } from '../planner/versions/image-rules.js';
 import { pinsOf } from '../source/downloads.js';
 import { findingOf, gatherFacts } from './gather-facts.js';
@@ -104,9 +106,10 @@ async function planOne(
     digest: '',
     allow,
     only: input.scope === 'part' ? options.only : undefined,
+    lastApply: planned.changes.length + planned.steps.length > 0 ? lastApplyOf(input) : undefined,
     ...planned,
   };
-  const whole = { ...body, findings: [...planned.findings, ...fromSources] };
+  const whole = withQuietFindings(input, { ...body, findings: [...planned.findings, ...fromSources] });
   return { plan: checked(sealSecrets(workspace, whole, new Map([...desired, ...(input.deleteHooks ?? [])]))), desired };
 }
 

@@ -1,13 +1,15 @@
 // Whether one target is healthy now, and if not, why.
+
 import type { Problem } from '../base/problem.js';
 import { hasStatus } from '../cluster/api-error.js';
 import { gatherEvidence } from '../executor/evidence.js';
 import type { TargetStatus } from '../plan/results.js';
 import type { TargetState } from '../plan/target-state.js';
-import { examine } from '../planner/health.js';
+import { examine, examineDeployed } from '../planner/health.js';
 import type { Target } from '../source/config.js';
 import { readLock } from '../state/lease.js';
 import { gatherFacts } from './gather-facts.js';
+import { asDeployed } from './stored-targets.js';
 import type { TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
 
@@ -18,11 +20,16 @@ export async function statusOf(
   target: Target,
   explains: boolean,
 ): Promise<TargetStatus> {
-  const { cluster, input, member, warnings } = await gatherFacts(workspace, selection, target, {});
+  const { cluster, input: gathered, member, warnings } = await gatherFacts(workspace, selection, target, {});
+  const withoutGit = target.sources.length === 0 || undefined;
+  const input = withoutGit ? asDeployed(gathered) : gathered;
   const lockRead = readLock(cluster, input.target).catch((error) =>
     hasStatus(error, 403) ? undefined : Promise.reject(error),
   );
-  const [{ problems: found, remarks: examined }, lock] = await Promise.all([examine(input), lockRead]);
+  const [{ problems: found, remarks: examined }, lock] = await Promise.all([
+    withoutGit ? examineDeployed(input) : examine(input),
+    lockRead,
+  ]);
   const remarks = [...examined, ...warnings.filter(({ code }) => code === 'unrendered')];
   const problems = found.map(async ({ suspects = [], ...problem }, index) => {
     if (!explains || index >= MOST_EXPLAINED) return problem;
@@ -37,7 +44,8 @@ export async function statusOf(
   return {
     target: target.name,
     healthy: found.length === 0,
-    objects: input.desired.size,
+    objects: withoutGit ? input.state.inventory.size : input.desired.size,
+    withoutGit,
     problems: await Promise.all(problems),
     remarks: found.length > 0 && !lock ? [...remarks, ...unfinishedApply(input.state)] : remarks,
     lock,

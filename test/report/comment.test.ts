@@ -19,6 +19,8 @@ const change = (action: Change['action'], name: string, after?: string): Change 
   checked: 'server',
   fields: after ? [{ path: ['data', 'value'], before: 'old', after }] : [],
 });
+/** So that it shares nothing with another. */
+const ofItsOwnKind = (one: Change): Change => ({ ...one, object: { ...one.object, kind: one.object.name } });
 const step = (id: string, ...needs: string[]): Step => ({
   id,
   title: id,
@@ -61,7 +63,9 @@ test('dangers come before the changes, the steps and the diffs, and the gravest 
 });
 
 test('to fit, it drops every detail before any risk or delete', () => {
-  const updates = Array.from({ length: 2000 }, (_, index) => change('update', `u${index}`, `${'é'.repeat(200)}`));
+  const updates = Array.from({ length: 2000 }, (_, index) =>
+    ofItsOwnKind(change('update', `u${index}`, `${index} ${'é'.repeat(200)}`)),
+  );
   const deletes = Array.from({ length: 400 }, (_, index) => change('delete', `gone-${index}`));
   const consequences = deletes.map(({ object }) => ({ type: 'destroy' as const, object, message: 'is lost' }));
   const body = bodyOf({ changes: [...updates, ...deletes], consequences });
@@ -78,6 +82,18 @@ test('to fit, it drops every detail before any risk or delete', () => {
   expect(body).toContain('**Allowed risk**');
   expect(body).toMatch(/Left out to fit: \d+ changes.*diffs.*\[job summary\]/);
   expect(body.match(/<details>/g)?.length).toBe(body.match(/<\/details>/g)?.length);
+});
+
+test('one risk among 5,000 changed objects is at the top, and the comment fits', () => {
+  const changes = Array.from({ length: 5000 }, (_, index) => ofItsOwnKind(change('update', `u${index}`, `v${index}`)));
+  const risk = { severity: 'risk' as const, allowed: true, message: 'It belongs to another.' };
+  const findings = [
+    ...changes.map(({ object }) => ({ ...risk, code: 'takeover', object })),
+    { ...risk, code: 'data-loss', object: db, message: 'Deleting it destroys its data.' },
+  ];
+  const body = bodyOf({ ...calm, changes, findings });
+  expect(Buffer.byteLength(body)).toBeLessThanOrEqual(65_000);
+  expect(parseBody(body).plan.split('\n').slice(0, 8).join('\n')).toContain('Deleting it destroys its data.');
 });
 
 test('if not even the deletes fit, it says how many are missing, and shows nothing lesser', () => {
@@ -139,7 +155,7 @@ test("users' text stays text in a plan and in a result, and cannot reach the rec
 
 test('a result keeps the record when the reviewed plan no longer fits beside it', () => {
   const reviewed = parseBody(
-    bodyOf({ changes: Array.from({ length: 2000 }, (_, index) => change('create', `c${index}`)) }),
+    bodyOf({ changes: Array.from({ length: 2000 }, (_, index) => ofItsOwnKind(change('create', `c${index}`))) }),
   );
   const told = outcomeBody('use', reviewed, [paragraph('verdict', 'x'.repeat(5000))], undefined);
   expect(Buffer.byteLength(told)).toBeLessThanOrEqual(65_000);

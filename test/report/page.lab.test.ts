@@ -1,9 +1,17 @@
-// `show --format html`, in Chromium. It needs no cluster, but is too slow for the unit tests.
+// `show --format html`, in Chromium.
+
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { formatPlan } from '../../src/report/format-plan.js';
+import { deploy } from '../helpers/databases.js';
+import { applyCleanly } from '../helpers/expectations.js';
+import { bootstrap, shop } from '../helpers/flux.js';
+import { CHECK, ONE_BY_ONE, replicated } from '../helpers/members.js';
+import { COPY, store } from '../helpers/moves.js';
 import { sampleTarget, sealedPlan } from '../helpers/plan-sample.js';
 import { onPath } from '../lab/conda.js';
+import { startFlux } from '../lab/operators/flux.js';
+import { test as testOnLab } from '../lab/scenario.js';
 
 const [executablePath] = [
   process.env.GATEPLAN_CHROMIUM ?? [],
@@ -38,6 +46,27 @@ function largeTarget(amount: number) {
   return sampleTarget({ changes, steps });
 }
 
+/** Runs in the page. */
+function measure(svg: SVGSVGElement) {
+  const { scrollWidth, clientWidth } = document.documentElement;
+  const boxes = [...svg.querySelectorAll('rect')].map((rect) => rect.getBoundingClientRect());
+  const points = [...svg.querySelectorAll('path')].flatMap((path) =>
+    Array.from({ length: path.getTotalLength() / 4 }, (_, at) =>
+      path.getPointAtLength(at * 4).matrixTransform(svg.getScreenCTM()),
+    ),
+  );
+  const isCrossed = ({ left, right, top, bottom }) =>
+    points.some(({ x, y }) => x > left + 6 && x < right - 6 && y > top + 6 && y < bottom - 6);
+  const spills = (text) =>
+    text.getBoundingClientRect().right > text.parentElement.querySelector('rect').getBoundingClientRect().right;
+  return {
+    overflow: scrollWidth - clientWidth,
+    crossedBoxes: boxes.filter(isCrossed).length,
+    spilledLabels: [...svg.querySelectorAll('text')].filter(spills).length,
+    fontSize: Number.parseFloat(getComputedStyle(svg.querySelector('text')).fontSize) * svg.getScreenCTM().a,
+  };
+}
+
 describe.skipIf(!executablePath)('the page of a plan (skipped without Chromium)', () => {
   let browser: Browser;
   beforeAll(async () => {
@@ -45,23 +74,73 @@ describe.skipIf(!executablePath)('the page of a plan (skipped without Chromium)'
   });
   afterAll(() => browser.close());
 
-  async function open(target, options = {}) {
+  function open(target, options = {}) {
+    return openPage(formatPlan(sealedPlan(target), { format: 'html' }), options);
+  }
+
+  async function openPage(content: string, options: object) {
     const page = await browser.newPage({ offline: true, ...options });
     const trouble = [];
     page.on('request', (request) => trouble.push(request.url()));
     page.on('console', (message) => trouble.push(message.text()));
     page.on('pageerror', (error) => trouble.push(error.message));
-    await page.setContent(formatPlan(sealedPlan(target), { format: 'html' }));
+    await page.setContent(content);
     return { page, trouble };
   }
 
   test('leads with consequences, draws every step, and asks for nothing from outside', async () => {
     const target = sampleTarget();
     const { page, trouble } = await open(target);
-    expect(await page.locator('h3').allTextContents()).toEqual(['Consequences', 'Findings', 'Steps', 'Changes']);
-    expect(await page.locator('svg rect').count()).toBe(target.steps.length);
+    expect(await page.locator('h3').allTextContents()).toEqual([
+      'Consequences',
+      'Highlights',
+      'Findings',
+      'Steps',
+      'Changes',
+    ]);
+    expect(await page.locator('svg.wide rect').count()).toBe(target.steps.length);
     expect(trouble).toEqual([]);
   });
+
+  const PLANS = {
+    async 'a move'(s) {
+      await deploy(s, store('db', { replicas: 3 }));
+      await applyCleanly(s);
+      await deploy(s, store('db', { replicas: 3, size: '5Gi', annotations: COPY }));
+      return /^Copy the data of \S+\/db to new volumes$/;
+    },
+    async 'a roll'(s) {
+      const set = (version: number) => replicated({ version, annotations: ONE_BY_ONE });
+      await deploy(s, set(1), CHECK);
+      await applyCleanly(s);
+      await deploy(s, set(2), CHECK);
+      return /^Replace the members of \S+\/db, one at a time$/;
+    },
+    async 'a Flux plan'(s) {
+      await bootstrap(s, shop(s, 'HelmRelease'), startFlux, { deployBranch: true });
+      await s.commit(shop(s, 'HelmRelease', { version: 17, upgrade: 0 }));
+      return /^Run a Job on the data of \S+\/db while it is stopped,Hand back to Flux$/;
+    },
+  };
+
+  testOnLab.concurrent.for(Object.keys(PLANS))(
+    '%s is one operation, and its graph fits a desk and a phone',
+    async (name, { s, expect }) => {
+      const operations = await PLANS[name](s);
+      const { stdout } = await s.plan('--format', 'html');
+      for (const width of [1280, 375]) {
+        const { page, trouble } = await openPage(stdout, { viewport: { width, height: 800 } });
+        expect((await page.locator('.operations strong').allTextContents()).join()).toMatch(operations);
+        expect(await page.locator('.operations').textContent()).not.toMatch(/hold|receipt|Record/);
+        const drawing = await page.locator('svg:visible').evaluate(measure);
+        expect(drawing).toMatchObject({ overflow: 0, crossedBoxes: 0, spilledLabels: 0 });
+        expect(drawing.fontSize).toBeGreaterThan(10);
+
+        await page.locator('svg:visible a').last().click();
+        expect([await page.locator('li:target').isVisible(), trouble]).toEqual([true, []]);
+      }
+    },
+  );
 
   test('keeps a manifest’s text as text', async () => {
     const object = { apiVersion: 'v1', kind: 'ConfigMap', name: HOSTILE };
@@ -98,7 +177,7 @@ describe.skipIf(!executablePath)('the page of a plan (skipped without Chromium)'
     const { page, trouble } = await open(largeTarget(5000));
     const [tally, shown] = [page.locator('output'), page.locator('.change:not([hidden])')];
     expect(await tally.textContent()).toBe('5000 of 5000');
-    expect(await page.locator('svg text').allTextContents()).toContain('4999 steps');
+    expect(await page.locator('svg text').allTextContents()).toContainEqual(expect.stringContaining('2-5000'));
 
     await page.keyboard.press('/');
     await page.keyboard.type('FAST-4321-');

@@ -19,11 +19,10 @@ test.each(['text', 'markdown'])('%s leads with the verdict and the gravest conse
     'DOWNTIME',
     'Runs',
     'deploy/db.yaml:40',
-    'checked at its step',
-    'activeDeadlineSeconds: 9223372036854775807',
     'taken from kubectl-edit',
     '- postgres:16',
     'cannot be changed in place',
+    'activeDeadlineSeconds: 9223372036854775807',
     '6. Run Job upgrade',
     'after 5: it runs while db is stopped',
     'the Job completes (up to 30m)',
@@ -31,6 +30,7 @@ test.each(['text', 'markdown'])('%s leads with the verdict and the gravest conse
   ];
   expect(landmarks.filter((landmark) => !output.includes(landmark))).toEqual([]);
   expect(landmarks.toSorted((a, b) => output.indexOf(a) - output.indexOf(b))).toEqual(landmarks);
+  expect(output).toContain('checked at its step');
   expect(output).not.toContain('gateplan/owner');
 });
 

@@ -98,8 +98,20 @@ describe.skipIf(!data)('real repositories (skipped without GATEPLAN_TEST_DATA)',
 describe.skipIf(!data)('kube-prometheus (skipped without GATEPLAN_TEST_DATA)', { timeout: 400_000 }, () => {
   test('applies to an empty cluster in one run, and its dead APIService is named', async ({ s, expect }) => {
     await take(s, 'kube-prometheus/manifests', { path: 'theirs' });
-    await applyCleanly(s, '--no-wait');
+    const [install] = (await applyCleanly(s, '--no-wait')).stdout.split(/(?<=^Digest:.*)$/m);
+    expect(install.split('\n').length).toBeLessThanOrEqual(120);
     expect(findingsOf(await planOf(s))).toContain('warning unhealthy APIService/v1beta1.metrics.k8s.io');
+
+    const resources = readdirSync(join(s.dir, 'theirs'), { recursive: true, encoding: 'utf8' }).filter((name) =>
+      name.endsWith('.yaml'),
+    );
+    s.write({
+      'theirs/kustomization.yaml': { resources, labels: [{ pairs: { team: 'platform' }, includeTemplates: true }] },
+    });
+    const { stdout: labelled } = await s.plan('--worktree');
+    expect(labelled).toMatch(/^Plan: \d+ to update, 0 unchanged/);
+    expect(labelled.trimEnd().split('\n').length).toBeLessThanOrEqual(60);
+    s.write({ 'theirs/kustomization.yaml': null });
 
     await s.api.delete('APIService', 'v1beta1.metrics.k8s.io');
     const result = await s.apply('--timeout', '3s');

@@ -12,7 +12,7 @@ import {
   withPlanFlags,
   withSourceFlags,
 } from '../flags.js';
-import { wantsColor, warningHost } from '../output.js';
+import { viewFor, warningHost } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
 interface Flags extends PlanFlags {
@@ -48,7 +48,7 @@ async function run(terminal: Terminal, flags: Flags): Promise<void> {
   const { formatPlan } = await import('../../report/format-plan.js');
   const plan = await makePlan({ ...options, base: flags.base, host: await warningHost(terminal) });
   if (flags.out) await (await import('../plan-files.js')).writePlan(terminal, flags.out, plan);
-  terminal.stdout.write(formatPlan(plan, { format: flags.format, color: wantsColor(terminal.stdout, terminal.env) }));
+  terminal.stdout.write(formatPlan(plan, { format: flags.format, ...viewFor(terminal.stdout, terminal.env, flags) }));
 
   if (isBlocked(plan)) terminal.exitCode = ExitCode.blocked;
   else if (flags.detailedExitcode && hasWork(plan)) terminal.exitCode = ExitCode.changes;

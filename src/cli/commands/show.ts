@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { PlanFormat } from '../../report/format-plan.js';
-import { formatFlag, withCommonFlags } from '../flags.js';
-import { wantsColor } from '../output.js';
+import { formatFlag, fullFlag, withCommonFlags } from '../flags.js';
+import { viewFor } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
 export function addShow(program: Command, terminal: Terminal): void {
@@ -9,7 +9,8 @@ export function addShow(program: Command, terminal: Terminal): void {
     .command('show')
     .description('print a saved plan; needs no cluster')
     .argument('<plan.json>', 'a file saved by "plan --out"')
-    .addOption(formatFlag('text', 'json', 'markdown', 'html'));
+    .addOption(formatFlag('text', 'json', 'markdown', 'html'))
+    .addOption(fullFlag());
   const own = command.options.length;
   // Scripts pass the same flags to every command, so they are accepted here too, though unused.
   for (const option of withCommonFlags(command).options.slice(own)) option.hideHelp();
@@ -18,10 +19,14 @@ export function addShow(program: Command, terminal: Terminal): void {
     .action((file, flags) => run(terminal, file, flags));
 }
 
-async function run(terminal: Terminal, file: string, { format }: { format: PlanFormat }): Promise<void> {
+async function run(
+  terminal: Terminal,
+  file: string,
+  { format, full }: { format: PlanFormat; full?: boolean },
+): Promise<void> {
   const { readPlan } = await import('../plan-files.js');
   const { formatPlan } = await import('../../report/format-plan.js');
   terminal.stdout.write(
-    formatPlan(await readPlan(terminal, file), { format, color: wantsColor(terminal.stdout, terminal.env) }),
+    formatPlan(await readPlan(terminal, file), { format, ...viewFor(terminal.stdout, terminal.env, { full }) }),
   );
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { duration, formatFlag, type SourceFlags, sourceOptions, withCommonFlags, withSourceFlags } from '../flags.js';
+import { duration, formatFlag, type SourceFlags, storedOptions, withCommonFlags, withSourceFlags } from '../flags.js';
 import { wantsColor, warningHost } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
@@ -14,6 +14,7 @@ It exits with 5 if anything is missing, differs from git, or has a closed gate.
 
 Examples:
   gateplan status -f deploy --name shop -n shop
+  gateplan status --name shop                           with no checkout: is what was applied healthy?
   gateplan status --target prod --wait --timeout 15m    a pipeline's gate beside Argo CD or Flux`;
 
 export function addStatus(program: Command, terminal: Terminal): void {
@@ -29,7 +30,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
 }
 
 async function run(terminal: Terminal, flags: Flags): Promise<void> {
-  const options = sourceOptions(terminal, flags);
+  const options = storedOptions(terminal, flags);
   const { status } = await import('../../commands/status.js');
   const { formatStatus } = await import('../../report/text/status.js');
   const { inertJson } = await import('../../plan/plan-file.js');

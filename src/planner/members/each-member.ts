@@ -91,6 +91,7 @@ export function eachMember(
   return inOrder([
     ...Array.from({ length: total }, (_, index) => turnOf(index + 1)),
     step('rolled', ref, {
+      bookkeeping: true,
       title: `Count the members of ${name}`,
       why: 'each has had its turn',
       turn: gate({ type: 'turn', roll, for: 'over', primary: 'goes' }, 'none that is old, or unchecked'),

@@ -131,7 +131,10 @@ function planReturn({ workload }: WorkloadChange, members: Member[]): ObjectPlan
     {
       procedure: sideBySide(
         marked.map((one) =>
-          mark('recommission', one, null, { title: `Take the mark of a scale-down off ${describeRef(refOf(one))}` }),
+          mark('recommission', one, null, {
+            bookkeeping: true,
+            title: `Take the mark of a scale-down off ${describeRef(refOf(one))}`,
+          }),
         ),
       ),
     },
@@ -170,7 +173,7 @@ function leave(
   const marks = (verb: string, value: string, what: string, more: Partial<SingleStep>): Procedure | undefined =>
     sideBySide(
       (jobs.length > 0 ? bearers : []).map((one) =>
-        mark(verb, one, value, { title: `Mark ${describeRef(refOf(one))} as ${what}`, ...more }),
+        mark(verb, one, value, { bookkeeping: true, title: `Mark ${describeRef(refOf(one))} as ${what}`, ...more }),
       ),
     );
   return inOrder([

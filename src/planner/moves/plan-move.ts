@@ -144,6 +144,7 @@ function settle(
   const [{ to: first }] = transfers as [Transfer];
   const holds = distinct(transfers.flatMap(({ source }) => [keyOf(source.ref), keyOfObject(source.claim)]));
   const record = step('settle', refOf(first), {
+    bookkeeping: true,
     title: `Record that the data is in ${listOf(transfers.map(({ to }) => to.metadata.name))}`,
     why: 'every claim has its volume',
     settles: { holds, jobs: restores.flatMap(({ undone }) => undone) },

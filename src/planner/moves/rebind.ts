@@ -118,6 +118,7 @@ export function handOn(volume: Volume, claim: Claim, again: '' | '-again' = ''):
 export function finishBinding(verb: string, claim: ObjectRef, { ref, volumeOf }: Volume): SingleStep {
   const isBound = { type: 'cel' as const, ready: IS_BOUND, failed: `spec.?volumeName.orValue('') != '${ref.name}'` };
   return step(verb, claim, {
+    bookkeeping: true,
     title: `Have ${describeRef(claim)} bound at once`,
     why: 'Kubernetes would take its time',
     action: { type: 'patch', patch: { metadata: { annotations: { [BINDING]: null } } } },
@@ -130,6 +131,7 @@ export function finishBinding(verb: string, claim: ObjectRef, { ref, volumeOf }:
 /** Under Delete, a volume that no claim holds is destroyed at once. */
 export function unretain({ ref, name, volumeOf }: Volume, verb = 'unretain'): SingleStep {
   return step(verb, ref, {
+    bookkeeping: true,
     title: `Give ${name} its reclaim policy back`,
     why: 'the move is on record',
     guard: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'bound', { essential: true }),
@@ -141,7 +143,13 @@ export function unretain({ ref, name, volumeOf }: Volume, verb = 'unretain'): Si
 
 export function keep({ ref, name }: Volume, owner: string): SingleStep {
   const action = { type: 'patch' as const, patch: { metadata: { labels: { [KEPT_BY]: owner } } } };
-  return step('keep', ref, { title: `Label ${name} as kept`, why: 'the move is on record', action, endsHold: true });
+  return step('keep', ref, {
+    bookkeeping: true,
+    title: `Label ${name} as kept`,
+    why: 'the move is on record',
+    action,
+    endsHold: true,
+  });
 }
 
 /** For a volume that was never used: it is tied to its temporary claim again, and goes with that. */

@@ -214,6 +214,7 @@ export async function clearRestoreMarks(
     .filter((claim) => markOf(claim) && usesClaim(manifest, claim.metadata.name) && !isAskedFor(claim))
     .map((claim) =>
       step('unmark', refOf(claim), {
+        bookkeeping: true,
         title: `Forget that ${describeRef(refOf(claim))} was restored`,
         action: {
           type: 'patch',

@@ -115,6 +115,7 @@ function startOf({ manifest }: Desired): PatchAction {
 
 export function giveTtl({ ref }: Desired, action: SingleStep['action']): SingleStep {
   return step('expire', ref, {
+    bookkeeping: true,
     title: `Give ${describeRef(ref)} its TTL`,
     action,
     why: 'its outcome is recorded first',
@@ -144,7 +145,11 @@ async function createSuspended(
     };
   }
   const rerun = checkRerun(job, status, isOnStoppedData);
-  const create = { title: `Create ${name}, suspended`, action: writeOf('create', inGit, { overlay: withheld(true) }) };
+  const create = {
+    bookkeeping: true,
+    title: `Create ${name}, suspended`,
+    action: writeOf('create', inGit, { overlay: withheld(true) }),
+  };
   if (!comparison)
     return combine(rerun, await describeCreation(facts, job), { procedure: step('create', ref, create) });
 

@@ -5,9 +5,9 @@ import type { Facts } from '../facts.js';
 import { block, combineAll, type Remarks, warn } from '../object-plan.js';
 import { isApplication } from '../reconcilers/reconciled.js';
 
-export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Remarks {
+export function warnOfHolds({ desired, state, reader, reconciled, scope }: Facts): Remarks {
   const warnings = [...state.holds].map(([key, { since, object }]) => {
-    if (isApplication(object) && !reconciled && reader.live(refOf(object))) {
+    if (isApplication(object) && !reconciled && scope !== 'part' && reader.live(refOf(object))) {
       const message = 'An apply that did not finish has paused it, and nothing would be left to hand it back.';
       return block(
         'held-removed',

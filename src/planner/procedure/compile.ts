@@ -84,6 +84,8 @@ class Compiler {
   private readonly firstRuns = new Map<string, Span>();
   /** Every id, as often as it was met. */
   private readonly emitted: string[] = [];
+  /** The key of the procedure that is being compiled. */
+  private current?: string;
   readonly attempts: { sequence: string; steps: string[]; onFailure: Procedure }[] = [];
 
   constructor(
@@ -93,6 +95,7 @@ class Compiler {
 
   compileAll(procedures: ReadonlyMap<string, AnyProcedure>): Graph {
     for (const [key, procedure] of procedures) {
+      this.current = key;
       const whole = this.compile(procedure);
       if (!whole) continue;
       const { first, written } = this.anchors.get(key) ?? { first: whole.first, written: whole.last };
@@ -148,7 +151,7 @@ class Compiler {
 
   private emit(single: SingleStep, hold: Hold | undefined, more: Partial<UnorderedStep> = {}): Span {
     const { verb, object, title, cluster = MAIN_CLUSTER, postponedUnless, doneIf, guard, action, wayOut } = single;
-    const { volumeOf, ifHeld, turn, uses, handOver } = single;
+    const { volumeOf, ifHeld, turn, uses, handOver, bookkeeping } = single;
     const { precondition, gate } = this.withSafeguard(single);
     const id = stepId(verb, object, cluster);
     const sequence = hold?.isTaken || hold?.isShared ? hold.sequence : undefined;
@@ -163,6 +166,8 @@ class Compiler {
         volumeOf,
         ifHeld,
         handOver,
+        procedure: this.current,
+        bookkeeping,
         turn,
         precondition,
         postponedUnless,
@@ -276,7 +281,10 @@ class Compiler {
     const title = `Release the hold on ${describeRef(object)}`;
     return this.inOrder([
       span,
-      this.emit(step('release', object, { title, action, why: 'all is done', endsHold: true }), hold),
+      this.emit(
+        step('release', object, { title, action, why: 'all is done', endsHold: true, bookkeeping: true }),
+        hold,
+      ),
     ]);
   }
 }
@@ -317,7 +325,7 @@ function receiptStep(record: ClaimRecord): SingleStep {
   const otherwise =
     record.skipped.length > 0 ? `Mark ${name} as not upgraded` : `Take ${name} as it is, without its upgrade`;
   const title = record.ran.length > 0 ? `Leave the receipt on ${name}` : otherwise;
-  return step('mark', ref, { title, action: receiptsPatch(record) });
+  return step('mark', ref, { title, action: receiptsPatch(record), bookkeeping: true });
 }
 
 function required(hold: Hold | undefined): Hold {

@@ -63,7 +63,7 @@ export function joinGroups(
     return { steps: [], edges: edgesBetween(later, earlier, need) };
   const id = `barrier ${name}`;
   return {
-    steps: [{ id, title: `Wait for earlier steps: ${need.reason}`, cluster: MAIN_CLUSTER }],
+    steps: [{ id, title: `Wait for earlier steps: ${need.reason}`, cluster: MAIN_CLUSTER, bookkeeping: true }],
     edges: [...edgesBetween([id], earlier, { ...need, rank: undefined }), ...edgesBetween(later, [id], need)],
   };
 }

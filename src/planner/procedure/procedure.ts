@@ -70,6 +70,7 @@ export interface SingleStep extends Part, Described {
   /** It is about the volume that this claim is yet to get. With the volume's hold, the claim's ends. */
   volumeOf?: ObjectRef;
   ifHeld?: boolean;
+  bookkeeping?: boolean;
   handOver?: Step['handOver'];
   /** The object of the enclosing `Holding` is held from this step on. */
   takesWorkloadHold?: boolean;
@@ -95,7 +96,7 @@ export interface Replace extends Part {
   /** What is done while neither exists. */
   between?: Procedure;
   remove: { title: string; guard?: Gate; gate?: Gate; wayOut?: string };
-  create: { title: string; action: WriteAction; gate?: Gate; why?: string; wayOut?: string };
+  create: { title: string; action: WriteAction; gate?: Gate; why?: string; wayOut?: string; bookkeeping?: boolean };
 }
 
 /** What a receipt is kept for. */

@@ -91,6 +91,7 @@ export async function recordVersions(
 function recordStep(ref: ObjectRef, record: string | undefined): Procedure {
   const patch = { metadata: { annotations: { [LAST_RAN]: record ?? null } } };
   return step('version', ref, {
+    bookkeeping: true,
     title: record
       ? `Record that ${record.slice(3)} last ran on ${describeRef(ref)}`
       : `Forget which version last ran on ${describeRef(ref)}`,

@@ -1,12 +1,14 @@
 // What a reviewer must not miss: consequences and findings, in GitHub's coloured boxes.
 
+import { groupBy } from '../../base/grouping.js';
 import type { Problem } from '../../base/problem.js';
-import { describeRef } from '../../kube/object.js';
 import { blocks, type Finding, type TargetPlan } from '../../plan/model.js';
 import { type ShownConsequence, shownConsequences } from '../consequences.js';
+import { type FindingGroup, findingGroups, isGrave } from '../findings.js';
 import { code, fenced, prose } from '../markdown/literal.js';
+import { aboutOf, lastApplyLines } from '../markdown/plan.js';
 import { indented, linesOf } from '../printable.js';
-import { describeOrigin, findingsOf, labelOf } from '../summary.js';
+import { labelOf } from '../summary.js';
 import type { Block, Piece } from './fit.js';
 
 const MOST_OBJECTS_A_LINE = 20;
@@ -14,24 +16,47 @@ const LONGEST_MESSAGE = 1500;
 
 export function alertBlocks(target: TargetPlan): Block[] {
   const consequences = shownConsequences(target);
-  const findings = findingsOf(target);
-  const isAllowedRisk = (finding: Finding): boolean => finding.severity === 'risk' && !blocks(finding);
-  const isMinor = ({ severity }: Finding): boolean => severity === 'warning' || severity === 'note';
+  const groups = groupBy(findingGroups(target, false), ({ parts }) => {
+    const first = parts[0]?.[0] as Finding;
+    return blocks(first) ? 'blocking' : isGrave(first) ? 'allowed' : 'minor';
+  });
+  const opening = lastApplyLines(target);
   return [
+    alert('WARNING', opening.length > 0 ? [{ worth: 'verdict', lines: opening }] : []),
     alert('CAUTION', [
-      ...findings.filter(blocks).flatMap((finding) => problemPieces(finding, labelOf(finding), 'risk')),
+      ...(groups.get('blocking') ?? []).flatMap((group) => findingPieces(group, 'risk')),
       ...consequences.filter(({ grave }) => grave).flatMap(consequencePieces),
-      ...findings
-        .filter(isAllowedRisk)
-        .flatMap((finding) => problemPieces({ ...finding, next: undefined }, labelOf(finding), 'risk')),
+      ...(groups.get('allowed') ?? []).flatMap((group) => findingPieces({ ...group, next: undefined }, 'risk')),
     ]),
     {
       pieces: [
         ...consequences.filter(({ grave }) => !grave).flatMap(consequencePieces),
-        ...findings.filter(isMinor).flatMap((finding) => problemPieces(finding, labelOf(finding), 'warning')),
+        ...(groups.get('minor') ?? []).flatMap((group) => findingPieces(group, 'warning')),
       ],
     },
   ];
+}
+
+/** Those with one message share an item, which names each. The way out comes once, after the last. */
+function findingPieces({ parts, others, next }: FindingGroup, worth: 'risk' | 'warning'): Piece[] {
+  const items = parts.flatMap((alike) => inLines(alike));
+  return items.flatMap((alike, index) => {
+    const first = alike[0] as Finding;
+    const isLast = index === items.length - 1;
+    const message = [first.message, isLast && others].filter(Boolean).join(' ');
+    return problemPieces(
+      { ...first, message, next: isLast ? next : undefined },
+      labelOf(first),
+      worth,
+      alike.length > 1 ? alike.map(({ object }) => aboutOf({ object })).join() : undefined,
+    );
+  });
+}
+
+function inLines<T>(objects: T[]): T[][] {
+  return Array.from({ length: Math.ceil(objects.length / MOST_OBJECTS_A_LINE) }, (_, line) =>
+    objects.slice(line * MOST_OBJECTS_A_LINE, (line + 1) * MOST_OBJECTS_A_LINE),
+  );
 }
 
 export function alert(kind: 'CAUTION' | 'WARNING' | 'IMPORTANT', pieces: Piece[]): Block {
@@ -40,10 +65,13 @@ export function alert(kind: 'CAUTION' | 'WARNING' | 'IMPORTANT', pieces: Piece[]
 }
 
 /** An item of a list. The way out of a risk is a piece of its own, which is left out sooner. */
-export function problemPieces(problem: Problem, label: string, worth: 'risk' | 'warning'): Piece[] {
-  const { object, origin, message, next } = problem;
-  const subject = [object && code(describeRef(object)), origin && code(describeOrigin(origin))].filter(Boolean);
-  const about = subject.length > 0 ? ` ${subject.join(' at ')}` : '';
+export function problemPieces(
+  problem: Problem,
+  label: string,
+  worth: 'risk' | 'warning',
+  about = aboutOf(problem),
+): Piece[] {
+  const { message, next } = problem;
   const item = `- **${label}**${about}: ${prose(clipped(message))}`;
   const advice = next ? indented(adviceLines(next)) : [];
   if (worth === 'warning' || !next) return [{ worth, lines: [item, ...advice] }];
@@ -63,8 +91,8 @@ export function clipped(text: string): string {
 }
 
 function consequencePieces({ label, grave, objects, message }: ShownConsequence): Piece[] {
-  return Array.from({ length: Math.ceil(objects.length / MOST_OBJECTS_A_LINE) }, (_, line) => {
-    const names = objects.slice(line * MOST_OBJECTS_A_LINE, (line + 1) * MOST_OBJECTS_A_LINE).map((name) => code(name));
+  return inLines(objects).map((some) => {
+    const names = some.map((name) => code(name));
     const lines = [`- **${label}:** ${names.join(', ')}${objects.length > 1 ? ':' : ''} ${prose(clipped(message))}`];
     return { worth: grave ? 'grave consequence' : 'warning', lines };
   });

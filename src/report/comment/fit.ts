@@ -10,6 +10,7 @@ const WORTH = [
   'data row',
   'delete',
   'explanation',
+  'highlight',
   'change',
   'warning',
   'step',

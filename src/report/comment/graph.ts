@@ -1,23 +1,25 @@
 // The order of the steps, as a Mermaid graph.
 import type { Step } from '../../plan/model.js';
 import { printable } from '../printable.js';
-import { directEdges, edgesOf } from '../step-graph.js';
+import { stepGraphOf } from '../step-graph.js';
 
-const MOST_STEPS = 24;
+const MOST_BOXES = 24;
+const ABREAST = 4;
 const LONGEST_LABEL = 90;
 
 /** Empty unless the order branches: a numbered list shows a chain just as well, and nobody can read a huge graph. */
 export function orderGraph(steps: Step[]): string[] {
-  if (steps.length > MOST_STEPS) return [];
-  const edges = directEdges(edgesOf(steps));
+  const { boxes, edges } = stepGraphOf(steps, ABREAST);
+  if (boxes.length > MOST_BOXES) return [];
   const branches = (end: 0 | 1): boolean => new Set(edges.map((edge) => edge[end])).size < edges.length;
   if (!branches(0) && !branches(1)) return [];
   return [
     '```mermaid',
     'flowchart TD',
-    ...steps.map(({ title, action }, index) => {
-      return `  s${index + 1}["${index + 1}: ${label(title)}"]${action?.type === 'delete' ? ':::deletes' : ''}`;
-    }),
+    ...boxes.map(
+      ({ numbers, title, deletes }, box) =>
+        `  s${box + 1}["${numbers}: ${label(title)}"]${deletes ? ':::deletes' : ''}`,
+    ),
     ...edges.map(([from, to]) => `  s${from + 1} --> s${to + 1}`),
     '  classDef deletes stroke:#cf222e,stroke-width:3px',
     '```',

@@ -1,13 +1,7 @@
 // Whether to worry about a plan, in one line.
 import { count, listOf } from '../../base/wording.js';
-import { blocks, type Consequence, hasWork, isBlocked, type TargetPlan } from '../../plan/model.js';
-import { whyBlocked } from '../summary.js';
-
-const DANGERS: [Consequence['type'], string][] = [
-  ['destroy', 'destroys data'],
-  ['downtime', 'causes downtime'],
-  ['irreversible', 'cannot be undone'],
-];
+import { blocks, hasWork, isBlocked, type TargetPlan } from '../../plan/model.js';
+import { dangersOf, whyBlocked } from '../summary.js';
 
 export function headline(targets: TargetPlan[], subject: string): string {
   const reasons = targets.flatMap(({ findings }) => findings.filter(blocks));
@@ -23,11 +17,6 @@ export function headline(targets: TargetPlan[], subject: string): string {
   });
   if (removals.length > 0) return `🟠 ${subject}: this plan ${listOf(removals)}`;
   return takesRisk(targets) ? `🟠 ${subject}: this plan takes an allowed risk` : `✅ ${subject}: ready to apply`;
-}
-
-function dangersOf(targets: TargetPlan[]): string[] {
-  const types = new Set(targets.flatMap(({ consequences }) => consequences.map(({ type }) => type)));
-  return DANGERS.filter(([type]) => types.has(type)).map(([, words]) => words);
 }
 
 function takesRisk(targets: TargetPlan[]): boolean {

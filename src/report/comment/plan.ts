@@ -2,9 +2,17 @@
 
 import { count, listOf } from '../../base/wording.js';
 import { hasWork, type Plan, stagesOf, type TargetPlan } from '../../plan/model.js';
-import { shownChanges } from '../changes.js';
+import { groupedChanges } from '../change-groups.js';
 import { code } from '../markdown/literal.js';
-import { APPLICATIONS_HEAD, applicationRows, DATA_HEAD, dataRows, foldedDiff } from '../markdown/plan.js';
+import {
+  APPLICATIONS_HEAD,
+  applicationRows,
+  DATA_HEAD,
+  dataRows,
+  foldedDiff,
+  HIGHLIGHTS_HEAD,
+  highlightRows,
+} from '../markdown/plan.js';
 import { verdictOf } from '../summary.js';
 import { alert, alertBlocks } from './alerts.js';
 import { type Block, type Piece, paragraph } from './fit.js';
@@ -28,7 +36,7 @@ export function planBlocks(plan: Plan, { head, depth = 2 }: PlanContext = {}): B
   const subject = only ? code(only.name) : count(targets.length, 'target');
   const title = `${'#'.repeat(depth)} ${headline(targets, subject)}`;
   const overview = only ? [] : [overviewTable(targets)];
-  const detailed = targets.filter((target) => only || hasWork(target) || target.findings.length > 0);
+  const detailed = targets.filter((target) => only || hasWork(target) || target.findings.some(({ quiet }) => !quiet));
   // The gravest target comes first, so that a long plan for staging does not bury what happens to production.
   const sections = detailed
     .toSorted((left, right) => gravityOf(right) - gravityOf(left))
@@ -64,7 +72,7 @@ function overviewTable(targets: TargetPlan[]): Block {
 }
 
 function targetBlocks(target: TargetPlan): Block[] {
-  const changes = gravestFirst(shownChanges(target));
+  const changes = gravestFirst(groupedChanges(target));
   const diffs = changes.map(foldedDiff).filter((lines) => lines.length > 0);
   const diffList: Block = { pieces: diffs.map((lines) => ({ worth: 'diff', lines: [...lines, ''] })) };
   const graph = paragraph('graph', ...orderGraph(target.steps));
@@ -72,6 +80,10 @@ function targetBlocks(target: TargetPlan): Block[] {
   return [
     ...alertBlocks(target),
     { head: DATA_HEAD, pieces: dataRows(target).map((row) => ({ worth: 'data row', lines: [row] })) },
+    {
+      head: HIGHLIGHTS_HEAD,
+      pieces: highlightRows(target, false).map((row) => ({ worth: 'highlight', lines: [row] })),
+    },
     { head: APPLICATIONS_HEAD, pieces: applicationRows(target).map((row) => ({ worth: 'explanation', lines: [row] })) },
     ...changeTables(changes),
     stepTable(target),

@@ -1,17 +1,20 @@
-import { count } from '../../base/wording.js';
+import { count, listOf } from '../../base/wording.js';
 import { OWNER_LABEL } from '../../kube/marks.js';
 import type { Change, FieldPath, TargetPlan } from '../../plan/model.js';
 import type { ShownChange } from '../changes.js';
-import { code, prose } from '../markdown/literal.js';
+import { code, htmlCode, prose } from '../markdown/literal.js';
 import { objectCell } from '../markdown/plan.js';
-import { ranges, shownFallbacks, shownSteps } from '../steps.js';
+import { noteOnBookkeeping, operationsOf, type StepRow } from '../operations.js';
+import { shownFallbacks } from '../steps.js';
+import type { ShownAction } from '../summary.js';
 import { clipped } from './alerts.js';
 import type { Block, Piece } from './fit.js';
 
-const ACTIONS: Record<Change['action'], string> = {
+const ACTIONS: Record<ShownAction, string> = {
   delete: '🔴&nbsp;**delete**',
   replace: '🟠&nbsp;**replace**',
   update: '🟡&nbsp;update',
+  finish: '🟡&nbsp;finish',
   create: '🟢&nbsp;create',
   adopt: '⚪&nbsp;adopt',
   forget: '⚪&nbsp;forget',
@@ -19,7 +22,7 @@ const ACTIONS: Record<Change['action'], string> = {
 export const MOST_UNFOLDED_ROWS = 15;
 
 export function gravestFirst(changes: ShownChange[]): ShownChange[] {
-  const rank = ({ change }: ShownChange): number => Object.keys(ACTIONS).indexOf(change.action);
+  const rank = ({ action }: ShownChange): number => Object.keys(ACTIONS).indexOf(action);
   return changes.toSorted((left, right) => rank(left) - rank(right));
 }
 
@@ -34,7 +37,7 @@ export function changeTables(changes: ShownChange[]): Block[] {
     const details = [...fieldSummary(change), footnote ? `note&nbsp;${footnote}` : notes[index]].filter(Boolean);
     return {
       worth,
-      lines: [`| ${ACTIONS[change.action]} | ${objectCell(shown)} | ${details.join('<br>')} |`],
+      lines: [`| ${ACTIONS[shown.action]} | ${objectCell(shown)} | ${details.join('<br>')} |`],
     };
   });
   const head = ['| Change | Object | Details |', '|---|---|---|'];
@@ -75,30 +78,31 @@ export function fieldSummary(change: Change): string[] {
 }
 
 export function stepTable(target: TargetPlan): Block {
-  const { steps } = target;
-  const numbers = new Map(steps.map(({ id }, index) => [id, index + 1]));
-  const pieces = shownSteps(steps).map(({ number, title, details }, index): Piece => {
-    const after = ranges(steps[index]?.needs.flatMap(({ step }) => numbers.get(step) ?? []) ?? []);
-    const gates = details
-      .filter(({ label }) => label !== 'after')
-      .reverse()
-      .map(({ label, text }) =>
-        label === 'guard'
-          ? `_and all the while,_ ${prose(text)}`
-          : label === 'unless'
-            ? `_unless_ ${prose(text)}`
-            : prose(text),
-      );
-    return { worth: 'step', lines: [`| ${number} | ${prose(title)} | ${after} | ${gates.join('<br>')} |`] };
-  });
-  const fallbacks = shownFallbacks(target).map(
-    ({ heading, titles }): Piece => ({
-      worth: 'step',
-      lines: [`| | ${[heading, ...titles.map(prose)].join('<br>')} | | |`],
-    }),
-  );
-  const table = { head: ['| # | Step | After | Gate |', '|--:|---|---|---|'], pieces: [...pieces, ...fallbacks] };
-  return steps.length > MOST_UNFOLDED_ROWS ? folded(count(steps.length, 'step'), table) : table;
+  const operations = operationsOf(target, false);
+  const rows = [
+    ...operations.flatMap(({ title, rows }) => [
+      ...(title ? [`| | **${prose(title)}** | | |`] : []),
+      ...rows.map((row) => stepRow(row, title ? '&emsp;' : '')),
+    ]),
+    ...shownFallbacks(target, false).map(
+      ({ heading, titles }) => `| | ${[heading, ...titles.map(prose)].join('<br>')} | | |`,
+    ),
+    ...[noteOnBookkeeping(target) ?? []].flat().map((note) => `| | <sub>${note}</sub> | | |`),
+  ];
+  const pieces = rows.map((row): Piece => ({ worth: 'step', lines: [row] }));
+  const table = { head: ['| # | Step | After | Gate |', '|--:|---|---|---|'], pieces };
+  const titles = operations.flatMap(({ title }) => (title ? htmlCode(title) : []));
+  const summary = [count(target.steps.length, 'step'), listOf(titles, 3)].filter(Boolean).join(': ');
+  return rows.length > MOST_UNFOLDED_ROWS ? folded(summary, table) : table;
+}
+
+function stepRow({ numbers, title, details }: StepRow, indent: string): string {
+  const after = details.flatMap(({ label, text }) => (label === 'after' ? prose(text) : []));
+  const leads: Partial<Record<string, string>> = { guard: '_and all the while,_ ', unless: '_unless_ ' };
+  const gates = details
+    .flatMap(({ label, text }) => (label === 'after' ? [] : (leads[label] ?? '') + prose(text)))
+    .reverse();
+  return `| ${numbers} | ${indent}${prose(title)} | ${after.join('<br>')} | ${gates.join('<br>')} |`;
 }
 
 export function folded(summary: string, { head = [], pieces }: Block): Block {

@@ -16,20 +16,27 @@ code, pre { font: 13px/1.45 ui-monospace, monospace; } p { margin: .25rem 0; whi
 .faint, .remark { color: var(--faint); }
 .card { border: 1px solid var(--line); border-left: 4px solid var(--tone); border-radius: 6px; margin: .5rem 0; padding: .4rem .75rem; }
 .card p { max-height: 18rem; overflow: auto; }
-.grave, .delete, .replace { --tone: var(--red); } .caution, .update { --tone: var(--amber); }
+.grave, .delete, .replace { --tone: var(--red); } .caution, .update, .finish { --tone: var(--amber); }
 .create { --tone: var(--green); } .plain, .adopt, .forget { --tone: var(--blue); }
 b { color: var(--tone); }
 form { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; gap: .5rem; align-items: center; padding: .5rem 0; background: var(--paper); }
 input, select, button { font: inherit; color: inherit; background: var(--panel); border: 1px solid var(--line); border-radius: 6px; padding: .25rem .5rem; }
 input { flex: 1 1 14rem; }
-.change { border-bottom: 1px solid var(--line); scroll-margin-top: 4rem; } .change b { display: inline-block; width: 4.5rem; }
+.change, .group { border-bottom: 1px solid var(--line); scroll-margin-top: 4rem; } summary b { display: inline-block; width: 4.5rem; }
 summary { cursor: pointer; padding: .3rem 0; scroll-margin-top: 4rem; }
 pre { margin: 0 0 .5rem; padding: .5rem; background: var(--panel); border-radius: 6px; white-space: pre-wrap; }
 pre span { display: block; } .added { background: var(--added); } .removed { background: var(--removed); } .field { color: var(--blue); }
 li { margin: .2rem 0; } li:target { outline: 2px solid var(--blue); } ol { padding-left: 3.5rem; }
-.graph { overflow: auto; max-height: 44rem; }
+.rows { display: grid; grid-template-columns: max-content 1fr; gap: .25rem 1rem; margin: 0; } dt { color: var(--faint); } dd { margin: 0; }
+.operations, .operations ul { list-style: none; padding-left: 0; } .operations ul { padding-left: 1rem; border-left: 2px solid var(--line); }
+.operations p { padding-left: 1.5rem; }
+svg { display: block; margin: .5rem auto; max-width: 100%; height: auto; } svg.narrow { display: none; }
+@media (max-width: 48rem) {
+  body { padding-inline: .75rem; } .rows { grid-template-columns: 1fr; } ol { padding-left: 2.5rem; }
+  svg.wide { display: none; } svg.narrow { display: block; }
+}
 svg path { fill: none; stroke: var(--faint); } svg rect { fill: var(--panel); stroke: var(--tone, var(--line)); }
-svg text { fill: var(--ink); font-size: 12.5px; } svg .strong { font-weight: 600; }
+svg text { fill: var(--ink); font: 12px ui-monospace, monospace; }
 `;
 
 export const SCRIPT = `
@@ -55,6 +62,7 @@ for (const section of document.querySelectorAll('.changes')) {
   });
   form.hidden = false;
 }
+addEventListener('hashchange', () => document.querySelector(':target')?.closest('details')?.setAttribute('open', ''));
 addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target.matches('input')) return;
   event.preventDefault();

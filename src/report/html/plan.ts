@@ -1,22 +1,19 @@
 // A plan as one self-contained page, for when it is too big for a comment.
 
 import { createHash } from 'node:crypto';
-import { count } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
 import { shownApplications } from '../applications.js';
-import { type ShownChange, shownChanges } from '../changes.js';
 import { shownConsequences } from '../consequences.js';
 import { shownData } from '../data.js';
-import type { DiffLine } from '../line-diff.js';
-import { shownFallbacks, shownSteps } from '../steps.js';
-import { describeObject, describeOrigin, findingsOf, labelOf, provenanceOf, verdictOf } from '../summary.js';
+import { type FindingGroup, findingGroups } from '../findings.js';
+import { highlightsOf } from '../highlights/highlights.js';
+import { shownLastApply } from '../last-apply.js';
+import { describeOrigin, labelOf, provenanceOf, verdictOf } from '../summary.js';
 import { SCRIPT, STYLE } from './assets.js';
-import { stepGraph } from './graph.js';
+import { changesSections } from './changes.js';
 import { html, Markup } from './markup.js';
-
-const MOST_UNFOLDED = 30;
-const SIGNS: Record<DiffLine['type'], string> = { field: '', added: '+ ', removed: '- ', context: '  ', remark: '  ' };
+import { stepsSection } from './steps.js';
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
@@ -46,10 +43,12 @@ function targetSection(target: TargetPlan, source: PlanSource, id: string): Mark
     ({ label, grave, claim, size, message }) =>
       html`<div class="card ${grave ? 'grave' : 'caution'}"><p><b>${label}</b> <code>${claim}</code> <span class="faint">${size}</span> ${message}</p></div>`,
   );
+  const { brief, whole } = changesSections(target);
   return html`<section id="${id}"><h2>${target.name}</h2><p class="faint">${provenanceOf(target, source)}</p>
 ${hasWork(target) && html`<p class="faint">Digest <code>${target.digest}</code></p>`}
-${titled('Applications', applicationCards(target))}${titled('Consequences', consequences)}${titled('Data', data)}${titled('Findings', findingsOf(target).map(findingCard))}
-${target.steps.length > 0 && stepsSection(target, id)}${target.changes.length > 0 && changesSection(shownChanges(target))}</section>`;
+${lastApplyCard(target)}${titled('Applications', applicationCards(target))}${titled('Consequences', consequences)}${titled('Data', data)}
+${titled('Highlights', highlightList(target))}${titled('Findings', findingCards(target))}
+${brief}${target.steps.length > 0 && stepsSection(target, id)}${whole}</section>`;
 }
 
 function applicationCards(target: TargetPlan): Markup[] {
@@ -61,43 +60,38 @@ function applicationCards(target: TargetPlan): Markup[] {
   return rest ? [...cards, html`<p class="faint">${rest}</p>`] : cards;
 }
 
-function findingCard(finding: Finding): Markup {
-  const { code, object, origin, message, next, severity } = finding;
-  const subject = [object && describeRef(object), origin && describeOrigin(origin)].filter(Boolean).join(' at ');
-  return html`<div class="card ${blocks(finding) ? 'grave' : severity === 'note' ? 'plain' : 'caution'}">
-<p><b>${labelOf(finding)}</b> <span class="faint">${code}</span> <code>${subject}</code></p><p>${message}</p>${next && html`<p>Next: ${next}</p>`}</div>`;
-}
-
-function stepsSection(target: TargetPlan, id: string): Markup {
-  const { steps } = target;
-  const fallbacks = shownFallbacks(target).map(
-    ({ heading, titles }) => html`<p>${heading}</p><ul>${titles.map((title) => html`<li>${title}</li>`)}</ul>`,
+function lastApplyCard({ lastApply }: TargetPlan): Markup | undefined {
+  if (!lastApply) return undefined;
+  const { heading, rows } = shownLastApply(lastApply);
+  const lines = rows.map(
+    ({ label, subject, message }) => html`<p><b>${label}</b> <code>${subject}</code> ${message}</p>`,
   );
-  const anchor = (index: number): string => `${id}-step-${index + 1}`;
-  const items = shownSteps(steps).map(({ title, details }, index) => {
-    const told = details.map(
-      ({ label, text }) => html`<p class="faint">${label}${label !== 'after' && ':'} ${text}</p>`,
-    );
-    return html`<li id="${anchor(index)}">${title}${told}</li>`;
-  });
-  return html`<h3>Steps</h3>${stepGraph(steps, anchor)}
-<details ${steps.length <= MOST_UNFOLDED && 'open'}><summary>${count(steps.length, 'step')}, with gates and reasons</summary><ol>${items}</ol>${fallbacks}</details>`;
+  return html`<div class="card grave"><p>${heading}</p>${lines}</div>`;
 }
 
-function changesSection(changes: ShownChange[]): Markup {
-  const actions = [...new Set(changes.map(({ change }) => change.action))].sort();
-  return html`<div class="changes"><h3>Changes</h3><form role="search" hidden>
-<input name="search" type="search" aria-label="Search the changes" placeholder="Search names, files and diffs ( / )">
-<select name="action" aria-label="Kind of change"><option value="">Every change</option>${actions.map((action) => html`<option>${action}</option>`)}</select>
-<button name="toggle" type="button">Open or close all</button><output name="tally">${changes.length} of ${changes.length}</output></form>
-${changes.map((change) => changeRow(change, changes.length <= MOST_UNFOLDED))}</div>`;
+function highlightList(target: TargetPlan): Markup[] {
+  const rows = highlightsOf(target, false).map(
+    ({ label, objects, message }) => html`<dt>${label}</dt><dd><code>${objects}</code> ${message}</dd>`,
+  );
+  return rows.length > 0 ? [html`<dl class="rows">${rows}</dl>`] : [];
 }
 
-function changeRow({ change, application, notes, diff }: ShownChange, isOpen: boolean): Markup {
-  const lines = diff.map(({ type, text, caution }) => {
-    const shown = type === 'remark' ? `(${text})` : text;
-    return html`<span class="${type}">${SIGNS[type]}${shown}${caution && `  (${caution})`}</span>`;
+function findingCards(target: TargetPlan): Markup[] {
+  const [brief, all] = [findingGroups(target, false), findingGroups(target, true)];
+  const isWhole = brief.every(({ others }) => !others) && target.findings.every(({ quiet }) => !quiet);
+  const rest = html`<details><summary>Every finding by itself, with those that were said before</summary>${all.map(findingCard)}</details>`;
+  return [...brief.map(findingCard), ...(isWhole ? [] : [rest])];
+}
+
+function findingCard({ parts, others, next }: FindingGroup): Markup {
+  const first = parts[0]?.[0] as Finding;
+  const told = parts.map((alike) => {
+    const headings = alike.map(({ code, object, origin }) => {
+      const subject = [object && describeRef(object), origin && describeOrigin(origin)].filter(Boolean).join(' at ');
+      return html`<p><b>${labelOf(first)}</b> <span class="faint">${code}</span> <code>${subject}</code></p>`;
+    });
+    return html`${headings}<p>${alike[0]?.message}</p>`;
   });
-  return html`<details class="change ${change.action}" ${isOpen && 'open'}><summary><b>${change.action}</b> <code>${describeObject(change)}</code>
-<span class="faint">${application && `in ${application}, `}${change.origin && describeOrigin(change.origin)}</span></summary>${notes.map((note) => html`<p class="faint">${note}</p>`)}${lines.length > 0 && html`<pre>${lines}</pre>`}</details>`;
+  return html`<div class="card ${blocks(first) ? 'grave' : first.severity === 'note' ? 'plain' : 'caution'}">
+${told}${others && html`<p>${others}</p>`}${next && html`<p>Next: ${next}</p>`}</div>`;
 }

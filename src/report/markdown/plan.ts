@@ -2,68 +2,64 @@ import { count } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
 import { shownApplications } from '../applications.js';
+import { groupedChanges } from '../change-groups.js';
 import { type ShownChange, shownChanges } from '../changes.js';
 import { shownConsequences } from '../consequences.js';
 import { shownData } from '../data.js';
+import { type FindingGroup, findingGroups } from '../findings.js';
+import { highlightsOf } from '../highlights/highlights.js';
+import { shownLastApply } from '../last-apply.js';
 import type { DiffLine } from '../line-diff.js';
+import { noteOnBookkeeping, operationsOf } from '../operations.js';
 import { indented, joinLines, linesOf, paragraphs } from '../printable.js';
-import { shownFallbacks, shownSteps } from '../steps.js';
-import {
-  describeObject,
-  describeOrigin,
-  findingsOf,
-  labelOf,
-  provenanceOf,
-  verdictOf,
-  whyBlocked,
-} from '../summary.js';
+import { shownFallbacks } from '../steps.js';
+import { describeOrigin, labelOf, provenanceOf, verdictOf, whyBlocked } from '../summary.js';
 import { code, fenced, htmlCode, prose } from './literal.js';
-
-/** Complete Markdown by itself, so that any section can be left out to meet a size limit. */
-export interface Section {
-  topic: 'verdict' | 'consequences' | 'data' | 'findings' | 'changes' | 'diff' | 'steps' | 'digest';
-  lines: string[];
-}
 
 const SIGNS: Record<DiffLine['type'], string> = { field: '@@', added: '+', removed: '-', context: ' ', remark: '#' };
 
-export function planMarkdown(plan: Plan): string {
-  return joinSections(planSections(plan));
-}
-
-function joinSections(sections: Section[]): string {
-  return joinLines(paragraphs(sections.map((section) => section.lines)));
-}
-
-function planSections({ targets, source }: Plan): Section[] {
-  const reasons = targets.flatMap(findingsOf).filter(blocks);
+export function planMarkdown({ targets, source }: Plan, full: boolean): string {
+  const reasons = targets.flatMap(({ findings }) => findings.filter(blocks));
   const overall = targets.length === 1 ? [] : [`# ${count(targets.length, 'target')}. ${verdictOf(targets)}`];
   const refusal = `**This plan is blocked by ${whyBlocked(reasons)}.** The ways out are under "Findings".`;
-  const sections: Section[] = [
-    { topic: 'verdict', lines: overall },
-    ...targets.flatMap((target) => targetSections(target, source)),
-    { topic: 'verdict', lines: reasons.length > 0 ? [refusal] : [] },
-  ];
-  return sections.filter((section) => section.lines.length > 0);
+  const sections = targets.flatMap((target) => targetSections(target, source, full));
+  return joinLines(paragraphs([overall, ...sections, reasons.length > 0 ? [refusal] : []]));
 }
 
-function targetSections(target: TargetPlan, source: PlanSource): Section[] {
-  const titled = (title: string, lines: string[]): string[] => (lines.length > 0 ? [`### ${title}`, '', ...lines] : []);
-  const changes = shownChanges(target);
+function targetSections(target: TargetPlan, source: PlanSource, full: boolean): string[][] {
+  const titled = (title: string, lines: string[], head: string[] = []): string[] =>
+    lines.length > 0 ? [`### ${title}`, '', ...head, ...lines] : [];
+  const changes = full ? shownChanges(target) : groupedChanges(target);
   return [
-    { topic: 'verdict', lines: [`## ${verdictOf([target])}`, '', prose(provenanceOf(target, source))] },
-    {
-      topic: 'changes',
-      lines: titled('Applications', target.applications ? [...APPLICATIONS_HEAD, ...applicationRows(target)] : []),
-    },
-    { topic: 'consequences', lines: titled('Consequences', consequenceLines(target)) },
-    { topic: 'data', lines: titled('Data', target.data?.length ? [...DATA_HEAD, ...dataRows(target)] : []) },
-    { topic: 'findings', lines: titled('Findings', paragraphs(findingsOf(target).map(findingLines))) },
-    { topic: 'changes', lines: titled('Changes', changeTable(changes)) },
-    ...changes.map((change): Section => ({ topic: 'diff', lines: foldedDiff(change) })),
-    { topic: 'steps', lines: titled('Steps', stepLines(target)) },
-    { topic: 'digest', lines: hasWork(target) ? [`Digest: ${code(target.digest)}`] : [] },
+    [`## ${verdictOf([target])}`, '', prose(provenanceOf(target, source))],
+    lastApplyLines(target),
+    titled('Applications', applicationRows(target), APPLICATIONS_HEAD),
+    titled('Consequences', consequenceLines(target)),
+    titled('Data', dataRows(target), DATA_HEAD),
+    titled('Highlights', highlightRows(target, full), HIGHLIGHTS_HEAD),
+    titled('Findings', paragraphs(findingGroups(target, full).map(findingLines))),
+    titled('Changes', changes.map(changeRow), ['| Action | Object | Source | Note |', '|---|---|---|---|']),
+    ...changes.map(foldedDiff),
+    titled('Steps', stepLines(target, full)),
+    hasWork(target) ? [`Digest: ${code(target.digest)}`] : [],
   ];
+}
+
+export function lastApplyLines({ lastApply }: TargetPlan): string[] {
+  if (!lastApply) return [];
+  const { heading, rows } = shownLastApply(lastApply);
+  const items = rows.map(
+    ({ label, subject, message }) => `- **${label}:** ${prose(subject)}${message && `: ${prose(message)}`}`,
+  );
+  return paragraphs([[prose(heading)], items]);
+}
+
+export const HIGHLIGHTS_HEAD = ['| Look at | Object | Afterwards |', '|---|---|---|'];
+
+export function highlightRows(target: TargetPlan, full: boolean): string[] {
+  return highlightsOf(target, full).map(
+    ({ label, objects, message }) => `| ${label} | ${prose(objects)} | ${prose(message)} |`,
+  );
 }
 
 function consequenceLines(target: TargetPlan): string[] {
@@ -83,10 +79,13 @@ export function applicationRows(target: TargetPlan): string[] {
   return rest ? [...rows, `| | ${prose(rest)} |`] : rows;
 }
 
-/** The object, and beneath it its application. */
-export function objectCell({ change, application }: ShownChange): string {
-  const name = describeObject(change);
-  return code(name) + (application && application !== name ? `<br><sub>in ${code(application)}</sub>` : '');
+/** The object, and beneath it its members and its application. */
+export function objectCell({ subject, members, application }: ShownChange): string {
+  const asides = [members && prose(members), application && application !== subject && `in ${code(application)}`];
+  return [
+    members ? prose(subject) : code(subject),
+    ...asides.flatMap((aside) => (aside ? `<sub>${aside}</sub>` : [])),
+  ].join('<br>');
 }
 
 export const DATA_HEAD = ['| Data | Claim | Size | Details |', '|---|---|--:|---|'];
@@ -98,50 +97,52 @@ export function dataRows(target: TargetPlan): string[] {
   );
 }
 
-function findingLines(finding: Finding): string[] {
-  const { object, origin, message, next } = finding;
-  const subject = [object && code(describeRef(object)), origin && code(describeOrigin(origin))].filter(Boolean);
-  const about = subject.length > 0 ? ` ${subject.join(' at ')}` : '';
+function findingLines({ parts, others, next }: FindingGroup): string[] {
+  const items = parts.flatMap((alike) =>
+    alike.map(
+      (finding, index) =>
+        `- **${labelOf(finding)}** (${code(finding.code)})${aboutOf(finding)}${index === alike.length - 1 ? `: ${prose(finding.message)}` : ''}`,
+    ),
+  );
   const wayOut = linesOf(next ?? '');
   const advice = wayOut.length > 1 ? ['**Next:**', '', ...fenced(wayOut)] : [`**Next:** ${prose(next ?? '')}`];
-  return [
-    `- **${labelOf(finding)}** (${code(finding.code)})${about}: ${prose(message)}`,
-    ...(next ? ['', ...indented(advice)] : []),
-  ];
+  return paragraphs([items, indented(others ? [prose(others)] : []), indented(next ? advice : [])]);
 }
 
-function changeTable(changes: ShownChange[]): string[] {
-  const rows = changes.map((shown) => {
-    const { change, notes } = shown;
-    const action = change.action === 'delete' || change.action === 'replace' ? `**${change.action}**` : change.action;
-    const origin = change.origin ? code(describeOrigin(change.origin)) : '';
-    return `| ${action} | ${objectCell(shown)} | ${origin} | ${prose(notes.join(' '))} |`;
-  });
-  return rows.length > 0 ? ['| Action | Object | Source | Note |', '|---|---|---|---|', ...rows] : [];
+/** Such as ` Kind/name at file:line`. */
+export function aboutOf({ object, origin }: Pick<Finding, 'object' | 'origin'>): string {
+  const subject = [object && code(describeRef(object)), origin && code(describeOrigin(origin))].filter(Boolean);
+  return subject.length > 0 ? ` ${subject.join(' at ')}` : '';
 }
 
-export function foldedDiff({ change, diff }: ShownChange): string[] {
+function changeRow(shown: ShownChange): string {
+  const { change, action, notes } = shown;
+  const origin = change.origin ? code(describeOrigin(change.origin)) : '';
+  return `| ${action === 'delete' || action === 'replace' ? `**${action}**` : action} | ${objectCell(shown)} | ${origin} | ${prose(notes.join(' '))} |`;
+}
+
+export function foldedDiff({ action, subject, diff }: ShownChange): string[] {
   if (diff.length === 0) return [];
   const lines = diff.map(({ type, text, caution }) =>
     type === 'field' ? `@@ ${text} @@${caution ? ` ${caution}` : ''}` : `${SIGNS[type]} ${text}`,
   );
-  const summary = `<details><summary>${change.action} ${htmlCode(describeObject(change))}</summary>`;
+  const summary = `<details><summary>${action} ${htmlCode(subject)}</summary>`;
   return [summary, '', ...fenced(lines, 'diff'), '', '</details>'];
 }
 
-function stepLines(target: TargetPlan): string[] {
-  const fallbacks = shownFallbacks(target).flatMap(({ heading, titles }) => [
-    '',
-    heading,
-    '',
-    ...titles.map((title) => `- ${prose(title)}`),
+/** Markdown would renumber an ordered list, and these numbers are those of the apply. */
+function stepLines(target: TargetPlan, full: boolean): string[] {
+  const operations = operationsOf(target, full).flatMap(({ title, rows }) => {
+    const lines = rows.flatMap(({ numbers, title, details }) => [
+      `- Step ${numbers}. ${prose(title)}`,
+      ...indented(details.map(({ label, text }) => `- ${label === 'after' ? label : `**${label}:**`} ${prose(text)}`)),
+    ]);
+    return title ? [`- **${prose(title)}**`, ...indented(lines)] : lines;
+  });
+  const note = full ? undefined : noteOnBookkeeping(target);
+  const fallbacks = shownFallbacks(target, full).flatMap(({ heading, titles }) => [
+    [heading],
+    titles.map((title) => `- ${prose(title)}`),
   ]);
-  const steps = shownSteps(target.steps).flatMap(({ number, title, details }) => [
-    `${number}. ${prose(title)}`,
-    ...indented(
-      details.map(({ label, text }) => `- ${label === 'after' ? label : `**${label}:**`} ${prose(text)}`),
-      `${number}. `.length,
-    ),
-  ]);
-  return [...steps, ...fallbacks];
+  return paragraphs([operations, note ? [note] : [], ...fallbacks]);
 }

@@ -6,6 +6,8 @@ import { evidenceLines } from './apply-result.js';
 import { type Paint, painter, type TextOptions } from './paint.js';
 import { problemLines } from './problems.js';
 
+const WITHOUT_GIT = 'Git was not read, so this shows no drift, and nothing that Flux or Argo CD applies.';
+
 export function formatStatus({ commit, targets }: Status, options: TextOptions = {}): string {
   const paint = painter(options);
   const source = describeSource({ commit });
@@ -13,23 +15,27 @@ export function formatStatus({ commit, targets }: Status, options: TextOptions =
 }
 
 function blocksOf(
-  { target, healthy, objects, problems, remarks, lock }: TargetStatus,
+  { target, healthy, objects, problems, remarks, lock, withoutGit }: TargetStatus,
   source: string,
   paint: Paint,
 ): string[][] {
   const verdict = healthy
     ? paint(
-        `Target ${target} is healthy: ${count(objects, 'object')} as in ${source}, and every gate open.`,
+        `Target ${target} is healthy: ${count(objects, 'object')} ${withoutGit ? 'in its inventory' : `as in ${source}`}, and every gate open.`,
         'bold',
         'green',
       )
     : paint(
-        `Target ${target} is not healthy: ${count(problems.length, 'problem')}, with ${count(objects, 'object')} in ${source}.`,
+        `Target ${target} is not healthy: ${count(problems.length, 'problem')}, with ${count(objects, 'object')} in ${withoutGit ? 'its inventory' : source}.`,
         'bold',
         'red',
       );
   return [
-    [verdict, ...(lock ? [paint(`An apply by ${lock.holder} has held its lock since ${lock.since}.`, 'yellow')] : [])],
+    [
+      verdict,
+      ...(withoutGit ? [paint(WITHOUT_GIT, 'dim')] : []),
+      ...(lock ? [paint(`An apply by ${lock.holder} has held its lock since ${lock.since}.`, 'yellow')] : []),
+    ],
     ...problems.map(({ evidence = [], ...problem }) => [
       ...problemLines(problem, paint, 'Problem'),
       ...indented(evidence.flatMap((one) => evidenceLines(one, paint))),

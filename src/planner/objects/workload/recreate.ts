@@ -146,6 +146,7 @@ async function relabelPods(
 function restoreOwnership(verb: string, { workload: { ref }, name }: WorkloadChange, current: Workload): Procedure {
   const queries = { pods: selectedBy(current), claims: { ...Kinds.Claim, namespace: ref.namespace } };
   return step(verb, ref, {
+    bookkeeping: true,
     title: `Give ${name} its field ownership back`,
     why: 'it must exist',
     action: { type: 'patch', patch: {}, fromHold: [['metadata', 'managedFields']], latest: true },

@@ -143,6 +143,7 @@ function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | un
       gate: rolloutGate(ref, hold?.original ?? workload),
     }),
     step('undo-hold', ref, {
+      bookkeeping: true,
       title: `Release the hold on ${name}`,
       why: 'it must be running again',
       ifHeld: true,
@@ -233,6 +234,7 @@ function startSteps(
     count === undefined ? { type: 'patch', patch: {}, fromHold: [REPLICAS] } : set(REPLICAS, count);
   const start = step('start', ref, { title: `Start ${name}`, why: 'it starts on the new template', action, gate });
   const unretain = step('unretain', ref, {
+    bookkeeping: true,
     title: `Give ${name} its retention policy back`,
     why: 'it must be running again',
     action: set(WHEN_SCALED, 'Delete'),

@@ -139,6 +139,7 @@ async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: 
   };
   const plans = await Promise.all(runs.map(planRun));
   const record = step('record', job.ref, {
+    bookkeeping: true,
     title: `Record that ${describeRef(job.ref)} has run for every replica`,
     why: 'every one must succeed',
     completes: runOf(job, stopped),

@@ -1,0 +1,50 @@
+// A finding that needs no action is said when it first applies. The next apply remembers that, and it is then quiet.
+
+import { keyOf } from '../kube/object.js';
+import { sha256 } from '../plan/digest.js';
+import type { Finding, TargetPlan } from '../plan/model.js';
+import type { Facts } from './facts.js';
+
+const NEEDS_NO_ACTION = [
+  'unstable-render',
+  'hook-not-applied',
+  'not-a-manifest',
+  'ignored',
+  'create-only',
+  'server-warning',
+  'job-already-ran',
+  'restored',
+];
+
+type Said = Pick<TargetPlan, 'findings' | 'changes' | 'bookkeeping'>;
+
+export function withQuietFindings<T extends Said>(
+  { state, scope, reconciled, desired }: Pick<Facts, 'state' | 'scope' | 'reconciled' | 'desired'>,
+  plan: T,
+): T {
+  const changed = new Set(plan.changes.map(({ object }) => keyOf(object)));
+  // Beside a reconciler there may never be an apply, but what it has deployed was new in an earlier plan.
+  const isDeployed = ({ object }: Finding): boolean =>
+    reconciled !== undefined && object !== undefined && desired.has(keyOf(object)) && !changed.has(keyOf(object));
+  const hashes = new Map(plan.findings.filter(needsNoAction).map((finding) => [finding, hashOf(finding)]));
+  const said = new Set(state.said);
+  const findings = plan.findings.map((finding) => {
+    const hash = hashes.get(finding);
+    return hash && (said.has(hash) || isDeployed(finding)) ? { ...finding, quiet: true } : finding;
+  });
+  // A plan of a part does not know what is to be said of the rest.
+  const remembers = scope === 'whole' && hashes.size + said.size > 0;
+  return {
+    ...plan,
+    findings,
+    bookkeeping: { ...plan.bookkeeping, said: remembers ? [...hashes.values()] : undefined },
+  };
+}
+
+function needsNoAction({ severity, code }: Finding): boolean {
+  return (severity === 'warning' || severity === 'note') && NEEDS_NO_ACTION.includes(code);
+}
+
+function hashOf({ object, origin, message }: Finding): string {
+  return sha256([object ? keyOf(object) : origin?.file, message]).slice(0, 12);
+}

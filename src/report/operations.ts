@@ -1,0 +1,131 @@
+// The steps as a user thinks of them, in any format: a procedure is one operation, with its steps beneath it.
+import { groupBy } from '../base/grouping.js';
+import { count, listOf } from '../base/wording.js';
+import { keyOf } from '../kube/object.js';
+import { type Need, type Step, stagesOf, type TargetPlan } from '../plan/model.js';
+import { titleOf, titleOfMany, verbOf, wordsAround } from './operation-titles.js';
+import { ranges, type ShownStep, shownSteps } from './steps.js';
+
+/** One step, or many like steps that run side by side. They keep the numbers that an apply shows. */
+export interface StepRow extends Omit<ShownStep, 'number'> {
+  numbers: string;
+  /** Of the plan's steps. */
+  indexes: number[];
+}
+
+/** With no title, its steps stand by themselves. */
+export interface Operation {
+  title?: string;
+  rows: StepRow[];
+}
+
+/** From this many, like steps share a row. Those of one operation are the more alike. */
+const FOLDS_FROM = { alone: 4, inOperation: 3 };
+const MOST_GATES = 3;
+/** An ordinal or a uid. */
+const NUMBERED = /(?<=-)[\da-f]*\d[\da-f-]*\b/g;
+
+/** With `full`, every step is a row of one list, in the order of the plan. */
+export function operationsOf(target: TargetPlan, full: boolean): Operation[] {
+  const { steps } = target;
+  if (full) {
+    const rows = shownSteps(steps).map(({ number, ...row }) => ({
+      ...row,
+      numbers: `${number}`,
+      indexes: [number - 1],
+    }));
+    return rows.length > 0 ? [{ rows }] : [];
+  }
+  const keys = operationKeysOf(steps);
+  const visible = [...steps.keys()].filter((index) => !steps[index]?.bookkeeping);
+  const members = [...groupBy(visible, (index) => keys[index]).values()];
+  const rowsOf = rowMaker(steps, keys);
+  const alone = rowsOf(members.filter(({ length }) => length === 1).flat(), FOLDS_FROM.alone);
+  const operations = members
+    .filter(({ length }) => length > 1)
+    .map((indexes) => ({
+      title: titleOf(
+        target,
+        indexes.map((index) => steps[index] as Step),
+      ),
+      rows: rowsOf(indexes, FOLDS_FROM.inOperation),
+    }));
+  const start = ({ rows }: Operation): number => rows[0]?.indexes[0] ?? 0;
+  return [...operations, ...alone.map((row) => ({ rows: [row] }))].sort((left, right) => start(left) - start(right));
+}
+
+export function noteOnBookkeeping({ steps }: TargetPlan): string | undefined {
+  const { length } = steps.filter(({ bookkeeping }) => bookkeeping);
+  return length > 0 ? `Not shown: ${count(length, 'step')} of gateplan's own bookkeeping.` : undefined;
+}
+
+/** The procedures that share a sequence, as the two sets of a rename do, are one operation. */
+function operationKeysOf(steps: Step[]): string[] {
+  const procedureOf = ({ procedure, object, id }: Step): string => procedure ?? (object ? keyOf(object) : id);
+  const sequences = new Map(steps.flatMap((step) => (step.sequence ? [[procedureOf(step), step.sequence]] : [])));
+  return steps.map((step) => sequences.get(procedureOf(step)) ?? procedureOf(step));
+}
+
+function rowMaker(steps: Step[], keys: string[]): (indexes: number[], foldsFrom: number) => StepRow[] {
+  const stages = stagesOf(steps);
+  const numbers = new Map(steps.map(({ id }, index) => [id, index + 1]));
+  const outward = withOutwardNeeds(steps, keys).map((step) => ({ ...step, precondition: undefined }));
+  const shown = shownSteps(outward);
+  const likenessOf = (step: Step): string | Step =>
+    step.action?.type === 'delete'
+      ? step
+      : `${stages.get(step.id)} ${verbOf(step)} ${wordsAround(step).replace(NUMBERED, '#')}`;
+
+  return (indexes, foldsFrom) =>
+    [...groupBy(indexes, (index) => likenessOf(steps[index] as Step)).values()]
+      .flatMap((group) => (group.length >= foldsFrom ? [group] : group.map((index) => [index])))
+      .sort(([left = 0], [right = 0]) => left - right)
+      .map((group) => {
+        const first = shown[group[0] ?? 0] as ShownStep;
+        const row =
+          group.length > 1
+            ? folded(
+                group.map((index) => outward[index] as Step),
+                first,
+                numbers,
+              )
+            : first;
+        return { ...row, numbers: ranges(group.map((index) => index + 1)), indexes: group };
+      });
+}
+
+/** Within an operation the order speaks for itself, so only the needs of others are kept. None names hidden bookkeeping. */
+function withOutwardNeeds(steps: Step[], keys: string[]): Step[] {
+  const keyById = new Map(steps.map(({ id }, index) => [id, keys[index]]));
+  const lastShown = new Map<string | undefined, string>();
+  const standsFor = new Map<string, string | undefined>();
+  const handedOn = new Map<string | undefined, Need[]>();
+  return steps.map((step, index) => {
+    const key = keys[index];
+    const outward = step.needs.filter((need) => keyById.get(need.step) !== key);
+    const needs = [
+      ...(handedOn.get(key) ?? []),
+      ...outward.map((need) => ({ ...need, step: standsFor.get(need.step) ?? need.step })),
+    ];
+    handedOn.set(key, step.bookkeeping ? needs : []);
+    if (!step.bookkeeping) lastShown.set(key, step.id);
+    standsFor.set(step.id, lastShown.get(key));
+    return { ...step, needs };
+  });
+}
+
+function folded(steps: Step[], first: ShownStep, numbers: Map<string, number>): Omit<ShownStep, 'number'> {
+  const title = titleOfMany(steps);
+  if (title.startsWith(first.title)) return { ...first, title };
+  const after = ranges(steps.flatMap(({ needs }) => needs.flatMap(({ step }) => numbers.get(step) ?? [])));
+  const gates = [...groupBy(steps, ({ gate }) => gate?.wants ?? [])].map(([wants, { length }]) =>
+    length === steps.length ? wants : `for ${length}, ${wants}`,
+  );
+  return {
+    title,
+    details: [
+      ...(after ? [{ label: 'after' as const, text: listOf(after.split(', '), 8) }] : []),
+      ...(gates.length > MOST_GATES ? ['each its own'] : gates).map((text) => ({ label: 'gate' as const, text })),
+    ],
+  };
+}
