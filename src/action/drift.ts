@@ -23,6 +23,6 @@ export async function reportDrift(job: WorkflowJob): Promise<ExitCode> {
     drifted.length > 0
       ? ['## 🧭 Drift: the cluster differs from git', '', 'Nothing was written. This plan would bring it back.']
       : ['## ✅ No drift'];
-  job.runner.summarize([paragraph('verdict', ...heading), ...planBlocks(plan, { depth: 3 })]);
+  job.runner.summarize([paragraph('verdict', ...heading), ...planBlocks(plan, { depth: 3, everyDiff: true })]);
   return isBlocked(plan) ? ExitCode.blocked : ExitCode.ok;
 }

@@ -29,10 +29,9 @@ export async function propose(job: WorkflowJob): Promise<ExitCode> {
     if (pull) await comment(job, pull, { head: pull.head.sha, state: 'failed', targets: [] }, blocks);
     return exitCode;
   }
-  const blocks = planBlocks(plan, { head });
   announce(job, plan);
-  job.runner.summarize(blocks);
-  if (pull) await comment(job, pull, reviewOf(plan, pull.head.sha), blocks);
+  job.runner.summarize(planBlocks(plan, { head, everyDiff: true }));
+  if (pull) await comment(job, pull, reviewOf(plan, pull.head.sha), planBlocks(plan, { head }));
   return isBlocked(plan) ? ExitCode.blocked : ExitCode.ok;
 }
 

@@ -159,3 +159,8 @@ function shortened(shown: ShownChange): ShownChange {
     diff: [...kept, { type: 'remark', text: `${count(diff.length - kept.length, 'more line')}: see --full` }],
   };
 }
+
+export function leavesLinesOut(grouped: ShownChange[], all: ShownChange[]): boolean {
+  const lengthOf = (changes: ShownChange[]): number => changes.reduce((sum, { diff }) => sum + 1 + diff.length, 0);
+  return lengthOf(grouped) < lengthOf(all);
+}

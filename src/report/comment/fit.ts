@@ -29,6 +29,8 @@ export interface Block {
   head?: string[];
   pieces: Piece[];
   foot?: string[];
+  /** It says less than the full plan does. */
+  isAbridged?: boolean;
 }
 
 export interface Limit {
@@ -51,6 +53,7 @@ export function fit(blocks: Block[], { bytes, elsewhere }: Limit): string {
     return lines.length > 0 ? [...head, ...lines, ...foot] : [];
   });
   if (leftOut.size > 0) shown.splice(1, 0, [`_Left out to fit: ${tally([...leftOut])}._ ${elsewhere}`]);
+  else if (blocks.some(({ isAbridged }) => isAbridged)) shown.splice(-1, 0, [`_Some lines are folded._ ${elsewhere}`]);
   return joinLines(paragraphs(shown));
 }
 

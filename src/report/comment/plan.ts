@@ -2,7 +2,8 @@
 
 import { count, listOf } from '../../base/wording.js';
 import { hasWork, type Plan, stagesOf, type TargetPlan } from '../../plan/model.js';
-import { groupedChanges } from '../change-groups.js';
+import { groupedChanges, leavesLinesOut } from '../change-groups.js';
+import { shownChanges } from '../changes.js';
 import { code } from '../markdown/literal.js';
 import {
   APPLICATIONS_HEAD,
@@ -25,12 +26,14 @@ export interface PlanContext {
   head?: string;
   /** Of its heading. Default: 2. */
   depth?: number;
+  /** With the whole diff of every change, as a job summary has room for. */
+  everyDiff?: boolean;
 }
 
 const MOST_UNFOLDED_STAGES = 6;
 const MOST_LISTED_DIFFS = 5;
 
-export function planBlocks(plan: Plan, { head, depth = 2 }: PlanContext = {}): Block[] {
+export function planBlocks(plan: Plan, { head, depth = 2, everyDiff = false }: PlanContext = {}): Block[] {
   const { targets } = plan;
   const [only] = targets.length === 1 ? targets : [];
   const subject = only ? code(only.name) : count(targets.length, 'target');
@@ -42,7 +45,7 @@ export function planBlocks(plan: Plan, { head, depth = 2 }: PlanContext = {}): B
     .toSorted((left, right) => gravityOf(right) - gravityOf(left))
     .flatMap((target) => [
       ...(only ? [] : [paragraph('verdict', `${'#'.repeat(depth + 1)} ${headline([target], code(target.name))}`)]),
-      ...targetBlocks(target),
+      ...targetBlocks(target, everyDiff),
     ]);
   return [
     paragraph('verdict', title, '', `**${verdictOf(targets)}**${reassurance(targets)}`),
@@ -71,9 +74,9 @@ function overviewTable(targets: TargetPlan[]): Block {
   return { head: ['| Target | Plan |', '|---|---|'], pieces: targets.map(row) };
 }
 
-function targetBlocks(target: TargetPlan): Block[] {
-  const changes = gravestFirst(groupedChanges(target));
-  const diffs = changes.map(foldedDiff).filter((lines) => lines.length > 0);
+function targetBlocks(target: TargetPlan, everyDiff: boolean): Block[] {
+  const [changes, all] = [gravestFirst(groupedChanges(target)), gravestFirst(shownChanges(target))];
+  const diffs = (everyDiff ? all : changes).map(foldedDiff).filter((lines) => lines.length > 0);
   const diffList: Block = { pieces: diffs.map((lines) => ({ worth: 'diff', lines: [...lines, ''] })) };
   const graph = paragraph('graph', ...orderGraph(target.steps));
   const isTall = [...stagesOf(target.steps).values()].some((stage) => stage > MOST_UNFOLDED_STAGES);
@@ -88,7 +91,10 @@ function targetBlocks(target: TargetPlan): Block[] {
     ...changeTables(changes),
     stepTable(target),
     isTall ? folded('The order, as a graph', graph) : graph,
-    diffs.length > MOST_LISTED_DIFFS ? folded(count(diffs.length, 'diff'), diffList) : diffList,
+    {
+      ...(diffs.length > MOST_LISTED_DIFFS ? folded(count(diffs.length, 'diff'), diffList) : diffList),
+      isAbridged: !everyDiff && leavesLinesOut(changes, all),
+    },
   ];
 }
 

@@ -1,5 +1,5 @@
 import type { TargetPlan } from '../../plan/model.js';
-import { groupedChanges } from '../change-groups.js';
+import { groupedChanges, leavesLinesOut } from '../change-groups.js';
 import { type ShownChange, shownChanges } from '../changes.js';
 import type { DiffLine } from '../line-diff.js';
 import { describeOrigin } from '../summary.js';
@@ -12,8 +12,7 @@ const SIGNS: Record<DiffLine['type'], string> = { field: '', added: '+ ', remove
 export function changesSections(target: TargetPlan): { brief?: Markup; whole?: Markup } {
   if (target.changes.length === 0) return {};
   const [grouped, changes] = [groupedChanges(target), shownChanges(target)];
-  const lengthOf = (all: ShownChange[]): number => all.reduce((sum, { diff }) => sum + 1 + diff.length, 0);
-  const isFolded = lengthOf(grouped) < lengthOf(changes);
+  const isFolded = leavesLinesOut(grouped, changes);
   const summary = grouped.map((shown) => changeRow(shown, 'group', grouped.length <= MOST_UNFOLDED));
   const actions = [...new Set(changes.map(({ action }) => action))].sort();
   const whole = html`<div class="changes"><h3>Changes</h3><form role="search" hidden>
