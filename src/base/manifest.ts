@@ -34,6 +34,10 @@ export interface Release {
   revision?: number;
   /** Without: what its output depends on, and is not told. It is looked for only when the inputs have changed. */
   unanswered?: string[];
+  /** If its render may be kept: a fast hash of all that Helm was given. It is never stored as it is if `hasSecrets`. */
+  given?: { hash: string; hasSecrets: boolean };
+  /** The fingerprint of the kept render that stands in for Helm's. */
+  recalled?: string;
 }
 
 /** Its receipt, and its pin, go by this. */

@@ -38,8 +38,9 @@ export class Recorder {
   async open(plan: Plan, { mode }: Staleness, by: string): Promise<void> {
     const { state, store, target } = this;
     if (mode === 'fresh') {
-      const { remember, forget, dropReceipts, entries, said = state.said } = target.bookkeeping;
+      const { remember, forget, dropReceipts, entries, renders = [], said = state.said } = target.bookkeeping;
       state.said = said;
+      await store.setRenders(renders);
       for (const item of remember) state.inventory.set(keyOf(item.object), item);
       for (const key of forget) state.inventory.delete(key);
       for (const key of dropReceipts) state.receipts.delete(key);

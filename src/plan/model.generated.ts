@@ -729,6 +729,8 @@ export interface Bookkeeping {
   entries: Entry[];
   /** Hashes of the findings that need no action. Later plans are quiet about them. */
   said?: string[];
+  /** Every render to keep, so that later plans need not run Helm for a release that has not changed. */
+  renders?: KeptRender[];
 }
 
 /** An object that the target manages. */
@@ -744,6 +746,17 @@ export interface InventoryItem {
   listFields?: string[];
   /** A hash of its masked manifest and live state when they last agreed. */
   stamp?: string;
+}
+
+/** What one Helm release rendered to. */
+export interface KeptRender {
+  release: string;
+  /**
+   * Of all that Helm was given, and of the secret values that it returned. It is scrypt wherever a secret may be among those.
+   */
+  fingerprint: string;
+  /** With every secret value blank. Absent if the state has them already. */
+  manifests?: Json[];
 }
 
 /** The target's last apply, if that did not succeed and there is work left. */

@@ -1,6 +1,6 @@
 import type { Release } from '../base/manifest.js';
 import type { Cluster } from '../cluster/cluster.js';
-import type { Receipt } from '../plan/model.js';
+import type { KeptRender, Receipt } from '../plan/model.js';
 import type { Downloads } from './downloads.js';
 import type { SourceTree } from './tree.js';
 
@@ -17,6 +17,8 @@ export interface RenderContext {
 export interface ReadOnlyCluster extends Pick<Cluster, 'get' | 'list' | 'read'> {
   /** What the target's last apply recorded. */
   recordOf(release: Release): Promise<Receipt | undefined>;
+  /** Absent where no render is recalled or kept. */
+  keptRenderOf?(release: Release): Promise<KeptRender | undefined>;
 }
 
 /** One reading of a target's sources: what it is given, and what it learns on the way. */

@@ -1,7 +1,7 @@
 // The state as JSON. Each format has a version of its own, checked before anything else is read.
 import { isJsonObject, type JsonObject, parseJson, stringifyJson } from '../kube/json.js';
 import { keyOf } from '../kube/object.js';
-import type { InventoryItem, Plan, Receipt } from '../plan/model.js';
+import type { InventoryItem, KeptRender, Plan, Receipt } from '../plan/model.js';
 import type { Hold, Journal, Run, TargetState } from '../plan/target-state.js';
 import { damaged, tooNew } from './failures.js';
 import type { StateRef } from './state-ref.js';
@@ -77,6 +77,14 @@ export function encodePlan(plan: Plan): string {
 
 export function decodePlan(ref: StateRef, text: string): Plan {
   return versioned<{ plan: Plan }>(ref, 'plan', parse(text)).plan;
+}
+
+export function encodeRenders(renders: KeptRender[]): string {
+  return stringifyJson({ version: VERSION, renders });
+}
+
+export function decodeRenders(ref: StateRef, text: string): KeptRender[] {
+  return versioned<{ renders: KeptRender[] }>(ref, 'renders', parse(text), ['renders']).renders;
 }
 
 /** Undefined if it is not JSON. */

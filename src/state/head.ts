@@ -13,6 +13,7 @@ export interface Parts {
   /** The journal, holds, receipts and history. */
   records: Part;
   plan?: Part;
+  renders?: Part;
 }
 
 export interface Head {
@@ -59,5 +60,5 @@ export function headObject(ref: StateRef, save: string, parts: Parts, previous: 
 }
 
 export function chunksOf(parts: Parts | undefined): string[] {
-  return [parts?.inventory, parts?.records, parts?.plan].flatMap((part) => part?.chunks ?? []);
+  return [parts?.inventory, parts?.records, parts?.plan, parts?.renders].flatMap((part) => part?.chunks ?? []);
 }

@@ -1,9 +1,9 @@
 import { GateplanError } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
-import type { Plan } from '../plan/model.js';
+import type { KeptRender, Plan } from '../plan/model.js';
 import { emptyState, type TargetState } from '../plan/target-state.js';
 import { tries } from './conflicts.js';
-import { decodeInventory, decodePlan, decodeRecords } from './formats.js';
+import { decodeInventory, decodePlan, decodeRecords, decodeRenders } from './formats.js';
 import { type Head, readHead } from './head.js';
 import { unpack } from './parts.js';
 import type { StateRef } from './state-ref.js';
@@ -18,6 +18,14 @@ export function readJournalPlan(cluster: Cluster, ref: StateRef): Promise<Plan |
   return fromOneSave(cluster, ref, async (head) => {
     return head?.parts.plan && decodePlan(ref, await unpack(cluster, ref, 'plan', head.parts.plan));
   });
+}
+
+/** By release. They only save time, so what cannot be read counts as absent. */
+export async function readKeptRenders(cluster: Cluster, ref: StateRef): Promise<Map<string, KeptRender>> {
+  const renders = await fromOneSave(cluster, ref, async (head) =>
+    head?.parts.renders ? decodeRenders(ref, await unpack(cluster, ref, 'renders', head.parts.renders)) : [],
+  ).catch(() => []);
+  return new Map(renders.map((render) => [render.release, render]));
 }
 
 export async function stateIn(cluster: Cluster, ref: StateRef, head: Head | undefined): Promise<TargetState> {

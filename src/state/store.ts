@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { hasStatus } from '../cluster/api-error.js';
 import type { Cluster } from '../cluster/cluster.js';
-import type { Plan } from '../plan/model.js';
+import type { KeptRender, Plan } from '../plan/model.js';
 import type { TargetState } from '../plan/target-state.js';
 import { Chunks } from './chunks.js';
 import { tries } from './conflicts.js';
 import { contended, lockLost } from './failures.js';
-import { encodeInventory, encodePlan, encodeRecords } from './formats.js';
+import { encodeInventory, encodePlan, encodeRecords, encodeRenders } from './formats.js';
 import { chunksOf, type Head, headObject, headRef, type Parts, readHead } from './head.js';
 import type { Lease } from './lease.js';
 import { type Part, pack } from './parts.js';
-import { readJournalPlan, stateIn } from './read.js';
+import { readJournalPlan, readKeptRenders, stateIn } from './read.js';
 import type { StateRef } from './state-ref.js';
 
 export { readJournalPlan, readState } from './read.js';
@@ -27,9 +27,10 @@ export class Store {
   private readonly chunks: Chunks;
   private saves = 0;
   /** Counted, not flagged, so that a change made during a save is left for the next one. */
-  private readonly edits = { inventory: 0, plan: 0 };
-  private stored = { inventory: 0, plan: 0, records: '' };
+  private readonly edits = { inventory: 0, plan: 0, renders: 0 };
+  private stored = { inventory: 0, plan: 0, renders: 0, records: '' };
   private plan?: Plan;
+  private renders?: string;
   private running: Promise<unknown> = Promise.resolve();
   private waiting?: Promise<void>;
 
@@ -51,6 +52,21 @@ export class Store {
   setPlan(plan: Plan | undefined): void {
     this.plan = plan;
     this.edits.plan++;
+  }
+
+  /** Those that come without manifests are among the stored ones. */
+  async setRenders(renders: KeptRender[]): Promise<void> {
+    const stored = this.head?.parts.renders
+      ? await readKeptRenders(this.cluster, this.ref)
+      : new Map<string, KeptRender>();
+    const isStored = ({ release, fingerprint }: KeptRender): boolean =>
+      stored.get(release)?.fingerprint === fingerprint;
+    if (renders.length === stored.size && renders.every((one) => !one.manifests && isStored(one))) return;
+    const whole = renders.flatMap((one) =>
+      one.manifests ? one : isStored(one) ? (stored.get(one.release) ?? []) : [],
+    );
+    this.renders = whole.length > 0 ? encodeRenders(whole) : undefined;
+    this.edits.renders++;
   }
 
   /** Must follow every change to `state.inventory`, or to an item in it. Otherwise `save` skips the inventory. */
@@ -90,17 +106,20 @@ export class Store {
     const { head, stored } = this;
     const next = { ...this.edits, records: encodeRecords(this.state) };
     const [sameInventory, samePlan] = [next.inventory === stored.inventory, next.plan === stored.plan];
-    if (head && sameInventory && samePlan && next.records === stored.records) return;
+    const sameRenders = next.renders === stored.renders;
+    if (head && sameInventory && samePlan && sameRenders && next.records === stored.records) return;
 
     // A save that fails may still have landed, so the next one must not be skipped.
     this.stored = { ...stored, records: '' };
     // Everything is serialised before the first await, so that the parts are of one moment.
     const inventory = head && sameInventory ? head.parts.inventory : encodeInventory(this.state.inventory);
     const plan = samePlan ? head?.parts.plan : this.plan && encodePlan(this.plan);
+    const renders = sameRenders ? head?.parts.renders : this.renders;
     const parts: Parts = {
       inventory: await this.upload(inventory),
       records: await this.upload(next.records),
       plan: plan === undefined ? undefined : await this.upload(plan),
+      renders: renders === undefined ? undefined : await this.upload(renders),
     };
     const save = `${this.id}:${++this.saves}`;
     await this.swapHead(save, async (beforeSend) => {

@@ -18,14 +18,14 @@ import { problemsOf } from '../source/list-files.js';
 import type { SourceTree } from '../source/tree.js';
 import { openClusterReader } from './cluster-reader.js';
 import { hideFormerSecrets } from './former-secrets.js';
-import { type Loaded, loadTarget } from './load-target.js';
+import { type Loaded, type LoadOptions, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
 import type { SelectedTarget, TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
 
 const NOTES = ['not-a-manifest', 'hook-not-applied', 'not-decrypted', 'cluster-variable'];
 
-export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins'> {
+export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins' | 'rendersToKeep'> {
   input: PlannerInput;
   /** A member cluster, by the operator's name for it. */
   member(alias: string): Promise<Cluster>;
@@ -35,9 +35,9 @@ export async function gatherFacts(
   workspace: Workspace,
   { tree, config }: TargetSelection,
   target: SelectedTarget,
-  options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'>,
+  options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'> & Pick<LoadOptions, 'recalls'>,
 ): Promise<GatheredFacts> {
-  const loaded = await loadTarget(workspace, tree, target);
+  const loaded = await loadTarget(workspace, tree, target, { recalls: options.recalls });
   const { cluster, identity, catalog, desired, skippedHooks, emptySources } = loaded;
   const reconciler = reconcilerOf(target.sources);
   const [stored, former, deployed] = await Promise.all([
@@ -110,7 +110,7 @@ export async function gatherFacts(
     emptySources,
     refresh: options.refresh ?? false,
   };
-  return { cluster, warnings, pins, input, member };
+  return { cluster, warnings, pins, input, member, rendersToKeep: loaded.rendersToKeep };
 }
 
 /** Sources that no longer render must not keep a target from being removed. */

@@ -1,18 +1,19 @@
 // Reads a target's manifests, and resolves them against its cluster.
 
 import type { Application } from '../base/application.js';
-import { releaseKeyOf } from '../base/manifest.js';
+import { type Release, releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { apiVersionsOf } from '../kube/api-resources.js';
 import { ownerId } from '../kube/marks.js';
+import type { KeptRender } from '../plan/model.js';
 import type { TargetState } from '../plan/target-state.js';
 import { Catalog } from '../planner/desired/catalog.js';
 import { type Resolved, resolveManifests } from '../planner/desired/desired.js';
 import type { Target } from '../source/config.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
-import { readState } from '../state/read.js';
+import { readKeptRenders, readState } from '../state/read.js';
 import type { Workspace } from './workspace.js';
 
 export interface Loaded extends Pick<Resolved, 'desired' | 'skippedHooks' | 'deleteHooks'> {
@@ -24,14 +25,22 @@ export interface Loaded extends Pick<Resolved, 'desired' | 'skippedHooks' | 'del
   applications: Application[];
   pins: Map<string, string>;
   state(): Promise<TargetState>;
+  rendersToKeep(): Promise<KeptRender[]>;
 }
 
-/** Every fault of the files, and one of the connection, come in one error. `pinned`: what a saved plan has fetched. */
+export interface LoadOptions {
+  /** What a saved plan has fetched. */
+  pinned?: Record<string, string>;
+  /** Whether a kept render may stand in for the release of this key. Without it, none is recalled or kept. */
+  recalls?(release: string): boolean;
+}
+
+/** Every fault of the files, and one of the connection, come in one error. */
 export async function loadTarget(
   workspace: Workspace,
   tree: SourceTree,
   target: Target,
-  pinned: Record<string, string> = {},
+  { pinned = {}, recalls }: LoadOptions = {},
 ): Promise<Loaded> {
   const reaching = workspace.connect(target.context).then(async (cluster) => {
     const ref = { name: target.name, namespace: target.namespace ?? cluster.defaultNamespace };
@@ -43,6 +52,12 @@ export async function loadTarget(
     const reached = await reaching.catch(() => undefined);
     if (!reached) return { namespace: target.namespace ?? 'default', apiVersions: [] };
     const { cluster, identity, discovery, state } = reached;
+    let kept: Promise<Map<string, KeptRender>> | undefined;
+    const keptRenderOf = async (release: Release): Promise<KeptRender | undefined> => {
+      if (!recalls?.(releaseKeyOf(release))) return undefined;
+      kept ??= readKeptRenders(cluster, identity);
+      return (await kept).get(releaseKeyOf(release));
+    };
     return {
       namespace: identity.namespace,
       version: await cluster.version(),
@@ -52,6 +67,7 @@ export async function loadTarget(
         list: (selection) => cluster.list(selection),
         read: (path) => cluster.read(path),
         recordOf: async (release) => (await state()).receipts.get(releaseKeyOf(release)),
+        keptRenderOf: recalls && keptRenderOf,
       },
     };
   };
@@ -79,6 +95,7 @@ export async function loadTarget(
   const resolved = resolveManifests(manifests, catalog, identity, target.annotate);
   const faults = [...errors, ...resolved.errors];
   if (faults.length > 0) throw new GateplanError(faults);
+  const ofReleases = manifests.filter(({ release }) => release);
   return {
     cluster,
     identity,
@@ -91,5 +108,6 @@ export async function loadTarget(
     applications,
     pins,
     state,
+    rendersToKeep: async () => (await import('../source/render/kept-renders.js')).rendersToKeep(ofReleases),
   };
 }

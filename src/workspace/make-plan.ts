@@ -1,10 +1,13 @@
 // Plans the selected targets, and seals the result.
 
 import { reconcilerOf } from '../base/application.js';
+import { distinct } from '../base/grouping.js';
+import { releaseKeyOf } from '../base/manifest.js';
 import { GateplanError } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { identify } from '../cluster/identity.js';
 import type { Json } from '../kube/json.js';
+import { keyOf } from '../kube/object.js';
 import { sealed } from '../plan/digest.js';
 import { brokenInvariants } from '../plan/invariants.js';
 import {
@@ -16,8 +19,10 @@ import {
   type Plan,
   type TargetPlan,
 } from '../plan/model.js';
+import { isGateplansJob } from '../planner/desired/beside-reconciler.js';
+import type { Planned } from '../planner/finish-plan.js';
 import { lastApplyOf } from '../planner/last-apply.js';
-import { planTarget } from '../planner/plan-target.js';
+import { type PlannerInput, planTarget } from '../planner/plan-target.js';
 import { faultsInAllowances } from '../planner/policies/allow.js';
 import { type PlannedTarget, withSharedObjectsBlocked } from '../planner/policies/shared-objects.js';
 import { withQuietFindings } from '../planner/quiet-findings.js';
@@ -66,14 +71,26 @@ async function planOne(
   selection: TargetSelection,
   target: SelectedTarget,
   options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'>,
+  distrusted: string[] = [],
 ): Promise<PlannedTarget> {
-  const { cluster, warnings, pins, input, member } = await gatherFacts(workspace, selection, target, options);
+  const hasCharts = target.sources.some(({ helm }) => helm);
+  const recalls = hasCharts ? (release: string) => !options.refresh && !distrusted.includes(release) : undefined;
+  const { cluster, warnings, pins, input, member, rendersToKeep } = await gatherFacts(workspace, selection, target, {
+    ...options,
+    recalls,
+  });
   const {
     desired,
     allow,
     target: { name, namespace },
   } = input;
-  const [planned, main] = await Promise.all([planTarget(input), identityOf(cluster, namespace, target.context)]);
+  const [planned, main, renders] = await Promise.all([
+    planTarget(input),
+    identityOf(cluster, namespace, target.context),
+    hasCharts ? rendersToKeep() : undefined,
+  ]);
+  const touched = recalledAndTouched(input, planned);
+  if (touched.length > 0) return planOne(workspace, selection, target, options, [...distrusted, ...touched]);
 
   const clusters: TargetPlan['clusters'] = { [MAIN_CLUSTER]: main };
   const aliases = planned.steps.flatMap((step) => [
@@ -108,9 +125,21 @@ async function planOne(
     only: input.scope === 'part' ? options.only : undefined,
     lastApply: planned.changes.length + planned.steps.length > 0 ? lastApplyOf(input) : undefined,
     ...planned,
+    bookkeeping: { ...planned.bookkeeping, renders },
   };
   const whole = withQuietFindings(input, { ...body, findings: [...planned.findings, ...fromSources] });
   return { plan: checked(sealSecrets(workspace, whole, new Map([...desired, ...(input.deleteHooks ?? [])]))), desired };
+}
+
+/** A kept render only ever shows that nothing changes. What is written always comes from Helm, and so from git. */
+function recalledAndTouched({ desired }: PlannerInput, { changes, steps }: Planned): string[] {
+  const objects = [...changes, ...steps.filter(({ action }) => action)].flatMap(({ object }) => object ?? []);
+  // These Jobs run under other names than git's.
+  const jobs = objects.length > 0 ? [...desired.values()].filter(({ annotations }) => isGateplansJob(annotations)) : [];
+  const releases = [...objects.map((object) => desired.get(keyOf(object))), ...jobs].flatMap(
+    (one) => one?.release ?? [],
+  );
+  return distinct(releases.filter(({ recalled }) => recalled).map(releaseKeyOf));
 }
 
 async function identityOf(cluster: Cluster, namespace: string, named: string | undefined): Promise<ClusterIdentity> {

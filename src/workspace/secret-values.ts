@@ -67,7 +67,12 @@ export async function reloadTarget(
   const { name, namespace, formerSources, pins, deployBranch } = target;
   const sources = (formerSources ?? target.sources) as unknown as Source[];
   const annotate = target.annotate as unknown as Target['annotate'];
-  const loaded = await loadTarget(workspace, tree, { name, namespace, context, sources, annotate, deployBranch }, pins);
+  const loaded = await loadTarget(
+    workspace,
+    tree,
+    { name, namespace, context, sources, annotate, deployBranch },
+    { pinned: pins },
+  );
   return formerSources ? { ...loaded, desired: loaded.deleteHooks } : loaded;
 }
 

@@ -1,5 +1,5 @@
 // action.yml's own steps, from a clean copy, against the lab and the stand-in for GitHub.
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
@@ -11,6 +11,7 @@ import { type ActionRun, cleanCopy, runAction } from '../lab/github-runner.js';
 import { claim, configMap, deployment, secret } from '../lab/manifests.js';
 import { startFlux } from '../lab/operators/flux.js';
 import type { Running } from '../lab/process.js';
+import { outputOf } from '../lab/process.js';
 import type { Files } from '../lab/repository.js';
 import { test as inScenario, type Scenario } from '../lab/scenario.js';
 
@@ -408,4 +409,29 @@ test.concurrent('beside Flux, the comment goes by application, and the merge mov
   await exits(0, project.run(merged, options));
   expect(await s.git(['rev-parse', DEPLOYED])).toBe(merged.commit);
   expect((await s.get('Pod', 'db-0')).spec.containers[0].image).toBe('postgres:17');
+});
+
+test('the build installs no tool of development, and a release’s tag needs no build', async ({ s, expect }) => {
+  expect(
+    readdirSync(join(action, 'node_modules')).filter((name) =>
+      /^(typescript|vitest|playwright-core|@biomejs)$/.test(name),
+    ),
+  ).toEqual([]);
+  cpSync(action, s.dir, { recursive: true, filter: (path) => !path.endsWith('node_modules') });
+  const main = await s.commit();
+  await outputOf('bash', ['scripts/tag-release.sh'], { cwd: s.dir, env: { PATH: process.env.PATH, HOME: s.home } });
+  expect([await s.git(['rev-parse', 'main']), await s.git(['ls-tree', 'main', 'dist'])]).toEqual([main, '']);
+
+  const path = join(s.home, 'download');
+  await s.git(['clone', '--quiet', '--branch', await s.git(['tag']), s.dir, path]);
+  const { log } = await runAction({
+    path,
+    workspace: scratch,
+    scratch,
+    inputs: {},
+    token: '',
+    env: { PATH: process.env.PATH },
+  });
+  expect(log).toContain('not-a-workflow');
+  expect([log.includes('Build gateplan'), readdirSync(path).includes('node_modules')]).toEqual([false, false]);
 });

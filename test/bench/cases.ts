@@ -6,34 +6,15 @@ import type { Scenario } from '../lab/create-scenario.js';
 import { deployment } from '../lab/manifests.js';
 import { startProcess } from '../lab/process.js';
 import { prepareMachine, runNodeIsolated } from '../node/namespaces.js';
+import { raceDowntime } from './downtime.js';
 import { fleet } from './fleet.js';
+import { compareGrowth } from './growth.js';
 import { type Cost, costOf, delayed, inTurn, median, onNewLab, startKubectl } from './measure.js';
-
-export interface Row {
-  name: string;
-  gateplan: string;
-  peer?: string;
-  result: string;
-  goal: string;
-  isMet: boolean;
-}
+import { raceReleases } from './releases.js';
+import { grown, type Row, race } from './rows.js';
+import { measureSizes } from './size.js';
 
 const DIFF = ['diff', '--server-side', '--force-conflicts', '--concurrency=16', '-f', 'deploy'];
-
-const described = ({ seconds, requests, megabytes }: Cost): string =>
-  `${seconds.toFixed(2)} s, ${requests} requests, ${megabytes.toFixed(0)} MB`;
-
-function race(name: string, [ours, peer]: Cost[], goal: number): Row {
-  const ratio = peer.seconds / ours.seconds;
-  return {
-    name,
-    gateplan: described(ours),
-    peer: described(peer),
-    result: `${ratio.toFixed(1)}x faster`,
-    goal: `${goal}x`,
-    isMet: ratio >= goal,
-  };
-}
 
 async function commitFleet(s: Scenario, objects: number, changedPercent = 0): Promise<void> {
   await s.commit(fleet(objects, changedPercent));
@@ -82,7 +63,9 @@ async function raceFirstApply(): Promise<Row[]> {
       return apply(s);
     });
   const byKubectl = (s: Scenario) => costOf(s, () => startKubectl(s, ['apply', '--server-side', '-f', 'deploy']));
-  return [race('First apply, 5000 objects', await inTurn([onEmptyCluster(applyFleet), onEmptyCluster(byKubectl)]), 1)];
+  return [
+    race('First apply, 5000 objects', await inTurn([onEmptyCluster(applyFleet), onEmptyCluster(byKubectl)]), 1.5),
+  ];
 }
 
 /** Both are timed alike, by one watch: from a Deployment showing as ready to the next one existing. */
@@ -159,22 +142,17 @@ async function compareScales(): Promise<Row[]> {
       return { apply, plan, largest: Math.max(...state.map((one) => JSON.stringify(one).length)), parts: state.length };
     });
   const [small, large] = [await at(5000), await at(50_000)];
-  const grown = (name: 'Plan' | 'First apply', from: Cost, to: Cost): Row => {
-    const [time, memory] = [to.seconds / from.seconds, to.megabytes / from.megabytes];
-    const result = `${time.toFixed(1)}x the time, ${memory.toFixed(1)}x the memory`;
-    return {
-      name: `${name}, 50000 objects against 5000`,
-      gateplan: described(to),
-      peer: described(from),
-      result,
-      goal: '12x',
-      isMet: time <= 12 && memory <= 12,
-    };
-  };
   const state = `${large.parts} ConfigMaps, the largest ${(large.largest / 1024).toFixed(0)} KiB`;
   return [
-    grown('Plan', small.plan, large.plan),
-    grown('First apply', small.apply, large.apply),
+    grown('Plan, 50000 objects against 5000', small.plan, large.plan),
+    grown('First apply, 50000 objects against 5000', small.apply, large.apply),
+    {
+      name: 'Peak memory of a plan, 50000 objects',
+      gateplan: `${large.plan.megabytes.toFixed(0)} MB`,
+      result: '',
+      goal: '500 MB',
+      isMet: large.plan.megabytes <= 500,
+    },
     { name: 'State of 50000 objects', gateplan: state, result: '', goal: 'fits', isMet: large.largest < 2 ** 20 },
   ];
 }
@@ -219,14 +197,18 @@ async function raceMove(): Promise<Row[]> {
 export const CASES: Record<string, () => Promise<Row[]>> = {
   plan: () =>
     racePlans(5000, [
-      [0, 5],
-      [30, 8],
+      [0, 9],
+      [30, 9],
     ]),
   small: () => racePlans(500, [[0, 1.5]]),
+  helm: raceReleases,
   apply: raceFirstApply,
   chain: raceChain,
   waiting: countWhileWaiting,
   scale: compareScales,
+  growth: compareGrowth,
+  downtime: raceDowntime,
+  size: measureSizes,
   help: raceHelp,
   move: raceMove,
 };

@@ -1,5 +1,5 @@
 // Renders a chart as a release. As in Helm, a release gets a new revision when its chart or its values change.
-import { scrypt } from 'node:crypto';
+
 import { type Release, releaseKeyOf } from '../../base/manifest.js';
 import { hookOf } from '../../kube/hooks.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
@@ -7,7 +7,9 @@ import { refOf } from '../../kube/object.js';
 import { hashOfFolder } from '../downloads.js';
 import type { ParsedManifests } from '../parse-manifests.js';
 import type { Reading, ReadOnlyCluster, RenderContext } from '../reading.js';
+import { recall } from './kept-renders.js';
 import { inSandbox } from './sandbox.js';
+import { slowHashOf } from './slow-hash.js';
 import { storedReleasesOf } from './stored-release.js';
 import { type ChartRequest, labelOf, Templater } from './templater.js';
 
@@ -18,7 +20,7 @@ export function renderChart(reading: Reading, request: ChartRequest, around: Ren
     const { cluster } = around;
     if (cluster && (templater.traits.looksUp || templater.traits.readsItsRelease)) {
       const key = releaseKeyOf(release);
-      release.inputs = await fingerprintOf(hashOfFolder(sandbox.dir), key);
+      release.inputs = await slowHashOf(hashOfFolder(sandbox.dir), key);
       if (request.lookup) {
         release.revision = Number(reading.pins.get(key) ?? (await revisionOf(release, templater, cluster)));
         reading.pins.set(key, String(release.revision));
@@ -26,9 +28,26 @@ export function renderChart(reading: Reading, request: ChartRequest, around: Ren
         release.unanswered = await templater.questions();
       }
     }
-    const rendered = await templater.render(release.revision);
+    const rendered = await renderOrRecall(templater, release, cluster);
     return { ...rendered, manifests: rendered.manifests.map((manifest) => ({ ...manifest, release })) };
   });
+}
+
+async function renderOrRecall(
+  templater: Templater,
+  release: Release,
+  cluster: ReadOnlyCluster | undefined,
+): Promise<ParsedManifests> {
+  release.given = cluster?.keptRenderOf && (await templater.given(release.revision));
+  const recalled = cluster && release.given && (await recall(release, cluster));
+  if (recalled) {
+    release.recalled = recalled.fingerprint;
+    return { manifests: recalled.manifests, errors: [], warnings: [] };
+  }
+  const rendered = await templater.render(release.revision);
+  // Only objects are kept, and a warning must be given again.
+  if (rendered.warnings.length > 0) release.given = undefined;
+  return rendered;
 }
 
 /** To take a release over, from Helm or from anything else, is to upgrade it. */
@@ -44,11 +63,4 @@ async function revisionOf(release: Release, templater: Templater, cluster: ReadO
     own.map(({ object }) => cluster.get({ namespace: release.namespace, ...refOf(object) })),
   );
   return live.some(Boolean) ? 2 : 1;
-}
-
-/** Values may hold a password, so it is slow to make. */
-function fingerprintOf(hash: string, salt: string): Promise<string> {
-  return new Promise((resolve, reject) =>
-    scrypt(hash, salt, 16, (error, key) => (error ? reject(error) : resolve(`scrypt:${key.toString('hex')}`))),
-  );
 }

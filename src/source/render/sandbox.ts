@@ -42,6 +42,10 @@ export class Sandbox {
     if (!others.decoy.equals(plain) || this.variants.again.has(path)) this.variants.decoy.set(path, others.decoy);
   }
 
+  get hasDecoys(): boolean {
+    return this.variants.decoy.size > 0;
+  }
+
   /** Puts those variants in the place of their files. False if there are none. */
   swapFor(variant: 'again' | 'decoy'): boolean {
     for (const [path, content] of this.variants[variant]) writeFileSync(join(this.dir, path), content);

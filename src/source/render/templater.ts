@@ -1,14 +1,17 @@
 // One chart with its values, in a sandbox, ready to be rendered as often as it takes.
+import { hash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Manifest } from '../../base/manifest.js';
+import type { Manifest, Release } from '../../base/manifest.js';
 import { type Json, leavesOf } from '../../kube/json.js';
 import { keyOfObject } from '../../kube/object.js';
+import { passwordsIn } from '../../plan/secret-parts.js';
 import type { HelmSource } from '../config.generated.js';
+import { hashOfFolder } from '../downloads.js';
 import { missing } from '../list-files.js';
 import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';
-import type { RenderContext } from '../reading.js';
+import type { Reading, RenderContext } from '../reading.js';
 import type { SourceTree } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { documentsIn, valuesIn } from '../yaml/documents.js';
@@ -100,6 +103,20 @@ export class Templater {
     return { ...first, manifests: withSecretChecksums(manifests), errors: [...first.errors, ...errors] };
   }
 
+  /** All that decides its output. Undefined if the cluster or the clock has a say too. */
+  async given(revision = 1): Promise<Release['given']> {
+    if (this.lookups || this.traits.readsTheClock) return undefined;
+    const { dir, reading } = this.sandbox;
+    const version = await versionOf(this.helm, reading);
+    const inputs = [version, hashOfFolder(dir), labelOf(this.request), revision, this.args(revision > 1).toSorted()];
+    const files = [...this.valueFiles, `${this.chart.folder}/values.yaml`]
+      .map((file) => join(dir, file))
+      .filter(existsSync);
+    const hasSecrets =
+      this.sandbox.hasDecoys || files.some((file) => passwordsIn(readFileSync(file, 'utf8')).length > 0);
+    return { hash: hash('sha256', JSON.stringify(inputs)), hasSecrets };
+  }
+
   /** Gives the chart's version that build after its `+`, if there is one. Returns the chart's name and version. */
   versioned(build: string | undefined): { name: string; version: string } {
     const file = `${this.chart.folder}/Chart.yaml`;
@@ -168,6 +185,16 @@ export class Templater {
     const values = [...settings, ...reading.secrets];
     throw renderFailure({ program: 'helm', file, stderr: outcome.failure, scratch: dir, values, next });
   }
+}
+
+const versions = new WeakMap<Reading, Promise<string>>();
+
+/** Asked once for all the charts of a target. */
+function versionOf(helm: Helm, reading: Reading): Promise<string> {
+  const version =
+    versions.get(reading) ?? helm(['version']).then((outcome) => ('output' in outcome ? String(outcome.output) : ''));
+  versions.set(reading, version);
+  return version;
 }
 
 async function placeValues(sandbox: Sandbox, chart: PlacedChart, values: Values, folder: string): Promise<string[]> {
