@@ -2,7 +2,8 @@
 export function groupBy<T, K>(items: Iterable<T>, keysOf: (item: T) => K | K[]): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) {
-    for (const key of [keysOf(item)].flat() as K[]) {
+    const keys = keysOf(item);
+    for (const key of Array.isArray(keys) ? keys : [keys]) {
       const group = groups.get(key);
       if (group) group.push(item);
       else groups.set(key, [item]);

@@ -250,7 +250,11 @@ export const WEBHOOK_KINDS = [Kinds.ValidatingWebhooks, Kinds.MutatingWebhooks];
 
 /** Compares group and kind: an operator may have a `Service` or a `StatefulSet` of its own. */
 export function isKind(subject: KindRef, ...kinds: KindRef[]): boolean {
-  return kinds.some((kind) => kind.kind === subject.kind && groupKindOf(kind) === groupKindOf(subject));
+  return kinds.some(
+    (kind) =>
+      kind.kind === subject.kind &&
+      (kind.apiVersion === subject.apiVersion || groupKindOf(kind) === groupKindOf(subject)),
+  );
 }
 
 const BUILT_IN_GROUP =

@@ -133,11 +133,11 @@ export function ignoreMarkOf(object: KubeObject): string | undefined {
 }
 
 function marksAmong(marks: Record<string, RegExp>, { metadata }: KubeObject): string[] {
-  const says = (name: string, pattern: RegExp): boolean =>
-    [metadata.annotations?.[name], metadata.labels?.[name]].some(
-      (value) => value !== undefined && pattern.test(String(value).trim()),
-    );
-  return Object.entries(marks).flatMap(([name, pattern]) => (says(name, pattern) ? name : []));
+  const says = (name: string, value: string | undefined): boolean =>
+    value !== undefined && marks[name]?.test(String(value).trim()) === true;
+  return Object.keys(marks).filter(
+    (name) => says(name, metadata.annotations?.[name]) || says(name, metadata.labels?.[name]),
+  );
 }
 
 export function snapshotNameOf(claim: string, suffix: string): string {

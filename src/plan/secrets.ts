@@ -76,6 +76,10 @@ function annotationsThatCopySecrets(object: KubeObject): Path[] {
   return copying.map(([key]) => ['metadata', 'annotations', key]);
 }
 
+export function mayHaveSecrets(object: KubeObject, declared: Path[] = []): boolean {
+  return isKind(object, Kinds.Secret) || declared.length + markedPathsOf(object).length > 0;
+}
+
 /** The secret values of an object, those of a Secret both encoded and decoded. A setting such as `true` is none. */
 export function secretValuesOf(object: KubeObject, declared: Path[] = []): string[] {
   const values = [...declared, ...markedPathsOf(object)].flatMap((path) => leavesOf(valueAt(object, path)));

@@ -55,7 +55,8 @@ export function combine<Done extends MaybeGate = Gate>(...parts: Optional<Object
 }
 
 export function combineAll<Done extends MaybeGate = Gate>(parts: Optional<ObjectPlan<Done>>[]): ObjectPlan<Done> {
-  const plans = parts.filter((part) => !!part);
+  // Nearly all are empty, for an object that does not change.
+  const plans = parts.filter((part) => !!part).filter((part) => Object.values(part).some(Boolean));
   if (plans.length <= 1) return plans[0] ?? {};
   return {
     changes: plans.flatMap(({ changes }) => changes ?? []),

@@ -48,6 +48,9 @@ export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcome
 
 type Plans = Map<string, ObjectPlan<MaybeGate>>;
 
+/** Enough to keep every connection busy. With all at once, their unfinished work would outweigh the objects themselves. */
+const AT_ONCE = 128;
+
 /** Whether the server takes other objects can depend on these. */
 const FOUNDATIONS = [Kinds.Namespace, Kinds.Crd, Kinds.Quota, Kinds.LimitRange, Kinds.StorageClass];
 
@@ -141,7 +144,13 @@ async function planEach<T extends { key: string }>(
   subjects: T[],
   plan: (subject: T) => Promise<ObjectPlan<MaybeGate>>,
 ): Promise<Plans> {
-  return new Map(await Promise.all(subjects.map(async (subject) => [subject.key, await plan(subject)] as const)));
+  const plans: [string, ObjectPlan<MaybeGate>][] = [];
+  const waiting = subjects.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, subject] of waiting) plans[index] = [subject.key, await plan(subject)];
+  };
+  await Promise.all(Array.from({ length: Math.min(AT_ONCE, subjects.length) }, work));
+  return new Map(plans);
 }
 
 function planOne(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan<MaybeGate>> {

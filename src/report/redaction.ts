@@ -5,6 +5,7 @@ import { MASK } from '../plan/secrets.js';
 
 /** Anything shorter would be found all over ordinary text. */
 const SHORTEST = 4;
+const STARTS = 2 ** 20;
 const BASE64 = /[A-Za-z0-9+/]{8,}={0,2}/g;
 const URL_ENCODED = /(?<![\w.~*!'()+%-])[\w.~*!'()-]*[%+][\w.~*!'()+%-]*/g;
 
@@ -15,7 +16,9 @@ const URL_ENCODED = /(?<![\w.~*!'()+%-])[\w.~*!'()-]*[%+][\w.~*!'()+%-]*/g;
 export class Redactor {
   private readonly sources: (() => string[])[] = [];
   /** By their first characters, longest first: a target may have thousands of secrets, and as many messages. */
-  private readonly spellings = new Map<string, string[]>();
+  private readonly spellings = new Map<number, string[]>();
+  /** Nearly every place in a text starts no secret, and this says so sooner than the map. */
+  private readonly starts = new Uint8Array(STARTS);
 
   /** Most runs quote nothing, so the values are worked out only when something is to be redacted. */
   learn(values: () => string[]): void {
@@ -45,7 +48,9 @@ export class Redactor {
   private masked(text: string): string {
     let [redacted, shownFrom] = ['', 0];
     for (let at = 0; at + SHORTEST <= text.length; at++) {
-      const found = this.spellings.get(text.slice(at, at + SHORTEST))?.find((spelling) => standsAt(text, spelling, at));
+      const start = startAt(text, at);
+      if (!this.starts[start]) continue;
+      const found = this.spellings.get(start)?.find((spelling) => standsAt(text, spelling, at));
       if (!found) continue;
       // Values that overlap share one mask.
       if (at >= shownFrom) redacted += text.slice(shownFrom, at) + MASK;
@@ -56,8 +61,9 @@ export class Redactor {
 
   private index(values: string[]): void {
     for (const spelling of new Set(values.flatMap((value) => [value, ...passwordsIn(value)]).flatMap(spellingsOf))) {
-      const start = spelling.slice(0, SHORTEST);
-      if (start.length < SHORTEST) continue;
+      if (spelling.length < SHORTEST) continue;
+      const start = startAt(spelling, 0);
+      this.starts[start] = 1;
       const alike = this.spellings.get(start) ?? [];
       alike.push(spelling);
       this.spellings.set(start, alike);
@@ -68,6 +74,13 @@ export class Redactor {
   problem(problem: Problem): Problem {
     return { ...problem, message: this.text(problem.message) };
   }
+}
+
+/** A hash of the characters from that place on, as many as the shortest secret has. */
+function startAt(text: string, at: number): number {
+  let hash = 0;
+  for (let next = at; next < at + SHORTEST; next++) hash = (hash * 97 + text.charCodeAt(next)) & (STARTS - 1);
+  return hash;
 }
 
 /** A password that is an ordinary word counts only as a whole word, and not within a longer one or a pod's name. */

@@ -18,10 +18,17 @@ export function withCopiedSecrets(manifests: Manifest[]): Manifest[] {
   if (passwords.length === 0) return manifests;
   const redactor = new Redactor();
   redactor.learn(() => passwords);
+  // Most values are the same in many objects.
+  const verdicts = new Map<string, boolean>();
+  const hasPassword = (text: string): boolean => {
+    if (text.length < SHORTEST) return false;
+    if (!verdicts.has(text)) verdicts.set(text, redactor.text(text) !== text);
+    return verdicts.get(text) === true;
+  };
   return manifests.map((manifest) => {
     const { object, secretPaths = [], unstablePaths = [] } = manifest;
-    if (isKind(object, Kinds.Secret, Kinds.Crd)) return manifest;
-    const copies = pathsTo((text) => redactor.text(text) !== text, object as Json, []).filter(
+    if (isKind(object, Kinds.Secret, Kinds.Crd) || !hasText(object as Json, hasPassword)) return manifest;
+    const copies = pathsTo(hasPassword, object as Json, []).filter(
       (path) => ![...secretPaths, ...unstablePaths].some((known) => startsWith(path, known)),
     );
     return copies.length > 0
@@ -36,6 +43,12 @@ function passwordsOf({ data, stringData }: KubeObject): string[] {
     ...entriesOf(data).flatMap(([key, value]) => passwordsIn(Buffer.from(String(value), 'base64').toString(), key)),
     ...entriesOf(stringData).flatMap(([key, value]) => passwordsIn(String(value), key)),
   ];
+}
+
+/** Far quicker than finding out where. */
+function hasText(value: Json | undefined, matches: (text: string) => boolean): boolean {
+  if (typeof value === 'string') return matches(value);
+  return typeof value === 'object' && value !== null && Object.values(value).some((child) => hasText(child, matches));
 }
 
 /** An item with no name cannot be pointed at, so its whole list counts. */

@@ -33,11 +33,13 @@ export function encodeInventory(inventory: TargetState['inventory']): string {
 export function decodeInventory(ref: StateRef, text: string): TargetState['inventory'] {
   const { groups } = versioned<{ groups: Group[] }>(ref, 'inventory', parse(text), ['groups']);
   const inventory: TargetState['inventory'] = new Map();
-  for (const { rows, ...where } of groups) {
+  for (const { apiVersion, kind, namespace, rows } of groups) {
     for (const [name, uid, stamp, rest] of rows) {
-      const item: InventoryItem = { object: { ...where, name }, ...rest };
+      const object = namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
+      const item: InventoryItem = { object };
       if (uid) item.uid = uid;
       if (stamp) item.stamp = stamp;
+      Object.assign(item, rest);
       inventory.set(keyOf(item.object), item);
     }
   }

@@ -11,6 +11,7 @@ import { OWNER_LABEL } from '../kube/marks.js';
 import { groupKindOf, type KubeObject, keyOf, type ObjectRef } from '../kube/object.js';
 import { MAIN_CLUSTER } from '../plan/model.js';
 import { secretValuesOf } from '../plan/secrets.js';
+import type { TargetState } from '../plan/target-state.js';
 import { type ClusterReader, type DryRun, type DryRunResult, Unreadable } from '../planner/cluster-reader.js';
 import type { Redactor } from '../report/redaction.js';
 
@@ -20,17 +21,34 @@ export interface Reach {
   redactor: Redactor;
 }
 
+const selectorOf = (owner: string): string => `${OWNER_LABEL}=${owner}`;
+
+/** These can be read while the sources still are. After a failure they are read again with the rest, which reports it. */
+export function readInventoried(
+  cluster: Cluster,
+  owner: string,
+  { inventory }: TargetState,
+): Promise<Map<string, KubeObject>> {
+  const refs = [...inventory.values()].map(({ object }) => object);
+  return readObjects(cluster, refs, { labelSelector: selectorOf(owner) }).catch(() => new Map());
+}
+
 export async function openClusterReader(
   reach: Reach,
   owner: string,
   refs: ObjectRef[],
   home: string,
+  inventoried: ReadonlyMap<string, KubeObject> = new Map(),
 ): Promise<ClusterReader> {
   const { main, redactor } = reach;
   const namespaces = [...new Set([home, ...refs.flatMap(({ namespace }) => namespace ?? [])])];
   const found = await Promise.all(namespaces.map((name) => getIfAllowed(main, { ...Kinds.Namespace, name })));
   const missingNamespaces = new Set(namespaces.filter((_name, index) => found[index] === undefined));
-  const objects = await readObjects(main, refs, { labelSelector: `${OWNER_LABEL}=${owner}`, missingNamespaces });
+  const isRead = (ref: ObjectRef): boolean => inventoried.get(keyOf(ref))?.apiVersion === ref.apiVersion;
+  const unread = refs.filter((ref) => !isRead(ref));
+  // What the inventory does not list has no label of ours, unless the inventory was lost.
+  const labelSelector = unread.length > inventoried.size ? selectorOf(owner) : undefined;
+  const objects = new Map([...inventoried, ...(await readObjects(main, unread, { labelSelector, missingNamespaces }))]);
   const known = new Set(refs.map(keyOf));
   redactor.learn(() => [...objects.values()].flatMap((object) => secretValuesOf(object)));
 

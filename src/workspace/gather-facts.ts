@@ -4,7 +4,7 @@ import { byKey, reconcilerOf } from '../base/application.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { isCustom, isKind, Kinds } from '../kube/kinds.js';
-import { keyOf, refOf } from '../kube/object.js';
+import { type KubeObject, keyOf, refOf } from '../kube/object.js';
 import type { Finding } from '../plan/model.js';
 import { unmatchedEntries } from '../planner/desired/annotate.js';
 import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
@@ -16,7 +16,7 @@ import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
 import type { Config } from '../source/config.generated.js';
 import { problemsOf } from '../source/list-files.js';
 import type { SourceTree } from '../source/tree.js';
-import { openClusterReader } from './cluster-reader.js';
+import { openClusterReader, readInventoried } from './cluster-reader.js';
 import { hideFormerSecrets } from './former-secrets.js';
 import { type Loaded, type LoadOptions, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
@@ -37,7 +37,16 @@ export async function gatherFacts(
   target: SelectedTarget,
   options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'> & Pick<LoadOptions, 'recalls'>,
 ): Promise<GatheredFacts> {
-  const loaded = await loadTarget(workspace, tree, target, { recalls: options.recalls });
+  let inventoried: Promise<Map<string, KubeObject> | undefined> | undefined;
+  const loaded = await loadTarget(workspace, tree, target, {
+    recalls: options.recalls,
+    meanwhile({ cluster, identity, state }) {
+      inventoried = state().then(
+        (stored) => readInventoried(cluster, identity.owner, stored),
+        () => undefined,
+      );
+    },
+  });
   const { cluster, identity, catalog, desired, skippedHooks, emptySources } = loaded;
   const reconciler = reconcilerOf(target.sources);
   const [stored, former, deployed] = await Promise.all([
@@ -71,6 +80,7 @@ export async function gatherFacts(
       identity.owner,
       refs,
       identity.namespace,
+      await inventoried,
     ),
     rulesFor(config?.contents, mayMeetOperators),
   ]);

@@ -1,7 +1,7 @@
 // Reads a target's manifests, and resolves them against its cluster.
 
 import type { Application } from '../base/application.js';
-import { type Release, releaseKeyOf } from '../base/manifest.js';
+import { type Manifest, type Release, releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { apiVersionsOf } from '../kube/api-resources.js';
@@ -33,6 +33,8 @@ export interface LoadOptions {
   pinned?: Record<string, string>;
   /** Whether a kept render may stand in for the release of this key. Without it, none is recalled or kept. */
   recalls?(release: string): boolean;
+  /** Called once the cluster is reached, while the sources are being read. */
+  meanwhile?(reached: Pick<Loaded, 'cluster' | 'identity' | 'state'>): void;
 }
 
 /** Every fault of the files, and one of the connection, come in one error. */
@@ -40,7 +42,7 @@ export async function loadTarget(
   workspace: Workspace,
   tree: SourceTree,
   target: Target,
-  { pinned = {}, recalls }: LoadOptions = {},
+  { pinned = {}, recalls, meanwhile }: LoadOptions = {},
 ): Promise<Loaded> {
   const reaching = workspace.connect(target.context).then(async (cluster) => {
     const ref = { name: target.name, namespace: target.namespace ?? cluster.defaultNamespace };
@@ -48,6 +50,7 @@ export async function loadTarget(
     const state = (): Promise<TargetState> => (stored ??= readState(cluster, ref));
     return { cluster, identity: { ...ref, owner: ownerId(ref) }, state, discovery: await cluster.discover() };
   });
+  reaching.then(meanwhile).catch(() => {});
   const describeCluster = async (): Promise<RenderContext> => {
     const reached = await reaching.catch(() => undefined);
     if (!reached) return { namespace: target.namespace ?? 'default', apiVersions: [] };
@@ -95,7 +98,6 @@ export async function loadTarget(
   const resolved = resolveManifests(manifests, catalog, identity, target.annotate);
   const faults = [...errors, ...resolved.errors];
   if (faults.length > 0) throw new GateplanError(faults);
-  const ofReleases = manifests.filter(({ release }) => release);
   return {
     cluster,
     identity,
@@ -108,6 +110,10 @@ export async function loadTarget(
     applications,
     pins,
     state,
-    rendersToKeep: async () => (await import('../source/render/kept-renders.js')).rendersToKeep(ofReleases),
+    rendersToKeep: keeperOf(manifests.filter(({ release }) => release)),
   };
+}
+
+function keeperOf(ofReleases: Manifest[]): Loaded['rendersToKeep'] {
+  return async () => (await import('../source/render/kept-renders.js')).rendersToKeep(ofReleases);
 }

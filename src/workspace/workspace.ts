@@ -5,7 +5,7 @@ import { ApiError } from '../cluster/api-error.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { connect } from '../cluster/connect.js';
 import type { Plan, TargetPlan } from '../plan/model.js';
-import { secretValuesOf } from '../plan/secrets.js';
+import { mayHaveSecrets, secretValuesOf } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
 import { Redactor } from '../report/redaction.js';
 import type { Source } from '../source/config.js';
@@ -98,9 +98,17 @@ export class Workspace {
       paths: this.paths,
     };
     const contents = await readSources(reading, sources);
-    const secretsOf = ({ object, unstablePaths }: Manifest): string[] => secretValuesOf(object, unstablePaths);
-    this.redactor.learn(() => [...reading.secrets, ...contents.manifests.flatMap(secretsOf)]);
+    this.learnSecrets(
+      reading.secrets,
+      contents.manifests.filter(({ object, unstablePaths }) => mayHaveSecrets(object, unstablePaths)),
+    );
     return contents;
+  }
+
+  /** Apart from `read`, so that what it leaves for later holds on to no other manifest. */
+  private learnSecrets(values: Set<string>, manifests: Manifest[]): void {
+    const secretsOf = ({ object, unstablePaths }: Manifest): string[] => secretValuesOf(object, unstablePaths);
+    this.redactor.learn(() => [...values, ...manifests.flatMap(secretsOf)]);
   }
 
   async close(): Promise<void> {

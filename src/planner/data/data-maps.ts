@@ -44,14 +44,15 @@ export async function readDataMaps(facts: Facts): Promise<DataMaps> {
   ]);
   const outcomes = byKey([...facts.outcomes.values()].map(({ object }) => object));
   const takenOver = byKey(foreignUsersOf(facts).flatMap(({ current }) => current ?? []));
-  const { others, unreadClaims } = await readAround(facts, new Map([...ours, ...takenOver]), outcomes);
+  const present = takenOver.size > 0 ? new Map([...ours, ...takenOver]) : ours;
+  const { others, unreadClaims } = await readAround(facts, present, outcomes);
 
   const afterLosses = (losses: Loss[]): DataMap => {
     const gone = goneBy(losses);
     const without = (objects: Objects): Objects => new Map([...objects].filter(([key]) => !gone.has(key)));
     return drawMap(facts, new Map([...without(ours), ...outcomes]), without(others));
   };
-  const before = drawMap(facts, new Map([...ours, ...takenOver]), others, facts.moves.renamed);
+  const before = drawMap(facts, present, others, facts.moves.renamed);
   const afterDeletions = facts.changes.size > 0 ? afterLosses(deletions) : before;
   const edits = [
     ...lossesByEdit({ facts, before, after: afterDeletions, unreadClaims }),

@@ -55,10 +55,18 @@ export const BUILT_IN_IMAGE_RULES: ImageRule[] = [
   rule('etcd', 'etcd'),
 ];
 
+const patterns = new Map<string, RegExp>();
+
+/** Every rule is tried on every container. */
+function compiled(pattern: string): RegExp {
+  if (!patterns.has(pattern)) patterns.set(pattern, new RegExp(pattern));
+  return patterns.get(pattern) as RegExp;
+}
+
 export function versionOf({ image, env }: Pick<Container, 'image' | 'env'>, rules: ImageRule[]): Version | undefined {
   const { repository, tag } = splitImage(String(image));
   for (const { name, image: pattern, major, engine, variable } of rules) {
-    const match = new RegExp(pattern).exec(repository);
+    const match = compiled(pattern).exec(repository);
     if (!match) continue;
     const chosen = variable && itemsOf(env).find((one) => one.name === variable)?.value;
     const inName = [match.groups?.major, match.groups?.minor].filter(Boolean).join('.');

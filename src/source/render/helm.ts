@@ -13,7 +13,12 @@ import { slowHashOf } from './slow-hash.js';
 import { storedReleasesOf } from './stored-release.js';
 import { type ChartRequest, labelOf, Templater } from './templater.js';
 
-export function renderChart(reading: Reading, request: ChartRequest, around: RenderContext): Promise<ParsedManifests> {
+export function renderChart(
+  reading: Reading,
+  request: ChartRequest,
+  around: RenderContext,
+  helmVersion: Promise<string>,
+): Promise<ParsedManifests> {
   return inSandbox(reading, labelOf(request), async (sandbox) => {
     const templater = await Templater.open(sandbox, request, around);
     const release: Release = { name: request.release, namespace: request.namespace ?? around.namespace };
@@ -28,6 +33,7 @@ export function renderChart(reading: Reading, request: ChartRequest, around: Ren
         release.unanswered = await templater.questions();
       }
     }
+    release.given = cluster?.keptRenderOf && templater.given(await helmVersion, release.revision);
     const rendered = await renderOrRecall(templater, release, cluster);
     return { ...rendered, manifests: rendered.manifests.map((manifest) => ({ ...manifest, release })) };
   });
@@ -38,7 +44,6 @@ async function renderOrRecall(
   release: Release,
   cluster: ReadOnlyCluster | undefined,
 ): Promise<ParsedManifests> {
-  release.given = cluster?.keptRenderOf && (await templater.given(release.revision));
   const recalled = cluster && release.given && (await recall(release, cluster));
   if (recalled) {
     release.recalled = recalled.fingerprint;

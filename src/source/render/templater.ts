@@ -1,7 +1,7 @@
 // One chart with its values, in a sandbox, ready to be rendered as often as it takes.
 import { hash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Manifest, Release } from '../../base/manifest.js';
 import { type Json, leavesOf } from '../../kube/json.js';
@@ -11,7 +11,7 @@ import type { HelmSource } from '../config.generated.js';
 import { hashOfFolder } from '../downloads.js';
 import { missing } from '../list-files.js';
 import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';
-import type { Reading, RenderContext } from '../reading.js';
+import type { RenderContext } from '../reading.js';
 import type { SourceTree } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { documentsIn, valuesIn } from '../yaml/documents.js';
@@ -21,7 +21,7 @@ import { asYaml, type WithDecoy } from './decoys.js';
 import { differingPaths, withSecretPaths } from './differences.js';
 import { renderFailure } from './failure.js';
 import { callsLookup, Lookups, renderWithLookups } from './lookups.js';
-import { type ProgramResult, requireProgram, run } from './programs.js';
+import { findProgram, type ProgramResult, requireProgram, run } from './programs.js';
 import type { Sandbox } from './sandbox.js';
 import { decrypt, refuseSealed } from './sops.js';
 import { setRevision, type Traits, traitsOf } from './templates.js';
@@ -104,11 +104,16 @@ export class Templater {
   }
 
   /** All that decides its output. Undefined if the cluster or the clock has a say too. */
-  async given(revision = 1): Promise<Release['given']> {
+  given(helmVersion: string, revision = 1): Release['given'] {
     if (this.lookups || this.traits.readsTheClock) return undefined;
-    const { dir, reading } = this.sandbox;
-    const version = await versionOf(this.helm, reading);
-    const inputs = [version, hashOfFolder(dir), labelOf(this.request), revision, this.args(revision > 1).toSorted()];
+    const { dir } = this.sandbox;
+    const inputs = [
+      helmVersion,
+      hashOfFolder(dir),
+      labelOf(this.request),
+      revision,
+      this.args(revision > 1).toSorted(),
+    ];
     const files = [...this.valueFiles, `${this.chart.folder}/values.yaml`]
       .map((file) => join(dir, file))
       .filter(existsSync);
@@ -187,14 +192,10 @@ export class Templater {
   }
 }
 
-const versions = new WeakMap<Reading, Promise<string>>();
-
-/** Asked once for all the charts of a target. */
-function versionOf(helm: Helm, reading: Reading): Promise<string> {
-  const version =
-    versions.get(reading) ?? helm(['version']).then((outcome) => ('output' in outcome ? String(outcome.output) : ''));
-  versions.set(reading, version);
-  return version;
+export async function helmVersion(env: NodeJS.ProcessEnv): Promise<string> {
+  const program = findProgram('helm', env);
+  const outcome = program && (await run(program, ['version'], dirname(program), env));
+  return outcome && 'output' in outcome ? String(outcome.output) : '';
 }
 
 async function placeValues(sandbox: Sandbox, chart: PlacedChart, values: Values, folder: string): Promise<string[]> {
