@@ -28,6 +28,10 @@ const CRDS = KINDS.map((type) => {
 });
 
 const requestOf = ({ metadata }: KubeObject): string | undefined => metadata.annotations?.[REQUESTED_AT];
+/** Otherwise the run only corrects drift. Flux does that once an interval, so to show each would be to flicker as it never does. */
+const isAsked = (object: KubeObject): boolean =>
+  requestOf(object) !== object.status?.lastHandledReconcileAt ||
+  object.status?.conditions?.at(-1).observedGeneration !== object.metadata.generation;
 const typeOf = ({ kind, apiVersion }: KubeObject): string => `${kind}.${apiVersion}`;
 
 /** `s.env` must have helm on its PATH. */
@@ -114,7 +118,8 @@ class StandIn {
   private async kustomize(kustomization: KubeObject, revision: string): Promise<object> {
     const { api } = this.s;
     const { path, targetNamespace, images = [], force } = kustomization.spec;
-    await this.report(kustomization, 'Unknown', 'Progressing');
+    const isNews = kustomization.status?.lastAttemptedRevision !== revision || isAsked(kustomization);
+    if (isNews) await this.report(kustomization, 'Unknown', 'Progressing');
     const folder = this.folderOf(revision, path);
     const withImages = (text: string): string =>
       images.reduce(
@@ -183,7 +188,7 @@ class StandIn {
     if (inSync && !spec.driftDetection) return inSync;
     if (isSame && hasCondition(release, 'Stalled') && status.observedGeneration === observedGeneration) return;
 
-    await this.report(release, 'Unknown', 'Progressing');
+    if (!inSync || isAsked(release)) await this.report(release, 'Unknown', 'Progressing');
     const args = ['template', name, this.folderOf(revision, spec.chart.spec.chart), '-n', namespace, '-f', '-'];
     const manifest = await outputOf('helm', args, { env, input: config });
     const annotations = { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace };
