@@ -1,4 +1,5 @@
 // A CRD's diff is mostly descriptions. What matters is which versions and fields come and go.
+import { distinct } from '../base/grouping.js';
 import { listOf } from '../base/wording.js';
 import { schemaOf } from '../kube/crd-fields.js';
 import { isJsonObject, type Json } from '../kube/json.js';
@@ -23,7 +24,7 @@ export function schemaLines({ before, after }: Sides, fields: FieldChange[]): Di
     typeof key === 'object' && within ? String(key.name) : [],
   );
   const [old, now] = [before, after].map((crd) => [...versionsOf(crd), ...edited]) as [string[], string[]];
-  const lines = [...new Set([...old, ...now])].flatMap((version): DiffLine[] => {
+  const lines = distinct([...old, ...now]).flatMap((version): DiffLine[] => {
     if (!now.includes(version)) return [{ type: 'removed', text: `version ${version}` }];
     if (!old.includes(version)) return [{ type: 'added', text: `version ${version}` }];
     const [had, has] = [before, after].map((crd) => fieldsOf(crd && schemaOf(crd, version), '')) as [Fields, Fields];

@@ -1,5 +1,5 @@
 // What a reviewer looks for first, in any format.
-import { groupBy } from '../../base/grouping.js';
+import { distinct, groupBy } from '../../base/grouping.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import type { Change, TargetPlan } from '../../plan/model.js';
 import { nameObjects } from '../names.js';
@@ -30,7 +30,7 @@ export function highlightsOf(target: TargetPlan, full: boolean): Highlight[] {
     Exposed: exposureIn,
   };
   return Object.entries(topics).flatMap(([label, read]) => {
-    const rows = [...groupBy(all, ([, sides]) => [...new Set(read(sides))])].map(([message, group]) => ({
+    const rows = [...groupBy(all, ([, sides]) => distinct(read(sides)))].map(([message, group]) => ({
       label,
       objects: nameObjects(
         group.map(([change]) => change),

@@ -1,3 +1,4 @@
+import { distinct } from '../../base/grouping.js';
 import type { TargetPlan } from '../../plan/model.js';
 import { groupedChanges, leavesLinesOut } from '../change-groups.js';
 import { type ShownChange, shownChanges } from '../changes.js';
@@ -14,7 +15,7 @@ export function changesSections(target: TargetPlan): { brief?: Markup; whole?: M
   const [grouped, changes] = [groupedChanges(target), shownChanges(target)];
   const isFolded = leavesLinesOut(grouped, changes);
   const summary = grouped.map((shown) => changeRow(shown, 'group', grouped.length <= MOST_UNFOLDED));
-  const actions = [...new Set(changes.map(({ action }) => action))].sort();
+  const actions = distinct(changes.map(({ action }) => action)).sort();
   const whole = html`<div class="changes"><h3>Changes</h3><form role="search" hidden>
 <input name="search" type="search" aria-label="Search the changes" placeholder="Search names, files and diffs ( / )">
 <select name="action" aria-label="Kind of change"><option value="">Every change</option>${actions.map((action) => html`<option>${action}</option>`)}</select>
