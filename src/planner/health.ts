@@ -22,7 +22,9 @@ import type { Facts } from './facts.js';
 import { judgeNow } from './objects/observe.js';
 import { readinessGate } from './objects/readiness.js';
 import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
+import { warnOfPause } from './policies/holds.js';
 import { isFinished } from './procedure/receipts.js';
+import { isApplication } from './reconcilers/reconciled.js';
 
 export interface HealthProblem extends Problem {
   suspects?: Suspect[];
@@ -131,9 +133,14 @@ export async function examineDeployed(input: PlannerInput): Promise<Health> {
       ? [{ code: 'not-ready', message: 'Its last run failed.', object }]
       : [];
   });
+  // Without its sources, a plan cannot tell that the target is a reconciler's.
+  const paused = [...input.state.holds.values()]
+    .filter(({ object }) => isApplication(object) && input.reader.live(refOf(object)))
+    .flatMap(({ object, since }) => warnOfPause({ ref: refOf(object) }, since).findings ?? [])
+    .map(({ code, message, next, object }) => ({ code, message, next, object }));
   const withoutOrigins = <T extends Problem>(all: T[]): T[] =>
     all.filter(({ code }) => code !== 'drift' && code !== 'hand-edit').map((one) => ({ ...one, origin: undefined }));
-  return { problems: [...withoutOrigins(problems), ...ofUnseen], remarks: withoutOrigins(remarks) };
+  return { problems: [...withoutOrigins(problems), ...paused, ...ofUnseen], remarks: withoutOrigins(remarks) };
 }
 
 /** Its pods may run, and still never start again. What git has is reported as missing by itself. */

@@ -1,6 +1,7 @@
 // What gateplan does beside Flux. The real controllers and their stand-in are given the same tests.
 import { expect } from 'vitest';
 import { KUSTOMIZATION } from '../lab/operators/flux.js';
+import { configMap } from '../lab/manifests.js';
 import type { PodRecorder } from '../lab/pod-recorder.js';
 import { sampled } from '../lab/sample.js';
 import type { Scenario, test as testOnLab } from '../lab/scenario.js';
@@ -131,6 +132,11 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
       expect([await s.git(['rev-parse', DEPLOYED]), await outcome(s, way)]).toEqual([deployed, 'suspended']);
 
       expect(exited(3, await s.run(['remove', '--target', 'app', '--yes']))).toContain('[held-removed]');
+      await s.commit({ 'own/settings.yaml': configMap('settings') });
+      const part = ['-f', 'own', '--name', 'app', '-n', s.namespace, '--only', 'ConfigMap/settings'];
+      expect(exited(3, await s.run(['plan', ...part]))).toContain('[held-removed]');
+      const status = await s.run(['status', '--name', 'app', '-n', s.namespace], { cwd: s.home });
+      expect(exited(5, status)).toMatch(new RegExp(`\\[held] \\S+/${way}/db\\n.*kept it paused`));
 
       const commit = await s.commit(shop(s, way));
       exited(3, await s.apply());

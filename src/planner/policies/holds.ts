@@ -2,12 +2,12 @@ import type { Workload } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
 import type { Facts } from '../facts.js';
-import { block, combineAll, type Remarks, warn } from '../object-plan.js';
+import { block, combineAll, type Remarks, type Subject, warn } from '../object-plan.js';
 import { isApplication } from '../reconcilers/reconciled.js';
 
-export function warnOfHolds({ desired, state, reader, reconciled, scope }: Facts): Remarks {
+export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Remarks {
   const warnings = [...state.holds].map(([key, { since, object }]) => {
-    if (isApplication(object) && !reconciled && scope !== 'part' && reader.live(refOf(object))) {
+    if (isApplication(object) && !reconciled && reader.live(refOf(object))) {
       const message = 'An apply that did not finish has paused it, and nothing would be left to hand it back.';
       return block(
         'held-removed',
@@ -16,15 +16,7 @@ export function warnOfHolds({ desired, state, reader, reconciled, scope }: Facts
         "First finish that apply, with the target's sources as they were.",
       );
     }
-    if (isApplication(object)) {
-      const message = `An apply that did not finish has kept it paused since ${since}. It deploys nothing until an apply finishes.`;
-      return warn(
-        'held',
-        desired.get(key) ?? { ref: refOf(object) },
-        message,
-        'Apply again. Do not resume it by hand: it may put an old version on new data.',
-      );
-    }
+    if (isApplication(object)) return warnOfPause(desired.get(key) ?? { ref: refOf(object) }, since);
     const live: Workload | undefined = reader.live(refOf(object));
     const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
     const how = isRolling
@@ -34,4 +26,10 @@ export function warnOfHolds({ desired, state, reader, reconciled, scope }: Facts
     return desired.has(key) && warn('held', desired.get(key), message);
   });
   return combineAll(warnings);
+}
+
+export function warnOfPause(application: Subject, since: string): Remarks {
+  const message = `An apply that did not finish has kept it paused since ${since}. It deploys nothing until an apply finishes.`;
+  const next = 'Apply again. Do not resume it by hand: it may put an old version on new data.';
+  return warn('held', application, message, next);
 }
