@@ -1,6 +1,5 @@
 // What a repository names and does not hold: charts, remote bases and other repositories.
-import { createHash } from 'node:crypto';
-import { mkdtempSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { ExitCode, GateplanError, type Problem } from '../base/problem.js';
 import { makeScratch, type Scratch } from './scratch.js';
@@ -53,14 +52,4 @@ export function pin(pins: Map<string, string>, name: string, fetched: string): v
 /** As a plan has them. */
 export function pinsOf(pins: Map<string, string>): Record<string, string> | undefined {
   return pins.size > 0 ? Object.fromEntries([...pins].sort()) : undefined;
-}
-
-/** Of the names and contents of its files. */
-export function hashOfFolder(dir: string): string {
-  const hash = createHash('sha256');
-  for (const name of readdirSync(dir, { recursive: true, encoding: 'utf8' }).sort()) {
-    const content = statSync(join(dir, name)).isFile() && readFileSync(join(dir, name));
-    if (content) hash.update(`${name.replaceAll('\\', '/')} ${content.length}\n`).update(content);
-  }
-  return `sha256:${hash.digest('hex')}`;
 }

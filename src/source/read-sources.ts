@@ -51,12 +51,11 @@ export async function readSources(reading: Reading, sources: Source[]): Promise<
 
 /** A chart sees the kinds that this plan brings too. Otherwise the next plan would render it differently. */
 async function readCharts(reading: Reading, charts: HelmSource[], plain: Manifest[]): Promise<ParsedManifests[]> {
-  const [{ renderChart }, { helmVersion, isInCrdsFolder }] = await Promise.all([
+  const [{ releaseRenderer }, { isInCrdsFolder }] = await Promise.all([
     import('./render/helm.js'),
     import('./render/templater.js'),
   ]);
-  // Helm is slow to start, so it is asked while the charts are being copied.
-  const version = helmVersion(reading.env);
+  const render = releaseRenderer(reading);
   const around = await reading.renderContext();
   const known = new Set(around.apiVersions);
   const learn = (manifests: Manifest[]): boolean => {
@@ -68,7 +67,7 @@ async function readCharts(reading: Reading, charts: HelmSource[], plain: Manifes
   const renderAll = (): Promise<ParsedManifests[]> =>
     Promise.all(
       charts
-        .map(async (chart) => renderChart(reading, chart, { ...around, apiVersions: [...known] }, version))
+        .map(async (chart) => render(chart, { ...around, apiVersions: [...known] }))
         .map((rendering) => rendering.catch(faultsOf)),
     );
 

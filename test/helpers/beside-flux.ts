@@ -1,7 +1,7 @@
 // What gateplan does beside Flux. The real controllers and their stand-in are given the same tests.
 import { expect } from 'vitest';
-import { KUSTOMIZATION } from '../lab/operators/flux.js';
 import { configMap } from '../lab/manifests.js';
+import { KUSTOMIZATION } from '../lab/operators/flux.js';
 import type { PodRecorder } from '../lab/pod-recorder.js';
 import { sampled } from '../lab/sample.js';
 import type { Scenario, test as testOnLab } from '../lab/scenario.js';

@@ -1,4 +1,5 @@
 // A chart as Argo CD renders it: always as an install, and with no lookup.
+
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Manifest } from '../../base/manifest.js';
@@ -7,9 +8,10 @@ import type { Json } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
 import { filesUnder, missing } from '../list-files.js';
 import { type ParsedManifests, withPlaces } from '../parse-manifests.js';
+import { labelOf } from '../render/chart.js';
 import { decoyOf } from '../render/decoys.js';
 import { inSandbox } from '../render/sandbox.js';
-import { type ChartRequest, labelOf, Templater, type Values } from '../render/templater.js';
+import { type ChartRequest, Templater, type Values } from '../render/templater.js';
 import type { SourceTree } from '../tree.js';
 import { valuesIn } from '../yaml/documents.js';
 import { withSetting } from './release-values.js';

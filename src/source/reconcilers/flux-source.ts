@@ -6,7 +6,8 @@ import { FLUX_SYSTEM, Flux, type FluxSource, type SourceReference, sourceRefOf }
 import { itemsOf } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import { diskFolder } from '../disk.js';
-import { hashOfFolder, pin } from '../downloads.js';
+import { pin } from '../downloads.js';
+import { hashOfFiles, readFolder } from '../files.js';
 import { EMPTY_FOLDER, withGraft } from '../graft.js';
 import { filesUnder } from '../list-files.js';
 import { renderFailure } from '../render/failure.js';
@@ -115,7 +116,7 @@ async function pulled(scope: Scope, source: FluxSource): Promise<SourceTree> {
       next,
     });
   });
-  pin(pins, address, hashOfFolder(dir));
+  pin(pins, address, hashOfFiles(readFolder(dir)));
   return { ...createTree(dir, undefined, diskFolder(dir)), placeOf: (path) => `${address}/${path}` };
 }
 

@@ -1,13 +1,15 @@
 // What helm-controller installs for a HelmRelease.
+
 import { type Manifest, releaseKeyOf } from '../../base/manifest.js';
 import { type HelmRelease, ownerLabelsOf, releaseOf, withMetadata } from '../../kube/flux.js';
 import { hookOf } from '../../kube/hooks.js';
 import { jsonEqual } from '../../kube/json.js';
 import { refOf } from '../../kube/object.js';
 import { withPlaces } from '../parse-manifests.js';
+import { labelOf } from '../render/chart.js';
 import { inSandbox } from '../render/sandbox.js';
 import { storedReleasesOf } from '../render/stored-release.js';
-import { isInCrdsFolder, labelOf, Templater } from '../render/templater.js';
+import { isInCrdsFolder, Templater } from '../render/templater.js';
 import { postRendered } from './post-render.js';
 import { chartOf } from './release-chart.js';
 import { valuesOf } from './release-values.js';

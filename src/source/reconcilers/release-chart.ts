@@ -4,7 +4,7 @@ import { covers } from '../../kube/field-diff.js';
 import { type ChartSpec, type FluxSource, type HelmRelease, helmChartOf, sourceRefOf } from '../../kube/flux.js';
 import { itemsOf } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
-import type { PlacedChart } from '../render/chart.js';
+import type { Chart } from '../render/chart.js';
 import type { ChartRequest } from '../render/templater.js';
 import { type Artifact, artifactOf } from './flux-source.js';
 import { required, type Scope } from './scope.js';
@@ -12,7 +12,7 @@ import { required, type Scope } from './scope.js';
 export interface ReleaseChart extends Partial<Artifact> {
   request: Pick<ChartRequest, 'chart' | 'repo' | 'version' | 'plainHttp' | 'values'>;
   /** What follows the `+` of its version, which many charts put in a label. */
-  buildOf(chart: PlacedChart): string | undefined;
+  buildOf(chart: Chart): string | undefined;
 }
 
 export async function chartOf(scope: Scope, release: HelmRelease): Promise<ReleaseChart> {

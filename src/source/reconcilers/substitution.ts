@@ -85,7 +85,7 @@ async function substituted(
   text: string,
   substitute: Variables,
 ): Promise<string> {
-  const { dir, reading } = sandbox;
+  const { reading } = sandbox;
   const { name, namespace } = metadata;
   const file = `${Flux.Kustomization.kind}/${name}`;
   const spec = {
@@ -104,7 +104,7 @@ async function substituted(
     '--kustomization-file=.flux/settings.yaml',
   ];
   const program = requireProgram('flux', reading.env, file);
-  const output = await runConfined(dir, program, ['build', 'kustomization', ...flags, '--', name], {
+  const output = await runConfined(sandbox.onDisk(), program, ['build', 'kustomization', ...flags, '--', name], {
     program: 'flux',
     file,
     values: () => Object.values(substitute),

@@ -1,48 +1,60 @@
-// Puts a chart in the sandbox, with its dependencies, each at a pinned version.
+// Gathers a chart with its dependencies, each at a pinned version.
 
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type JsonObject } from '../../kube/json.js';
 import type { HelmSource } from '../config.generated.js';
-import { hashOfFolder, pin, withoutLogin } from '../downloads.js';
+import { pin, withoutLogin } from '../downloads.js';
+import { type Files, hashOfFiles, readFolder } from '../files.js';
 import { missing } from '../list-files.js';
+import type { Reading } from '../reading.js';
 import { decodeText } from '../yaml/decode.js';
 import { readSingleDocument } from '../yaml/documents.js';
 import { renderFailure } from './failure.js';
-import type { ProgramResult } from './programs.js';
-import type { Sandbox } from './sandbox.js';
+import { type Helm, helmIn } from './helm-program.js';
+import { inSandbox, type Sandbox } from './sandbox.js';
+import { type Traits, traitsOf } from './templates.js';
 
-export type Helm = (args: string[], env?: NodeJS.ProcessEnv) => Promise<ProgramResult>;
+export type ChartSource = Pick<HelmSource, 'chart' | 'repo' | 'version' | 'plainHttp'>;
 
 interface Work {
   sandbox: Sandbox;
   helm: Helm;
-  source: Pick<HelmSource, 'chart' | 'repo' | 'version' | 'plainHttp'>;
+  source: ChartSource;
 }
 
-export interface PlacedChart {
-  /** In the sandbox. */
-  folder: string;
+export interface Chart {
+  /** All are in CHART_FOLDER. */
+  files: Files;
+  traits: Traits;
   version: string;
   /** For a chart from an OCI registry: that of its manifest. */
   digest?: string;
 }
 
 export const EXACT_VERSION = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
-const FOLDER = 'chart';
+export const CHART_FOLDER = 'chart';
 
-export async function placeChart(work: Work): Promise<PlacedChart> {
-  const { chart, repo, version } = work.source;
-  const place = join(work.sandbox.dir, FOLDER);
-  if (version === undefined) {
-    await copyChart(work, chart, FOLDER, []);
-    return { folder: FOLDER, version: versionOfChart(place, chart) };
-  }
-  const { dir, ...pulled } = await pull(work, { name: chart, repository: repo, version }, chart, 'unpacked');
-  cpSync(dir, place, { recursive: true });
-  return { folder: FOLDER, ...pulled };
+export function labelOf({ chart, version }: ChartSource): string {
+  return version ? `${chart}@${version}` : chart;
+}
+
+export function gatherChart(reading: Reading, source: ChartSource): Promise<Chart> {
+  const { chart, repo, version } = source;
+  return inSandbox(reading, labelOf(source), async (sandbox) => {
+    const work = { sandbox, helm: helmIn(sandbox, labelOf(source)), source };
+    const pulled =
+      version === undefined
+        ? undefined
+        : await pull(work, { name: chart, repository: repo, version }, chart, 'unpacked');
+    if (pulled) sandbox.writeAll(pulled.files, CHART_FOLDER);
+    else await copyChart(work, chart, CHART_FOLDER, []);
+    const { files } = sandbox;
+    const own = pulled?.version ?? versionIn(files.get(`${CHART_FOLDER}/Chart.yaml`), chart);
+    return { files, traits: traitsOf(files), version: own, digest: pulled?.digest };
+  });
 }
 
 async function copyChart(work: Work, path: string, to: string, parents: string[]): Promise<void> {
@@ -63,14 +75,13 @@ async function copyChart(work: Work, path: string, to: string, parents: string[]
   const rules = await tree.find(posix.join(path, '.helmignore'));
   const ignored = ignore().add(rules?.type === 'file' ? String(await rules.read()) : '');
   await sandbox.copyFolder(folder, to, (copy) => isLeftOut(posix.relative(to, copy), ignored));
-  refuseOutsideSchemas(join(sandbox.dir, to), path);
+  const copied = filesUnder(to, sandbox.files);
+  refuseOutsideSchemas(copied, path);
 
   const listIn = (...names: string[]): JsonObject[] =>
-    names.flatMap((name) => dependenciesIn(join(sandbox.dir, to, name), posix.join(path, name)));
+    names.flatMap((name) => dependenciesIn(copied.get(name), posix.join(path, name)));
   const locked = listIn('Chart.lock', 'requirements.lock');
-  const subcharts = join(sandbox.dir, to, 'charts');
-  mkdirSync(subcharts, { recursive: true });
-  const vendored = readdirSync(subcharts);
+  const vendored = [...filesUnder('charts', copied).keys()].map((one) => one.replace(/\/.*/s, ''));
   const dependencies = listIn('Chart.yaml', 'requirements.yaml');
   for (const dependency of dependencies) {
     const [name, repository, asked] = ['name', 'repository', 'version'].map((key) => String(dependency[key] ?? ''));
@@ -96,7 +107,7 @@ async function copyChart(work: Work, path: string, to: string, parents: string[]
       throw fault(file, `The dependency ${name} is not pinned, so one commit could render in two ways.`, next);
     }
     const pulled = await pull(work, { name, repository, version }, file, 'archive');
-    cpSync(pulled.dir, subcharts, { recursive: true });
+    sandbox.writeAll(pulled.files, `${to}/charts`);
   }
   if (locked.length > 0) await refuseStaleLock(work, to, file);
 }
@@ -114,29 +125,32 @@ async function refuseStaleLock({ helm }: Work, chart: string, file: string): Pro
   if (name) throw fault(file, `The dependency ${name} is locked at a version that this file does not allow.`, next);
 }
 
-export function chartFileAt(place: string, file: string): JsonObject {
-  const value = existsSync(place) ? readSingleDocument(decodeText(readFileSync(place), file), file)?.value : undefined;
+function filesUnder(folder: string, files: Files): Files {
+  const inside = [...files].filter(([path]) => path.startsWith(`${folder}/`));
+  return new Map(inside.map(([path, content]) => [path.slice(folder.length + 1), content]));
+}
+
+export function readChartFile(content: Buffer | undefined, file: string): JsonObject {
+  const value = content && readSingleDocument(decodeText(content, file), file)?.value;
   return isJsonObject(value) ? value : {};
 }
 
-function dependenciesIn(place: string, file: string): JsonObject[] {
-  const { dependencies } = chartFileAt(place, file);
+function dependenciesIn(content: Buffer | undefined, file: string): JsonObject[] {
+  const { dependencies } = readChartFile(content, file);
   return Array.isArray(dependencies) ? dependencies.filter(isJsonObject) : [];
 }
 
 /** Helm follows a schema's references, also to files of this machine. */
-function refuseOutsideSchemas(chart: string, path: string): void {
-  const files = readdirSync(chart, { recursive: true, encoding: 'utf8' }).filter((name) =>
-    name.endsWith('values.schema.json'),
-  );
-  for (const name of files) {
+function refuseOutsideSchemas(chart: Files, path: string): void {
+  for (const [name, content] of chart) {
+    if (!name.endsWith('values.schema.json')) continue;
     const refuse = (key: string, value: unknown): unknown => {
       if (key !== '$ref' || typeof value !== 'string' || /^(#|https?:)/.test(value)) return value;
       const next = 'Put that part in the schema itself, under "definitions".';
       throw fault(posix.join(path, name), 'The schema refers to another file.', next, 'outside-repository');
     };
     try {
-      JSON.parse(readFileSync(join(chart, name), 'utf8'), refuse);
+      JSON.parse(String(content), refuse);
     } catch (error) {
       // Helm itself says what is wrong with its syntax.
       if (error instanceof GateplanError) throw error;
@@ -149,7 +163,7 @@ async function pull(
   { name, repository = '', version: asked }: { name: string; repository?: string; version: string },
   file: string,
   form: 'archive' | 'unpacked',
-): Promise<Omit<PlacedChart, 'folder'> & { dir: string }> {
+): Promise<Omit<Chart, 'traits'>> {
   const { downloads, pins } = sandbox.reading;
   const isHttp = /^https?:\/\//.test(repository);
   // Any other repository is an OCI registry, or a name from "helm repo add".
@@ -167,19 +181,27 @@ async function pull(
     if ('failure' in outcome) {
       const next = `Check the name, version and repository of ${name}. A private one needs "helm registry login" or "helm repo add".`;
       const values = /\/\/([^/]+)@/.exec(repository)?.slice(1) ?? [];
-      throw renderFailure({ program: 'helm pull', file, stderr: outcome.failure, scratch: sandbox.dir, values, next });
+      throw renderFailure({
+        program: 'helm pull',
+        file,
+        stderr: outcome.failure,
+        scratch: sandbox.onDisk(),
+        values,
+        next,
+      });
     }
     const dir = join(into, readdirSync(into).find((one) => existsSync(join(into, one, 'Chart.yaml'))) ?? '');
     const digest = /^Digest: (sha256:\w+)/m.exec(`${outcome.output}\n${outcome.stderr}`)?.[1];
     const got = form === 'archive' ? readdirSync(into)[0]?.slice(name.length + 1, -'.tgz'.length) : undefined;
-    return { dir, digest, version: got ?? versionOfChart(dir, name), hash: hashOfFolder(dir) };
+    const files = readFolder(dir);
+    return { files, digest, version: got ?? versionIn(files.get('Chart.yaml'), name), hash: hashOfFiles(files) };
   });
   pin(pins, pinName, `${pulled.version} ${hash}`);
   return pulled;
 }
 
-function versionOfChart(dir: string, path: string): string {
-  return String(chartFileAt(join(dir, 'Chart.yaml'), posix.join(path, 'Chart.yaml')).version);
+function versionIn(chartFile: Buffer | undefined, path: string): string {
+  return String(readChartFile(chartFile, posix.join(path, 'Chart.yaml')).version);
 }
 
 function fault(file: string, message: string, next: string, code = 'invalid-chart'): GateplanError {

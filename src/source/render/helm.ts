@@ -4,28 +4,64 @@ import { type Release, releaseKeyOf } from '../../base/manifest.js';
 import { hookOf } from '../../kube/hooks.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
-import { hashOfFolder } from '../downloads.js';
+import { passwordsIn } from '../../plan/secret-parts.js';
+import { hashOfFiles } from '../files.js';
 import type { ParsedManifests } from '../parse-manifests.js';
 import type { Reading, ReadOnlyCluster, RenderContext } from '../reading.js';
+import { type Chart, gatherChart, labelOf } from './chart.js';
+import { helmVersion } from './helm-program.js';
 import { recall } from './kept-renders.js';
 import { inSandbox } from './sandbox.js';
 import { slowHashOf } from './slow-hash.js';
 import { storedReleasesOf } from './stored-release.js';
-import { type ChartRequest, labelOf, Templater } from './templater.js';
+import { type ChartRequest, Templater } from './templater.js';
 
-export function renderChart(
+/** What the releases of one chart have in common. */
+interface Shared {
+  chart: Promise<Chart>;
+  /** Of Helm and the chart. Absent where no render is recalled or kept. */
+  fingerprint?: Promise<string>;
+}
+
+type RenderRelease = (request: ChartRequest, around: RenderContext) => Promise<ParsedManifests>;
+
+/** It gathers each chart once, however many releases it has. */
+export function releaseRenderer(reading: Reading): RenderRelease {
+  const charts = new Map<string, Shared>();
+  let version: Promise<string> | undefined;
+  const share = (request: ChartRequest, { cluster }: RenderContext): Shared => {
+    const chart = gatherChart(reading, request);
+    if (!cluster?.keptRenderOf) return { chart };
+    version ??= helmVersion(reading.env);
+    const parts = [version, labelOf(request), chart.then((one) => fingerprintOf(one, labelOf(request)), String)];
+    return { chart, fingerprint: Promise.all(parts).then((all) => all.join(' ')) };
+  };
+  return (request, around) => {
+    const key = JSON.stringify([request.chart, request.repo, request.version, request.plainHttp]);
+    const shared = charts.get(key) ?? share(request, around);
+    charts.set(key, shared);
+    return renderRelease(reading, request, around, shared);
+  };
+}
+
+function fingerprintOf({ files }: Chart, salt: string): Promise<string> | string {
+  const hasPasswords = [...files].some(([path, text]) => path.endsWith('/values.yaml') && passwordsIn(String(text))[0]);
+  return hasPasswords ? slowHashOf(hashOfFiles(files), salt) : hashOfFiles(files);
+}
+
+function renderRelease(
   reading: Reading,
   request: ChartRequest,
   around: RenderContext,
-  helmVersion: Promise<string>,
+  { chart, fingerprint }: Shared,
 ): Promise<ParsedManifests> {
   return inSandbox(reading, labelOf(request), async (sandbox) => {
-    const templater = await Templater.open(sandbox, request, around);
+    const templater = await Templater.open(sandbox, request, around, chart);
     const release: Release = { name: request.release, namespace: request.namespace ?? around.namespace };
     const { cluster } = around;
     if (cluster && (templater.traits.looksUp || templater.traits.readsItsRelease)) {
       const key = releaseKeyOf(release);
-      release.inputs = await slowHashOf(hashOfFolder(sandbox.dir), key);
+      release.inputs = await slowHashOf(hashOfFiles(sandbox.files), key);
       if (request.lookup) {
         release.revision = Number(reading.pins.get(key) ?? (await revisionOf(release, templater, cluster)));
         reading.pins.set(key, String(release.revision));
@@ -33,7 +69,7 @@ export function renderChart(
         release.unanswered = await templater.questions();
       }
     }
-    release.given = cluster?.keptRenderOf && templater.given(await helmVersion, release.revision);
+    release.given = fingerprint && templater.given(await fingerprint, release.revision);
     const rendered = await renderOrRecall(templater, release, cluster);
     return { ...rendered, manifests: rendered.manifests.map((manifest) => ({ ...manifest, release })) };
   });

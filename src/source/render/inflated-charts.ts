@@ -1,13 +1,14 @@
 // A kustomization's `helmCharts`. gateplan runs Helm itself, as for any other chart, and gives kustomize the output.
+
 import { posix } from 'node:path';
 import { GateplanError } from '../../base/problem.js';
 import type { Json, JsonObject } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
 import { valueAt } from '../../kube/path.js';
-import { EXACT_VERSION } from './chart.js';
+import { EXACT_VERSION, labelOf } from './chart.js';
 import { asYaml, withDecoys } from './decoys.js';
 import { inSandbox, type Sandbox } from './sandbox.js';
-import { type ChartRequest, labelOf, Templater, type Values } from './templater.js';
+import { type ChartRequest, Templater, type Values } from './templater.js';
 
 interface HelmChart {
   name?: string;

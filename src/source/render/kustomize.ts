@@ -87,11 +87,11 @@ type Kustomize = (sandbox: Sandbox, folder: string, mayReachOut: boolean, sensit
 export function kustomizeFor({ env }: Reading, file: string): Kustomize {
   const kubectl = findProgram('kustomize', env) ? undefined : findProgram('kubectl', env);
   const program = kubectl ?? requireProgram('kustomize', env, file);
-  return ({ dir }, folder, mayReachOut, sensitive) => {
+  return (sandbox, folder, mayReachOut, sensitive) => {
     const restrictor = `--load-restrictor=LoadRestrictions${mayReachOut ? 'None' : 'RootOnly'}`;
     const next = 'For its whole message, run "kustomize build" on this folder.';
     const args = [kubectl ? 'kustomize' : 'build', restrictor, `./${folder}`];
-    return runConfined(dir, program, args, { program: 'kustomize', file, values: sensitive, next });
+    return runConfined(sandbox.onDisk(), program, args, { program: 'kustomize', file, values: sensitive, next });
   };
 }
 

@@ -11,8 +11,8 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
 import { secretValuesOf } from '../../plan/secrets.js';
 import type { ReadOnlyCluster } from '../reading.js';
-import type { Helm } from './chart.js';
 import { withDecoys } from './decoys.js';
+import type { Helm } from './helm-program.js';
 import type { ProgramResult } from './programs.js';
 
 type Answer = (path: string) => Promise<Json>;

@@ -2,23 +2,46 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { GateplanError } from '../../base/problem.js';
+import type { Files } from '../files.js';
 import { LIMITS } from '../limits.js';
 import type { Reading } from '../reading.js';
-import { makeScratch } from '../scratch.js';
+import { makeScratch, type Scratch } from '../scratch.js';
 import { type FolderNode, type Found, unreadable } from '../tree.js';
 import type { WithDecoy } from './decoys.js';
 
 export class Sandbox {
   private readonly variants = { again: new Map<string, Buffer>(), decoy: new Map<string, Buffer>() };
   private readonly written = { files: 0, bytes: 0 };
+  private readonly contents = new Map<string, Buffer>();
+  private readonly notOnDisk = new Map<string, Buffer>();
+  private scratch?: Scratch;
 
   constructor(
     /** Its tree grows by what is fetched. */
     public reading: Reading,
-    readonly dir: string,
     /** The source that is being rendered. */
     private readonly source: string,
   ) {}
+
+  get files(): Files {
+    return this.contents;
+  }
+
+  /** The folder for a program to run in. Files stay in memory until then, since often none has to run. */
+  onDisk(): string {
+    this.scratch ??= makeScratch();
+    for (const [path, content] of this.notOnDisk) {
+      const place = join(this.scratch.dir, path);
+      mkdirSync(dirname(place), { recursive: true });
+      writeFileSync(place, content);
+    }
+    this.notOnDisk.clear();
+    return this.scratch.dir;
+  }
+
+  remove(): void {
+    this.scratch?.remove();
+  }
 
   write(path: string, content: Buffer | string): void {
     this.written.bytes += content.length;
@@ -30,9 +53,15 @@ export class Sandbox {
         origin: { file: this.source },
       });
     }
-    const place = join(this.dir, path);
-    mkdirSync(dirname(place), { recursive: true });
-    writeFileSync(place, content);
+    this.put(path, typeof content === 'string' ? Buffer.from(content) : content);
+  }
+
+  writeAll(files: Files, to = '.'): void {
+    for (const [path, content] of files) this.write(posix.join(to, path), content);
+  }
+
+  private put(path: string, content: Buffer): void {
+    for (const files of [this.contents, this.notOnDisk]) files.set(posix.normalize(path), content);
   }
 
   /** `again`: what the file would be if its chart were rendered once more. */
@@ -48,7 +77,7 @@ export class Sandbox {
 
   /** Puts those variants in the place of their files. False if there are none. */
   swapFor(variant: 'again' | 'decoy'): boolean {
-    for (const [path, content] of this.variants[variant]) writeFileSync(join(this.dir, path), content);
+    for (const [path, content] of this.variants[variant]) this.put(path, content);
     return this.variants[variant].size > 0;
   }
 
@@ -68,7 +97,7 @@ export class Sandbox {
       if (found?.type === 'file' && !skips(path)) this.write(path, await found.read());
       if (found?.type === 'folder') await this.copyFolder(found, path, skips, [...above, folder.realPath]);
     });
-    // All must have ended before a failure removes the sandbox.
+    // The first fault by name, and not the first to be met, so that each run reports the same.
     for (const result of await Promise.allSettled(copies)) if (result.status === 'rejected') throw result.reason;
   }
 }
@@ -78,10 +107,10 @@ export async function inSandbox<T>(
   source: string,
   work: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
-  const { dir, remove } = makeScratch();
+  const sandbox = new Sandbox(reading, source);
   try {
-    return await work(new Sandbox(reading, dir, source));
+    return await work(sandbox);
   } finally {
-    remove();
+    sandbox.remove();
   }
 }

@@ -1,27 +1,27 @@
 // One chart with its values, in a sandbox, ready to be rendered as often as it takes.
 import { hash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Manifest, Release } from '../../base/manifest.js';
 import { type Json, leavesOf } from '../../kube/json.js';
 import { keyOfObject } from '../../kube/object.js';
 import { passwordsIn } from '../../plan/secret-parts.js';
 import type { HelmSource } from '../config.generated.js';
-import { hashOfFolder } from '../downloads.js';
+import { type Files, hashOfFiles } from '../files.js';
 import { missing } from '../list-files.js';
 import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';
 import type { RenderContext } from '../reading.js';
 import type { SourceTree } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { documentsIn, valuesIn } from '../yaml/documents.js';
-import { chartFileAt, type Helm, type PlacedChart, placeChart } from './chart.js';
+import { CHART_FOLDER, type Chart, gatherChart, labelOf, readChartFile } from './chart.js';
 import { withSecretChecksums } from './checksums.js';
 import { asYaml, type WithDecoy } from './decoys.js';
 import { differingPaths, withSecretPaths } from './differences.js';
 import { renderFailure } from './failure.js';
+import { type Helm, helmIn } from './helm-program.js';
 import { callsLookup, Lookups, renderWithLookups } from './lookups.js';
-import { findProgram, type ProgramResult, requireProgram, run } from './programs.js';
+import type { ProgramResult } from './programs.js';
 import type { Sandbox } from './sandbox.js';
 import { decrypt, refuseSealed } from './sops.js';
 import { setRevision, type Traits, traitsOf } from './templates.js';
@@ -37,54 +37,50 @@ export interface ChartRequest extends Omit<HelmSource, 'values'> {
   flags?: string[];
 }
 
-export function labelOf({ chart, version }: ChartRequest): string {
-  return version ? `${chart}@${version}` : chart;
-}
-
 export class Templater {
   readonly traits: Traits;
+  private readonly helm: Helm;
   private readonly lookups?: Lookups;
 
   private constructor(
     private readonly sandbox: Sandbox,
-    private readonly helm: Helm,
     private readonly request: ChartRequest,
     private readonly around: RenderContext,
-    readonly chart: PlacedChart,
+    readonly chart: Chart,
     private readonly valueFiles: string[],
   ) {
-    this.traits = traitsOf(sandbox.dir);
+    this.helm = helmIn(sandbox, labelOf(request));
+    this.traits = traitsOf(this.values, chart.traits);
     if (request.lookup && around.cluster && this.traits.looksUp)
       this.lookups = new Lookups(around.cluster, sandbox.reading.secrets);
   }
 
-  static async open(sandbox: Sandbox, request: ChartRequest, around: RenderContext): Promise<Templater> {
-    const { env } = sandbox.reading;
-    const program = requireProgram('helm', env, labelOf(request));
-    const nowhere = join(sandbox.dir, 'nowhere');
-    const inherited = Object.entries(env).filter(([name]) => !name.startsWith('HELM_KUBE'));
-    const confined = {
-      ...Object.fromEntries(inherited),
-      HELM_PLUGINS: nowhere,
-      KUBECONFIG: nowhere,
-      HELM_DEBUG: 'false',
-    };
-    const helm: Helm = (args, more) => run(program, args, sandbox.dir, { ...confined, ...more });
-    const chart = await placeChart({ sandbox, helm, source: request });
+  static async open(
+    sandbox: Sandbox,
+    request: ChartRequest,
+    around: RenderContext,
+    gathering = gatherChart(sandbox.reading, request),
+  ): Promise<Templater> {
+    const chart = await gathering;
+    sandbox.writeAll(chart.files);
     const valueFiles: string[] = [];
     for (const [index, values] of (request.values ?? []).entries())
-      valueFiles.push(...(await placeValues(sandbox, chart, values, `values/${index}`)));
-    return new Templater(sandbox, helm, request, around, chart, valueFiles);
+      valueFiles.push(...(await placeValues(sandbox, values, `values/${index}`)));
+    return new Templater(sandbox, request, around, chart, valueFiles);
+  }
+
+  private get values(): Files {
+    return new Map([...this.sandbox.files].filter(([path]) => this.valueFiles.includes(path)));
   }
 
   /** Renders twice, to learn which fields are generated, and again with decoys for each kind of secret that it was given. */
   async render(revision = 1): Promise<ParsedManifests> {
     const { lookups, sandbox } = this;
-    if (revision > 1) setRevision(sandbox.dir, revision);
+    if (revision > 1) setRevision(sandbox, revision);
     const args = this.args(revision > 1);
     const template = (TZ: string, answer = lookups?.truly): Promise<ProgramResult> => {
       const helm: Helm = (all, env) => this.helm(all, { ...env, TZ });
-      return answer ? renderWithLookups(helm, args, sandbox.dir, answer) : helm(args);
+      return answer ? renderWithLookups(helm, args, sandbox.onDisk(), answer) : helm(args);
     };
     // A time must differ between the two, down to its date and up to its second.
     const later = this.traits.readsTheClock ? sleep(2000) : Promise.resolve();
@@ -103,29 +99,20 @@ export class Templater {
     return { ...first, manifests: withSecretChecksums(manifests), errors: [...first.errors, ...errors] };
   }
 
-  /** All that decides its output. Undefined if the cluster or the clock has a say too. */
-  given(helmVersion: string, revision = 1): Release['given'] {
+  /** All that decides its output, given a name for Helm and the chart. Undefined if the cluster or the clock has a say too. */
+  given(helmAndChart: string, revision = 1): Release['given'] {
     if (this.lookups || this.traits.readsTheClock) return undefined;
-    const { dir } = this.sandbox;
-    const inputs = [
-      helmVersion,
-      hashOfFolder(dir),
-      labelOf(this.request),
-      revision,
-      this.args(revision > 1).toSorted(),
-    ];
-    const files = [...this.valueFiles, `${this.chart.folder}/values.yaml`]
-      .map((file) => join(dir, file))
-      .filter(existsSync);
+    const { values } = this;
+    const inputs = [helmAndChart, hashOfFiles(values), revision, this.args(revision > 1).toSorted()];
     const hasSecrets =
-      this.sandbox.hasDecoys || files.some((file) => passwordsIn(readFileSync(file, 'utf8')).length > 0);
+      this.sandbox.hasDecoys || [...values.values()].some((one) => passwordsIn(String(one)).length > 0);
     return { hash: hash('sha256', JSON.stringify(inputs)), hasSecrets };
   }
 
   /** Gives the chart's version that build after its `+`, if there is one. Returns the chart's name and version. */
   versioned(build: string | undefined): { name: string; version: string } {
-    const file = `${this.chart.folder}/Chart.yaml`;
-    const about = chartFileAt(join(this.sandbox.dir, file), file);
+    const file = `${CHART_FOLDER}/Chart.yaml`;
+    const about = readChartFile(this.chart.files.get(file), file);
     const version = build ? `${this.chart.version.replace(/^v|\+.*/g, '')}+${build}` : this.chart.version;
     if (build) this.sandbox.write(file, asYaml([{ ...about, version, appVersion: about.appVersion?.toString() }]));
     return { name: String(about.name), version };
@@ -140,7 +127,7 @@ export class Templater {
   /** What Helm would tell it, that would change its output. */
   async questions(): Promise<string[]> {
     const [looksUp, readsItsRelease] = await Promise.all([
-      this.traits.looksUp && callsLookup(this.helm, this.args(false), this.sandbox.dir),
+      this.traits.looksUp && callsLookup(this.helm, this.args(false), this.sandbox.onDisk()),
       this.traits.readsItsRelease && this.differsAsUpgrade(),
     ]);
     return [...(readsItsRelease ? ['.Release.IsInstall', '.Release.IsUpgrade'] : []), ...(looksUp ? ['lookup'] : [])];
@@ -175,38 +162,33 @@ export class Templater {
       ...(version ? [`--kube-version=${version}`] : []),
       ...apiVersions.map((apiVersion) => `--api-versions=${apiVersion}`),
       ...this.valueFiles.map((file) => `--values=${file}`),
-      ...[...flags, '--', release, `./${this.chart.folder}`],
+      ...[...flags, '--', release, `./${CHART_FOLDER}`],
     ];
   }
 
   private read(outcome: ProgramResult): ParsedManifests {
-    const { dir, reading } = this.sandbox;
+    const { files, reading } = this.sandbox;
     const file = labelOf(this.request);
     if ('output' in outcome) return byTemplate(outcome.output.toString(), file);
-    const settings = [...this.valueFiles, `${this.chart.folder}/values.yaml`].flatMap((one) =>
-      settingsIn(join(dir, one)),
+    const settings = [...this.valueFiles, `${CHART_FOLDER}/values.yaml`].flatMap((one) =>
+      leavesOf(valuesIn(String(files.get(one) ?? ''), one)),
     );
     const next = 'For its whole message, run "helm template" on this chart.';
     const values = [...settings, ...reading.secrets];
-    throw renderFailure({ program: 'helm', file, stderr: outcome.failure, scratch: dir, values, next });
+    const scratch = this.sandbox.onDisk();
+    throw renderFailure({ program: 'helm', file, stderr: outcome.failure, scratch, values, next });
   }
 }
 
-export async function helmVersion(env: NodeJS.ProcessEnv): Promise<string> {
-  const program = findProgram('helm', env);
-  const outcome = program && (await run(program, ['version'], dirname(program), env));
-  return outcome && 'output' in outcome ? String(outcome.output) : '';
-}
-
-async function placeValues(sandbox: Sandbox, chart: PlacedChart, values: Values, folder: string): Promise<string[]> {
+async function placeValues(sandbox: Sandbox, values: Values, folder: string): Promise<string[]> {
   const { reading } = sandbox;
   if (typeof values === 'object' && 'plain' in values) {
     sandbox.writeVariants(`${folder}/inline.yaml`, { plain: asYaml([values.plain]), decoy: asYaml([values.decoy]) });
     return [`${folder}/inline.yaml`];
   }
   if (typeof values === 'object' && 'inChart' in values) {
-    const file = join(chart.folder, join('/', values.inChart));
-    return values.optional && !existsSync(join(sandbox.dir, file)) ? [] : [file];
+    const file = posix.join(CHART_FOLDER, posix.join('/', values.inChart));
+    return values.optional && !sandbox.files.has(file) ? [] : [file];
   }
   const { file: path, tree } = typeof values === 'string' ? { file: values, tree: reading.tree } : values;
   const found = await tree.find(path);
@@ -218,14 +200,10 @@ async function placeValues(sandbox: Sandbox, chart: PlacedChart, values: Values,
   const decrypted = await decrypt(reading, path, text);
   if (decrypted?.isSealed) await refuseSealed(reading, path);
   // Helm would split a name at its commas.
-  const file = `${folder}/${path.replace(/[^\w./-]/g, '_')}`;
+  const file = posix.join(folder, path.replace(/[^\w./-]/g, '_'));
   if (decrypted) sandbox.writeVariants(file, decrypted);
   else sandbox.write(file, text);
   return [file];
-}
-
-function settingsIn(place: string): string[] {
-  return existsSync(place) ? leavesOf(valuesIn(readFileSync(place, 'utf8'), place)) : [];
 }
 
 /** Helm heads the output of each template with its path, from the chart's own name on. */

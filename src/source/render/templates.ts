@@ -1,7 +1,7 @@
 // What a chart's templates ask for, by their text.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import type { Files } from '../files.js';
+import type { Sandbox } from './sandbox.js';
 
 const REVISION = /[$\w.]*\.Release\.Revision\b/g;
 
@@ -11,38 +11,35 @@ export interface Traits {
   looksUp: boolean;
 }
 
-/** Values count too, since a chart may render them with `tpl`. */
-export function traitsOf(dir: string): Traits {
-  const texts = filesIn(dir, /\.(ya?ml|tpl|tgz)$/).map((file) =>
-    String(file.endsWith('.tgz') ? unpacked(file) : readFileSync(file)),
+/** Values count too, since a chart may render them with `tpl`. `known`: those of other files of the same render. */
+export function traitsOf(files: Files, known?: Traits): Traits {
+  const texts = named(/\.(ya?ml|tpl|tgz)$/, files).map(([path, content]) =>
+    String(path.endsWith('.tgz') ? unpacked(content) : content),
   );
   const has = (pattern: RegExp): boolean => texts.some((text) => pattern.test(text));
   return {
-    readsTheClock: has(/\{\{[^}]*[\s({-]now[\s)|}]|\{\{now\b/),
-    readsItsRelease: has(/\.Release\.(IsInstall|IsUpgrade|Revision)\b/),
-    looksUp: has(/\{\{[^}]*\blookup\s/),
+    readsTheClock: known?.readsTheClock || has(/\{\{[^}]*[\s({-]now[\s)|}]|\{\{now\b/),
+    readsItsRelease: known?.readsItsRelease || has(/\.Release\.(IsInstall|IsUpgrade|Revision)\b/),
+    looksUp: known?.looksUp || has(/\{\{[^}]*\blookup\s/),
   };
 }
 
 /** `helm template` has no flag for it. */
-export function setRevision(dir: string, revision: number): void {
-  for (const file of filesIn(dir, /\.(ya?ml|tpl)$/)) {
-    const text = readFileSync(file, 'utf8');
+export function setRevision(sandbox: Sandbox, revision: number): void {
+  for (const [path, content] of named(/\.(ya?ml|tpl)$/, sandbox.files)) {
+    const text = String(content);
     const set = text.replace(/\{\{.*?}}/gs, (action) => action.replace(REVISION, `(int ${revision})`));
-    if (set !== text) writeFileSync(file, set);
+    if (set !== text) sandbox.write(path, set);
   }
 }
 
-function filesIn(dir: string, pattern: RegExp): string[] {
-  const entries = readdirSync(dir, { recursive: true, withFileTypes: true });
-  return entries.flatMap((entry) =>
-    entry.isFile() && pattern.test(entry.name) ? join(entry.parentPath, entry.name) : [],
-  );
+function named(pattern: RegExp, files: Files): [string, Buffer][] {
+  return [...files].filter(([path]) => pattern.test(path));
 }
 
-function unpacked(file: string): Buffer | '' {
+function unpacked(archive: Buffer): Buffer | '' {
   try {
-    return gunzipSync(readFileSync(file));
+    return gunzipSync(archive);
   } catch {
     // Helm says what is wrong with it.
     return '';

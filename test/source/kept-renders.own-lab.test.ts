@@ -1,13 +1,15 @@
 // A plan runs Helm only for the releases that have changed, and still equals the plan that renders them all.
+// A new kind in the cluster counts as a change, so these have a lab on which no other test installs one.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { applyCleanly, changesOf, planOf } from '../helpers/expectations.js';
-import { configMap, deployment, secret } from '../lab/manifests.js';
+import { configMap, crd, deployment, secret } from '../lab/manifests.js';
 import { chart, useSources } from '../lab/renderers.js';
-import { type Scenario, test } from '../lab/scenario.js';
+import { type Scenario, testOnPrivateLab } from '../lab/scenario.js';
 
+const test = testOnPrivateLab();
 const CANARY = 'Canary-quince-731';
 const NAME = '{{ .Release.Name }}';
 const TEMPLATES = {
@@ -92,5 +94,16 @@ ${JSON.stringify(configMap(`${NAME}-asked`, { found: '{{ not (empty $found) }}' 
   expect(await plan()).toEqual({
     rendered: ['a', 'b'],
     changes: ['update ConfigMap/a-asked', 'update ConfigMap/b-asked'],
+  });
+});
+
+test('a new kind in the cluster has every release rendered, since a chart may ask for it', async ({ s }) => {
+  const asking = `{{ if .Capabilities.APIVersions.Has "example.com/v1" }}${JSON.stringify(configMap(`${NAME}-widgets`))}{{ end }}`;
+  const plan = await install(s, { 'asking.yaml': asking });
+  await s.api.create(crd('example.com', 'Widget'));
+  await s.eventually(async () => (await s.kubectl(['api-versions'])).stdout.includes('example.com/v1'));
+  expect(await plan()).toEqual({
+    rendered: ['a', 'b'],
+    changes: ['create ConfigMap/a-widgets', 'create ConfigMap/b-widgets'],
   });
 });
