@@ -182,3 +182,11 @@ test('on a terminal the verdict comes last, unless it is all there is', () => {
   );
   expect(show({}, { terminal: true })).toBe(show());
 });
+
+test('the page has the highlights that the summary only counts', () => {
+  const changes = many(20, ({ name }, index) =>
+    changeBetween(deployment(name, { image: 'app:0' }), deployment(name, { image: `app:${index + 1}` })),
+  );
+  expect(show({ changes })).not.toContain('app:0 → 20');
+  expect(show({ changes }, { format: 'html' })).toContain('app:0 → 20');
+});

@@ -1,13 +1,14 @@
 // A plan as one self-contained page, for when it is too big for a comment.
 
 import { createHash } from 'node:crypto';
+import { jsonEqual } from '../../kube/json.js';
 import { describeRef } from '../../kube/object.js';
 import { blocks, type Finding, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
 import { shownApplications } from '../applications.js';
 import { shownConsequences } from '../consequences.js';
 import { shownData } from '../data.js';
 import { type FindingGroup, findingGroups } from '../findings.js';
-import { highlightsOf } from '../highlights/highlights.js';
+import { type Highlight, highlightsOf } from '../highlights/highlights.js';
 import { shownLastApply } from '../last-apply.js';
 import { describeOrigin, labelOf, provenanceOf, verdictOf } from '../summary.js';
 import { SCRIPT, STYLE } from './assets.js';
@@ -70,10 +71,12 @@ function lastApplyCard({ lastApply }: TargetPlan): Markup | undefined {
 }
 
 function highlightList(target: TargetPlan): Markup[] {
-  const rows = highlightsOf(target, false).map(
-    ({ label, objects, message }) => html`<dt>${label}</dt><dd><code>${objects}</code> ${message}</dd>`,
-  );
-  return rows.length > 0 ? [html`<dl class="rows">${rows}</dl>`] : [];
+  const [brief, all] = [highlightsOf(target, false), highlightsOf(target, true)];
+  const listOf = (rows: Highlight[]): Markup =>
+    html`<dl class="rows">${rows.map(({ label, objects, message }) => html`<dt>${label}</dt><dd><code>${objects}</code> ${message}</dd>`)}</dl>`;
+  if (brief.length === 0) return [];
+  const rest = html`<details><summary>Every highlight, with all its objects</summary>${listOf(all)}</details>`;
+  return [listOf(brief), ...(jsonEqual(brief, all) ? [] : [rest])];
 }
 
 function findingCards(target: TargetPlan): Markup[] {
