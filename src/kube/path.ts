@@ -68,3 +68,7 @@ export function describePath(path: Path): string {
   };
   return path.map(spell).join('').replace(/^\./, '');
 }
+
+export function distinctPaths(paths: Path[]): Path[] {
+  return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
+}

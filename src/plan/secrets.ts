@@ -5,7 +5,7 @@ import { isKind, Kinds } from '../kube/kinds.js';
 import { SECRET_FIELDS } from '../kube/marks.js';
 import type { KubeObject } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
-import { type Path, valueAt, withValueAt } from '../kube/path.js';
+import { distinctPaths, type Path, valueAt, withValueAt } from '../kube/path.js';
 import { mayBeSecret } from './secret-parts.js';
 
 export const MASK = '(secret)';
@@ -51,8 +51,7 @@ export function hiddenPathsOf(object: KubeObject): Path[] {
 
 export function withSecretMark(object: KubeObject, paths: Path[]): KubeObject {
   const unusual = paths.filter((path) => !isKind(object, Kinds.Secret) || path[0] !== 'data');
-  const distinct = [...new Set(unusual.map((path) => JSON.stringify(path)))];
-  return distinct.length > 0 ? withValueAt(object, SECRET_MARK, `v1 [${distinct.join()}]`) : object;
+  return unusual.length > 0 ? withValueAt(object, SECRET_MARK, `v1 ${JSON.stringify(distinctPaths(unusual))}`) : object;
 }
 
 /** A mark that cannot be read hides everything. */

@@ -4,7 +4,7 @@ import { listOf } from '../../base/wording.js';
 import { isCustom, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { Annotation, keepMarkOf } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
-import { describePath, type Path } from '../../kube/path.js';
+import { describePath, distinctPaths, type Path } from '../../kube/path.js';
 import type { Gate, WriteAction } from '../../plan/model.js';
 import { masked } from '../../plan/secrets.js';
 import { baselineOf, fieldsOfNew } from '../compare/changed-fields.js';
@@ -47,7 +47,7 @@ export function applyOf(
   { keepLive, inherit, overlay }: Comparison,
   alsoKeep: Path[] = [],
 ): WriteAction {
-  const kept = [...new Map([...keepLive, ...alsoKeep].map((path) => [describePath(path), path])).values()];
+  const kept = distinctPaths([...keepLive, ...alsoKeep]);
   return writeOf('apply', desired, {
     overlay,
     keepLive: kept.length ? kept : undefined,

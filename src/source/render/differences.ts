@@ -3,7 +3,7 @@
 import type { Manifest } from '../../base/manifest.js';
 import { diffFields } from '../../kube/field-diff.js';
 import { type KubeObject, keyOfObject } from '../../kube/object.js';
-import { type Path, valueAt } from '../../kube/path.js';
+import { distinctPaths, type Path, valueAt } from '../../kube/path.js';
 
 export function differingPaths(object: KubeObject, other: KubeObject | undefined): Path[] {
   const { apiVersion, kind, metadata } = object;
@@ -14,10 +14,6 @@ export function differingPaths(object: KubeObject, other: KubeObject | undefined
     typeof path.at(-1) === 'object' ? path.slice(0, -1) : path,
   );
   return distinctPaths(paths).filter((path) => valueAt(object, path) !== undefined);
-}
-
-function distinctPaths(paths: Path[]): Path[] {
-  return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
 }
 
 /** Marks as secret all that is not the same in the decoy's render. An object that it lacks is secret as a whole. */
