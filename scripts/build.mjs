@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
+import { compiledSchemas, credentialsOnly } from './build-plugins.mjs';
 
 const root = resolve(import.meta.dirname, '..');
 const { values } = parseArgs({
@@ -25,6 +26,7 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'linked',
+  plugins: [compiledSchemas, credentialsOnly],
   logLevel: 'warning',
   // CommonJS dependencies require() Node's own modules.
   banner: {

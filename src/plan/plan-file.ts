@@ -40,8 +40,8 @@ export async function checkPlan(value: unknown, name: string): Promise<Plan> {
     const message = `The plan has format version ${header.version}, and this gateplan reads up to ${PLAN_VERSION}.`;
     throw unreadable(name, 'plan-too-new', message, 'Upgrade gateplan, or make a new plan with this one.');
   }
-  const { validatePlan } = await import('./plan-schema.js');
-  const problems = alterationsOf(value, validatePlan).map((problem) => ({ ...problem, origin: { file: name } }));
+  const { validate } = await import('./plan-validator.js');
+  const problems = alterationsOf(value, validate).map((problem) => ({ ...problem, origin: { file: name } }));
   if (problems.length > 0) throw new GateplanError(problems, ExitCode.stale);
   return value as Plan;
 }

@@ -1,7 +1,6 @@
-import { Ajv, type ErrorObject } from 'ajv';
-import schema from '../../schemas/config.schema.json' with { type: 'json' };
-import profileSchema from '../../schemas/profile.schema.json' with { type: 'json' };
+import type { ErrorObject } from 'ajv';
 import type { Json } from '../kube/json.js';
+import { validate } from './config-validator.js';
 import { didYouMean } from './did-you-mean.js';
 import { describeType } from './object-shape.js';
 import type { Path } from './yaml/documents.js';
@@ -17,10 +16,6 @@ const TYPES: Record<string, [name: string, next: string]> = {
   array: ['a list', 'Start each item with "- ", or put the items in [brackets].'],
   object: ['a mapping', 'Write it as "key: value" lines.'],
 };
-
-// The schema is checked by the tests, and run once: checking and optimising it here would only cost time.
-const ajv = new Ajv({ allErrors: true, verbose: true, meta: false, validateSchema: false, code: { optimize: false } });
-const validate = ajv.addSchema(profileSchema).compile(schema);
 
 export function schemaFaults(value: Json): ConfigFault[] {
   const errors = validate(value) ? [] : (validate.errors ?? []);

@@ -21,7 +21,8 @@ async function commitFleet(s: Scenario, objects: number, changedPercent = 0): Pr
   await s.git(['gc', '--quiet']);
 }
 
-const applyFleet = (s: Scenario): Promise<Cost> => costOf(s, () => s.start(['apply', ...s.target, '--yes']));
+const applyFleet = (s: Scenario, ...flags: string[]): Promise<Cost> =>
+  costOf(s, () => s.start(['apply', ...s.target, '--yes', ...flags]));
 
 function planFleet(s: Scenario, changed: number, kubeconfig?: string): Promise<Cost> {
   return costOf(s, () => s.start(['plan', ...s.target, '--detailed-exitcode'], { kubeconfig }), changed ? 2 : 0);
@@ -63,8 +64,11 @@ async function raceFirstApply(): Promise<Row[]> {
       return apply(s);
     });
   const byKubectl = (s: Scenario) => costOf(s, () => startKubectl(s, ['apply', '--server-side', '-f', 'deploy']));
+  const withoutWaiting = (s: Scenario) => applyFleet(s, '--no-wait');
+  const [whole, written, peer] = await inTurn([applyFleet, withoutWaiting, byKubectl].map(onEmptyCluster));
   return [
-    race('First apply, 5000 objects', await inTurn([onEmptyCluster(applyFleet), onEmptyCluster(byKubectl)]), 1.5),
+    race('First apply, 5000 objects', [whole, peer], 1.5),
+    race('First apply, 5000 objects, with `--no-wait`', [written, peer], 1.5),
   ];
 }
 
