@@ -37,7 +37,7 @@ module.exports = {
       { path: 'node_modules/(@kubernetes|isomorphic-git|hpagent|socks|log-update|commander)/' },
     ),
     rule(
-      'executor-knows-no-kind',
+      'executor-only-carries-out',
       'What we know of kinds is spent at plan time, where a reviewer sees it.',
       { path: '^src/executor/' },
       { path: '^src/planner/' },

@@ -106,7 +106,7 @@ async function approvalFor({ inputs, event, comments }: WorkflowJob, pull: PullR
 
 function refuse(job: WorkflowJob, plan: Plan, refusal: NotApproved): DeployOutcome {
   const next = isBlocked(plan)
-    ? 'The findings say the way out.'
+    ? 'The findings say the ways on.'
     : `Rerunning the job does not approve it. To approve the plan above, dispatch the workflow:\n${approvalCommand(plan, job.event)}`;
   announce(job, plan);
   reportErrors(job.runner, [{ code: 'not-approved', message: `${refusal.reason} Nothing was written.`, next }]);

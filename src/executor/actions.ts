@@ -78,7 +78,7 @@ function heldBy({ hold, object }: Write): Hold {
   if (hold) return hold;
   throw new GateplanError({
     code: 'hold-missing',
-    message: 'Its hold is no longer in the state.',
+    message: 'The record of the unfinished work on this object is no longer in the state.',
     next: 'Plan again.',
     object: object.ref,
   });

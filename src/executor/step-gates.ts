@@ -82,7 +82,7 @@ export class StepGates {
     );
     const stillRunning =
       outcome === 'timed-out' && hasActed && step.onFailure
-        ? 'It may still be running. Apply again to go on waiting for it.'
+        ? 'The Job may still be running. Apply again to go on waiting for it.'
         : undefined;
     return {
       outcome: 'failed',

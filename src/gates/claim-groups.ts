@@ -34,7 +34,7 @@ export function judgeClaimGroups({ groups, sources }: ClaimGroupsCheck, observat
     const inUse = members.filter(({ isMounted }) => isMounted);
     wanted.push(...(inUse.length >= count ? inUse : members));
     if (members.length < count)
-      shortfalls.push(`only ${members.length} of the ${count} claims named like ${names} exist`);
+      shortfalls.push(`only ${members.length} of the ${count} PVCs named like ${names} exist`);
   }
 
   const { state, suspects, grown, trouble } = tallyClaims(wanted, observation);

@@ -13,7 +13,7 @@ export function judgeDeletesOnly(
   const [self] = found(observation, 'self');
   if (!self || self.metadata.deletionTimestamp) return open('it is going already');
   if (destroysIf !== undefined && evaluateCel(destroysIf, self) === true)
-    return failed('it has been set to take its claims with it');
+    return failed('it has been set to take its PVCs with it');
 
   const patterns = names.map(namedLike);
   const goes = ({ metadata: { name, ownerReferences = [] } }: KubeObject): boolean =>

@@ -40,5 +40,5 @@ export function judgeDependentsGone({ owners }: DependentsGoneCheck, observation
   const pods = (found(observation, 'pods') as Pod[]).filter((pod) => isOwned(pod) && mayBeRunning(pod));
   if (pods.length > 0) return waiting(`waiting for ${describePods(pods)} to go`, suspectPods(pods));
   const [claim] = found(observation, 'claims').filter(isOwned);
-  return claim ? waiting(`waiting for the claim ${claim.metadata.name} to go`, suspect(claim)) : open('gone');
+  return claim ? waiting(`waiting for the PVC ${claim.metadata.name} to go`, suspect(claim)) : open('gone');
 }

@@ -43,7 +43,7 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
     case 'exists':
       return each(() => open('exists'));
     case 'observed':
-      return each((object) => unobserved(object) ?? open('seen by its controller'));
+      return each((object) => unobserved(object) ?? open('seen by the controller'));
     case 'template-observed':
       return each(judgeTemplateObserved);
     case 'pulled':

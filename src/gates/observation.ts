@@ -41,8 +41,8 @@ export function observedGenerationOf(object: KubeObject): number | undefined {
 export function behind(object: KubeObject, seen: number | undefined): Verdict | undefined {
   const { generation = 0 } = object.metadata;
   if (seen === undefined || seen >= generation) return undefined;
-  const status = seen > 0 ? `the status describes generation ${seen}` : 'there is no status yet';
-  return waiting(`waiting for its controller to see generation ${generation}: ${status}`, suspect(object));
+  const status = seen > 0 ? `observedGeneration is ${seen} of ${generation}` : 'there is no status yet';
+  return waiting(`waiting for the controller to see the change: ${status}`, suspect(object));
 }
 
 /** For kinds whose controller always reports a generation, so that none means not yet. */

@@ -66,7 +66,7 @@ function inOrderOfBlame({ spec }: Pod, containers: ContainerStatus[]): Container
 export function withProbeCaveat(sees: string, spec: PodSpec | undefined): string {
   const unprobed = itemsOf(spec?.containers).filter((one) => !one.readinessProbe && !one.startupProbe);
   const names = listOf(unprobed.map(({ name }) => name));
-  return names ? `${sees}; with no readiness probe, that shows only that ${names} started` : sees;
+  return names ? `${sees}; with no readiness probe on ${names}, ready only means started` : sees;
 }
 
 /** Its containers have got as far as running, and it is not ready. */

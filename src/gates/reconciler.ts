@@ -24,7 +24,7 @@ export function judgeArrived(
   const [application] = found(observation, 'application');
   const trouble = application && troubleOf(application);
   return waiting(
-    `it is as it was${trouble ? `; ${application.kind}/${application.metadata.name} says: ${trouble}` : ''}`,
+    `the object has not changed yet${trouble ? `; ${application.kind}/${application.metadata.name} says: ${trouble}` : ''}`,
   );
 }
 
@@ -70,8 +70,8 @@ function judgePaused(object: KubeObject): Verdict {
 
 function judgeFetched(object: KubeObject, commit: string): Verdict {
   const revision = statusAt(object, 'observedSourceArtifactRevision') || statusAt(object, 'artifact', 'revision');
-  if (!revision.includes(commit)) return waitFor(object, revision ? `it has ${revision}` : 'it has fetched nothing');
-  return isCurrent(object) && isTrue(object, 'Ready') ? open(`it has ${revision}`) : waitFor(object, 'it is not ready');
+  if (!revision.includes(commit)) return waitFor(object, revision ? `fetched ${revision}` : 'nothing is fetched yet');
+  return isCurrent(object) && isTrue(object, 'Ready') ? open(`fetched ${revision}`) : waitFor(object, 'not ready');
 }
 
 /** Its health checks come after its apply, and may be waiting for the very child that is suspended. */
@@ -81,21 +81,21 @@ function judgeApplied(object: KubeObject, commit: string): Verdict {
     conditionOf(object, 'Ready')?.reason === 'HealthCheckFailed' ||
     conditionOf(object, 'Healthy')?.message?.includes(commit);
   if (applied.includes(commit) || (attempted.includes(commit) && isCheckingHealth)) return open('applied');
-  return waitFor(object, applied ? `it has applied ${applied}` : 'it has applied nothing');
+  return waitFor(object, applied ? `applied only ${applied}` : 'nothing is applied yet');
 }
 
 function judgeConverged(object: KubeObject, commit: string): Verdict {
-  if (valueAt(object, ['spec', 'suspend']) === true) return waiting('it is suspended', suspect(object));
-  if (!isCurrent(object) || !hasAnswered(object)) return waitFor(object, 'it has not finished its run');
+  if (valueAt(object, ['spec', 'suspend']) === true) return waiting('suspended', suspect(object));
+  if (!isCurrent(object) || !hasAnswered(object)) return waitFor(object, 'the controller has not finished its run');
   const stalled = conditionOf(object, 'Stalled');
-  if (stalled?.status === 'True') return failed(`it has given up: ${explain(stalled)}`, suspect(object));
-  if (!isTrue(object, 'Ready')) return waitFor(object, 'it is not ready');
+  if (stalled?.status === 'True') return failed(`the controller has given up: ${explain(stalled)}`, suspect(object));
+  if (!isTrue(object, 'Ready')) return waitFor(object, 'not ready');
   const revision = statusAt(object, 'lastAppliedRevision');
-  return revision.includes(commit) ? open('ready') : waiting(`it has applied ${revision}`, suspect(object));
+  return revision.includes(commit) ? open('ready') : waiting(`applied only ${revision}`, suspect(object));
 }
 
 function judgeIdle(application: ArgoApplication): Verdict {
-  if (syncsByItself(application)) return failed('it now syncs by itself', suspect(application));
+  if (syncsByItself(application)) return failed('the Application now syncs by itself', suspect(application));
   return application.operation ? waiting('a sync is under way', suspect(application)) : open('no sync is under way');
 }
 

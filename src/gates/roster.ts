@@ -32,7 +32,7 @@ export function rosterOf(set: Workload, roll: Roll, observation: Observation): M
     const name = `${set.metadata.name}-${ordinal}`;
     const [pod, own] = [pods.get(name), claims.get(ordinal) ?? []];
     const givenUp = own.flatMap(({ claim }) => (oldClaims.includes(claim.metadata.uid ?? '') ? claim : []));
-    const isOnOldClaims = givenUp.length > 0 ? 'is on its old claims' : undefined;
+    const isOnOldClaims = givenUp.length > 0 ? 'is on its old PVCs' : undefined;
     return {
       name,
       ordinal,

@@ -13,5 +13,5 @@ export function judgeTemplateObserved(object: KubeObject): Verdict {
   const partition = spec?.updateStrategy?.rollingUpdate?.partition ?? 0;
   if (partition > 0 && status?.currentRevision !== status?.updateRevision)
     return waiting(`partition ${partition} would start its old template`, suspect(object));
-  return open('seen by its controller');
+  return open('seen by the controller');
 }

@@ -37,7 +37,7 @@ export function judgeTurn(set: Workload, check: TurnCheck, observation: Observat
   if (check.for === 'switchover' && !(next.isPrimary && next.isReady && mustGo(next)))
     return nobody('no primary is about to go');
   // Once its old claims go, a new one may take their name at any moment.
-  if (check.for === 'claims' && next.oldClaims.every(isTerminating)) return nobody('it has no old claim left');
+  if (check.for === 'claims' && next.oldClaims.every(isTerminating)) return nobody('it has no old PVC left');
   // A pod that is on its way out, or has been replaced, is not evicted: the uid is not its own.
   const uid = (next.outdated && next.pod?.metadata.uid) || next.oldUid;
   return { ...open(members), turn: { old, chosen: { name: next.name, ordinal: next.ordinal, uid } } };
@@ -91,7 +91,7 @@ function judgeDeparture(
 ): Verdict {
   const { name, isReady, oldClaims } = next;
   const others = roster.filter((member) => member.name !== name);
-  if (check.for === 'eviction' && !oldClaims.every(isTerminating)) return failed(`${name} still has its old claims`);
+  if (check.for === 'eviction' && !oldClaims.every(isTerminating)) return failed(`${name} still has its old PVCs`);
   // Replacing a pod that serves nobody takes nothing away, unless its data goes with it.
   const needsPeers = isReady || oldClaims.length > 0;
   if (!needsPeers && next.isBroken) return open('it is broken');

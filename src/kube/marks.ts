@@ -54,6 +54,8 @@ export const RESTORED_FROM = 'snapshots.gateplan/restored-from';
 /** On a snapshot: its workload's images, and the names of the Jobs that had run on its data. Both have commas between. */
 export const SNAPSHOT_IMAGES = 'snapshots.gateplan/images';
 export const SNAPSHOT_JOBS = 'snapshots.gateplan/jobs';
+/** On a snapshot: the folders of its volume in which the workload had its data, with commas between. */
+export const SNAPSHOT_FOLDERS = 'snapshots.gateplan/folders';
 
 /** On the claims of a member, or on its pod if it has none: its `before-scale-down` Job has started, or has succeeded. */
 export const DECOMMISSIONED = 'members.gateplan/decommissioned';

@@ -57,7 +57,7 @@ export function ordinalOf({ metadata }: KubeObject): number {
 export function misfitOf(pod: Pod, set: Workload): string | undefined {
   if ((pod.spec?.subdomain ?? '') !== (set.spec?.serviceName ?? '')) return 'has the subdomain of another Service';
   const missing = missingClaimOf(pod, set);
-  return missing && `lacks the claim ${missing}`;
+  return missing && `lacks the PVC ${missing}`;
 }
 
 export function missingClaimOf(pod: Pod, set: Workload): string | undefined {

@@ -63,7 +63,7 @@ export async function examine(input: PlannerInput): Promise<Health> {
   ): Promise<HealthProblem[]> => {
     const verdict = gate && (await judgeNow(input.reader, gate));
     if (verdict?.code === OLD_PODS && isOnDelete(input.reader.live(subject.ref))) {
-      const next = `An apply replaces them if the set has ${Annotation.roll}: one-by-one. Or delete them yourself, one at a time.`;
+      const next = `An apply replaces them if the StatefulSet has ${Annotation.roll}: one-by-one. Or delete them yourself, one at a time.`;
       return [{ code: OLD_PODS, message: `Sees ${verdict.sees}`, next, object: subject.ref, origin: subject.origin }];
     }
     if (!gate || !verdict || verdict.state === 'open') return [];
@@ -86,7 +86,7 @@ export async function examine(input: PlannerInput): Promise<Health> {
     if (annotations.hook && !input.state.inventory.has(key) && !input.state.receipts.has(key)) return [];
     if (!input.reader.live(ref)) {
       const isExpected = !hasRun && (change !== undefined || !isKind(ref, Kinds.Job));
-      return isExpected ? [{ code: 'missing', message: 'It is not in the cluster.', object: ref, origin }] : [];
+      return isExpected ? [{ code: 'missing', message: 'The object is not in the cluster.', object: ref, origin }] : [];
     }
     const gate = hasRun ? undefined : await readinessGate(facts, desired, false);
     return [
@@ -115,7 +115,11 @@ export async function examine(input: PlannerInput): Promise<Health> {
   const deleter = facts.reconciled ? 'its reconciler' : 'the next apply';
   const leftOver = changes
     .filter(({ action }) => action === 'delete')
-    .map(({ object }) => ({ code: 'left-git', message: `It has left git, and ${deleter} deletes it.`, object }));
+    .map(({ object }) => ({
+      code: 'left-git',
+      message: `The object has left git, and ${deleter} deletes it.`,
+      object,
+    }));
   return {
     problems: [...found(PROBLEMS), ...(await Promise.all([...ofObjects, ...ofClaims])).flat()],
     remarks: [...found(REMARKS), ...leftOver, ...(await unusedClaimsOf(facts)), ...(await keptVolumesOf(facts))],
@@ -128,9 +132,11 @@ export async function examineDeployed(input: PlannerInput): Promise<Health> {
   const unseen = [...input.state.inventory].filter(([key]) => !input.desired.has(key));
   const ofUnseen = unseen.flatMap(([key, { object }]): Problem[] => {
     if (!isKind(object, Kinds.Job))
-      return input.reader.live(object) ? [] : [{ code: 'missing', message: 'It is not in the cluster.', object }];
+      return input.reader.live(object)
+        ? []
+        : [{ code: 'missing', message: 'The object is not in the cluster.', object }];
     return input.state.receipts.get(key)?.outcome === 'failed'
-      ? [{ code: 'not-ready', message: 'Its last run failed.', object }]
+      ? [{ code: 'not-ready', message: "The Job's last run failed.", object }]
       : [];
   });
   // Without its sources, a plan cannot tell that the target is a reconciler's.
@@ -152,7 +158,7 @@ async function missingNeedsOf({ reader, desired }: Facts, { ref, origin }: Desir
     return isMissing ? [describeNeed(found ? need : { ref: need.ref })] : [];
   });
   const missing = distinct((await Promise.all(checks)).flat());
-  const message = `Its pods need ${listOf(missing)}, which the cluster does not have. No new pod would start.`;
+  const message = `The workload's pods need ${listOf(missing)}, which the cluster does not have. No new pod would start.`;
   return missing.length > 0
     ? [{ code: 'missing-need', message, next: 'Add it to git, and apply.', object: ref, origin }]
     : [];
@@ -163,7 +169,7 @@ async function unusedClaimsOf(facts: Facts): Promise<Problem[]> {
   const unused = map.uses.filter((use) => holdsData(use) && !map.usesOf(use.claimKey).some(({ isActive }) => isActive));
   return [...groupBy(unused, ({ user }) => user)].map(([user, uses]) => ({
     code: 'claims-unused',
-    message: `None of its pods uses ${listOf(
+    message: `None of the StatefulSet's pods uses ${listOf(
       uses.map(({ claimName }) => claimName),
       8,
     )}. The data there is kept, and is used again after a scale-up.`,
@@ -178,7 +184,7 @@ async function keptVolumesOf({ reader, target }: Facts): Promise<Problem[]> {
     .filter(({ metadata, status }) => metadata.labels?.[KEPT_BY] === target.owner && status?.phase === 'Released')
     .map((volume) => ({
       code: 'volume-kept',
-      message: `It has what ${volume.spec?.claimRef?.namespace}/${volume.spec?.claimRef?.name} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`,
+      message: `The volume has what ${volume.spec?.claimRef?.namespace}/${volume.spec?.claimRef?.name} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`,
       next: `To destroy it and its data:\nkubectl patch pv ${volume.metadata.name} -p '{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}'`,
       object: refOf(volume),
     }));
@@ -204,7 +210,7 @@ function driftOf(
   return [
     {
       code: 'drift',
-      message: `It differs from git in ${listOf(differing.map(({ path }) => describePath(path)))}, ${cause}.`,
+      message: `The object differs from git in ${listOf(differing.map(({ path }) => describePath(path)))}, ${cause}.`,
       next: reconciled
         ? 'See what its application says, and whether that has this commit.'
         : 'Apply, to make it as git says. Or, if the cluster is right, change git.',

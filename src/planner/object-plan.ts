@@ -114,7 +114,7 @@ export function unchecked(about: Subject | undefined, what: string, reason: stri
   return warn(
     'unchecked',
     about,
-    `It could not be checked ${what}: ${reason}`,
-    'To have it checked, grant the planner that permission.',
+    `gateplan could not check ${what}: ${reason}`,
+    'To have that checked, grant the planner that permission.',
   );
 }

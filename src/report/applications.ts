@@ -29,7 +29,7 @@ export function shownApplications(target: TargetPlan): { shown: ShownApplication
     .map((name) => {
       const effects = shownConsequences({ ...target, consequences: consequences.get(name) ?? [] });
       const fates = [...groupBy(data.get(name) ?? [], ({ fate }) => fate)].map(
-        ([fate, rows]) => `${count(rows.length, 'claim')}: ${fate}`,
+        ([fate, rows]) => `${count(rows.length, 'PVC')}: ${fate}`,
       );
       const codes = distinct(risks.get(name)?.map(({ severity, code }) => `${severity} ${code}`) ?? []);
       const parts = [

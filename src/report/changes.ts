@@ -31,15 +31,15 @@ const OUR_MARKS = [['metadata', 'labels', OWNER_LABEL], SECRET_MARK];
 
 const CHECKED: Record<Change['checked'], string | undefined> = {
   server: undefined,
-  local: 'Compared locally: the server has not checked it.',
-  deferred: 'The server cannot check it yet, so it is checked at its step.',
+  local: 'Compared locally: the server has not checked the object.',
+  deferred: 'The server cannot check the object yet, so it is checked at its step.',
 };
 
 const WITHOUT_DIFF: Partial<Record<ShownAction, string>> = {
-  update: "Only gateplan's own marks on it change.",
-  finish: 'It matches git. Its steps finish what an earlier apply began.',
-  adopt: 'It already matches git. From now on this target manages it.',
-  forget: 'It stays in the cluster. This target no longer manages it.',
+  update: "Only gateplan's own labels and annotations change.",
+  finish: 'The object matches git. Its steps finish what an earlier apply began.',
+  adopt: 'The object already matches git. From now on this target manages it.',
+  forget: 'The object stays in the cluster. This target no longer manages it.',
 };
 
 /** Every change by itself, with every line. */

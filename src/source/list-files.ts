@@ -104,7 +104,7 @@ export function missing(tree: SourceTree, path: string, code = 'source-missing')
   return new GateplanError({
     code,
     message: `${path} does not exist ${describeTree(tree)}.`,
-    next: onlyOnDisk ? 'It exists on disk: commit it, or use --worktree.' : 'Check the path.',
+    next: onlyOnDisk ? 'The path exists on disk: commit it, or use --worktree.' : 'Check the path.',
     origin: { file: path },
   });
 }

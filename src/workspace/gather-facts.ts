@@ -136,7 +136,11 @@ async function loadFormerSources(
     const [{ message, origin }] = problemsOf(error) as [Problem];
     return {
       warnings: [
-        { code: 'hooks-unread', message: `Its sources cannot be read, so no pre-delete hook runs. ${message}`, origin },
+        {
+          code: 'hooks-unread',
+          message: `The target's sources cannot be read, so no pre-delete hook runs. ${message}`,
+          origin,
+        },
       ],
     };
   }

@@ -105,7 +105,8 @@ function renderedInBoth(base: AtCommit | undefined, head: AtCommit): [Map<string
   const isKnown = ([, { application }]: [string, Desired]): boolean =>
     !application || ![application, ...ancestorsOf(application)].some(({ ref }) => unrendered.has(keyOf(ref)));
   for (const { ref, origin, isUnrendered } of head.applications) {
-    const message = 'It cannot be rendered at the base commit, so what it makes is left out of the comparison.';
+    const message =
+      'The application cannot be rendered at the base commit, so what it makes is left out of the comparison.';
     if (!isUnrendered && unrendered.has(keyOf(ref)))
       head.warnings.push({ code: 'unrendered', message, object: ref, origin });
   }

@@ -403,7 +403,7 @@ test.concurrent('beside Flux, the comment goes by application, and the merge mov
   const options = { source: {}, origin: await s.git(['remote', 'get-url', 'origin']) };
   const pull = await project.open(shop(s, 'HelmRelease', { version: 17, upgrade: 0 }));
   await exits(0, project.run(await project.check(pull), options));
-  expect(project.commentsOn(pull)).toEqual([expect.stringMatching(/HelmRelease\/db.*downtime; 2 claims: upgraded/)]);
+  expect(project.commentsOn(pull)).toEqual([expect.stringMatching(/HelmRelease\/db.*downtime; 2 PVCs: upgraded/)]);
 
   const merged = await project.merge(pull);
   await exits(0, project.run(merged, options));

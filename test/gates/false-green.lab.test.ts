@@ -21,7 +21,7 @@ test.concurrent('a server that has crashed must stay ready before its gate opens
   await run.sees(/2\/2 ready.*has restarted after exit code 1, and it must stay ready for 30s/);
   expect(await s.get('ConfigMap', 'dependant')).toBeUndefined();
   exited(0, await s.kubectl(['rollout', 'status', 'deployment/press']));
-  expect(exited(0, await run.finished)).toContain('with no readiness probe, that shows only that main started');
+  expect(exited(0, await run.finished)).toContain('with no readiness probe on main, ready only means started');
 });
 
 test.concurrent('a custom resource that says Synced False keeps its gate shut', async ({ s, expect }) => {

@@ -99,7 +99,7 @@ describe('rollout of a StatefulSet', () => {
   // biome-ignore format: a table
   table('rollout', [
     ['from the status alone', { self: set() }, 'open: 3/3 ready'],
-    ['an old status', { self: set({}, {}, { generation: 2 }) }, 'waiting: waiting for its controller to see generation 2: the status describes generation 1'],
+    ['an old status', { self: set({}, {}, { generation: 2 }) }, 'waiting: waiting for the controller to see the change: observedGeneration is 1 of 2'],
     ['a crash loop', { self: two, pods: [member(0), member(1, CRASHING)] }, 'waiting: 2/3 ready, waiting for db-1: CrashLoopBackOff (exit code 1)'],
     ['a pull back-off', { self: two, pods: [member(1, stuck('ImagePullBackOff'))] }, 'waiting: 2/3 ready, waiting for db-1: ImagePullBackOff'],
     ['no node', { self: two, pods: [member(1, unschedulable)] }, 'waiting: 2/3 ready, waiting for db-1: Unschedulable: no nodes'],
@@ -208,7 +208,7 @@ describe('pods and Jobs', () => {
 
   test('says what readiness shows, where there is no probe', () => {
     const seen = (container) => verdict('pod', { self: pod('a', READY, {}, { containers: [container] }) }).sees;
-    expect(seen({ name: 'main' })).toBe('ready; with no readiness probe, that shows only that main started');
+    expect(seen({ name: 'main' })).toBe('ready; with no readiness probe on main, ready only means started');
     expect(seen({ name: 'main', readinessProbe: {} })).toBe('ready');
   });
 });
@@ -285,19 +285,19 @@ describe('absence', () => {
     ['absent', { pods: [] }, 'open: no pod is left'],
     ['no query for pods', { self: stopped() }, 'waiting: could not read the pods yet'],
     ['not scaled down', { self: object('StatefulSet', 'db'), pods: [] }, 'waiting: StatefulSet/db is not scaled to 0'],
-    ['the zero not yet seen', { self: stopped({ observedGeneration: 1 }), pods: [] }, 'waiting: waiting for its controller to see generation 2: the status describes generation 1'],
+    ['the zero not yet seen', { self: stopped({ observedGeneration: 1 }), pods: [] }, 'waiting: waiting for the controller to see the change: observedGeneration is 1 of 2'],
     ['still counted', { self: stopped({ replicas: 1 }), pods: [] }, 'waiting: its controller still counts 1 pod'],
     ['terminating, whatever its phase', { pods: [pod('db-0', EXITED, { labels, ...DYING })] }, 'waiting: 1 pod left: db-0 (terminating)'],
     ['ended for good', { pods: [pod('db-0', EXITED, { labels })] }, 'open: no pod is left'],
-    ['a stranger on a claim', { pods: [mounting('shared')] }, 'waiting: 1 pod left: x (Running)'],
-    ["a stranger on an ordinal's claim", { pods: [mounting('data-db-12')] }, 'waiting: 1 pod left: x (Running)'],
+    ['a stranger on a PVC', { pods: [mounting('shared')] }, 'waiting: 1 pod left: x (Running)'],
+    ["a stranger on an ordinal's PVC", { pods: [mounting('data-db-12')] }, 'waiting: 1 pod left: x (Running)'],
     ["the Job's own pod", { pods: [mounting('shared', ownedBy('Job', 'upgrade'))] }, 'open: no pod is left'],
   ]);
   // biome-ignore format: a table
   table('adopted', [
     ['adopted', { self: stopped(), pods: [member('uid-db'), pod('db-backup-0')] }, 'open: 1 pod adopted'],
     ['an orphan', { self: stopped(), pods: [pod('db-0')] }, 'waiting: 0/1 adopted, waiting for db-0'],
-    ['a claim of the former set', { self: stopped(), pods: [], claims: [object('Claim', 'data-db-0', {}, ownedBy('StatefulSet', 'db', 'former'))] }, 'waiting: the former StatefulSet is still the owner of data-db-0'],
+    ['a PVC of the former set', { self: stopped(), pods: [], claims: [object('Claim', 'data-db-0', {}, ownedBy('StatefulSet', 'db', 'former'))] }, 'waiting: the former StatefulSet is still the owner of data-db-0'],
   ]);
   table({ type: 'only', uids: ['uid-a'] }, [
     ['a known object', { self: object('Trellis', 'a') }, 'open: nothing but what the plan knew'],
@@ -336,7 +336,7 @@ describe('claims', () => {
     ['only asked', claim('b', '10Gi'), true, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, the resize has not started'],
     ['not asked', claim('b', '10Gi', {}, '10Gi'), true, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, and it requests only 10Gi'],
     ['pending, where that will do', claim('b', '10Gi', at('NodeResizePending')), true, 'open: 2/2 grown, 1 to finish at the next mount'],
-    ['pending, where it will not', claim('b', '10Gi', at('NodeResizePending')), false, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, FileSystemResizePending: a pod must mount it to finish'],
+    ['pending, where it will not', claim('b', '10Gi', at('NodeResizePending')), false, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, FileSystemResizePending: a pod must mount the PVC to finish'],
     ['pending for an earlier size', claim('b', '9Gi', at('NodeResizePending', '10Gi')), true, 'waiting: 1/2, waiting for b on east: 9Gi of 11Gi, NodeResizePending'],
     ['infeasible', claim('b', '10Gi', at('ControllerResizeInfeasible')), false, 'failed: 1/2, b on east cannot grow: 10Gi of 11Gi, ControllerResizeInfeasible'],
     ['infeasible at an earlier size', claim('b', '10Gi', at('ControllerResizeInfeasible', '9Ti')), false, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, ControllerResizeInfeasible'],
@@ -354,7 +354,7 @@ describe('claims', () => {
 
 describe('custom resources', () => {
   const trellis = (status, generation = 4) => ({ self: object('Trellis', 'a', { status }, { generation }) });
-  const LAG = 'waiting: waiting for its controller to see generation 4: the status describes generation 3';
+  const LAG = 'waiting: waiting for the controller to see the change: observedGeneration is 3 of 4';
   const conditions = { type: 'conditions', expectsStatus: true, settleSeconds: 10 };
 
   // biome-ignore format: a table
@@ -487,7 +487,7 @@ describe('a reconciler', () => {
     [
       'has not applied what it has only tried',
       flux({}, { lastAppliedRevision: 'old', lastAttemptedRevision: 'c0ffee' }),
-      'waiting: it has applied old',
+      'waiting: applied only old',
     ],
     [
       'has applied a commit whose health it waits for',
@@ -502,12 +502,12 @@ describe('a reconciler', () => {
     [
       'is not done by an old Ready',
       flux({}, { observedGeneration: 1, conditions: [is('Ready')] }),
-      'waiting: it has not finished its run',
+      'waiting: the controller has not finished its run',
     ],
     [
       'that has stalled fails the gate',
       flux({}, { ...ANSWERED, conditions: [is('Stalled', 'True', { reason: 'RetriesExceeded' })] }),
-      'failed: it has given up: RetriesExceeded',
+      'failed: the controller has given up: RetriesExceeded',
     ],
     ['is done when it has answered, and is ready', flux({}, { ...ANSWERED, conditions: [is('Ready')] }), 'open: ready'],
   ]);

@@ -29,9 +29,9 @@ function sampleSteps(): Step[] {
     },
     {
       id: 'grown',
-      title: 'Wait for the claims of db',
+      title: 'Wait for the PVCs of db',
       needs: after('grow', 'it asks for the size'),
-      gate: gate('1 claim at 11Gi', claim, {
+      gate: gate('1 PVC at 11Gi', claim, {
         type: 'claims',
         claims: [{ query: 'self', name: claim.name, size: '11Gi' }],
       }),
@@ -40,7 +40,7 @@ function sampleSteps(): Step[] {
       id: 'orphan',
       title: 'Delete db, and keep its pods',
       object: db,
-      needs: after('grown', 'claims grow first'),
+      needs: after('grown', 'PVCs grow first'),
       before: [{ type: 'hold', jobs: [] }],
       action: { type: 'delete', uid: 'u1', propagation: 'Orphan' },
       gate: gate('db is gone', db, { type: 'gone' }),
@@ -130,7 +130,7 @@ export function sampleTarget(overrides: Partial<TargetPlan> = {}): TargetPlan {
         allowed: true,
         object: scratch,
         origin: { file: 'deploy/db.yaml', line: 40 },
-        message: 'The claim left git.',
+        message: 'The PVC left git.',
         next: 'Put it back, or allow it.',
       },
     ],

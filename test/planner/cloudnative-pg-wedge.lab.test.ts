@@ -37,12 +37,7 @@ test.concurrent('the wedge is named long before the timeout, by apply, plan and 
   ];
   expect([apply.code, plan.code, status.code]).toEqual([5, 3, 5]);
   for (const { stdout } of [apply, plan, status]) {
-    for (const words of [
-      'bootstrap is wedged',
-      'the claim pg-1',
-      'conflicting status write',
-      '1.28.4, 1.29.2 or 1.30.0',
-    ])
+    for (const words of ['bootstrap is wedged', 'the PVC pg-1', 'conflicting status write', '1.28.4, 1.29.2 or 1.30.0'])
       expect(stdout).toContain(words);
   }
 
@@ -59,7 +54,7 @@ test.concurrent('a bound claim needs consent to data loss as well', async ({ s, 
 test.concurrent.for([
   ['its status', (s) => s.api.patchStatus(CLUSTER, 'pg', { systemID: '7312' })],
   [
-    'a claim',
+    'a PVC',
     (s) =>
       s.api.patch('PersistentVolumeClaim', 'pg-1', { metadata: { labels: { 'cnpg.io/instanceRole': 'primary' } } }),
   ],

@@ -47,7 +47,7 @@ describe.concurrent('a Job', () => {
 
     await s.api.delete('Job', 'reshape');
     expect(exited(4, await s.run(['apply', ...s.target, '--resume']))).toContain('was deleted');
-    expect(exited(3, await s.apply())).toContain('It failed');
+    expect(exited(3, await s.apply())).toContain('The Job failed');
     expect(await runsOf(pods, 'reshape')).toBe(1);
 
     exited(5, await s.apply('--allow', 'rerun:Job/reshape'));

@@ -65,7 +65,7 @@ describe.concurrent('KubeBlocks', () => {
     await s.run(['plan', '--out', 'plan.json']);
     await applyUntil(s, ['apply', 'plan.json'], /waiting.*Wait for the operator/);
     const { code, stdout } = await s.run(['apply', 'plan.json', '--timeout', '1s']);
-    expect({ code, stdout }).toEqual({ code: 5, stdout: expect.stringContaining('Its volumes have grown, but') });
+    expect({ code, stdout }).toEqual({ code: 5, stdout: expect.stringContaining('The volumes have grown, but') });
     expect(await capacitiesInMembers(s)).toEqual(['11Gi', '11Gi', '11Gi']);
     expect(await s.run(['apply', '--yes', '--timeout', '1s'])).toMatchObject({
       code: 5,
@@ -84,7 +84,7 @@ describe.concurrent('KubeBlocks', () => {
     await deployOverMembers(s, spreadMysql('11Gi', name));
     const { code, stdout } = await s.run(['plan']);
     expect(code).toBe(3);
-    expect(stdout.match(/The claim (.*) cannot grow/g)).toContain('The claim data-kb-mysql-1 in west cannot grow');
+    expect(stdout.match(/The PVC (.*) cannot grow/g)).toContain('The PVC data-kb-mysql-1 in west cannot grow');
     expect(stdout).not.toMatch(/in (east|north) cannot grow/);
   });
 

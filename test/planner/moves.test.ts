@@ -3,7 +3,7 @@ import { brokenInvariants } from '../../src/plan/invariants.js';
 import { readAnnotations } from '../../src/planner/desired/annotations.js';
 import { COPY, movedFrom, store } from '../helpers/moves.js';
 import { boundClaim, comesAfter, findingsIn, planFrom, stepsIn } from '../helpers/planning.js';
-import { claim, configMap, deployment } from '../lab/manifests.js';
+import { claim, configMap, deployment, statefulSet } from '../lab/manifests.js';
 
 const one = (name = 'db', options = {}, overrides = {}) => store(name, { replicas: 1, ...options }, overrides);
 const others = [
@@ -32,6 +32,45 @@ test('an annotation whose work is done plans nothing', async () => {
     annotations: { ...COPY, ...movedFrom('StatefulSet/older'), 'gateplan/claims-from': 'data=older' },
   });
   expect(stepsIn(await planFrom({ git: [annotated], applied: [annotated], others }))).toEqual([]);
+});
+
+test('a moved-from whose work is done leaves a later claims-from alone', async () => {
+  const renamed = (more) =>
+    statefulSet('db', {
+      image: 'postgres:16',
+      storage: { pgdata: { size: '10Gi', storageClass: 'immediate' } },
+      container: { volumeMounts: [{ ...one().spec.template.spec.containers[0].volumeMounts[0], name: 'pgdata' }] },
+      annotations: { 'gateplan/claims-from': 'pgdata=data', ...more },
+    });
+  const [plain, withOld] = await Promise.all([planOf(renamed({})), planOf(renamed(movedFrom('StatefulSet/older')))]);
+  expect(stepsIn(plain)).toContain('claim pgdata-db-0');
+  expect([stepsIn(withOld), findingsIn(withOld)]).toEqual([stepsIn(plain), findingsIn(plain)]);
+});
+
+test.each([
+  ['the folder of that time', '/16', '16', []],
+  ['the folder of today', '/16', '17', ['risk stranded-data db']],
+  ['a folder that has not changed', '/17', '17', []],
+  ['another folder than it ever had', '/17', '16', ['risk stranded-data db']],
+  ['another folder, if the snapshot does not say', undefined, '16', ['risk stranded-data db']],
+])('a restore that looks in %s', async (_name, recorded, folder, findings) => {
+  const lookingIn = (name: string, annotations?: object) =>
+    one('db', {
+      annotations,
+      container: {
+        env: [{ name: 'PGDATA', value: `/data/${name}` }],
+        volumeMounts: [{ name: 'data', mountPath: '/data' }],
+      },
+    });
+  const snapshot = {
+    apiVersion: 'snapshot.storage.k8s.io/v1',
+    kind: 'VolumeSnapshot',
+    metadata: { name: 'data-db-0-old', annotations: recorded && { 'snapshots.gateplan/folders': recorded } },
+    status: { readyToUse: true },
+  };
+  const git = [lookingIn(folder, { 'gateplan/restore-from': 'old' })];
+  const plan = await planFrom({ git, applied: [lookingIn('17')], others: [...others, snapshot] });
+  expect(findingsIn(plan).sort()).toEqual(['risk data-loss db', ...findings]);
 });
 
 test.each([
@@ -64,10 +103,10 @@ test.each<[string, (step: (verb: string) => any, plan: any) => unknown, string]>
   [
     'a cleared claimRef',
     (step) => Object.assign(step('reserve').action.patch.spec, { claimRef: null }),
-    'for any claim to take',
+    'for any PVC to take',
   ],
   [
-    'a new claim that names no volume',
+    'a new PVC that names no volume',
     (step) => Object.assign(step('claim').action.manifest.spec, { volumeName: '' }),
     'no later step binds',
   ],

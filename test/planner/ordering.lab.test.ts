@@ -200,12 +200,12 @@ const SUCCESSIONS: Record<string, KubeObject[]> = {
     job('next', {}, after('Deployment/writer')),
   ],
   'case 24: a Job after a delete': [job('next', {}, after('Deployment/writer'))],
-  'a claim taken, with no annotation, from a deleted workload': [deployment('next', { claims: ['cellar'] })],
-  'a claim taken, with no annotation, from a workload scaled to 0': [
+  'a PVC taken, with no annotation, from a deleted workload': [deployment('next', { claims: ['cellar'] })],
+  'a PVC taken, with no annotation, from a workload scaled to 0': [
     merge(writer, { spec: { replicas: 0 } }),
     deployment('next', { claims: ['cellar'] }),
   ],
-  'a claim taken, with no annotation, from a workload that runs on': [
+  'a PVC taken, with no annotation, from a workload that runs on': [
     deployment('writer'),
     deployment('next', { claims: ['cellar'] }),
   ],

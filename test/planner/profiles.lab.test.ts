@@ -34,7 +34,7 @@ test.concurrent('a profile in the config gates on the claims, and too few never 
   const result = await s.run(['apply', '--yes', '--timeout', '1s']);
   expect(result, printed(result)).toMatchObject({
     code: 5,
-    stdout: expect.stringContaining('volumes grown 1/2, only 1 of the 2 claims'),
+    stdout: expect.stringContaining('volumes grown 1/2, only 1 of the 2 PVCs'),
   });
   expect(await s.run(['apply', '--yes', '--timeout', '1s']), 'the gate is still owed').toMatchObject({ code: 5 });
 });
@@ -84,7 +84,7 @@ test.concurrent('an operator that leaves its claims alone blocks with the route 
   const storage = {
     claims: "[{'names': 'oak-0', 'count': 1, 'size': spec.size}]",
     grownBy: "'hand'",
-    route: 'Patch the claim first.',
+    route: 'Patch the PVC first.',
   };
   const profiles = [{ apiVersion: cask('').apiVersion, kind: 'Cask', ready: 'true', storage }];
   await mounted(s, 'oak-0');
@@ -93,7 +93,7 @@ test.concurrent('an operator that leaves its claims alone blocks with the route 
   await configure(s, { profiles }, cask('11Gi'));
   expect(await s.run(['plan'])).toMatchObject({
     code: 3,
-    stdout: expect.stringMatching(/\[grow-by-hand\][\s\S]*Patch the claim first/),
+    stdout: expect.stringMatching(/\[grow-by-hand\][\s\S]*Patch the PVC first/),
   });
 
   await s.api.patch('PersistentVolumeClaim', 'oak-0', { spec: { resources: { requests: { storage: '11Gi' } } } });

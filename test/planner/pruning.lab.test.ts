@@ -107,7 +107,7 @@ test.concurrent('case 33: a Namespace or CRD that leaves git stays while git has
   for (const reason of [
     'Git still has objects in it',
     'Git still has objects of its kind',
-    "It holds this target's state",
+    "The object holds this target's state",
   ])
     expect(stdout).toContain(reason);
   expect((await objectWrites(s)).filter((write) => write.startsWith('delete'))).toEqual([]);
@@ -224,7 +224,7 @@ test.concurrent("gateplan/keep and other tools' marks turn a delete into forgett
   await applyCleanly(s);
   await s.commit({ 'deploy/all.yaml': null });
   const { stdout } = await applyCleanly(s);
-  for (const [key] of marks) expect(stdout).toContain(`It is marked ${key}.`);
+  for (const [key] of marks) expect(stdout).toContain(`The object is marked ${key}.`);
   expect((await objectWrites(s)).filter((write) => write.startsWith('delete'))).toEqual(['delete configmaps/unmarked']);
   const claims = await s.api.list('PersistentVolumeClaim');
   expect(claims.map(({ metadata }) => metadata.labels?.['gateplan/owner'])).toEqual(marks.map(() => undefined));

@@ -86,7 +86,7 @@ test('to fit, it drops every detail before any risk or delete', () => {
 
 test('one risk among 5,000 changed objects is at the top, and the comment fits', () => {
   const changes = Array.from({ length: 5000 }, (_, index) => ofItsOwnKind(change('update', `u${index}`, `v${index}`)));
-  const risk = { severity: 'risk' as const, allowed: true, message: 'It belongs to another.' };
+  const risk = { severity: 'risk' as const, allowed: true, message: 'The object belongs to another.' };
   const findings = [
     ...changes.map(({ object }) => ({ ...risk, code: 'takeover', object })),
     { ...risk, code: 'data-loss', object: db, message: 'Deleting it destroys its data.' },

@@ -51,7 +51,9 @@ test('a blocked plan is shown whole, and ends with why', () => {
     findings: [{ severity: 'blocker', code: 'shrink', object: db, message: 'It cannot shrink.' }],
   });
   expect(output).toContain('9. Delete scratch');
-  expect(output).toMatch(/blocked by 1 blocker.*\n {2}\[shrink\] shop\/StatefulSet\/db: It cannot shrink\.\n$/);
+  expect(output).toMatch(
+    /blocked by 1 blocker.*\n {2}\[shrink\] shop\/StatefulSet\/db: It cannot shrink\.\nFor more: gateplan explain shrink\n$/,
+  );
 });
 
 test('a secret field shows only its key and its fate', () => {

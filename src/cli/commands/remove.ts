@@ -4,7 +4,7 @@ import type { Terminal } from '../terminal.js';
 
 const AFTERWORD = `
 It needs --allow empty, --allow data-loss for whatever holds data, and --allow credentials for generated passwords.
- Objects marked to be kept stay.
+Objects marked to be kept stay.
 
 Examples:
   gateplan remove --target preview --allow empty

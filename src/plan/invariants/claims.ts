@@ -29,7 +29,7 @@ export function ungatedGrowth(graph: StepGraph): Problem[] {
       one.place === place && one.covers(object.name) && atLeast(one.size, size);
     const awaits = (other: Step): boolean =>
       Boolean(awaited.get(other)?.some(isEnough)) && (other === step || graph.follows(other, step));
-    return gates.get(place)?.some(awaits) ? [] : breachAt(step, `grows a claim to ${size}, and no gate waits for that`);
+    return gates.get(place)?.some(awaits) ? [] : breachAt(step, `grows a PVC to ${size}, and no gate waits for that`);
   });
 }
 

@@ -30,7 +30,7 @@ export function unsafeMoves(target: TargetPlan, graph: StepGraph): Problem[] {
     }),
     ...reservations
       .filter((step) => !patchOf(step, 'spec', 'claimRef', 'name'))
-      .map((step) => breachAt(step, 'frees a volume for any claim to take')),
+      .map((step) => breachAt(step, 'frees a volume for any PVC to take')),
     ...(target.fallbacks ?? []).flatMap(({ on, steps }) => [
       ...steps
         .filter((step) => !onlyPutsBack(step))
@@ -53,22 +53,22 @@ function faultOfUnclaiming({ findings }: TargetPlan, graph: StepGraph, step: Ste
         holdOf(other) &&
         graph.follows(step, other),
     );
-  if (!isRetained) return 'deletes a claim whose volume is not held, at Retain';
+  if (!isRetained) return 'deletes a PVC whose volume is not held, at Retain';
   const { movesTo } = holdOf(step) ?? {};
-  if (!movesTo) return isTemporary(step) ? undefined : 'deletes a claim, and names none to take its place';
+  if (!movesTo) return isTemporary(step) ? undefined : 'deletes a PVC, and names none to take its place';
   if (!checksOf(step.guard).some(({ type }) => type === 'pods-gone'))
-    return 'deletes a claim with no guard that its pods are gone';
+    return 'deletes a PVC with no guard that its pods are gone';
 
   const creation = graph
     .stepsOn(step.cluster, keyOf(movesTo))
     .find((other) => other.action?.type === 'create' && graph.follows(other, step, 'open'));
   const next = creation?.action?.type === 'create' && valueAt(creation.action.manifest, ['spec', 'volumeName']);
-  if (!next || !creation?.gate?.essential) return 'deletes a claim, and no later step binds another to a volume';
+  if (!next || !creation?.gate?.essential) return 'deletes a PVC, and no later step binds another to a volume';
   const isCopied = graph.steps.some(
     (other) => waitsFor(other, 'ran') && other.guard && graph.follows(step, other, 'open'),
   );
   const isShown = findings.some(({ risk }) => risk === 'data-loss');
-  return next === volume || isCopied || isShown ? undefined : 'gives a claim another volume, which no Job has filled';
+  return next === volume || isCopied || isShown ? undefined : 'gives a PVC another volume, which no Job has filled';
 }
 
 function onlyPutsBack(step: Step): boolean {

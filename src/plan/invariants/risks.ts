@@ -23,7 +23,7 @@ export function unreportedDataLoss({ changes, steps, findings, data = [], versio
   ].flatMap(({ object }) => (object && isKind(object, Kinds.Claim) ? object : []));
   return [...new Map(deleted.map((claim) => [keyOf(claim), claim]))]
     .filter(([key]) => !reported.has(key))
-    .map(([, claim]) => breach('it destroys a claim without a data-loss finding', claim));
+    .map(([, claim]) => breach('it destroys a PVC without a data-loss finding', claim));
 }
 
 export function unfoundedAllowances({ findings, allow }: TargetPlan): Problem[] {

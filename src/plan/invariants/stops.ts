@@ -64,7 +64,7 @@ function runsAtOnce(graph: StepGraph, runs: JobRun[]): Problem[] {
   });
   const twins = jobs
     .flatMap((replicas) => [...groupBy(replicas, ({ claims }) => (claims ? claims.toSorted().join() : [])).values()])
-    .flatMap(([, second]) => (second ? breachAt(second.step, 'runs a Job on the same claims as another replica') : []));
+    .flatMap(([, second]) => (second ? breachAt(second.step, 'runs a Job on the same PVCs as another replica') : []));
   return [...overlaps, ...twins];
 }
 
@@ -103,6 +103,6 @@ function falseReceipts(graph: StepGraph, runs: JobRun[]): Problem[] {
     const isFalse = Object.keys(annotations ?? {}).some(
       (name) => mounted.get(name)?.has(step.object?.name ?? '') === false,
     );
-    return isFalse ? breachAt(step, 'leaves a receipt on a claim that its Job does not mount') : [];
+    return isFalse ? breachAt(step, 'leaves a receipt on a PVC that its Job does not mount') : [];
   });
 }

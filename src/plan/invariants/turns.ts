@@ -43,8 +43,8 @@ function faultOfUnclaiming(graph: StepGraph, step: Step, evictions: Step[]): str
           graph.follows(step, other),
       );
   if (volumes.length !== ruleOf(step)?.roll.oldClaims?.length || !volumes.every(isRetained))
-    return "deletes a member's claim, and not every old volume is at Retain";
+    return "deletes a member's PVC, and not every old volume is at Retain";
   return evictions.some((other) => graph.follows(other, step))
     ? undefined
-    : "deletes a member's claim, and leaves its pod on it";
+    : "deletes a member's PVC, and leaves its pod on it";
 }

@@ -73,7 +73,11 @@ export async function compare(
   const overlay = twinsOverlay(live, manifest, [MANAGER, ...inherit]);
   const sent = withValuesFrom(mergePatched(manifest, overlay), live, [...keepLive, ...(options.except ?? [])]);
   const prediction: Prediction = options.locally
-    ? { checked: 'deferred', note: 'It is compared with its held copy.', after: predictApply(live, sent) }
+    ? {
+        checked: 'deferred',
+        note: 'The object is compared with the copy that gateplan saved.',
+        after: predictApply(live, sent),
+      }
     : await dryRunUpdate(facts, desired, live, sent, inherit);
   const { after, immutable, ...checked } = prediction;
   const fields = changedFields(live, after, secretPaths).map((field) =>

@@ -83,7 +83,7 @@ export function otherOwnerOf(live: KubeObject): OtherOwner | undefined {
     return { ...argo, name: argo.name(labels?.['app.kubernetes.io/instance'] ?? 'that applied it') };
   }
   const controller = ownerReferences?.find((owner) => owner.controller);
-  const switchOff = 'Its controller may undo the change. It is usually better to change the owner instead.';
+  const switchOff = 'The controller may undo the change. It is usually better to change the owner instead.';
   return controller && { name: `${controller.kind}/${controller.name}`, managers: [], switchOff };
 }
 

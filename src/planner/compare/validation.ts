@@ -37,10 +37,10 @@ export async function validateNew(facts: Facts, desired: Desired): Promise<Check
   const lacksNamespace = ref.namespace !== undefined && reader.lacksNamespace(ref.namespace);
   const namespace = lacksNamespace && requireNamespace(facts, desired);
   if (!catalog.isServed(ref))
-    return deferred('Its CRD arrives in this plan.', combine(namespace, await checkAgainstCrd(facts, desired)));
+    return deferred('The CRD arrives in this plan.', combine(namespace, await checkAgainstCrd(facts, desired)));
   if (lacksNamespace)
     return deferred(
-      'Its namespace arrives in this plan.',
+      'The namespace arrives in this plan.',
       combine(namespace, await checkInDefaultNamespace(facts, desired)),
     );
 
@@ -55,7 +55,7 @@ function requireNamespace({ desired, target }: Facts, one: Desired): Remarks {
   const { namespace: name = '' } = one.ref;
   if (name === target.namespace || desired.has(keyOf({ ...Kinds.Namespace, name }))) return {};
   const next = 'Add a Namespace to the sources, or create it first.';
-  return block('missing-namespace', one, `Its namespace, ${name}, does not exist.`, next);
+  return block('missing-namespace', one, `The namespace ${name} does not exist.`, next);
 }
 
 /** A typo is a typo in any namespace, so one that exists can show it before anything is written. */
@@ -77,8 +77,14 @@ export async function explainRefusal(facts: Facts, desired: Desired, refusal: Re
   }
   const awaited = awaitedChange(facts, desired, refusal) ?? awaitedRoom(facts, desired, refusal);
   if (awaited)
-    return deferred(`It needs ${awaited}, which this plan changes first.`, await checkAgainstCrd(facts, desired));
-  return { ...BY_SERVER, ...block('invalid-object', desired, `The server refuses it: ${reason}`, adviceFor(refusal)) };
+    return deferred(
+      `The object needs ${awaited}, which this plan changes first.`,
+      await checkAgainstCrd(facts, desired),
+    );
+  return {
+    ...BY_SERVER,
+    ...block('invalid-object', desired, `The server refuses the object: ${reason}`, adviceFor(refusal)),
+  };
 }
 
 async function checkAgainstCrd({ catalog, desired }: Facts, one: Desired): Promise<Remarks> {
@@ -93,7 +99,7 @@ async function checkAgainstCrd({ catalog, desired }: Facts, one: Desired): Promi
   const faults = schemaFaultsOf(one.manifest, crd.manifest, peers);
   if (faults.length === 0) return {};
   const next = `Correct it, or the CRD in ${crd.origin.file}.`;
-  return block('invalid-object', one, `Its CRD will refuse it: ${faults.join('; ')}.`, next);
+  return block('invalid-object', one, `The CRD will refuse the object: ${faults.join('; ')}.`, next);
 }
 
 export function awaitedChange(facts: Facts, { ref, manifest }: Desired, refusal: Refusal): string | undefined {

@@ -37,7 +37,7 @@ export function stillRetains(set: ObjectRef): Gate {
 
 export function stillBound(volume: ObjectRef): Gate {
   const check = { type: 'cel' as const, failed: "status.phase != 'Bound' && status.phase != 'Available'" };
-  return gateOn(volume, check, 'its claim still there', { essential: true });
+  return gateOn(volume, check, 'its PVC still there', { essential: true });
 }
 
 function contentsQueryOf(live: KubeObject): Query | undefined {
@@ -50,7 +50,7 @@ async function nothingNew({ reader }: Facts, self: Query): Promise<Gate | undefi
   const known = await reader.list(self, self.namespace);
   if (known instanceof Unreadable) return undefined;
   return {
-    wants: `no ${isKind(self, Kinds.Claim) ? 'claim' : self.kind} that the plan did not show`,
+    wants: `no ${isKind(self, Kinds.Claim) ? 'PVC' : self.kind} that the plan did not show`,
     queries: { self },
     check: { type: 'only', uids: uidsOf(known) },
     essential: true,
@@ -94,7 +94,7 @@ async function noOtherClaim(
   };
   const options = { queries: { claims }, essential: true };
   return allOf([
-    gateOn(refOf(live), check, 'no claim to go with it that the plan did not show', options),
+    gateOn(refOf(live), check, 'no PVC to go with it that the plan did not show', options),
     isSet && !destroys ? gateOn(refOf(live), sameMembers(live, existing), 'no new member', options) : undefined,
   ]);
 }

@@ -16,7 +16,7 @@ import { claimsAround, destroysDataIf, operatedClaimsOf, retainedClaimsOf } from
 import { findDependents } from './owners.js';
 import { deployedBy, reconcilerOf } from './reconcilers.js';
 
-const RETAIN_ADVICE = 'To keep them, first apply persistentVolumeClaimRetentionPolicy.whenDeleted: Retain.';
+const RETAIN_ADVICE = 'To keep the PVCs, first apply persistentVolumeClaimRetentionPolicy.whenDeleted: Retain.';
 const TERMINATING_ADVICE =
   'A delete cannot be taken back. To save the data, set persistentVolumeReclaimPolicy: Retain on its volumes now, with kubectl.';
 
@@ -44,7 +44,7 @@ export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
         ...rest,
         destroyed: destroyed.filter((object) => !kept.has(keyOfObject(object))),
         cause: inGit ?? { ref: refOf(root) },
-        how: `${inGit ? 'Replacing' : 'Deleting'} it destroys`,
+        how: `${inGit ? 'Replacing' : 'Deleting'} this object destroys`,
         next: adviceFor(facts, root, inGit !== undefined),
         safeguard: {
           on: 'delete' as const,
@@ -100,7 +100,7 @@ async function claimsDeletedWith(facts: Facts, live: KubeObject): Promise<Partia
   const byOperator = isCustom(live) && evaluated(destroysDataIf(facts, live), live) === true;
   if (!byOperator && !deletesClaims(live, 'whenDeleted')) return {};
   const found: Claim[] | Unreadable = await claimsAround(facts, live);
-  if (found instanceof Unreadable) return { unread: [{ what: 'its claims', found, isDoomed: true }] };
+  if (found instanceof Unreadable) return { unread: [{ what: 'its PVCs', found, isDoomed: true }] };
   if (!byOperator) return { destroyed: templateClaimsAmong(found, live).map(({ claim }) => claim) };
   const claims = operatedClaimsOf(facts, live, found).map(({ claim }) => claim);
   const kept = retainedClaimsOf(facts, live, claims);

@@ -64,7 +64,7 @@ export async function dependentsGoneGate(facts: Facts, live: KubeObject): Promis
   const dependents = isCustom(live) && namespace ? await dependentsOf(facts, live) : undefined;
   return (
     dependents && {
-      wants: 'the pods and claims that it owned, too',
+      wants: 'the pods and PVCs that it owned, too',
       queries: { pods: { ...Kinds.Pod, namespace }, claims: { ...Kinds.Claim, namespace } },
       check: { type: 'dependents-gone', owners: dependents.owners },
     }
@@ -94,7 +94,7 @@ export async function lossesByUnknownOperators(facts: Facts): Promise<Loss[]> {
     const claims = (live && (await dependentsOf(facts, live))?.claims) ?? [];
     if (!live || claims.length === 0) return [];
     const how =
-      'It loses members, and no profile says whether its operator then deletes their claims. It may destroy some of';
+      'The object loses members, and no profile says whether its operator then deletes their PVCs. It may destroy some of';
     const next = "Read the operator's manual. A profile with storage.claims and whenScaled tells gateplan for good.";
     return [{ ...taken({ destroyed: claims }), cause: subjectFor(facts, live), isPossible: true, how, next }];
   });

@@ -23,7 +23,7 @@ type Harm = Partial<Loss> | undefined;
 type Rule = (edit: Edit, was: KubeObject, is: KubeObject) => Harm;
 
 const RULES: Rule[] = [byScaleDown, byAutoscaler, byReclaimPolicy, byOperator];
-const RETAIN_ADVICE = 'To keep them, set persistentVolumeClaimRetentionPolicy.whenScaled: Retain.';
+const RETAIN_ADVICE = 'To keep the PVCs, set persistentVolumeClaimRetentionPolicy.whenScaled: Retain.';
 
 export function lossesByEdit(edit: Edit): Loss[] {
   const { facts, before, after } = edit;
@@ -55,7 +55,7 @@ function byScaleDown({ facts, before, unreadClaims }: Edit, was: Workload, is: W
   const found = unreadClaims.get(is.metadata.namespace);
   return {
     destroyed: claimsIn(leaving),
-    unread: found ? [{ what: 'claims', found, isDoomed: true }] : [],
+    unread: found ? [{ what: 'PVCs', found, isDoomed: true }] : [],
     how: 'Under whenScaled: Delete, scaling it down destroys',
     next: RETAIN_ADVICE,
   };
@@ -94,7 +94,7 @@ function byReclaimPolicy({ before, after }: Edit, was: PersistentVolume, is: Per
     return { safeguard: { on: 'apply', precondition: stillBound(refOf(is)) } };
   return {
     destroyed: [was],
-    how: `No claim holds it, so the reclaim policy ${is.spec?.persistentVolumeReclaimPolicy} destroys`,
+    how: `No PVC holds it, so the reclaim policy ${is.spec?.persistentVolumeReclaimPolicy} destroys`,
     next: 'To keep it, leave persistentVolumeReclaimPolicy at Retain. To discard it, take it out of git afterwards, or the next apply creates it again.',
   };
 }
@@ -109,8 +109,8 @@ function byOperator({ facts, before, unreadClaims }: Edit, was: KubeObject, is: 
   const found = unreadClaims.get(is.metadata.namespace);
   return {
     destroyed: losses.flat(),
-    unread: found ? [{ what: 'claims', found, isDoomed: true }] : [],
-    how: 'It loses members, so its operator destroys',
+    unread: found ? [{ what: 'PVCs', found, isDoomed: true }] : [],
+    how: 'The object loses members, so its operator destroys',
     next: 'To keep them, keep those members, under the names that they have. Or, if its operator has a retention policy, first apply Retain.',
   };
 }

@@ -1,5 +1,6 @@
 // Where in a volume a container finds its data.
 import { posix } from 'node:path';
+import { distinct } from '../../base/grouping.js';
 import { jsonEqual } from '../../kube/json.js';
 import { type Container, itemsOf } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
@@ -69,10 +70,19 @@ export function leavesVolume(before: Mount, after: Mount[]): boolean {
 
 function findsSameData(before: Mount, after: Mount): boolean {
   if (before.folders?.length && after.folders) return before.folders.every((folder) => after.folders?.includes(folder));
-  const foldersOf = ({ folders, subPath }: Mount): string[] => (folders?.length ? folders : [subPath]);
   return (
     before.path === after.path && before.subPath === after.subPath && jsonEqual(foldersOf(before), foldersOf(after))
   );
+}
+
+function foldersOf({ folders, subPath }: Mount): string[] {
+  return folders?.length ? folders : [subPath];
+}
+
+/** Where in one volume these mounts keep their data, such as `/16`. A folder may be named by a Secret. */
+export function foldersWrittenBy(mounts: Mount[], redact: (text: string) => string): string[] {
+  const written = mounts.filter(({ readOnly }) => !readOnly);
+  return distinct(written.flatMap(foldersOf).map(redact)).sort();
 }
 
 /** Such as `/data (subPath pg)`. */

@@ -129,7 +129,7 @@ export function readAnnotations(object: KubeObject, complain: Complain): Annotat
     complain(`${Annotation.perReplica} needs a StatefulSet.`, `Name one in ${Annotation.whileStopped}.`);
   }
   if (parsed.moveData === 'rebuild' && isKind(object, Kinds.Claim)) {
-    complain('A claim has no peers to be rebuilt from.', `Write ${Annotation.moveData}: copy`);
+    complain('A PVC has no peers to be rebuilt from.', `Write ${Annotation.moveData}: copy`);
   }
   return parsed;
 }
@@ -183,7 +183,7 @@ function readClaimsFrom(set: KubeObject, complain: Complain): Map<string, string
   if (pairs.length > 0 && pairs.every(isRename) && distinct(pairs.flat()).length === pairs.length * 2)
     return new Map(pairs as [string, string][]);
   complain(
-    `${Annotation.claimsFrom} is not a list of renamed claim templates.`,
+    `${Annotation.claimsFrom} is not a list of renamed volumeClaimTemplates.`,
     `Write "NEW=OLD", with commas between. NEW is one of its templates (${templates.join(', ')}), and OLD is a name that none of them has now.`,
   );
   return undefined;
@@ -206,7 +206,7 @@ function readSuffix(annotations: Record<string, string>, complain: Complain): st
   if (suffix === undefined || /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/.test(suffix)) return suffix;
   complain(
     `${Annotation.restoreFrom} is not the end of a snapshot's name.`,
-    'For the snapshot data-db-0-before-upgrade of the claim data-db-0, write "before-upgrade".',
+    'For the snapshot data-db-0-before-upgrade of the PVC data-db-0, write "before-upgrade".',
   );
   return undefined;
 }

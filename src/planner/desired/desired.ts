@@ -116,7 +116,7 @@ function resolveEach(manifests: Manifest[], settings: Settings, whySkipped: Skip
     // Two releases of one chart each bring its CRDs.
     else if (!(twin.release && release && isKind(ref, Kinds.Crd) && jsonEqual(twin.manifest.spec, object.spec))) {
       const place = twin.origin.line ? `${twin.origin.file}:${twin.origin.line}` : twin.origin.file;
-      const message = `It is defined twice: here, and at ${place}.`;
+      const message = `The object is defined twice: here, and at ${place}.`;
       errors.push({ code: 'duplicate-object', message, next: 'Remove or rename one of them.', object: ref, origin });
     }
   }
@@ -179,13 +179,13 @@ function isSoundAlone(manifest: KubeObject): boolean {
 function whyNotApplied({ object, application }: Manifest, annotations: Annotations): Problem | undefined {
   if (application) {
     const isSkipped = isPassedOver({ object, application }) && !isGateplansJob(annotations);
-    return isSkipped ? { code: PASSED_OVER, message: 'Its reconciler does not apply it.' } : undefined;
+    return isSkipped ? { code: PASSED_OVER, message: "The object's reconciler does not apply it." } : undefined;
   }
   const mark = ignoreMarkOf(object);
-  if (mark) return { code: 'ignored', message: `It is marked ${mark}, so it is never applied.` };
+  if (mark) return { code: 'ignored', message: `The object is marked ${mark}, so it is never applied.` };
   const message = hookOf(object)?.beforeDelete
-    ? 'It is a pre-delete hook, so only "gateplan remove" runs it.'
-    : 'It is a hook for tests, rollback or after deletion, or is marked to be skipped, so it is never applied.';
+    ? 'The object is a pre-delete hook, so only "gateplan remove" runs it.'
+    : 'The object is a hook for tests, rollback or after deletion, or is marked to be skipped, so it is never applied.';
   return isSkippedHook(object) ? { code: 'hook-not-applied', message } : undefined;
 }
 

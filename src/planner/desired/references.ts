@@ -24,7 +24,7 @@ export function referencesOf(object: KubeObject): Reference[] {
   const pod = podTemplateOf(object)?.spec;
   if (pod) {
     for (const ref of configurationOf(object)) references.push({ ref, reason: `its pods read this ${ref.kind}` });
-    for (const name of mountedClaims(object)) add(Kinds.Claim, namespace, name, 'its pods mount this claim');
+    for (const name of mountedClaims(object)) add(Kinds.Claim, namespace, name, 'its pods mount this PVC');
     add(Kinds.ServiceAccount, namespace, pod.serviceAccountName ?? 'default', 'its service account');
     add(Kinds.PriorityClass, undefined, pod.priorityClassName, 'its priority class');
     add(Kinds.RuntimeClass, undefined, pod.runtimeClassName, 'its runtime class');

@@ -65,7 +65,7 @@ export function eachMember(
           why: 'one member at a time',
           turn: turn('eviction', spared),
           action: { type: 'evict', uid: CHOSEN.uid },
-          gate: gate({ type: 'member', pod: member, ready: true, roll }, 'its new pod, up to date and ready', {
+          gate: gate({ type: 'member', pod: member, ready: true, roll }, 'the new pod is up to date and ready', {
             graceSeconds: gracePeriodOf(current ?? manifest),
             steadySeconds: (manifest as Workload).spec?.minReadySeconds || undefined,
           }),
@@ -75,7 +75,7 @@ export function eachMember(
       ),
       ...checks.map((job) =>
         runStep(`check-${number}`, job, {
-          title: `Check it with Job/${job.ref.name} ${place}`,
+          title: `Check that member with Job/${job.ref.name} ${place}`,
           why: 'ready is not caught up',
           turn: turn('check', 'the one that has been replaced'),
           // gateplan repeats it. The Job's own retries would wait longer and longer.
@@ -95,7 +95,7 @@ export function eachMember(
       title: `Count the members of ${name}`,
       why: 'each has had its turn',
       turn: gate({ type: 'turn', roll, for: 'over', primary: 'goes' }, 'none that is old, or unchecked'),
-      wayOut: 'Something else has changed the set meanwhile. Plan and apply again.',
+      wayOut: 'Something else has changed the StatefulSet meanwhile. Plan and apply again.',
     }),
   ]);
 }

@@ -23,7 +23,7 @@ export async function checkRebuild(facts: Facts, change: WorkloadChange, stops: 
   const { workload, rebuilt, current } = change;
   if (rebuilt.length === 0) return {};
   const refuse = (why: string, next: string): Remarks =>
-    block('cannot-move', workload, `Its members cannot be rebuilt: ${why}.`, next);
+    block('cannot-move', workload, `The StatefulSet's members cannot be rebuilt: ${why}.`, next);
   const copy = `To copy its data while it is stopped, write ${Annotation.moveData}: copy`;
   const peers = ordinalsOf(workloadAfterwards(change)).filter(
     (ordinal) => current && ordinalsOf(current).includes(ordinal),
@@ -74,13 +74,13 @@ export function deleteClaims(
       name: `${template}-${workload.ref.name}-${CHOSEN.ordinal}`,
     };
     return step(`unclaim-${number}`, ref, {
-      title: `Give up the claim ${template} of a member of ${name} ${place}`,
+      title: `Give up the PVC ${template} of a member of ${name} ${place}`,
       why: 'one member at a time',
       turn,
       doneIf: gateOn(
         ref,
         { type: 'cel', ready: `!(metadata.uid in ${JSON.stringify(uids)})` },
-        'it has its new claim already',
+        'it has its new PVC already',
       ),
       guard: retained(...rebuilt.map(({ claim }) => volumeBoundTo(claim))),
       action: { type: 'delete', propagation: 'Background' },

@@ -61,7 +61,7 @@ export async function planScaleDown(facts: Facts, change: WorkloadChange): Promi
   if (!isUp || !isFromTop) {
     const why = isUp
       ? 'only the highest ordinals can leave one at a time'
-      : 'an earlier apply has left the set stopped, or deleted';
+      : 'an earlier apply has left the StatefulSet stopped, or deleted';
     const message = `${listOf(undone.map(({ pod }) => pod.name))} would leave without Job/${jobs[0]?.ref.name}: ${why}.`;
     const next = 'Keep those members in this commit, and scale down in the next.';
     return combine(returning, undone.length > 0 && block('cannot-decommission', workload, message, next));
@@ -204,7 +204,7 @@ function leave(
       why: 'it has left the database',
       precondition: spared(undefined),
       action: { type: 'patch', patch: withValueAt({}, REPLICAS, ordinal - (staying[0] ?? 0)) },
-      gate: gateOn(pod, { type: 'gone' }, `${pod.name} gone`, {
+      gate: gateOn(pod, { type: 'gone' }, `${pod.name} is gone`, {
         essential: true,
         timeoutSeconds,
         graceSeconds: gracePeriodOf(manifest),

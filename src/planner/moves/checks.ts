@@ -73,7 +73,7 @@ async function checkVolume({ reader, desired }: Facts, transfer: Transfer): Prom
       'unreadable',
       subject,
       `A move works on PersistentVolumes, which are cluster-wide, and these credentials cannot read them: ${volume.reason}`,
-      'An identity with rights in namespaces only cannot move or restore a claim. "gateplan rbac" prints roles that can, once this commit is checked out.',
+      'An identity with rights in namespaces only cannot move or restore a PVC. "gateplan rbac" prints roles that can, once this commit is checked out.',
     );
   }
   const inGit: PersistentVolume | undefined = desired.get(keyOf(ref))?.manifest;
@@ -109,7 +109,7 @@ async function checkClass({ reader, desired }: Facts, { subject, to }: Transfer)
   return block(
     'missing-need',
     subject,
-    `Its data is to move to the storage class ${name}, which neither git nor the cluster has.`,
+    `The object's data is to move to the storage class ${name}, which neither git nor the cluster has.`,
     next,
   );
 }
@@ -119,8 +119,8 @@ async function checkAdmission({ reader }: Facts, subject: Transfer['subject'], c
   const result = await reader.dryRun({ type: 'create', object: claim });
   const refusal = result && 'refused' in result ? result.refused : undefined;
   if (!refusal || refusal.status === 409 || lacksPermission(refusal) || exceedsQuota(refusal)) return {};
-  const message = `Its new claim would be refused: ${reasonOf(refusal, reader.redact)}`;
-  return block('invalid-object', subject, message, 'Ask for a claim that the namespace allows.');
+  const message = `The object's new PVC would be refused: ${reasonOf(refusal, reader.redact)}`;
+  return block('invalid-object', subject, message, 'Ask for a PVC that the namespace allows.');
 }
 
 function refuseOldName({ desired, state }: Facts, { source, to }: Transfer): Remarks {
@@ -131,7 +131,7 @@ function refuseOldName({ desired, state }: Facts, { source, to }: Transfer): Rem
     return block(
       'missing-need',
       one,
-      `It mounts ${old.name}, which becomes ${describeRef(refOf(to))}.`,
+      `The workload mounts ${old.name}, which becomes ${describeRef(refOf(to))}.`,
       'Give it the new name, in the same commit.',
     );
   });

@@ -38,18 +38,22 @@ export function formerRefOf({ ref, annotations: { movedFrom } }: Desired): Objec
 }
 
 export async function declaredTransfers(facts: Facts, desired: Desired, held: Source[]): Promise<Found> {
-  const former = formerRefOf(desired);
+  const named = formerRefOf(desired);
   const [here, there] = await Promise.all([
     sourcesIn(facts, desired.ref.namespace, held),
-    sourcesIn(facts, former.namespace, held),
+    sourcesIn(facts, named.namespace, held),
   ]);
   const unread = [here, there].find((found) => found instanceof Unreadable);
   if (unread) {
-    const message = `The claims that it is to move cannot be read: ${unread.reason}`;
+    const message = `The PVCs that it is to move cannot be read: ${unread.reason}`;
     return { ...block('unreadable', desired, message, 'Plan with credentials that can list them.'), transfers: [] };
   }
   const own = pairsOf(desired, desired.ref, orNone(here), new Map());
-  const { pairs, ...unpaired } = await renamedPairsOf(facts, desired, former, orNone(there));
+  const ofNamed = await renamedPairsOf(facts, desired, named, orNone(there));
+  // A `moved-from` whose work is done may stay in git. A later `claims-from` is then about the set's own claims.
+  const isDone = ofNamed.pairs.length === 0 && !ofNamed.findings?.length;
+  const former = isDone ? desired.ref : named;
+  const { pairs, ...unpaired } = isDone ? await renamedPairsOf(facts, desired, former, orNone(here)) : ofNamed;
   const renamed = pairs.filter(({ source }) => !own.some((one) => keyOf(one.source.ref) === keyOf(source.ref)));
   const refusal = combine(unpaired, await refuseRename(facts, desired, former, renamed));
   if (refusal.findings?.length) return { ...refusal, transfers: [] };
@@ -109,8 +113,8 @@ async function renamedPairsOf(
   const [[source], [place]] = [candidates, places];
   if (!source) return { pairs: [] };
   if (place && candidates.length === 1 && places.length === 1) return { pairs: [{ source, ...place }] };
-  const message = `It cannot be told which of its claims takes which volume of ${describeRef(former)}: ${listOf(candidates.map((one) => one.ref.name))}.`;
-  const next = `Put the claims in git, each with ${Annotation.movedFrom}: PersistentVolumeClaim/NAME.`;
+  const message = `gateplan cannot tell which PVC takes which volume of ${describeRef(former)}: ${listOf(candidates.map((one) => one.ref.name))}.`;
+  const next = `Put the PVCs in git, each with ${Annotation.movedFrom}: PersistentVolumeClaim/NAME.`;
   return { ...block('cannot-move', desired, message, next), pairs: [] };
 }
 
@@ -119,7 +123,7 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
   const formers = [...(keyOf(former) === desired.key ? [] : [former]), ...pairs.map(({ source }) => source.ref)];
   const staying = pairs.length > 0 ? formers.find(inGit) : undefined;
   if (staying) {
-    const message = `It is to take the volumes of ${describeRef(staying)}, which git still has.`;
+    const message = `The object is to take the volumes of ${describeRef(staying)}, which git still has.`;
     return block(
       'cannot-move',
       desired,
@@ -136,7 +140,7 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
   return block(
     'claim-taken',
     desired,
-    `It is to take the volumes of ${listOf(taken.map(({ source }) => source.ref.name))}, but it has claims of its own already: ${listOf(names)}.`,
+    `The object is to take the volumes of ${listOf(taken.map(({ source }) => source.ref.name))}, but it has PVCs of its own already: ${listOf(names)}.`,
     `To stay on those, remove the annotation. If they hold nothing that you need, scale it to 0 and run:\nkubectl delete pvc ${names.join(' ')} -n ${desired.ref.namespace}`,
   );
 }
@@ -147,7 +151,7 @@ function askOnTakeover({ state, target }: Facts, desired: Desired, former: Objec
   return risk(
     'takeover',
     desired,
-    `It takes the volumes of ${describeRef(former)}, which this target does not manage. Whatever runs on them is scaled to 0, and left so.`,
+    `The object takes the volumes of ${describeRef(former)}, which this target does not manage. Whatever runs on them is scaled to 0, and left so.`,
     'First switch off whatever manages it, which would start it again on empty storage.',
   );
 }

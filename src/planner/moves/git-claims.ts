@@ -49,8 +49,8 @@ export async function describeMovedClaim(facts: Facts, desired: Desired, transfe
   const isNew = keyOfObject(claim) !== key;
   const fields = isNew ? [] : changedFields(claim, predictApply(claim, manifest), secretPaths);
   const note = isNew
-    ? `It takes the data of ${claim.metadata.name}.`
-    : 'It is deleted and created again, and keeps its data.';
+    ? `The PVC takes the data of ${claim.metadata.name}.`
+    : 'The PVC is deleted and created again, and keeps its data.';
   const expansion = { claim: moved, size: requestOf(manifest as Claim) };
   return combine(
     {

@@ -121,13 +121,13 @@ function refuseTwoAtOnce(transfers: Transfer[]): Remarks {
   const isOneRestore = first?.snapshot && first.snapshot === second?.snapshot;
   if (!first || !second || isOneRestore) return {};
   const other = first.snapshot ? Annotation.restoreFrom : describeRef(first.subject.ref);
-  const message = `It is to move ${first.source.ref.name}, which ${other} asks for too.`;
+  const message = `The object is to move ${first.source.ref.name}, which ${other} asks for too.`;
   return block('cannot-move', second.subject, message, 'Do one in this commit, and the other in the next.');
 }
 
 function refusePart({ scope, desired }: Facts, { users, transfers }: Move): Remarks {
   const left = scope === 'part' ? users.filter(({ key }) => !desired.has(key)) : [];
   if (left.length === 0) return {};
-  const message = `A move of its claims also needs ${listOf(left.map(({ ref }) => describeRef(ref)))}, which --only leaves out.`;
+  const message = `A move of its PVCs also needs ${listOf(left.map(({ ref }) => describeRef(ref)))}, which --only leaves out.`;
   return block('cannot-move', transfers[0]?.subject, message, 'Plan without --only.');
 }

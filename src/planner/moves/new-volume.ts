@@ -65,7 +65,7 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
         `Have the new volume for ${old} provisioned`,
         bindingJobFor(transfer, copier, (user && imagesOf(user)[0]) ?? ''),
         {
-          gate: gateOn(ref, { type: 'bound' }, 'the volume made, where its pod can reach it', {
+          gate: gateOn(ref, { type: 'bound' }, 'the volume exists, where the pod can reach it', {
             queries,
             essential: true,
             ...lengthy,
@@ -73,7 +73,7 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
         },
       )
     : run('check', `Check that ${old} can be copied to it`, jobFor(facts, transfer, copier, 'check'), {
-        gate: complete('both volumes on one node, and room for the data', { timeoutSeconds }),
+        gate: complete('both volumes reach one node, and the data fits', { timeoutSeconds }),
       });
   const precopy =
     !snapshot &&
@@ -81,19 +81,19 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
     isShareable(source.claim) &&
     run('precopy', `Copy ${old} while it is in use, to shorten the stop`, jobFor(facts, transfer, copier, 'precopy'), {
       why: 'it fits',
-      gate: complete('a first copy', lengthy),
+      gate: complete('a first copy is done', lengthy),
     });
   const fill: NewVolume['fill'] = (guard) =>
     run('copy', `Copy ${old}, and compare the copy`, jobFor(facts, transfer, copier, 'copy'), {
       why: 'nothing may be writing',
       guard: guard(jobRefOf(ref).name),
-      gate: complete('every file the same, with its owner, mode and links', lengthy),
+      gate: complete('every file is the same, with its owner, mode and links', lengthy),
     });
   return {
     ...refusal,
     staged,
     volume,
-    prepare: inOrder([stage, { ...first, why: 'its claim must exist' }, retain(volume), precopy]),
+    prepare: inOrder([stage, { ...first, why: 'its PVC must exist' }, retain(volume), precopy]),
     fill: snapshot ? undefined : fill,
     undo: inOrder([{ ...unretain(volume, 'undo-retain'), ifHeld: true }, discard('undo-stage', ref)]),
   };

@@ -47,7 +47,7 @@ export async function planMove(facts: Facts, group: Group): Promise<Remarks & { 
   const [{ to: first }] = transfers as [Transfer];
 
   const quiet = step('unmounted', refOf(first), {
-    title: `Wait until no pod names ${listOf(claims.map(({ metadata }) => metadata.name))}`,
+    title: `Wait until no pod mounts ${listOf(claims.map(({ metadata }) => metadata.name))}`,
     why: 'its users must be stopped',
     gate: unusedGate(running, claims, { ended: true }),
   });
@@ -128,7 +128,7 @@ function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, gu
       ...creation,
       after: [
         { key: namespace, until: 'written', reason: 'its namespace' },
-        ...enablersOf(facts, to, 'it must allow the claim'),
+        ...enablersOf(facts, to, 'it must allow the PVC'),
       ],
     },
     applyMovedClaim(facts, transfer),
@@ -146,7 +146,7 @@ function settle(
   const record = step('settle', refOf(first), {
     bookkeeping: true,
     title: `Record that the data is in ${listOf(transfers.map(({ to }) => to.metadata.name))}`,
-    why: 'every claim has its volume',
+    why: 'every PVC has its volume',
     settles: { holds, jobs: restores.flatMap(({ undone }) => undone) },
   });
   const volumes = transfers.flatMap((transfer) => {
@@ -169,7 +169,7 @@ function rowOf(transfer: Transfer): Remarks {
     return fate(
       'left-behind',
       claim,
-      `what it has now stays on ${volume}, and the claim goes back to ${snapshot.metadata.name}`,
+      `what it has now stays on ${volume}, and the PVC goes back to ${snapshot.metadata.name}`,
     );
   if (transfer.by === 'rebinding') return fate('moves', claim, `${place}with ${volume}; nothing is copied`);
   return fate('moves', claim, `${place}by a copy, to get ${listOf(differences)}; ${volume} is kept`);

@@ -21,7 +21,7 @@ export interface Volume {
 const POLICY: Path = ['spec', 'persistentVolumeReclaimPolicy'];
 const IS_BOUND = "status.phase == 'Bound'";
 const FINISH =
-  'Its data is safe, on a volume that is set to Retain. Remove the cause and apply again, which finishes the move.';
+  "The PVC's data is safe, on a volume that is set to Retain. Remove the cause and apply again, which finishes the move.";
 
 export function volumeBoundTo(claim: Claim): Volume {
   return volumeNamed(volumeRefOf(claim).name);
@@ -41,7 +41,7 @@ export function newVolumeOf(staged: ObjectRef, claim: string): Volume {
 
 export function retained(...volumes: Volume[]): Gate {
   return {
-    wants: volumes.length === 1 ? 'its volume at Retain' : 'every old volume at Retain',
+    wants: volumes.length === 1 ? 'the volume is set to Retain' : 'every old volume is set to Retain',
     queries: { self: { ...Kinds.Volume, names: volumes.map(({ ref }) => ref.name) } },
     check: { type: 'cel', ready: "spec.persistentVolumeReclaimPolicy == 'Retain'" },
     essential: true,
@@ -51,7 +51,7 @@ export function retained(...volumes: Volume[]): Gate {
 export function retain({ ref, name, volumeOf }: Volume, verb = 'retain'): SingleStep {
   const action = { type: 'patch' as const, patch: { spec: { persistentVolumeReclaimPolicy: 'Retain' } } };
   return step(verb, ref, {
-    title: `Make ${name} outlive its claim`,
+    title: `Set ${name} to Retain, so that it outlives its PVC`,
     why: 'it must be bound',
     action,
     volumeOf,
@@ -60,7 +60,7 @@ export function retain({ ref, name, volumeOf }: Volume, verb = 'retain'): Single
 }
 
 export function claimGoneGate(claim: ObjectRef, uid?: string): Gate {
-  return gateOn(claim, { type: 'gone', uid }, 'gone', { essential: true });
+  return gateOn(claim, { type: 'gone', uid }, 'the PVC is gone', { essential: true });
 }
 
 /** `uid`: absent for a claim that this plan creates. */
@@ -92,18 +92,20 @@ export function handOn(volume: Volume, claim: Claim, again: '' | '-again' = ''):
   return inOrder([
     step(`reserve${again}`, ref, {
       title: `Reserve ${name} for ${describeRef(to)}`,
-      why: 'its claim must be gone',
+      why: 'its PVC must be gone',
       action: { type: 'patch', patch: { spec: { claimRef } } },
       // A claim that comes before the controller has seen this is not looked at again for a quarter of a minute.
-      gate: gateOn(ref, { type: 'cel', ready: "status.phase == 'Available'" }, 'available', { essential: true }),
+      gate: gateOn(ref, { type: 'cel', ready: "status.phase == 'Available'" }, 'the volume is available', {
+        essential: true,
+      }),
       volumeOf,
       wayOut: FINISH,
     }),
     step(`claim${again}`, to, {
       title: `Create ${describeRef(to)} on that volume`,
-      why: 'no other claim can take it',
+      why: 'no other PVC can take it',
       action: { type: 'create', manifest, generated: true },
-      gate: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'the volume bound', { essential: true }),
+      gate: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'the PVC is bound to the volume', { essential: true }),
       volumeOf,
       wayOut: FINISH,
     }),
@@ -134,7 +136,7 @@ export function unretain({ ref, name, volumeOf }: Volume, verb = 'unretain'): Si
     bookkeeping: true,
     title: `Give ${name} its reclaim policy back`,
     why: 'the move is on record',
-    guard: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'bound', { essential: true }),
+    guard: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'the PVC is bound', { essential: true }),
     action: { type: 'patch', patch: { metadata: { labels: { [KEPT_BY]: null } } }, fromHold: [POLICY] },
     volumeOf,
     endsHold: true,

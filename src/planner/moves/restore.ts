@@ -56,14 +56,14 @@ export async function readRestore(facts: Facts, workload: Desired, held: Source[
   const nothing = (remarks: Remarks): Restore => ({ ...remarks, workload, transfers: [], undone: [], images: [] });
   const all = await sourcesIn(facts, ref.namespace, held);
   if (all instanceof Unreadable)
-    return nothing(block('unreadable', workload, `The claims that it is to restore cannot be read: ${all.reason}`));
+    return nothing(block('unreadable', workload, `The PVCs that it is to restore cannot be read: ${all.reason}`));
   const sources = all.filter((source) => usesClaim(manifest, source.ref.name));
   if (sources.some((source) => markOf(source.held ?? source.claim) === suffix))
     return nothing(
       note(
         'restored',
         workload,
-        `Its claims have been put back to ${suffix}, and that is not done again.`,
+        `The workload's PVCs have been put back to ${suffix}, and that is not done again.`,
         `Remove ${Annotation.restoreFrom}.`,
       ),
     );
@@ -86,7 +86,7 @@ export async function readRestore(facts: Facts, workload: Desired, held: Source[
     risk(
       'data-loss',
       workload,
-      `It goes back to the snapshots ${suffix}, taken at ${taken}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`,
+      `The workload goes back to the snapshots ${suffix}, taken at ${taken}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`,
     ),
     consequence('irreversible', ref, `goes on from the snapshots ${suffix}, without what was written since`),
     lacking.length > 0 &&
@@ -110,14 +110,14 @@ function refuse(workload: Desired, lacking: Source[], snapshots: KubeObject[] | 
   const suffix = workload.annotations.restoreFrom ?? '';
   const [{ ref: claim } = { ref: undefined }] = lacking;
   if (!claim) {
-    const next = `Remove ${Annotation.restoreFrom}. To make a claim anew from a snapshot, put it in git with a dataSource.`;
-    return block('no-snapshot', workload, 'It has no claims to put back, and would start empty.', next);
+    const next = `Remove ${Annotation.restoreFrom}. To make a PVC anew from a snapshot, put it in git with a dataSource.`;
+    return block('no-snapshot', workload, 'The workload has no PVCs to put back, and would start empty.', next);
   }
   if (snapshots instanceof Unreadable)
     return block(
       'unreadable',
       workload,
-      `Its snapshots cannot be read: ${snapshots.reason}`,
+      `The workload's snapshots cannot be read: ${snapshots.reason}`,
       'Plan with credentials that can list them.',
     );
   const others = snapshots
@@ -126,7 +126,7 @@ function refuse(workload: Desired, lacking: Source[], snapshots: KubeObject[] | 
   return block(
     'no-snapshot',
     workload,
-    `It is to go back to ${listOf(lacking.map(({ ref }) => snapshotNameOf(ref.name, suffix)))}, but no such snapshot is ready to use.`,
+    `The workload is to go back to ${listOf(lacking.map(({ ref }) => snapshotNameOf(ref.name, suffix)))}, but no such snapshot is ready to use.`,
     others.length > 0
       ? `The snapshots of ${claim.name} end in: ${others.join(', ')}.`
       : `${claim.name} has no snapshot at all.`,
@@ -192,7 +192,7 @@ export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Rem
     return risk(
       'data-loss',
       facts.desired.get(keyOf(subject.ref)) ?? subject,
-      `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its claims and its receipts may not agree.`,
+      `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its PVCs and its receipts may not agree.`,
       `Finish it first, with ${Annotation.restoreFrom}: ${suffix}`,
     );
   });

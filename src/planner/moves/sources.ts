@@ -40,7 +40,7 @@ async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPl
 
   const next = movesTo && (await reader.get(movesTo));
   if (next instanceof Unreadable)
-    return block('unreadable', subject, `The claim that was to take its place cannot be read: ${next.reason}`);
+    return block('unreadable', subject, `The PVC that was to take its place cannot be read: ${next.reason}`);
   const claims: Claim[] = [live, next].filter((claim) => claim !== undefined);
   // A controller makes an empty claim of that name as soon as it is asked for a pod.
   const stranger = claims.find((claim) => !state.holds.has(keyOf(volumeRefOf(claim))));
@@ -50,7 +50,7 @@ async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPl
     return block(
       'claim-taken',
       subject,
-      `An apply was cut short while it moved this claim, whose data is on the volume ${volume.name}. ${describeRef(refOf(stranger))} has been made since, without that data.`,
+      `An apply was cut short while it moved this PVC, whose data is on the volume ${volume.name}. ${describeRef(refOf(stranger))} has been made since, without that data.`,
       `Scale whatever uses it to 0, and save anything that it has written. Then run this, and plan again:\nkubectl delete pvc ${name} -n ${namespace}`,
     );
   }
@@ -59,7 +59,7 @@ async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPl
     ...risk(
       'data-loss',
       subject,
-      `An apply was cut short while it moved this claim, and its volume ${volume.name} has been deleted since. Its workload would start empty.`,
+      `An apply was cut short while it moved this PVC, and its volume ${volume.name} has been deleted since. Its workload would start empty.`,
     ),
     entries: [{ type: 'release', key: keyOf(ref) }],
   };

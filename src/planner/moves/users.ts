@@ -67,7 +67,7 @@ export async function deleteEndedPods({ reader }: Facts, claims: ObjectRef[]): P
   const steps = pods
     .filter((pod) => !mayBeRunning(pod) && isOnClaim(pod))
     .map((pod) => {
-      const title = `Delete ${describeRef(refOf(pod))}, which has ended and would keep its claims`;
+      const title = `Delete ${describeRef(refOf(pod))}, which has ended and would keep its PVCs`;
       return step('clear', refOf(pod), { title, action: deleteOf(pod), gate: goneGate(refOf(pod), pod) });
     });
   return sideBySide(steps);

@@ -42,7 +42,7 @@ async function checkResize(facts: Facts, desired: Desired, claim: Claim, size: s
   const from = requestOf(claim);
   // A request that the driver could not meet may be lowered again, but only to above what the volume already has.
   if (wouldShrink(from, size, [claim]) && claim.status?.phase === 'Bound' && hasCapacity(claim, size)) {
-    const message = `It would shrink from ${from} to ${size}, and a volume cannot shrink.`;
+    const message = `The PVC would shrink from ${from} to ${size}, and a volume cannot shrink.`;
     return block(
       'shrink',
       desired,
@@ -51,7 +51,7 @@ async function checkResize(facts: Facts, desired: Desired, claim: Claim, size: s
     );
   }
   if (isStuckAbove(claim, size) && hasCapacity(claim, size)) {
-    const message = `It cannot grow to ${from}, and Kubernetes lets a request come down only to above the ${size} that its volume has.`;
+    const message = `The PVC cannot grow to ${from}, and Kubernetes lets a request come down only to above the ${size} that its volume has.`;
     return block('shrink', desired, message, `To end the attempt, ask for a little more than ${size}.`);
   }
   const obstacles = await checkExpansions(facts, desired, [{ claim, size }]);

@@ -13,9 +13,9 @@ export function reasonToCreateOnly({ ref, manifest }: Desired): string | undefin
   if (isKind(ref, Kinds.Job)) return undefined;
   const [mark, hook] = [createOnlyMarkOf(manifest), hookOf(manifest)];
   return mark
-    ? `It is marked ${mark}`
+    ? `The object is marked ${mark}`
     : hook?.install && !hook.upgrade
-      ? 'It is a hook for the install only'
+      ? 'The object is a hook for the install only'
       : undefined;
 }
 

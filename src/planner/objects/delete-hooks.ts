@@ -69,6 +69,6 @@ function remove({ ref }: Desired): Procedure {
     title: `Delete ${describeRef(ref)}, which only the pre-delete hooks need`,
     why: 'they have run',
     action: { type: 'delete', propagation: 'Background' },
-    gate: gateOn(ref, { type: 'gone' }, 'gone', { essential: true }),
+    gate: gateOn(ref, { type: 'gone' }, 'the object is gone', { essential: true }),
   });
 }

@@ -70,7 +70,7 @@ export function claimsGate(
   const sizes = listOf([...new Set(wanted.map(({ size }) => size))]);
   const pending = wanted.some(({ pendingOk }) => pendingOk) ? ', or waiting only for a mount' : '';
   return {
-    wants: `${wanted.length === 1 ? 'the claim' : `all ${wanted.length} claims`} at a real capacity of ${sizes}${pending}`,
+    wants: `${wanted.length === 1 ? 'the PVC' : `all ${wanted.length} PVCs`} at a real capacity of ${sizes}${pending}`,
     queries: { claims: { ...Kinds.Claim, namespace, names: wanted.map(({ name }) => name) } },
     check: { type: 'claims', claims: wanted.map((claim) => ({ ...claim, query: 'claims' })) },
     essential: true,

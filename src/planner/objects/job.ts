@@ -164,7 +164,7 @@ async function createSuspended(
 
 function checkRerun(job: Desired, { outcome, edited, isActive }: JobStatus, isOnStoppedData: boolean): Remarks {
   if (isActive && isOnStoppedData) {
-    const message = 'It is still running on the data, and would be deleted in order to run anew.';
+    const message = 'The Job is still running on the data, and would be deleted in order to run anew.';
     return block('job-running', job, message, 'Wait until it has ended, then plan again.');
   }
   const ifDone = `If its work is done, say so with the annotation ${Annotation.done}: "true".`;
@@ -172,10 +172,10 @@ function checkRerun(job: Desired, { outcome, edited, isActive }: JobStatus, isOn
     return risk(
       'rerun',
       job,
-      'It failed, and has not been changed since.',
+      'The Job failed, and has not been changed since.',
       `Fix it in git, and it runs again. ${ifDone}`,
     );
   if (outcome === 'unknown' && (isOnStoppedData || !edited))
-    return risk('rerun', job, 'It was started, and was deleted before anyone saw how it ended.', ifDone);
+    return risk('rerun', job, 'The Job was started, and was deleted before anyone saw how it ended.', ifDone);
   return {};
 }

@@ -58,7 +58,7 @@ function keepFor(ref: ObjectRef, pods: KubeObject[]): Plan {
   return note(
     'still-needed',
     { ref },
-    `It has left git, but stays while ${names} may need it. A later apply deletes it.`,
+    `The object has left git, but stays while ${names} may need it. A later apply deletes it.`,
   );
 }
 

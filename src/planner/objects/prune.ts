@@ -29,12 +29,15 @@ export async function planPrune(facts: Facts, key: string, item: InventoryItem):
     changes: [{ ...change, action: 'forget', note: `${reason} It stays in the cluster.` }],
   });
   const left = facts.reconciled && whyLeftInCluster(facts, facts.reconciled, key);
-  if (left) return note('left-in-cluster', { ref }, `It has left git, and stays in the cluster: ${left}.`);
+  if (left) return note('left-in-cluster', { ref }, `The object has left git, and stays in the cluster: ${left}.`);
   const owner = facts.reconciled ? target.owner : ownerOf(live);
   if (owner && owner !== target.owner)
-    return combine(stays(`It now belongs to the target ${owner}.`), await forget(facts, key));
+    return combine(stays(`The object now belongs to the target ${owner}.`), await forget(facts, key));
   if (!owner || (item.uid && item.uid !== live.metadata.uid))
-    return combine(stays('It is no longer the object that this target made.'), await forget(facts, key));
+    return combine(
+      stays('The object in the cluster is no longer the one that this target made.'),
+      await forget(facts, key),
+    );
 
   const stop = stopForMove(facts, key);
   const endsHold = state.holds.has(key) || stop !== undefined;
@@ -45,7 +48,11 @@ export async function planPrune(facts: Facts, key: string, item: InventoryItem):
     return combine(
       stays(reason),
       endsHold &&
-        warn('left-stopped', { ref }, 'An unfinished sequence holds it, and it is left as it is, perhaps stopped.'),
+        warn(
+          'left-stopped',
+          { ref },
+          'An apply did not finish its work on this object, which is left as it is, perhaps stopped.',
+        ),
       {
         procedure: inOrder([
           stop,
@@ -58,10 +65,10 @@ export async function planPrune(facts: Facts, key: string, item: InventoryItem):
   const removal = { title: `Delete ${describeRef(ref)}`, action: deleteOf(live), gate: goneGate(ref, live), endsHold };
   const hasPods = podTemplateOf(live) !== undefined && !isKind(live, Kinds.Job, Kinds.CronJob);
   const secretWriters = isKind(live, Kinds.Secret) ? secretWritersOf(live, secretPathsOf(live)) : undefined;
-  const fate = stop ? 'is stopped while its claims move, and then deleted' : 'is deleted, with its pods';
+  const fate = stop ? 'is stopped while its PVCs move, and then deleted' : 'is deleted, with its pods';
   return combine(hasPods && consequence('downtime', ref, fate), {
     changes: [{ ...change, action: 'delete', live: { ...change.live, secretWriters } }],
-    procedure: inOrder([stop, step('delete', ref, { ...removal, why: 'its claims must have moved' })]),
+    procedure: inOrder([stop, step('delete', ref, { ...removal, why: 'its PVCs must have moved' })]),
   });
 }
 
@@ -77,7 +84,7 @@ async function forget(facts: Facts, key: string): Promise<ObjectPlan> {
       block(
         'held-removed',
         { ref: refOf(hold.object) },
-        'It left git while it was being recreated, and its pods may run on without it.',
+        'The StatefulSet left git while it was being recreated, and its pods may run on without it.',
         'Put it back in git and apply, so that it is recreated around its pods. Then remove it.',
       ),
   );
@@ -98,11 +105,11 @@ function isReplicaOfDesiredJob({ desired }: Facts, { metadata }: KubeObject): bo
 function reasonToKeep(facts: Facts, live: KubeObject): string | undefined {
   const { desired, skippedHooks, target } = facts;
   const mark = keepMarkIn(facts, live);
-  if (mark) return `It is marked ${mark}.`;
+  if (mark) return `The object is marked ${mark}.`;
   if (skippedHooks.has(keyOf(refOf(live)))) return 'Git still has it, marked as never to be applied.';
   const { name } = live.metadata;
   if (isKind(live, Kinds.Namespace)) {
-    if (name === target.namespace) return "It holds this target's state.";
+    if (name === target.namespace) return "The object holds this target's state.";
     const tenant = [...desired.values()].find(({ ref }) => ref.namespace === name);
     return tenant && `Git still has objects in it, such as ${describeRef(tenant.ref)}.`;
   }

@@ -64,17 +64,17 @@ async function builtInGate(
   if (isKind(ref, Kinds.Job))
     return (object as Job).spec?.suspend && !isQueued(object) ? undefined : jobGate(ref, object);
   if (isKind(ref, Kinds.Pod)) return gateOn(ref, { type: 'pod' }, 'ready, or run to its end');
-  if (isKind(ref, Kinds.ApiService)) return gateOn(ref, { type: 'available' }, 'available');
+  if (isKind(ref, Kinds.ApiService)) return gateOn(ref, { type: 'available' }, 'the APIService is available');
   if (isKind(ref, Kinds.Crd)) {
     // A cluster's CRDs can be tens of megabytes, so only ours are watched.
     const self = { ...queryOf(ref), owned: written || undefined };
-    return gateOn(ref, { type: 'established' }, 'established', { essential: true, queries: { self } });
+    return gateOn(ref, { type: 'established' }, 'the CRD is established', { essential: true, queries: { self } });
   }
   if (isKind(ref, Kinds.Service) && (object as Service).spec?.type === 'LoadBalancer') {
     return gateOn(ref, { type: 'address' }, 'a load balancer address');
   }
   if (isKind(ref, Kinds.Claim)) {
-    const bound = (await bindsByItself(facts, object)) ? gateOn(ref, { type: 'bound' }, 'bound') : undefined;
+    const bound = (await bindsByItself(facts, object)) ? gateOn(ref, { type: 'bound' }, 'the PVC is bound') : undefined;
     const attributes = attributesGate(ref, object);
     return bound ? allOf([bound, attributes]) : attributes;
   }
@@ -83,13 +83,14 @@ async function builtInGate(
   if (profile) return profileGate(profile, object, (await relatedQueries(facts, profile, object)).queries);
   const expectsStatus = facts.catalog.find(ref)?.hasStatus ?? false;
   const check: Check = { type: 'conditions', expectsStatus, settleSeconds: written ? SETTLE_SECONDS : 0 };
-  return gateOn(ref, check, 'ready, by its conditions');
+  return gateOn(ref, check, 'its status conditions say that it is ready');
 }
 
 export function rolloutGate(ref: ObjectRef, workload: Workload): Gate {
   const queries: Gate['queries'] = { pods: selectedBy(workload) };
   if (isKind(ref, Kinds.Deployment)) queries.replicaSets = selectedBy(workload, Kinds.ReplicaSet);
-  const wants = workload.spec?.replicas === 0 ? 'no pod left' : 'every pod updated and ready, and the old ones gone';
+  const wants =
+    workload.spec?.replicas === 0 ? 'no pod left' : 'every pod is updated and ready, and the old ones are gone';
   return gateOn(ref, { type: 'rollout' }, wants, { queries, graceSeconds: graceFor(workload) });
 }
 
@@ -101,7 +102,7 @@ function graceFor(workload: Workload): number | undefined {
 
 export function jobGate(ref: ObjectRef, job: KubeObject): Gate {
   const pods = selectedBy({ ...job, metadata: { namespace: ref.namespace, name: ref.name } });
-  return gateOn(ref, { type: 'job' }, 'complete', { queries: { pods } });
+  return gateOn(ref, { type: 'job' }, 'the Job has succeeded', { queries: { pods } });
 }
 
 /** The server takes any class's name, and the driver modifies the volume later, if at all. */

@@ -30,7 +30,7 @@ export function announceRollout({ ref, manifest }: Desired, live: Workload): Rem
   const partition = updateStrategy?.rollingUpdate?.partition;
   if (paused || updateStrategy?.type === 'OnDelete' || isKind(ref, Kinds.ReplicaSet)) {
     const until = paused ? 'it is resumed' : 'someone deletes them';
-    return note('pods-not-restarted', { ref }, `Its pods keep the old template until ${until}.`);
+    return note('pods-not-restarted', { ref }, `The workload's pods keep the old template until ${until}.`);
   }
   if (partition)
     return consequence(

@@ -117,7 +117,7 @@ function discard(verb: string, ref: ObjectRef, { uid, forgets }: { uid?: string;
     title: `Delete the temporary ${describeRef(ref)}`,
     why: 'the database and the Secret agree',
     action: { type: 'delete', uid, propagation: 'Background' },
-    gate: gateOn(ref, { type: 'gone' }, 'gone', { essential: true }),
+    gate: gateOn(ref, { type: 'gone' }, 'the Secret is gone', { essential: true }),
     forgets,
   });
 }

@@ -69,7 +69,7 @@ export function runStep(
   });
   const gate = {
     ...jobGate(ref, job.manifest),
-    ...(repeats && { wants: 'complete; after a failure it is run again' }),
+    ...(repeats && { wants: 'the Job has succeeded; after a failure it is run again' }),
     essential: true,
     timeoutSeconds: job.annotations.timeoutSeconds ?? timeoutSeconds,
   };
@@ -111,7 +111,7 @@ export async function planTemplate(facts: Facts, job: Desired, { purpose, subjec
     return block(
       'duplicate-object',
       job,
-      `Its runs are named ${ref.name}, as another Job in git is.`,
+      `The Job's runs are named ${ref.name}, as another Job in git is.`,
       'Rename one of them.',
     );
 

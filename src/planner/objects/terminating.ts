@@ -12,7 +12,7 @@ import { writeOf } from './write.js';
 export async function planTerminating(facts: Facts, desired: Desired, live: KubeObject): Promise<ObjectPlan> {
   const { key, ref, origin } = desired;
   const finalizers = live.metadata.finalizers?.join(', ');
-  const message = `It is being deleted${finalizers ? `, and waits for ${finalizers}` : ''}.`;
+  const message = `The object is being deleted${finalizers ? `, and waits for ${finalizers}` : ''}.`;
   if (isKind(ref, Kinds.Claim, Kinds.Volume, Kinds.Namespace, Kinds.Crd, Kinds.Job)) {
     const release = isKind(ref, Kinds.Claim)
       ? ' It goes as soon as no pod mounts it: scale its users to 0 with kubectl.'
@@ -27,11 +27,11 @@ export async function planTerminating(facts: Facts, desired: Desired, live: Kube
   const refusal = refusalToDelete(facts, live);
   if (refusal) {
     const next =
-      'A delete cannot be taken back. Set its claims to be retained, lift that protection with kubectl, and plan again once it is gone.';
+      'A delete cannot be taken back. Set its PVCs to be retained, lift that protection with kubectl, and plan again once it is gone.';
     return block('terminating', desired, `${message} Its operator will not let it go: ${refusal}.`, next);
   }
 
-  const note = 'It is already being deleted.';
+  const note = 'The object is already being deleted.';
   const gate = await readinessGate(facts, desired, true);
   return {
     ...warn('terminating', desired, `${message} Once it is gone, it is created again.`),

@@ -41,8 +41,9 @@ export async function planUnchanged(
   };
   const known = { ...remember(facts, item), findings };
   if (!closed) return known;
-  if (!mustWait) return combine(known, warn('unhealthy', desired, `It matches git, but is not ready: ${closed.sees}`));
-  const message = `An earlier apply never saw it become ready, so this one waits for it: ${closed.sees}`;
+  if (!mustWait)
+    return combine(known, warn('unhealthy', desired, `The object matches git, but is not ready: ${closed.sees}`));
+  const message = `An earlier apply never saw the object become ready, so this one waits for it: ${closed.sees}`;
   return combine(known, warn('gate-owed', desired, message), {
     procedure: { ...waitStep(desired, gate), writes: key },
   });

@@ -119,7 +119,7 @@ export function describeChange(facts: Facts, desired: Desired, comparison: Compa
       outcomes: [{ object: replaces ? manifest : after, replaces }],
       findings,
     },
-    owner && risk('takeover', desired, `It belongs to ${owner.name}.`, owner.switchOff),
+    owner && risk('takeover', desired, `The object belongs to ${owner.name}.`, owner.switchOff),
   );
 }
 

@@ -50,7 +50,7 @@ export async function planOperated(
     why: 'its volumes come first',
     gate,
     wayOut:
-      'Its volumes have grown, but the operator has not converged: it is stalled, and may still hold the old size for new claims.\nSee its log. Once it moves on, apply again.',
+      'The volumes have grown, but the operator has not converged: it is stalled, and may still hold the old size for new PVCs.\nSee its log. Once it moves on, apply again.',
   });
   return combine(
     !options.isAnnounced && announceOperatorsWork(facts, desired, comparison),

@@ -49,7 +49,7 @@ export function layoutOf(profile: Profile, desired: Desired, live: KubeObject): 
 export async function planOperatorGrowth(facts: Facts, owner: Desired, layout: Layout): Promise<OperatorGrowth> {
   const { groups, before, clusters } = layout;
   if (!groups) {
-    const message = 'Its profile cannot tell the size of its claims from this manifest, so they are not checked.';
+    const message = 'The profile cannot tell the size of the PVCs from this manifest, so they are not checked.';
     return {
       ...warn('sizes-unknown', owner, message, 'Give each volume a size and a count in the manifest.'),
       grows: false,
@@ -64,7 +64,7 @@ export async function planOperatorGrowth(facts: Facts, owner: Desired, layout: L
   const refusals = groups
     .filter((group) => wouldShrink(sizeBefore(group), group.size, claimsIn(group)))
     .map((group) => {
-      const message = `Its volumes would shrink from ${sizeBefore(group)} to ${group.size}, and a volume cannot shrink.`;
+      const message = `The object's volumes would shrink from ${sizeBefore(group)} to ${group.size}, and a volume cannot shrink.`;
       return block('shrink', owner, message, `Set the size back to ${sizeBefore(group)}.`);
     });
 
@@ -73,10 +73,10 @@ export async function planOperatorGrowth(facts: Facts, owner: Desired, layout: L
   const grows = isRaised || tooSmall.length > 0 || isLagging;
   const isShort = groups.some((group) => claimsIn(group).length < group.count);
   const check = step('grown', owner.ref, {
-    title: `Check every claim of ${describeRef(owner.ref)}`,
+    title: `Check every PVC of ${describeRef(owner.ref)}`,
     why: 'each is asked to grow',
     gate: claimGroupsGate(owner, groups, clusters),
-    wayOut: "See the claim's events, and the operator's log, for why it does not grow. Then apply again.",
+    wayOut: "See the PVC's events, and the operator's log, for why it does not grow. Then apply again.",
   });
   const plan = combine(
     unread,
@@ -91,18 +91,13 @@ export async function planOperatorGrowth(facts: Facts, owner: Desired, layout: L
 function askToGrow(facts: Facts, owner: Desired, { grownBy, route }: Layout, tooSmall: Expansion[]): ObjectPlan {
   const names = listOf(tooSmall.map(({ claim }) => claim.metadata.name));
   if (grownBy === 'hand')
-    return block(
-      'grow-by-hand',
-      owner,
-      `Its operator does not grow claims, so ${names} would stay as they are.`,
-      route,
-    );
+    return block('grow-by-hand', owner, `The operator does not grow PVCs, so ${names} would stay as they are.`, route);
   if (grownBy !== 'gateplan')
     return combine(
       consequence('irreversible', owner.ref, `has its operator grow ${names}, which can never shrink back`),
       ...tooSmall.map(({ claim, size, cluster }) => fate('grows', claim, `to ${size}`, cluster)),
     );
-  const note = `It is grown directly, in case the operator of ${describeRef(owner.ref)} leaves it behind.`;
+  const note = `The PVC is grown directly, in case the operator of ${describeRef(owner.ref)} leaves it behind.`;
   return planGrowth(facts, owner, tooSmall, note);
 }
 
@@ -119,10 +114,10 @@ async function findClaims(
   );
   const unread = lists.map(({ cluster, claims }) => {
     if (!(claims instanceof Unreadable)) return undefined;
-    const message = `Its claims${cluster ? ` in the member cluster ${cluster}` : ''} cannot be read, so their size is not known: ${claims.reason}`;
+    const message = `The object's PVCs${cluster ? ` in the member cluster ${cluster}` : ''} cannot be read, so their size is not known: ${claims.reason}`;
     const next = cluster
       ? `Give the kubeconfig a context for it, or name one under the target's "members".`
-      : 'Plan with credentials that can list claims.';
+      : 'Plan with credentials that can list PVCs.';
     return (mustSeeAll || cluster ? block : warn)('unreadable', owner, message, next);
   });
   const all = lists.flatMap(({ cluster, claims }) =>

@@ -26,7 +26,7 @@ import { safetyGate, shippedProfileOf } from './profile.js';
 
 const PAUSED: Path = ['spec', 'paused'];
 const TEMPLATE: Path = ['spec', 'storage', 'volumeClaimTemplate'];
-const WAY_OUT = 'Its pods run on, but its operator may be left paused. Apply again to go on.';
+const WAY_OUT = "The Prometheus's pods run on, but its operator may be left paused. Apply again to go on.";
 
 const pausing = (value: true | null): PatchAction => ({ type: 'patch', patch: withValueAt({}, PAUSED, value) });
 
@@ -43,7 +43,7 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
     return block(
       'unreadable',
       desired,
-      `Its StatefulSets cannot be read: ${sets.reason}`,
+      `The Prometheus's StatefulSets cannot be read: ${sets.reason}`,
       'Plan with credentials that can list them.',
     );
   const isOutgrown = ({ spec }: Workload): boolean =>
@@ -59,7 +59,7 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
   const name = describeRef(ref);
   const pause = step('stop', ref, {
     title: `Pause the operator of ${name}`,
-    why: 'its claims grow first',
+    why: 'its PVCs grow first',
     action: pausing(true),
     gate: gateOn(ref, { type: 'cel', ready: 'status.paused' }, 'its operator has seen the pause', { essential: true }),
     wayOut: WAY_OUT,
@@ -70,7 +70,7 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
   const orphan = outgrown.map((set) =>
     step('orphan', refOf(set), {
       title: `Delete ${describeRef(refOf(set))}, leaving its pods`,
-      why: 'a claim template cannot change',
+      why: 'a volumeClaimTemplate cannot change',
       action: deleteOf(set, true),
       gate: orphanedGate(refOf(set)),
       wayOut: WAY_OUT,

@@ -37,7 +37,7 @@ interface Removal {
 
 /** A claim does not go before the pods that have ended on it. */
 export function orderEndedPodsFirst({ endedPods }: OrderFacts, graph: Graph): Ordering {
-  const need = { until: 'open' as const, reason: 'a pod that has ended still keeps its claims', rank: Rank.reference };
+  const need = { until: 'open' as const, reason: 'a pod that has ended still keeps its PVCs', rank: Rank.reference };
   const edges = endedPods.flatMap(({ cause, goesWith }) =>
     goesWith ? objectAfter(graph, keyOf(cause.ref), keyOf(goesWith), need) : [],
   );

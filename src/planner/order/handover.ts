@@ -43,7 +43,7 @@ export function orderHandovers(facts: Facts, { anchors }: Graph): Ordering {
     const vacated = wait ? [wait.id] : (anchors.get(key)?.last ?? []);
     const edges = takers.flatMap((taker) => {
       const claim = taker.ref.namespace === live.metadata.namespace && claimFor(taker.manifest);
-      const need = { until: 'open' as const, reason: `it takes over the claim ${claim}` };
+      const need = { until: 'open' as const, reason: `it takes over the PVC ${claim}` };
       return claim ? edgesBetween(anchors.get(taker.key)?.first ?? [], vacated, need) : [];
     });
     if (!wait || edges.length === 0) return { edges };
@@ -68,7 +68,7 @@ function departureOf({ desired, changes }: Facts, key: string, live: KubeObject)
   if (dropped.length === 0 || !isKind(live, ...WORKLOAD_KINDS)) return undefined;
   return {
     claimFor: (taker) => dropped.find((name) => usesClaim(taker, name)),
-    vacate: waitFor('old pods', unmountedGate(live, wanted, dropped), 'it gives up a claim'),
+    vacate: waitFor('old pods', unmountedGate(live, wanted, dropped), 'it gives up a PVC'),
   };
 }
 

@@ -84,7 +84,7 @@ export function warnOfEarlySwitches({ desired }: Facts, steps: Step[]): Remarks 
       warn(
         'selects-nothing',
         service,
-        'Its selector changes before the pods that it will match are ready, because they are declared to come after it.',
+        "The Service's selector changes before the pods that it will match are ready, because they are declared to come after it.",
         'Give it a later sync wave than their workload, or change the selector in a commit of its own.',
       ),
     ),

@@ -33,7 +33,8 @@ export async function checkBeforeStop(
   ]);
   const isOverloaded =
     jobs.length > 0 && (recreation?.renamesTemplates || change.move?.restoredImages.has(workload.key));
-  const message = 'A Job cannot work on its data in the commit that restores it, or that renames a claim template.';
+  const message =
+    'A Job cannot work on its data in the commit that restores it, or that renames a volumeClaimTemplate.';
   const refusal = isOverloaded && block('cannot-move', workload, message, 'Add the Job in a later commit.');
   return { ...combineAll([users, ...checks, refusal]), after };
 }

@@ -40,13 +40,13 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
         alike.map((one) => one.use.claimName),
         8,
       );
-      const message = `${names} ${alike.length === 1 ? 'has' : 'have'} ${difference}. A template never changes the claims that exist.`;
+      const message = `${names} ${alike.length === 1 ? 'has' : 'have'} ${difference}. A template never changes the PVCs that exist.`;
       if (!alike.some((one) => holdsData(one.use)))
         return warn(
           'claims-differ',
           subject,
           message,
-          'They hold no data. After the apply, delete them and their pods, and they are made anew.',
+          'The PVCs hold no data. After the apply, delete them and their pods, and they are made anew.',
         );
       return isAskedFor
         ? block(
@@ -59,7 +59,7 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
             'claims-differ',
             subject,
             message,
-            `Bring the template back to what its claims have, or have their data copied, with ${Annotation.moveData}: copy`,
+            `Bring the template back to what its PVCs have, or have their data copied, with ${Annotation.moveData}: copy`,
           );
     },
   );

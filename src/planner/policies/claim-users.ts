@@ -50,7 +50,7 @@ export async function checkOtherClaimUsers(
     const claim = isJob ? undefined : claimOf(stays);
     const released = claimOf(isJob && purpose === 'jobs' ? stays : live);
     if (claim) return { user: { ref, claim } };
-    const need = { key, until: 'open' as const, reason: `it lets go of the claim ${released}` };
+    const need = { key, until: 'open' as const, reason: `it lets go of the PVC ${released}` };
     return released ? { after: isJob ? { ...need, rank: Rank.early } : need } : {};
   });
 
@@ -71,12 +71,12 @@ export async function checkOtherClaimUsers(
     block(
       'claim-shared',
       subject,
-      `${describeRef(ref)} also mounts its claim ${claim}, so ${purpose === 'jobs' ? 'its Jobs would not have the data to themselves' : 'the claim cannot move'}.`,
+      `${describeRef(ref)} also mounts its PVC ${claim}, so ${purpose === 'jobs' ? 'its Jobs would not have the data to themselves' : 'the PVC cannot move'}.`,
       adviceFor(ref, desired.has(keyOf(ref))),
     ),
   );
   const unread = [pods, cronJobs].map(
-    (list) => list instanceof Unreadable && unchecked(subject, 'who else mounts its claims', list.reason),
+    (list) => list instanceof Unreadable && unchecked(subject, 'who else mounts its PVCs', list.reason),
   );
   return { ...combineAll([...blockers, ...unread]), after: ofTarget.flatMap(({ after }) => after ?? []) };
 }

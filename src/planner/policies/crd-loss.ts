@@ -53,7 +53,7 @@ async function checkCrd(facts: Facts, { gone }: DataMaps, was: KubeObject, is: K
       risk(
         'data-loss',
         subject,
-        `Its new schema lacks ${listOf(distinct(stripped.flatMap(({ fields }) => fields)))}, which the server would strip from ${listOf(stripped.map(({ ref }) => describeRef(ref)))}.`,
+        `The CRD's new schema lacks ${listOf(distinct(stripped.flatMap(({ fields }) => fields)))}, which the server would strip from ${listOf(stripped.map(({ ref }) => describeRef(ref)))}.`,
         NEXT,
       ),
     combineAll(stripped.map(({ ref, fields }) => consequence('destroy', ref, `loses ${listOf(fields)}`))),
@@ -61,7 +61,7 @@ async function checkCrd(facts: Facts, { gone }: DataMaps, was: KubeObject, is: K
       risk(
         'data-loss',
         subject,
-        `It would no longer serve ${listOf(distinct(writers.map(({ apiVersion }) => String(apiVersion))))}, at which ${listOf(distinct(writers.map(({ manager }) => manager)))} last wrote its objects.`,
+        `The CRD would no longer serve ${listOf(distinct(writers.map(({ apiVersion }) => String(apiVersion))))}, at which ${listOf(distinct(writers.map(({ manager }) => manager)))} last wrote its objects.`,
         `${NEXT} Or move those writers to a version that stays, first.`,
       ),
   );

@@ -52,7 +52,7 @@ function reportUnread({ cause, unread }: Loss): Remarks {
       ? risk(
           'data-loss',
           cause,
-          `It may take ${what} with it, and those cannot be read: ${reason}`,
+          `This change may take ${what} with it, and those cannot be read: ${reason}`,
           'Plan with credentials that can list them.',
         )
       : unchecked(cause, `whether it takes ${what} with it`, reason),
@@ -99,7 +99,7 @@ export async function checkStaleOwners(facts: Facts, { gone }: DataMaps): Promis
       block(
         'data-loss',
         desired,
-        `Its ownerReferences name ${names}, by a uid that the cluster will not have. The garbage collector would delete it at once.`,
+        `The object's ownerReferences name ${names}, by a uid that the cluster will not have. The garbage collector would delete it at once.`,
         'Remove metadata.ownerReferences from git.',
       )
     );

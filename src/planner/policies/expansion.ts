@@ -33,7 +33,7 @@ async function obstacleTo(
   owner: Subject,
   { claim, size, cluster }: Expansion,
 ): Promise<Obstacle | undefined> {
-  const cannot = `The claim ${claim.metadata.name}${cluster ? ` in ${cluster}` : ''} cannot grow to ${size}`;
+  const cannot = `The PVC ${claim.metadata.name}${cluster ? ` in ${cluster}` : ''} cannot grow to ${size}`;
   if (claim.status?.phase !== 'Bound') {
     return {
       code: 'claim-unbound',
@@ -45,7 +45,7 @@ async function obstacleTo(
   const fixedSize = {
     code: 'class-cannot-expand',
     message: `${cannot}: ${className ? `its storage class, ${className}, does not allow expansion` : 'it has no storage class'}.`,
-    next: `Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or ${isCustom(owner.ref) ? 'move the data to a new claim.' : `have the data copied to a larger volume, with ${Annotation.moveData}: copy`}`,
+    next: `Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or ${isCustom(owner.ref) ? 'move the data to a new PVC.' : `have the data copied to a larger volume, with ${Annotation.moveData}: copy`}`,
   };
   const storageClass = className ? await storageClassOf(facts, claim, cluster) : undefined;
   if (!className || (storageClass && storageClass.allowVolumeExpansion !== true)) return fixedSize;
@@ -87,7 +87,7 @@ export async function checkQuotas(
     return Object.entries((valueAt(planned ?? quota, ['spec', 'hard']) ?? {}) as object).map(([resource, hard]) => {
       const [extra, used] = [extraOf(resource), amount(valueAt(quota, ['status', 'used', resource]))];
       if (extra <= 0n || used + extra <= amount(hard)) return undefined;
-      const unit = resource.endsWith('claims') ? ' for claims' : '';
+      const unit = resource.endsWith('claims') ? ' for PVCs' : '';
       const message = `${doing} takes ${formatBytes(extra)} more${unit}, and the quota ${quota.metadata.name} has ${formatBytes(used)} of ${hard} in use.`;
       return block('quota', owner, message, `Raise its ${resource} to at least ${formatBytes(used + extra)}.`);
     });

@@ -20,16 +20,16 @@ export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Rema
     const live: Workload | undefined = reader.live(refOf(object));
     const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
     const how = isRolling
-      ? 'Its pods may be a mix of old and new, and stay so'
-      : 'It may be stopped or hibernated, and stays so';
-    const message = `An apply that did not finish has held it since ${since}. ${how} until an apply finishes.`;
+      ? "The workload's pods may be a mix of old and new, and stay so"
+      : 'The workload may be stopped or hibernated, and stays so';
+    const message = `An apply did not finish its work on this object, begun at ${since}. ${how} until an apply finishes.`;
     return desired.has(key) && warn('held', desired.get(key), message);
   });
   return combineAll(warnings);
 }
 
 export function warnOfPause(application: Subject, since: string): Remarks {
-  const message = `An apply that did not finish has kept it paused since ${since}. It deploys nothing until an apply finishes.`;
+  const message = `An apply that did not finish has kept the application paused since ${since}. It deploys nothing until an apply finishes.`;
   const next = 'Apply again. Do not resume it by hand: it may put an old version on new data.';
   return warn('held', application, message, next);
 }

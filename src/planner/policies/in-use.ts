@@ -60,9 +60,10 @@ export function checkInUse(facts: Facts, { before, after, gone, pods }: DataMaps
     const lost = isWhole
       ? describeNeed({ ref: need.ref })
       : listOf(distinct(alike.map((one) => describeNeed(one.need))));
-    const what = isWhole && keyOf(need.ref) === keyOf(cause.ref) ? 'It is' : `It takes away ${lost}, which is`;
+    const what =
+      isWhole && keyOf(need.ref) === keyOf(cause.ref) ? 'The object is' : `The change takes away ${lost}, which is`;
     const harm = isKind(need.ref, Kinds.Claim)
-      ? 'The claim would hang in Terminating while a pod mounts it, and no pod could start on it again.'
+      ? 'The PVC would hang in Terminating while a pod mounts it, and no pod could start on it again.'
       : 'Pods that run go on, but none would start again.';
     return risk(
       'in-use',
@@ -90,7 +91,7 @@ export function refuseMountedReplacements(facts: Facts, { pods }: DataMaps): Rem
       block(
         'claim-mounted',
         claim,
-        `It cannot be replaced while it is mounted, by ${namesOf(users)}: it would hang in Terminating.`,
+        `The PVC cannot be replaced while it is mounted, by ${namesOf(users)}: it would hang in Terminating.`,
         'Undo that change. Or, if its data may go, scale its users to 0 first, in a commit of its own.',
       )
     );
@@ -108,7 +109,7 @@ export function refuseClaimsOfEndedPods(facts: Facts, maps: DataMaps): Remarks {
     return block(
       'claim-mounted',
       cause,
-      `${namesOf(alike.map(({ claim }) => claim))} would hang in Terminating. A pod keeps its claims even after it has ended, as with ${namesOf(pods)}.`,
+      `${namesOf(alike.map(({ claim }) => claim))} would hang in Terminating. A pod keeps its PVCs even after it has ended, as with ${namesOf(pods)}.`,
       `If the data may go, take the pod's Job out of git, or run: kubectl delete pod ${names} -n ${pod.metadata.namespace}`,
     );
   });

@@ -40,7 +40,7 @@ export async function checkNewPods(facts: Facts, subject: Desired, pods: NewPods
 }
 
 export function refusedPods(subject: Desired, oldGoesFirst: boolean, reason: string): Remarks {
-  const message = `Its new pods would be refused${oldGoesFirst ? COST : ''}: ${reason}`;
+  const message = `The workload's new pods would be refused${oldGoesFirst ? COST : ''}: ${reason}`;
   return (oldGoesFirst ? block : warn)(
     'pod-refused',
     subject,
@@ -70,7 +70,7 @@ async function checkNeed(
   return (oldGoesFirst && isCertain ? block : warn)(
     'missing-need',
     subject,
-    `Its pods need ${found ? describeNeed(need) : name}, which neither git nor the cluster has. They would not start without it${oldGoesFirst ? COST : ''}.`,
+    `The workload's pods need ${found ? describeNeed(need) : name}, which neither git nor the cluster has. They would not start without it${oldGoesFirst ? COST : ''}.`,
     'Add it to git, or correct the name. If something else creates it, apply that first, in a commit of its own.',
   );
 }

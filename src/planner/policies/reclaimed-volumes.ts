@@ -17,7 +17,7 @@ export function warnOfReclaimedVolumes(facts: Facts, { losses }: DataMaps): Rema
       warn(
         'volume-reclaimed',
         inGit,
-        `Its reclaim policy deletes it along with its claim, ${metadata.name}. Git still has it, so the next apply would create it again, for a disk that is gone.`,
+        `The volume's reclaim policy deletes it along with its PVC, ${metadata.name}. Git still has it, so the next apply would create it again, for a disk that is gone.`,
         'Take it out of git too. To keep the disk, first apply persistentVolumeReclaimPolicy: Retain.',
       )
     );

@@ -71,7 +71,7 @@ async function warnIfEmpty(facts: Facts, service: Desired, relabelled: ObjectRef
     warn(
       'selects-nothing',
       service,
-      `Its selector, ${selector.join()}, will match no pod.`,
+      `The Service's selector, ${selector.join()}, will match no pod.`,
       "Check it against the labels of its pods' template.",
     ),
     servesNow && consequence('downtime', ref, 'loses all its endpoints'),

@@ -104,7 +104,7 @@ function checkSkippedClaims({ workload }: WorkloadChange, { claims }: JobCoverag
     'major-upgrade',
     workload,
     `A member would start on ${names}, which ${upgrades} did not work on. The data there is from before that upgrade.`,
-    `Upgrade it with a ${Annotation.whileStopped} Job that mounts it, or delete the claim so that the member starts empty.`,
+    `Upgrade it with a ${Annotation.whileStopped} Job that mounts it, or delete the PVC so that the member starts empty.`,
   );
 }
 
@@ -121,7 +121,7 @@ function checkLostHold({ workload, hold, live }: WorkloadChange, jobs: StoppedJo
       risk(
         'data-loss',
         workload,
-        'It was stopped for a Job that git no longer has, and nothing shows that the Job succeeded.',
+        'The workload was stopped for a Job that git no longer has, and nothing shows that the Job succeeded.',
         `Put the Job back in git. Or ${RESTORE}`,
       ),
   );
@@ -136,7 +136,7 @@ function refusePaused({ workload, current, comparison }: WorkloadChange): Remark
   return block(
     'paused',
     workload,
-    'Its rollouts are paused, so after its Jobs it would start on its old template.',
+    "The Deployment's rollouts are paused, so after its Jobs it would start on its old template.",
     inGit ? 'Remove spec.paused from git.' : `Resume it first: kubectl rollout resume ${kind}/${name} -n ${namespace}`,
   );
 }

@@ -2,11 +2,11 @@
 import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { type Claim, Kinds } from '../../kube/kinds.js';
-import { Annotation } from '../../kube/marks.js';
+import { Annotation, SNAPSHOT_FOLDERS } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { holdsData, nameOfUser, type Use, writes } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
-import { describeMount, firstLostMount, leavesVolume } from '../data/mounts.js';
+import { describeMount, firstLostMount, foldersWrittenBy, leavesVolume } from '../data/mounts.js';
 import { claimSetsOf } from '../data/operated-claims.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { combine, combineAll, fate, type Remarks, risk, unchecked } from '../object-plan.js';
@@ -43,7 +43,9 @@ function checkStayingUser(facts: Facts, { after }: DataMaps, uses: UseOfData[]):
     ({ claimKey, isActive }) => isActive && !uses.some((use) => use.claimKey === claimKey),
   );
   const instead =
-    others.length > 0 ? `It would start on ${describeStorage(others)}` : 'It would go on without its data';
+    others.length > 0
+      ? `The workload would start on ${describeStorage(others)}`
+      : 'The workload would go on without its data';
   const still = uses.filter((use) => !dropped.includes(use));
   return combine(
     dropped.length > 0 &&
@@ -57,7 +59,7 @@ function checkStayingUser(facts: Facts, { after }: DataMaps, uses: UseOfData[]):
       risk(
         'stranded-data',
         subject,
-        `Its members get other ordinals. It would start on ${describeStorage(others)}, while ${stay(still.filter(({ claimKey }) => !now.get(claimKey)?.isActive))}.`,
+        `The workload's members get other ordinals. It would start on ${describeStorage(others)}, while ${stay(still.filter(({ claimKey }) => !now.get(claimKey)?.isActive))}.`,
         'To stay on its data, set spec.ordinals.start back.',
       ),
     checkPlaces(facts, still, (use) => now.get(use.claimKey)),
@@ -88,7 +90,8 @@ function checkLeavingUser(facts: Facts, { before, after, gone }: DataMaps, uses:
 
   const newcomers = after.uses.filter(({ userKey, claim }) => !before.objects.has(userKey) && !claim?.metadata.uid);
   const successors = listOf(distinct(newcomers.map(nameOfUser)));
-  const who = keyOf(cause.ref) === first.userKey ? 'It is' : `It takes ${nameOfUser(first)} with it, which is`;
+  const who =
+    keyOf(cause.ref) === first.userKey ? 'The workload is' : `The change deletes ${nameOfUser(first)}, which is`;
   const message = `${who} the last user of ${namesOf(abandoned)}, whose data would stay behind unused.`;
   return combine(
     handedOver,
@@ -97,7 +100,7 @@ function checkLeavingUser(facts: Facts, { before, after, gone }: DataMaps, uses:
           'stranded-data',
           cause,
           `${message} ${successors} would start on new, empty storage.`,
-          `A workload finds its claims by their name and namespace.${howToMove(facts, abandoned, newcomers) || ' If this is a rename, undo it.'}`,
+          `A workload finds its PVCs by their name and namespace.${howToMove(facts, abandoned, newcomers) || ' If this is a rename, undo it.'}`,
         )
       : risk(
           'stranded-data',
@@ -114,7 +117,7 @@ function checkPlaces(facts: Facts, uses: UseOfData[], successorOf: (use: Use) =>
     const successor = successorOf(use);
     if (!use.mounts || !successor?.mounts) return [];
     const lost = firstLostMount(use.mounts, successor.mounts);
-    if (!lost) return [];
+    if (!lost || formerFoldersOf(facts, use)) return [];
     // A Job that has the data to itself may well be there to move it, but cannot put it outside the volume.
     const isOutside = leavesVolume(lost, successor.mounts);
     if (!isOutside && facts.outcomes.get(successor.userKey)?.isWorkedOn) return [];
@@ -127,7 +130,7 @@ function checkPlaces(facts: Facts, uses: UseOfData[], successorOf: (use: Use) =>
       return risk(
         'stranded-data',
         subjectFor(facts, successor.user),
-        `Its use of ${namesOf(alike.map(({ use }) => use))} changes ${change}. It would not find its data there, and may start empty.`,
+        `The workload's use of ${namesOf(alike.map(({ use }) => use))} changes ${change}. It would not find its data there, and may start empty.`,
         isOutside
           ? 'Keep its data folder beneath the mount path.'
           : `Undo that change, or move the files with a ${Annotation.whileStopped} Job in the same commit.`,
@@ -137,7 +140,26 @@ function checkPlaces(facts: Facts, uses: UseOfData[], successorOf: (use: Use) =>
   const rows = moved.map(({ use, successor }) =>
     fate('left-behind', use.claim, `stays mounted, but ${nameOfUser(successor)} looks for its data at another place`),
   );
-  return combineAll([...risks, ...rows]);
+  return combineAll([...risks, ...rows, ...uses.map((use) => checkRestoredPlace(facts, use, successorOf(use)))]);
+}
+
+/** If the claim goes back to a snapshot from when its data was in other folders than now. */
+function formerFoldersOf({ moves, reader }: Facts, { claimKey, mounts = [] }: Use): string[] | undefined {
+  const recorded = moves.byDestination.get(claimKey)?.snapshot?.metadata.annotations?.[SNAPSHOT_FOLDERS];
+  return recorded === foldersWrittenBy(mounts, reader.redact).join() ? undefined : recorded?.split(',');
+}
+
+function checkRestoredPlace(facts: Facts, use: Use, successor: Use | undefined): Remarks {
+  const former = formerFoldersOf(facts, use);
+  if (!former || !successor?.mounts) return {};
+  const now = foldersWrittenBy(successor.mounts, facts.reader.redact);
+  if (former.every((folder) => now.includes(folder))) return {};
+  return risk(
+    'stranded-data',
+    subjectFor(facts, successor.user),
+    `The snapshot of ${use.claimName} has its data in the volume's folder ${listOf(former)}, and the workload would look in ${listOf(now) || 'none of its folders'}. It may start empty.`,
+    'Put the data folder or the subPath of that time back, in the same commit.',
+  );
 }
 
 /** The line that gives the volumes of the old claims to the new ones, where it is plain which is which. */

@@ -70,11 +70,11 @@ function judgeArrival(subject: Subject, uses: Use[], to: Version, earlierOn: (us
           'major-upgrade',
           subject,
           `${arrival}, with no upgrade step. It will not start on that data.`,
-          `Take the claim over at version ${from.number}, and upgrade in a later commit, with a ${Annotation.whileStopped} Job.`,
+          `Take the PVC over at version ${from.number}, and upgrade in a later commit, with a ${Annotation.whileStopped} Job.`,
         )
       : risk('major-upgrade', subject, `${arrival}. ${refusal.cause}`, refusal.next);
   }
   if (uses.some((use) => earlierOn(use).length > 0)) return {};
-  const message = `It starts on ${namesOf(uses)}, which may hold data. Nothing shows that ${to.name} ${seriesOf(to)} wrote that data.`;
+  const message = `The workload starts on ${namesOf(uses)}, which may hold data. Nothing shows that ${to.name} ${seriesOf(to)} wrote that data.`;
   return warn('unknown-data', subject, message, 'If another major version last ran there, use that one.');
 }

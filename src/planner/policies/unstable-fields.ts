@@ -5,12 +5,12 @@ import { combineAll, type Remarks, warn } from '../object-plan.js';
 
 export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
   const fate = reconciled
-    ? 'Its reconciler may overwrite that with each change, which no plan shows.'
+    ? 'The reconciler may overwrite that with each change, which no plan shows.'
     : 'That is set once, unreviewed, and then keeps its live value, whatever else in it you edit.';
   const warnings = [...desired.values()]
     .filter(({ unstablePaths }) => unstablePaths.length > 0)
     .map((one) => {
-      const message = `Its chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${fate}`;
+      const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${fate}`;
       return warn('unstable-render', one, message, 'To choose the value, or to change it, give it in the values.');
     });
   return combineAll(warnings);

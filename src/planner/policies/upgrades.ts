@@ -89,12 +89,12 @@ function judgeHop(
     return warn(
       'unknown-version',
       workload,
-      `Its data is that of ${from.name} ${from.number}, and ${container.image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`,
+      `The workload's data is that of ${from.name} ${from.number}, and ${container.image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`,
       'Use a tag that names the version; a digest can follow it. For an image of your own, add an entry to imageRules.',
     );
   const refusal = refusalOf(from, to);
   if (refusal && isRestore) {
-    const message = `Its snapshots hold the data of ${from.name} ${from.number}, and git has ${to.number}, which will not start on that.`;
+    const message = `The workload's snapshots hold the data of ${from.name} ${from.number}, and git has ${to.number}, which will not start on that.`;
     return risk('major-upgrade', workload, message, `Go back to ${old.container.image} in the same commit.`);
   }
   if (refusal?.why === 'needs-job')

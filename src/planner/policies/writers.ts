@@ -45,14 +45,14 @@ function lastingOverlapsIn(map: DataMap): Overlap[] {
         id: idOf(use),
         uses: [use, use],
         who: `Up to ${replicas} of its pods`,
-        next: 'Keep it at one replica, or give each pod a claim of its own.',
+        next: 'Keep it at one replica, or give each pod a PVC of its own.',
       };
       const shared = uses.slice(at + 1).map(
         (other): Overlap => ({
           id: idOf(use, other),
           uses: [use, other],
           who: `${nameOfUser(use)} and ${nameOfUser(other)}`,
-          next: 'Give each a claim or a subPath of its own, or mount it readOnly in one of them.',
+          next: 'Give each a PVC or a subPath of its own, or mount it readOnly in one of them.',
         }),
       );
       return [...(replicas > 1 && !use.member ? [own] : []), ...shared].filter((one) => clashesOf(one).length > 0);
@@ -81,7 +81,12 @@ function scaleUpOverlapOf({ outcomes }: Facts, old: Use): Overlap | undefined {
   const scalesUp = isKind(old.user, Kinds.Deployment) && replicas > (old.user.spec?.replicas ?? 1);
   if (!scalesUp || isForOnePod(old)) return undefined;
   const next = 'Change the template in one commit, and raise the replicas in the next.';
-  return { id: idOf(old), uses: [old, old], who: `It scales up before it rolls, so ${replicas} of its old pods`, next };
+  return {
+    id: idOf(old),
+    uses: [old, old],
+    who: `The Deployment scales up before it rolls, so ${replicas} of its old pods`,
+    next,
+  };
 }
 
 function isForOnePod({ claim }: Use): boolean {

@@ -278,7 +278,7 @@ class Compiler {
     this.disruptions.set(key, hold.takenBy);
     if (staysHeld) return span;
     const action = handBack && { ...handBack, disown: [SEQUENCE_MANAGER] };
-    const title = `Release the hold on ${describeRef(object)}`;
+    const title = `Record that the work is finished on ${describeRef(object)}`;
     return this.inOrder([
       span,
       this.emit(
@@ -324,7 +324,7 @@ function receiptStep(record: ClaimRecord): SingleStep {
   const name = describeRef(ref);
   const otherwise =
     record.skipped.length > 0 ? `Mark ${name} as not upgraded` : `Take ${name} as it is, without its upgrade`;
-  const title = record.ran.length > 0 ? `Leave the receipt on ${name}` : otherwise;
+  const title = record.ran.length > 0 ? `Record the Job's success on ${name}` : otherwise;
   return step('mark', ref, { title, action: receiptsPatch(record), bookkeeping: true });
 }
 

@@ -16,12 +16,14 @@ export function goneGate(ref: ObjectRef, live: KubeObject): Gate {
   const check = { type: 'gone' as const, uid: live.metadata.uid };
   if (!isKind(ref, Kinds.Job, ...WORKLOAD_KINDS)) {
     const self = { ...queryOf(ref), owned: isKind(ref, Kinds.Crd) || undefined };
-    return gateOn(ref, check, 'gone', { essential: true, queries: { self } });
+    return gateOn(ref, check, 'the object is gone', { essential: true, queries: { self } });
   }
   const more = { essential: true, queries: { pods: selectedBy(live) }, graceSeconds: gracePeriodOf(live) };
-  return gateOn(ref, check, 'gone, and its pods too', more);
+  return gateOn(ref, check, 'the object is gone, and its pods too', more);
 }
 
 export function orphanedGate(ref: ObjectRef): Gate {
-  return gateOn(ref, { type: 'gone' }, 'gone, with its pods and claims released', { essential: true });
+  return gateOn(ref, { type: 'gone' }, 'the StatefulSet is gone, and no longer owns its pods or PVCs', {
+    essential: true,
+  });
 }

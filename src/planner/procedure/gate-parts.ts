@@ -21,7 +21,7 @@ export function selectedBy(object: KubeObject, kind: KindRef = Kinds.Pod): Query
 }
 
 export function observedGate(ref: ObjectRef, what: string): Gate {
-  return gateOn(ref, { type: 'observed' }, `its controller has seen ${what}`, { essential: true });
+  return gateOn(ref, { type: 'observed' }, `the controller has seen ${what}`, { essential: true });
 }
 
 /** One gate that is open when all of these are. Where two have a query of one name, the first counts. */

@@ -34,7 +34,7 @@ function exceptionsFor(jobs: string[]): Pick<PodsGoneCheck, 'exceptJobs' | 'exce
 }
 
 export function podsGoneGate(workload: Workload, scope: Scope): Gate {
-  const wants = `no pod of it left${scope.claims ? ' or on its claims' : ''}, not even a terminating one`;
+  const wants = `all its pods are gone, terminating ones too${scope.claims ? ', and no other pod mounts its PVCs' : ''}`;
   return gateOn(refOf(workload), podsGoneCheck(workload, scope), wants, {
     queries: { pods: { ...Kinds.Pod, namespace: workload.metadata.namespace } },
     essential: true,
@@ -54,7 +54,7 @@ export function stillStoppedGuard(workloads: Workload[], exceptJobs: string[]): 
   }));
   const names = workloads.map(({ kind, metadata }) => `${kind}/${metadata.name}`).join(' and ');
   return {
-    wants: `no pod of ${names}`,
+    wants: `no pod of ${names} exists`,
     queries: Object.fromEntries(queries),
     check: { type: 'all', checks },
     essential: true,
@@ -84,7 +84,7 @@ export function unusedGate(workloads: Workload[], claims: KubeObject[], more: Pa
   });
   const parts = [...stopped, ...unmounted];
   return {
-    wants: `no pod on ${listOf(claims.map(({ metadata }) => metadata.name))}${more.ended ? ', not even one that has ended' : ''}`,
+    wants: `no pod mounts ${listOf(claims.map(({ metadata }) => metadata.name))}${more.ended ? ', not even one that has ended' : ''}`,
     queries: Object.assign({}, ...parts.map(({ queries }) => queries)),
     check: { type: 'all', checks: parts.map(({ check }) => check) },
     essential: true,

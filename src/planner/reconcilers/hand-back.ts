@@ -15,7 +15,7 @@ import { inOrder, type Procedure, type SingleStep, sideBySide, step } from '../p
 import { arrivedGate, stageGate, stageGuard } from './gates.js';
 import { isSuspended, SUSPEND } from './safety.js';
 
-const STAYS_PAUSED = 'It stays paused until an apply finishes. Remove the cause, and apply again.';
+const STAYS_PAUSED = 'The application stays paused until an apply finishes. Remove the cause, and apply again.';
 
 /** Flux answers each new value, also while it is suspended. */
 const request = (what: string): { annotations: Record<string, string> } => ({
@@ -42,7 +42,7 @@ export function pause({ ref }: Application): SingleStep {
     action: { type: 'patch', patch: isArgo ? {} : { metadata: request('pause'), spec: { suspend: true } } },
     takesHold: { only: [SUSPEND] },
     gate: stageGate(ref, 'paused'),
-    wayOut: `It may be in the middle of a run, or its controller may be down. ${STAYS_PAUSED}`,
+    wayOut: `The application may be in the middle of a run, or its controller may be down. ${STAYS_PAUSED}`,
   });
 }
 
@@ -189,7 +189,7 @@ function resume(application: Application, staysSuspended: boolean): SingleStep {
   return step('resume', ref, {
     ...common,
     title: staysSuspended
-      ? `Release the hold on ${describeRef(ref)}, which stays suspended`
+      ? `Record that the work is finished on ${describeRef(ref)}, which stays suspended`
       : `Hand ${describeRef(ref)} back to Flux`,
     action: { type: 'patch', patch, fromHold: [SUSPEND], ifPresent: true },
   });

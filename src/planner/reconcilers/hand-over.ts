@@ -5,6 +5,7 @@ import { Flux, type FluxSource } from '../../kube/flux.js';
 import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { MANAGER } from '../../kube/marks.js';
 import { describeRef, keyOf, type ObjectRef, refOf } from '../../kube/object.js';
+import { valueAt } from '../../kube/path.js';
 import type { Gate, Step } from '../../plan/model.js';
 import { isGateplansJob, isRunByReconciler } from '../desired/beside-reconciler.js';
 import type { Facts } from '../facts.js';
@@ -211,20 +212,22 @@ function checkWrite({ desired, changes }: Facts, key: string): Remarks {
       warn(
         'hook-runs-twice',
         one,
-        "It must come before gateplan's steps, so gateplan runs it. It runs again when its reconciler takes over.",
+        "The hook must come before gateplan's steps, so gateplan runs it. It runs again when its reconciler takes over.",
       ),
   );
 }
 
 function checkBranch(facts: Facts, repository: ObjectRef): Remarks {
   const other = isKind(repository, Flux.GitRepository) && otherBranchOf(facts, repository);
-  const message = `It follows ${other}, and not the deployBranch ${facts.reconciled?.deployBranch}, so Flux does not wait for gateplan.`;
-  return other
+  const message = `The GitRepository follows ${other}, and not the deployBranch ${facts.reconciled?.deployBranch}, so Flux does not wait for gateplan.`;
+  const inGit = valueAt(facts.desired.get(keyOf(repository))?.manifest, ['spec', 'ref', 'branch']);
+  // The commit that makes Flux follow it is the very cure.
+  return other && inGit !== facts.reconciled?.deployBranch
     ? warn(
         'other-branch',
         { ref: repository },
         message,
-        'Change its spec.ref.branch, once an apply has made that branch.',
+        "Change the GitRepository's spec.ref.branch, once an apply has made that branch.",
       )
     : {};
 }

@@ -62,7 +62,7 @@ export async function planReinstalls(facts: Facts, plans: ReadonlyMap<string, Pl
     const live = reader.live(application.ref);
     const cause = live && whyReinstalled(application, live);
     if (!cause || !application.object) continue;
-    const message = `Its ${cause} changes, so Flux uninstalls the release, and installs it anew.`;
+    const message = `The HelmRelease's ${cause} changes, so Flux uninstalls the release, and installs it anew.`;
     const next =
       'Undo that change. To keep the release through a new targetNamespace or chart, see releaseName and upgrade.chartNameChangeStrategy.';
     replanned.set(
@@ -95,7 +95,7 @@ function recreated(
   live: KubeObject,
   deployer: Application,
 ): Plan {
-  const note = `It is deleted with all that ${describeRef(deployer.ref)} deployed, and then created again.`;
+  const note = `The object is deleted with all that ${describeRef(deployer.ref)} deployed, and then created again.`;
   const { fields = [], live: baseline = identityOf(live) } = changes.get(key) ?? {};
   return combine(
     isKind(ref, ...WORKLOAD_KINDS) &&

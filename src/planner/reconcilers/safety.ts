@@ -78,8 +78,8 @@ function checkRace(facts: Facts, subject: Subject, application: Application, goe
   const deployer = reconciled?.deployedBy.get(key);
   if (!application.object || !live || (deployer && keyOf(deployer.ref) !== keyOf(application.ref))) {
     const message = application.object
-      ? `It needs gateplan's steps in the very commit that gives it to ${name}.`
-      : 'It needs gateplan, and nothing shows which application would have to be paused for that.';
+      ? `This change needs gateplan's steps in the very commit that gives it to ${name}.`
+      : 'This change needs gateplan, and nothing shows which application would have to be paused for that.';
     const next = application.object
       ? 'Do the one in this commit, and the other in the next.'
       : 'Put it in a folder that a Kustomization or an Application of this source applies.';
@@ -92,7 +92,9 @@ function checkRace(facts: Facts, subject: Subject, application: Application, goe
       ? 'syncs by itself'
       : replaces && `has ${replaces}, and would replace it in the next sync`;
     const next = 'Take syncPolicy.automated, Force=true and Replace=true off it first, in a commit of its own.';
-    return fault ? block('reconciler-first', subject, `It needs gateplan's steps, and ${name} ${fault}.`, next) : {};
+    return fault
+      ? block('reconciler-first', subject, `This change needs gateplan's steps, and ${name} ${fault}.`, next)
+      : {};
   }
 
   const repository = repositoryOf(application);
@@ -130,7 +132,7 @@ function checkRemediation(subject: Subject, { ref, object }: Application): Remar
   if (!remediation) return {};
   const harm =
     remediation === 'rollback' ? 'roll back, and put the old version on the changed data' : 'uninstall the release';
-  const message = `Its data changes. If Helm's upgrade then fails, as by a hook, ${describeRef(ref)} would ${harm}.`;
+  const message = `The workload's data changes. If Helm's upgrade then fails, as by a hook, ${describeRef(ref)} would ${harm}.`;
   return block(
     'remediation',
     subject,
@@ -141,7 +143,7 @@ function checkRemediation(subject: Subject, { ref, object }: Application): Remar
 
 function checkArtifact(subject: Subject, { ref, repository, readsCommit }: Application): Remarks {
   if (!repository || readsCommit) return {};
-  const message = `It needs gateplan's steps. ${describeRef(ref)} reads a generated artifact, and nothing would show when that has this commit.`;
+  const message = `This change needs gateplan's steps. ${describeRef(ref)} reads a generated artifact, and nothing would show when that has this commit.`;
   return block('cannot-pause', subject, message, 'Point it at the GitRepository itself first, in a commit of its own.');
 }
 
@@ -168,7 +170,7 @@ export function checkPause(facts: Facts, application: Application): Remarks {
       block(
         'cannot-pause',
         application,
-        `It cannot be handed back until ${describeRef(above.ref)} has applied this commit, and that is suspended.`,
+        `The application cannot be handed back until ${describeRef(above.ref)} has applied this commit, and that is suspended.`,
         `Suspend only this one, and then run: ${command(above.ref)}`,
       ),
   );

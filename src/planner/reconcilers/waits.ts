@@ -50,7 +50,11 @@ export function awaitChanges(facts: Facts, changes: Change[], steps: Step[], pau
       { procedure: procedure && { ...procedure, after } },
       isManual &&
         !isHandedBack &&
-        note('manual-sync', application, 'It has no automated sync, so an apply waits until someone syncs it.'),
+        note(
+          'manual-sync',
+          application,
+          'The application has no automated sync, so an apply waits until someone syncs it.',
+        ),
     );
   });
   return { ...combineAll(plans), procedure: sideBySide(plans.map(({ procedure }) => procedure)) };
@@ -62,7 +66,7 @@ export function warnOfSuspension(application: Application): ObjectPlan {
   return warn(
     'suspended',
     application,
-    'It is suspended, and stays so. Flux applies nothing of it until it is resumed.',
+    'The application is suspended, and stays so. Flux applies nothing of it until it is resumed.',
     next,
   );
 }

@@ -72,7 +72,7 @@ export const ENGINES = {
       { to: '9.0', needs: '8.3', since: '8.1' },
       { to: '9.1', needs: '9.0' },
     ],
-    wayBack: `It starts only if featureCompatibilityVersion is still the older version's. Otherwise: ${RESTORE}`,
+    wayBack: `The older version starts only if featureCompatibilityVersion is still the older version's. Otherwise: ${RESTORE}`,
     before: 'check that featureCompatibilityVersion is the version that runs now',
     after: 'once you are sure, raise it with setFeatureCompatibilityVersion, which the next upgrade needs',
   },
@@ -129,7 +129,8 @@ export const ENGINES = {
     page: 'https://kafka.apache.org/43/getting-started/upgrade/',
     seriesLength: 2,
     thresholds: [{ to: '4.0', needs: '3.3', via: '3.9' }],
-    wayBack: 'It starts only if metadata.version, or inter.broker.protocol.version, has not been raised since.',
+    wayBack:
+      'The older version starts only if metadata.version, or inter.broker.protocol.version, has not been raised since.',
     before: 'for 4.0 and later, finish the migration from ZooKeeper to KRaft',
     after: 'once you are sure, run kafka-features.sh upgrade --release-version, which ends the way back',
   },
@@ -142,7 +143,7 @@ export const ENGINES = {
       { to: '3.7', needs: '3.6.11' },
       { to: '3.8', needs: '3.7' },
     ],
-    wayBack: `It starts only if one member still has the older version, or after etcdctl downgrade enable. Otherwise: ${RESTORE}`,
+    wayBack: `The older version starts only if one member still has the older version, or after etcdctl downgrade enable. Otherwise: ${RESTORE}`,
     before: 'check etcdctl endpoint health, and take a backup with etcdctl snapshot save',
   },
 } satisfies Record<string, Omit<Engine, 'name'>>;

@@ -73,7 +73,7 @@ function refusalOfFork(from: Version, to: Version): Refusal | undefined {
     cause: upTo
       ? `${to.name} reads the data of ${from.name} only up to ${upTo}.`
       : `${to.name} is not known to read the data of ${from.name}.`,
-    next: `Start it on new claims, and copy the data through the database itself.\nSee ${(upTo ? to : from).engine?.page}`,
+    next: `Start it on new PVCs, and copy the data through the database itself.\nSee ${(upTo ? to : from).engine?.page}`,
   };
 }
 

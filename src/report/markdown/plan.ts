@@ -21,7 +21,7 @@ const SIGNS: Record<DiffLine['type'], string> = { field: '@@', added: '+', remov
 export function planMarkdown({ targets, source }: Plan, full: boolean): string {
   const reasons = targets.flatMap(({ findings }) => findings.filter(blocks));
   const overall = targets.length === 1 ? [] : [`# ${count(targets.length, 'target')}. ${verdictOf(targets)}`];
-  const refusal = `**This plan is blocked by ${whyBlocked(reasons)}.** The ways out are under "Findings".`;
+  const refusal = `**This plan is blocked by ${whyBlocked(reasons)}.** The ways on are under "Findings".`;
   const sections = targets.flatMap((target) => targetSections(target, source, full));
   return joinLines(paragraphs([overall, ...sections, reasons.length > 0 ? [refusal] : []]));
 }
@@ -88,7 +88,7 @@ export function objectCell({ subject, members, application }: ShownChange): stri
   ].join('<br>');
 }
 
-export const DATA_HEAD = ['| Data | Claim | Size | Details |', '|---|---|--:|---|'];
+export const DATA_HEAD = ['| Data | PVC | Size | Details |', '|---|---|--:|---|'];
 
 export function dataRows(target: TargetPlan): string[] {
   return shownData(target).map(

@@ -27,13 +27,19 @@ export function styleOf(targets: TargetPlan[]): Style {
 export function closing(targets: TargetPlan[], height: number, paint: Paint, { terminal }: View): string[][] {
   const grave = gravestFirst(targets.flatMap(({ findings }) => findings.filter(isGrave)));
   const reasons = grave.filter(blocks);
-  const refusal = `${paint(`This plan is blocked by ${whyBlocked(reasons)}.`, 'bold', 'red')} The ways out are under "Findings".`;
+  const refusal = `${paint(`This plan is blocked by ${whyBlocked(reasons)}.`, 'bold', 'red')} The ways on are under "Findings".`;
   const consent = paint('This plan takes risks that are allowed:', 'bold', 'yellow');
   const longest = terminal ? LONGEST_REASON : undefined;
   const dangers = dangersOf(targets);
   const verdict = `${verdictOf(targets)}${dangers.length > 0 ? ` It ${listOf(dangers)}.` : ''}`;
   return [
-    reasons.length > 0 ? [refusal, ...reasonLines(reasons, paint, longest)] : [],
+    reasons[0]
+      ? [
+          refusal,
+          ...reasonLines(reasons, paint, longest),
+          paint(`For more: gateplan explain ${reasons[0].code}`, 'dim'),
+        ]
+      : [],
     reasons.length === 0 && grave.length > 0 && height > SCREEN ? [consent, ...reasonLines(grave, paint, longest)] : [],
     terminal && height > 1 ? [paint(verdict, 'bold', styleOf(targets))] : [],
   ];

@@ -163,8 +163,8 @@ class Walker {
     if (own.length === 0 || !covers(live?.spec, spec)) {
       const message =
         own.length === 0
-          ? 'Its Applications are not read: only a cluster that has made them can show them.'
-          : 'It has changed, and its Applications are read as the cluster has them now.';
+          ? "The ApplicationSet's Applications are not read: only a cluster that has made them can show them."
+          : 'The ApplicationSet has changed, and its Applications are read as the cluster has them now.';
       warnings.push({
         code: 'unrendered',
         message,
@@ -190,7 +190,7 @@ class Walker {
     const asked: Pick<Render, 'inputs' | 'checks'> = { inputs: [], checks: [] };
     const renderer = RENDERERS.find(({ kind }) => isKind(object, kind)) as (typeof RENDERERS)[number];
     const attempt = async (): Promise<Rendered> => {
-      if (deploysElsewhere(object)) throw cannotRender('It deploys to another cluster.');
+      if (deploysElsewhere(object)) throw cannotRender('The application deploys to another cluster.');
       return renderer.render(this.scopeFor(asked), manifest).catch(refusal);
     };
     const rendered = await attempt().catch((error) => ({ manifests: [], warnings: [], errors: problemsOf(error) }));
@@ -237,7 +237,7 @@ function unrendered({ object, origin }: Manifest, { message, next, origin: place
   const where = place ? `${place.file}${place.line ? `:${place.line}` : ''}: ` : '';
   return {
     code: 'unrendered',
-    message: `It cannot be rendered, so this plan leaves out all that it makes.\n${where}${message}`,
+    message: `The application cannot be rendered, so this plan leaves out all that it makes.\n${where}${message}`,
     next,
     object: refOf(object),
     origin,

@@ -74,7 +74,7 @@ async function renderSource(
   const source = await withOverrides(tree, { ...given, path }, manifest.object.metadata.name);
   if (source.plugin)
     throw cannotRender(
-      `It is made by the plugin ${source.plugin.name ?? 'that Argo CD finds for it'}, which gateplan does not run.`,
+      `The application is made by the plugin ${source.plugin.name ?? 'that Argo CD finds for it'}, which gateplan does not run.`,
     );
   const isSaid = Boolean(source.helm ?? source.kustomize ?? source.directory);
   if (isSaid ? source.helm : (await folder.children()).has('Chart.yaml'))
@@ -114,7 +114,8 @@ async function readDirectory(reading: Reading, path: string, { directory }: Argo
       !(exclude && matches(exclude, file)),
   );
   const program = files.find((one) => one.path.endsWith('.jsonnet'));
-  if (program) throw cannotRender(`It is made by Jsonnet, from ${program.path}, which gateplan does not run.`);
+  if (program)
+    throw cannotRender(`The application is made by Jsonnet, from ${program.path}, which gateplan does not run.`);
   const parts = files.map(async (one) =>
     (await one.file.read()).includes('+argocd:skip-file-rendering')
       ? combine([])

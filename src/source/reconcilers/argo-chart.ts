@@ -33,7 +33,8 @@ export async function renderArgoChart(
     );
   const locate = (file: string): { tree?: SourceTree; path: string } => {
     const [first = '', ...rest] = expanded(file).split('/');
-    if (/^\w+:$/.test(first)) throw cannotRender(`Its values come from ${first}//, which gateplan does not read.`);
+    if (/^\w+:$/.test(first))
+      throw cannotRender(`The application's values come from ${first}//, which gateplan does not read.`);
     if (named.has(first)) return { tree: named.get(first), path: rest.join('/') };
     return chart
       ? { path: expanded(file) }
@@ -79,7 +80,8 @@ async function inlineValuesOf({ values = '', valuesObject, fileParameters }: Arg
   for (const { name = '', path = '' } of itemsOf(fileParameters)) {
     const place = locate(path);
     const found = await place.tree?.find(place.path);
-    if (found?.type !== 'file') throw cannotRender(`Its parameter ${name} is the file ${path}, which is not in git.`);
+    if (found?.type !== 'file')
+      throw cannotRender(`The application's parameter ${name} is the file ${path}, which is not in git.`);
     result = withSetting(result, name, String(await found.read()));
   }
   return result;

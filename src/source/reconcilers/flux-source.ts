@@ -54,7 +54,8 @@ const IGNORED_BY_DEFAULT = [
 ];
 
 export async function artifactOf(scope: Scope, ref: ObjectRef, above: string[] = []): Promise<Artifact> {
-  if (above.includes(describeRef(ref))) throw cannotRender(`Its source ${describeRef(ref)} is made from itself.`);
+  if (above.includes(describeRef(ref)))
+    throw cannotRender(`The application's source ${describeRef(ref)} is made from itself.`);
   const within = (other: ObjectRef): Promise<Artifact> => artifactOf(scope, other, [...above, describeRef(ref)]);
   if (ref.kind === 'ExternalArtifact') return generated(scope, ref, within);
 
@@ -79,7 +80,7 @@ async function treeOf(scope: Scope, source: FluxSource): Promise<SourceTree> {
   const { url = '', ref = {} } = source.spec ?? {};
   if (source.kind === 'OCIRepository') return pulled(scope, source);
   if (source.kind !== Flux.GitRepository.kind)
-    throw cannotRender(`Its source is a ${source.kind}, which gateplan does not read.`);
+    throw cannotRender(`The application's source is a ${source.kind}, which gateplan does not read.`);
   const named = ref.commit ?? ref.name;
   const tag = ref.semver && !named ? await fetchedBy(scope, source) : ref.tag;
   return treeAt(scope.reading, url, named ?? (tag ? `refs/tags/${tag}` : (ref.branch ?? 'master')));
@@ -91,7 +92,7 @@ async function fetchedBy({ around }: Scope, { apiVersion, kind, metadata }: Flux
   const [tag] = live?.status?.artifact?.revision?.split('@') ?? [];
   if (tag) return tag;
   throw cannotRender(
-    `Its source ${metadata.name} follows a range of versions, and only a cluster can show which one Flux has.`,
+    `The application's source ${metadata.name} follows a range of versions, and only a cluster can show which one Flux has.`,
   );
 }
 
@@ -138,7 +139,9 @@ async function generated(
   for (const copy of itemsOf(generator.spec?.artifacts?.find(isIt)?.copy)) {
     const [, alias, from = ''] = /^@([^/]+)\/(.*)$/.exec(copy.from ?? '') ?? [];
     if ((copy.strategy ?? 'Overwrite') !== 'Overwrite')
-      throw cannotRender(`Its artifact is made by the strategy ${copy.strategy}, which gateplan does not follow.`);
+      throw cannotRender(
+        `The application's artifact is made by the strategy ${copy.strategy}, which gateplan does not follow.`,
+      );
     const reference = itemsOf(generator.spec?.sources).find((one) => one.alias === alias);
     const source = await artifactFor(sourceRefOf(reference, generator));
     artifact.repository ??= source.repository;

@@ -34,7 +34,7 @@ export async function required<T extends KubeObject>({ find, around }: Scope, re
 
 export function absent(ref: ObjectRef, { cluster }: RenderContext): GateplanError {
   const where = cluster ? 'in neither git nor the cluster' : 'not to be read from git, and no cluster was asked';
-  return cannotRender(`It needs ${describeRef(ref)}, which is ${where}.`);
+  return cannotRender(`The application needs ${describeRef(ref)}, which is ${where}.`);
 }
 
 export function variantsOf<T extends KubeObject>({ object, secretPaths }: Manifest): WithDecoy<T> {

@@ -48,7 +48,7 @@ export class Sandbox {
     if (++this.written.files > LIMITS.renderedFiles || this.written.bytes > LIMITS.renderedBytes) {
       throw new GateplanError({
         code: 'source-limit',
-        message: `It takes in more than ${LIMITS.renderedFiles.toLocaleString('en')} files, or ${LIMITS.renderedBytes / 2 ** 20} MiB.`,
+        message: `The source takes in more than ${LIMITS.renderedFiles.toLocaleString('en')} files, or ${LIMITS.renderedBytes / 2 ** 20} MiB.`,
         next: 'Move what it does not need out of its folder.',
         origin: { file: this.source },
       });

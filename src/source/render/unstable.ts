@@ -15,7 +15,7 @@ export function withUnstablePaths(first: Manifest[], second: Manifest[]): { mani
     const other = others.get(keyOfObject(object));
     if (other) return { ...manifest, unstablePaths: differingPaths(object, other) };
     if (!isSkippedHook(object)) {
-      const message = 'Its name differs from one render to the next, so a later plan could not find it again.';
+      const message = "The object's name differs from one render to the next, so a later plan could not find it again.";
       errors.push({ code: 'unstable-name', message, next: 'Give it a fixed name.', object: refOf(object), origin });
     }
     return manifest;

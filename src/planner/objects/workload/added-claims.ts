@@ -35,7 +35,7 @@ export async function claimsForJobs(facts: Facts, change: WorkloadChange, jobs: 
     step('create', refOf(manifest), {
       title: `Create ${describeRef(refOf(manifest))}, for the Job`,
       action: { type: 'create', manifest, generated: true },
-      after: enablersOf(facts, manifest, 'it must allow the claim'),
+      after: enablersOf(facts, manifest, 'it must allow the PVC'),
     }),
   );
   return steps.length > 0 ? { procedure: sideBySide(steps) } : {};

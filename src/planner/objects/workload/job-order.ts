@@ -25,7 +25,7 @@ export function inDeclaredOrder(
     return block(
       'jobs-unordered',
       one.job,
-      `It and ${other} both work on the data of ${describeRef(workload.ref)}, and nothing says which goes first.`,
+      `This Job and ${other} both work on the data of ${describeRef(workload.ref)}, and nothing says which goes first.`,
       `Annotate the later one with ${Annotation.after}. If that is this one, write ${Annotation.after}: ${other}`,
     );
   });

@@ -21,7 +21,8 @@ import { writeOf } from '../write.js';
 import { labelsToMatch, overlayOf, SELECTOR } from './immutable-fields.js';
 import type { WorkloadChange } from './workload-change.js';
 
-const FINISH = 'Apply again. It is recreated from its hold, and its pods run on meanwhile.';
+const FINISH =
+  'Apply again. The StatefulSet is recreated from the copy that gateplan saved, and its pods run on meanwhile.';
 const STOPPED = { replicas: 0, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Retain' } };
 
 /** With no immutable field to change, it only brings back what an earlier apply deleted. `holdBack` keeps it from rolling. */
@@ -58,7 +59,7 @@ function recreate(
   const changed = recreation && current ? overlayOf(current, recreation, manifest) : {};
   const overlay = { spec: { ...(changed.spec as JsonObject), ...stopped, ...(holdBack?.spec as JsonObject) } };
   const news = recreation?.onlyResizes
-    ? 'claim size'
+    ? 'PVC size'
     : listOf(recreation?.paths.map((path) => String(path.at(-1))) ?? []);
   const create = {
     title: `Recreate ${name}${recreation?.renamesTemplates ? '' : ' as it was'}${news && `, with the new ${news}`}`,
@@ -70,7 +71,7 @@ function recreate(
   };
   if (!live) return inOrder([between, step('recreate', ref, { ...create, why: 'the old one must be gone' })]);
   const remove = { title: `Delete ${name}, leaving its pods running`, wayOut: FINISH };
-  return { do: 'replace', live, keepPods: true, remove, between, create, why: 'its claims come first' };
+  return { do: 'replace', live, keepPods: true, remove, between, create, why: 'its PVCs come first' };
 }
 
 /** A template reaches only the claims that are yet to be made. */
@@ -151,7 +152,10 @@ function restoreOwnership(verb: string, { workload: { ref }, name }: WorkloadCha
     why: 'it must exist',
     action: { type: 'patch', patch: {}, fromHold: [['metadata', 'managedFields']], latest: true },
     gate: isKind(ref, Kinds.StatefulSet)
-      ? gateOn(ref, { type: 'adopted' }, 'its pods and claims adopted by the new set', { queries, essential: true })
+      ? gateOn(ref, { type: 'adopted' }, 'the new StatefulSet has adopted the pods and PVCs', {
+          queries,
+          essential: true,
+        })
       : undefined,
   });
 }
@@ -162,7 +166,7 @@ function requireSecretValues(workload: Desired, current: Workload): Remarks {
     (path) => valueAt(current, path) !== undefined && !workload.secretPaths.some((kept) => startsWith(path, kept)),
   );
   if (lost.length === 0) return {};
-  const message = `It must be recreated as it is, but git no longer has the secret value of ${listOf(lost.map(describePath))}.`;
+  const message = `The StatefulSet must be recreated as it is, but git no longer has the secret value of ${listOf(lost.map(describePath))}.`;
   return block(
     'secret-moved',
     workload,

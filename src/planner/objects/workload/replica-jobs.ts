@@ -22,9 +22,9 @@ export async function replicaRuns(
 ): Promise<Remarks & { runs: JobRun[] }> {
   const set = setOf(job, workloads);
   if (!set) {
-    const message = `${Annotation.perReplica} needs a volume whose claimName is the name of one of the StatefulSet's claim templates.`;
+    const message = `${Annotation.perReplica} needs a volume whose claimName is the name of one of the StatefulSet's volumeClaimTemplates.`;
     const names = workloads.flatMap(({ manifest }) => templateNamesOf(manifest));
-    const next = names.length > 0 ? `Its templates are: ${names.join(', ')}.` : undefined;
+    const next = names.length > 0 ? `The StatefulSet's templates are: ${names.join(', ')}.` : undefined;
     return { ...block('invalid-annotation', job, message, next), runs: [] };
   }
 
@@ -43,8 +43,8 @@ export async function replicaRuns(
       block(
         'no-runs',
         job,
-        `It would run on no claim at all: none of the claim templates of ${describeRef(set.ref)} has one yet.`,
-        'A Job works on claims that exist. Keep the names of the claim templates in this commit, or remove the Job.',
+        `The Job would run on no PVC at all: none of the volumeClaimTemplates of ${describeRef(set.ref)} has one yet.`,
+        'A Job works on PVCs that exist. Keep the names of the volumeClaimTemplates in this commit, or remove the Job.',
       ),
     namesake !== undefined &&
       block(
@@ -57,8 +57,8 @@ export async function replicaRuns(
       warn(
         'leftover-claims',
         job,
-        `It does not run on the claims left from a scale-down (ordinals ${leftovers.join(', ')}). A later scale-up would find their data as it is now.`,
-        'Delete those claims, or raise the replica count in this commit.',
+        `The Job does not run on the PVCs left from a scale-down (ordinals ${leftovers.join(', ')}). A later scale-up would find their data as it is now.`,
+        'Delete those PVCs, or raise the replica count in this commit.',
       ),
   );
   return { ...remarks, runs };

@@ -2,15 +2,22 @@
 
 import { distinct } from '../../../base/grouping.js';
 import { canonicalJson, jsonEqual } from '../../../kube/json.js';
-import { type Claim, Kinds, type Workload } from '../../../kube/kinds.js';
-import { Annotation, SNAPSHOT_IMAGES, SNAPSHOT_JOBS, shortHash, snapshotNameOf } from '../../../kube/marks.js';
+import { type Claim, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
+import {
+  Annotation,
+  SNAPSHOT_FOLDERS,
+  SNAPSHOT_IMAGES,
+  SNAPSHOT_JOBS,
+  shortHash,
+  snapshotNameOf,
+} from '../../../kube/marks.js';
 import { describeRef, keyOfObject, nameInKey, type ObjectRef, refOf } from '../../../kube/object.js';
 import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
 import { orNone, Unreadable } from '../../cluster-reader.js';
 import { claimsOf, claimVolumesOf, requestOf, templateSizesOf } from '../../data/claims.js';
-import { mountsOf } from '../../data/mounts.js';
+import { foldersWrittenBy, mountsOf } from '../../data/mounts.js';
 import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts.js';
 import { predecessorOf } from '../../moves/move.js';
@@ -54,6 +61,19 @@ interface Request {
   exists?: boolean;
 }
 
+/** An upgrade may move the data to another folder, so a restore must know where it was. */
+function folderMarkOf({ reader, imageRules }: Facts, user: Workload, claim: Claim): Record<string, string> | undefined {
+  const templates = templateClaimsAmong([claim], user).map(({ template }) => template);
+  const named = itemsOf(user.spec?.template?.spec?.volumes)
+    .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
+    .map(({ name }) => name);
+  const mounts = mountsOf(user, reader.live, imageRules).filter(({ volume }) =>
+    [...templates, ...named].includes(volume),
+  );
+  const folders = foldersWrittenBy(mounts, reader.redact);
+  return folders.length > 0 ? { [SNAPSHOT_FOLDERS]: folders.join() } : undefined;
+}
+
 function snapshot(claim: Claim, { suffix, className, timeoutSeconds, annotations, exists }: Request): Procedure {
   const ref = snapshotRefOf(claim, suffix);
   const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
@@ -88,7 +108,8 @@ export async function snapshotBeforeJob(facts: Facts, change: WorkloadChange, jo
       );
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
     if (existing && !change.hold) return refuse('exists from an earlier time, and may lack recent writes');
-    return { procedure: snapshot(claim, { ...request, exists: existing !== undefined }) };
+    const annotations = change.current && folderMarkOf(facts, change.current, claim);
+    return { procedure: snapshot(claim, { ...request, annotations, exists: existing !== undefined }) };
   };
   const plans = await Promise.all((await boundClaims(facts, change)).map(snapshotOf));
   const procedure = sideBySide(plans.map((plan) => plan.procedure));
@@ -116,7 +137,7 @@ export async function snapshotBeforeChange(facts: Facts, change: WorkloadChange)
     !jsonEqual([imagesOf(former), storageOf(former)], [imagesOf(manifest), storageOf(manifest)]);
   if (move?.restoredImages.has(key)) return none(note, 'the restore keeps the volumes that it replaces');
   if (!changesData) return comparison?.fields.length ? none(note, 'neither its images nor its storage change') : {};
-  if (claims.length === 0) return none(warn, 'it has no claim that is bound to a volume');
+  if (claims.length === 0) return none(warn, 'it has no PVC that is bound to a volume');
   if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(workload);
 
   const existing = await facts.reader.list(Kinds.Snapshot, workload.ref.namespace);
@@ -124,7 +145,7 @@ export async function snapshotBeforeChange(facts: Facts, change: WorkloadChange)
     return block(
       'unreadable',
       workload,
-      `Its snapshots cannot be read: ${existing.reason}`,
+      `The workload's snapshots cannot be read: ${existing.reason}`,
       'Plan with credentials that can list them.',
     );
   const names = new Set(existing.map(({ metadata }) => metadata.name));
@@ -135,13 +156,13 @@ export async function snapshotBeforeChange(facts: Facts, change: WorkloadChange)
     return claims.some((claim) => names.has(snapshotRefOf(claim, suffix).name)) ? unused(attempt + 1) : suffix;
   };
   const jobs = startedJobs(facts, key).map(({ job }) => nameInKey(facts.state.receipts.get(job)?.replicaOf ?? job));
-  const request = {
-    ...annotations.snapshot,
-    suffix: unused(0),
-    timeoutSeconds: annotations.timeoutSeconds,
-    annotations: { [SNAPSHOT_IMAGES]: imagesOf(former).join(), [SNAPSHOT_JOBS]: distinct(jobs).join() },
-  };
-  const procedure = sideBySide(claims.map((claim) => snapshot(claim, request)));
+  const request = { ...annotations.snapshot, suffix: unused(0), timeoutSeconds: annotations.timeoutSeconds };
+  const history = { [SNAPSHOT_IMAGES]: imagesOf(former).join(), [SNAPSHOT_JOBS]: distinct(jobs).join() };
+  const procedure = sideBySide(
+    claims.map((claim) =>
+      snapshot(claim, { ...request, annotations: { ...history, ...folderMarkOf(facts, former, claim) } }),
+    ),
+  );
   const members = templateClaimsAmong(claims, manifest);
   const perMember = distinct(members.map(({ template }) => template)).length + claims.length - members.length;
   const precedes = resized

@@ -68,7 +68,7 @@ export async function whileStopped(facts: Facts, change: WorkloadChange, stop: S
     !move?.settlesLast && { procedure: move?.settle },
   );
   const reasons = [
-    snapshots && 'its claims are snapshotted',
+    snapshots && 'its PVCs are snapshotted',
     move?.stops && describeMove(move),
     jobs.length > 0 && `${listOf(jobNames.map((job) => `Job/${job}`))} ${jobNames.length === 1 ? 'runs' : 'run'}`,
   ].filter((reason) => typeof reason === 'string');
@@ -104,7 +104,7 @@ export async function whileStopped(facts: Facts, change: WorkloadChange, stop: S
 
 function describeMove({ transfers }: Move): string {
   if (transfers.some(({ by }) => by === 'copy')) return 'its data is copied and compared';
-  return `its claims get their ${transfers.some(({ by }) => by === 'snapshot') ? 'restored volumes' : 'new names'}`;
+  return `its PVCs get their ${transfers.some(({ by }) => by === 'snapshot') ? 'restored volumes' : 'new names'}`;
 }
 
 /** For a user of a move that git does not have. One that is pruned stays held until then. */
@@ -144,7 +144,7 @@ function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | un
     }),
     step('undo-hold', ref, {
       bookkeeping: true,
-      title: `Release the hold on ${name}`,
+      title: `Record that the work is finished on ${name}`,
       why: 'it must be running again',
       ifHeld: true,
       action: fromHold(WHEN_SCALED, ['metadata', 'managedFields']),
@@ -162,8 +162,8 @@ function stopForJobs(
   const gate = podsGoneGate(current ?? workload.manifest, { claims: true, exceptJobs: jobNames });
   if (current)
     return stopSteps(current, { ...gate, timeoutSeconds: workload.annotations.timeoutSeconds }, after, members);
-  const title = `Wait until no pod uses the claims of ${name}`;
-  return [step('stop', workload.ref, { title, why: 'its claims grow first', after, gate })];
+  const title = `Wait until no pod uses the PVCs of ${name}`;
+  return [step('stop', workload.ref, { title, why: 'its PVCs grow first', after, gate })];
 }
 
 /** Others may go on using those of its claims that stay as they are. */
@@ -183,7 +183,7 @@ function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members
   const ofSet = retains ? allOf([retains, members]) : members;
   const precondition = isKind(ref, Kinds.Deployment) && !current.spec?.paused ? notPaused : ofSet;
   const retain = step('retain', ref, {
-    title: `Make ${name} keep its claims while it is stopped`,
+    title: `Make ${name} keep its PVCs while it is stopped`,
     why: 'it must exist',
     action: set(WHEN_SCALED, 'Retain'),
     gate: observedGate(ref, 'whenScaled: Retain'),

@@ -83,7 +83,7 @@ async function planStoppedJob(facts: Facts, named: Named): Promise<Pick<StoppedJ
 
   const claims = await claimsOfAll(facts, workloads);
   if (claims instanceof Unreadable) {
-    const message = `The claims that it would run on cannot be read: ${claims.reason}`;
+    const message = `The PVCs that it would run on cannot be read: ${claims.reason}`;
     return { plan: block('unreadable', job, message, 'Plan with credentials that can list them.') };
   }
   const isNew = status.outcome === 'never-ran';
@@ -100,7 +100,7 @@ function planAfterSuccess(facts: Facts, run: JobRun): ObjectPlan {
   const receipt = facts.state.receipts.get(job.key);
   const isEdited = status.edited || (receipt !== undefined && receipt.spec !== specHashOf(job));
   if (!isEdited) return combine({ findings: status.comparison?.findings }, settleJob(facts, run));
-  const message = 'It was edited after it ran or was skipped, and does not run again.';
+  const message = 'The Job was edited after it ran or was skipped, and does not run again.';
   return combine(
     // What succeeded is the Job as it was then.
     receipt && !isFinished(receipt) && { entries: [receiptOf({ ...receipt, key: job.key }, 'succeeded')] },
@@ -183,7 +183,7 @@ async function claimsOfAll(facts: Facts, workloads: Desired[]): Promise<Claim[] 
 function reasonNotToRun(facts: Facts, { job, workloads, stopped }: Named, claims: Claim[]): ObjectPlan | undefined {
   const record = (outcome: Receipt['outcome']): ObjectPlan => ({ entries: [receiptOf(runOf(job, stopped), outcome)] });
   if (claims.some((claim) => hasReceipt(claim, job.ref.name))) {
-    const message = 'Its receipt is on the claims, so it does not run again.';
+    const message = 'The PVCs record that this Job has run on them, so it does not run again.';
     return combine(record('succeeded'), note('job-already-ran', job, message));
   }
   if (claims.length > 0 || workloads.some((workload) => originalOf(facts, workload))) return undefined;
@@ -202,6 +202,7 @@ function askOnAdoption(facts: Facts, { job, workloads }: Named): Remarks {
     return !isKnown && covers(original.spec?.template, (manifest as Workload).spec?.template);
   });
   if (existing.length === 0 || !mayHaveRun) return {};
-  const message = 'Its workload is being adopted, and already matches git. Nothing shows whether this Job has run.';
+  const message =
+    "The Job's workload is being adopted, and already matches git. Nothing shows whether this Job has run.";
   return risk('rerun', job, message, `If it has, say so with the annotation ${Annotation.done}: "true".`);
 }

@@ -33,8 +33,8 @@ export async function planTemplateGrowth(facts: Facts, change: WorkloadChange): 
   const listed = await facts.reader.list(Kinds.Claim, set.ref.namespace);
   if (listed instanceof Unreadable) {
     const report = resized.length > 0 ? block : warn;
-    const message = `The size of its claims cannot be checked: ${listed.reason}`;
-    return { ...report('unreadable', set, message, 'Plan with credentials that can list claims.'), claims: [] };
+    const message = `The size of its PVCs cannot be checked: ${listed.reason}`;
+    return { ...report('unreadable', set, message, 'Plan with credentials that can list PVCs.'), claims: [] };
   }
 
   const givenUp = new Set(change.rebuilt.map(({ claim }) => claim));
@@ -61,7 +61,7 @@ export async function planTemplateGrowth(facts: Facts, change: WorkloadChange): 
     ...resized.map((template) => template.name),
     ...[...tooSmall, ...growing].map(({ template }) => template),
   ]);
-  const note = resized.length > 0 || stuck.length > 0 ? undefined : `It is smaller than its template in ${name}.`;
+  const note = resized.length > 0 || stuck.length > 0 ? undefined : `The PVC is smaller than its template in ${name}.`;
   const plan = combine(
     set.annotations.moveData !== 'rebuild' && refuseShrinking(change, all),
     current &&
@@ -89,7 +89,7 @@ function warnOfStuckRequests({ workload }: WorkloadChange, stuck: SizedClaim[]):
 function refuseShrinking({ workload, recreation }: WorkloadChange, claims: SizedClaim[]): Remarks {
   const refusals = (recreation?.resized ?? []).map(({ name, from, to }) => {
     const own = claims.filter(({ template }) => template === name).map(({ claim }) => claim);
-    const message = `Its claim template ${name} would shrink from ${from} to ${to}, and a volume cannot shrink.`;
+    const message = `The StatefulSet's volumeClaimTemplate ${name} would shrink from ${from} to ${to}, and a volume cannot shrink.`;
     const next = `Set it back to ${from}. Or, to copy its data to smaller volumes, add ${Annotation.moveData}: copy`;
     return wouldShrink(from, to, own) && block('shrink', workload, message, next);
   });
@@ -116,7 +116,7 @@ function refuseDuringRollout(
   return block(
     'rollout-under-way',
     workload,
-    `A rollout is under way (${progress}), and the set cannot be recreated in the middle of one.`,
+    `A rollout is under way (${progress}), and the StatefulSet cannot be recreated in the middle of one.`,
     'Let the rollout finish, or fix it, in a commit that leaves its immutable fields alone.',
   );
 }
@@ -136,13 +136,13 @@ export function awaitClaims(
   }));
   return {
     procedure: step(verb, ref, {
-      title: `${verb === 'sized' ? 'Wait for' : 'Check'} every claim of ${name}`,
+      title: `${verb === 'sized' ? 'Wait for' : 'Check'} every PVC of ${name}`,
       why: verb === 'sized' ? 'each is asked to grow' : 'a file system grows only under its pod',
       gate: claimsGate(ref.namespace, wanted, annotations.timeoutSeconds),
       wayOut: [
-        "See the claim's events for what its driver says, fix that, and apply again. Claims that have grown stay grown.",
+        "See the PVC's events for what its driver says, fix that, and apply again. PVCs that have grown stay grown.",
         'If the driver cannot meet the size, lower it in git, to anything above what the volumes have.',
-        'If a claim stays at FileSystemResizePending, its driver resizes only offline: annotate the StatefulSet with gateplan/resize: offline.',
+        'If a PVC stays at FileSystemResizePending, its driver resizes only offline: annotate the StatefulSet with gateplan/resize: offline.',
       ].join('\n'),
     }),
   };

@@ -81,7 +81,7 @@ export async function planWorkload(
   const awaitsSize = isStorageInStop ? offlineResize || running.length > 0 : recreation !== undefined || restarts;
   const storage = combine(
     when === 'moved' && snapshots,
-    withPart(growth, { why: isStorageInStop ? 'its claims must be in place' : 'its images must exist' }),
+    withPart(growth, { why: isStorageInStop ? 'its PVCs must be in place' : 'its images must exist' }),
     awaitsSize && awaitClaims(change, 'sized', claims, current && !restarts ? ordinalsOf(current) : []),
     await planRecreation(facts, change, heldBack?.overlay),
   );
@@ -178,7 +178,7 @@ async function applyManifest(
   const ready = await readinessGate(facts, workload, true);
   if (!comparison) return withPart(await planCreate(facts, workload, ready), { why: 'its storage comes first' });
   if (stops) {
-    const seen = gateOn(workload.ref, { type: 'template-observed' }, 'its controller has seen the new template', {
+    const seen = gateOn(workload.ref, { type: 'template-observed' }, 'the controller has seen the new pod template', {
       essential: true,
     });
     const options = comparison.replaces ? { gate: ready } : { gate: seen, alsoKeep: [REPLICAS, WHEN_SCALED] };

@@ -62,7 +62,7 @@ export async function planPostgresCluster(facts: Facts, desired: Desired, profil
   const isSettled = upgrade.is === 'not-needed' && !isHeld && live.status?.currentPrimary;
   const owned = isSettled ? { pods: [], jobs: [], claims: [] } : await ownedBy(facts, live);
   if (owned instanceof Unreadable) {
-    const message = `Its pods, Jobs and claims cannot be read: ${owned.reason}`;
+    const message = `The Cluster's pods, Jobs and PVCs cannot be read: ${owned.reason}`;
     return block('unreadable', desired, message, 'Plan with credentials that can list them.');
   }
   const repair = await planRepair(facts, desired, shippedProfileOf(facts, ref) ?? profile, live, owned);
@@ -70,7 +70,12 @@ export async function planPostgresCluster(facts: Facts, desired: Desired, profil
   if (upgrade.is === 'downgrade') {
     const { onDisk, wanted } = upgrade;
     const next = `Stay on ${onDisk}, or restore a backup from before the upgrade into a new Cluster.`;
-    return block('downgrade', desired, `Its data is of PostgreSQL ${onDisk}, and ${wanted} cannot read that.`, next);
+    return block(
+      'downgrade',
+      desired,
+      `The Cluster's data is of PostgreSQL ${onDisk}, and ${wanted} cannot read that.`,
+      next,
+    );
   }
 
   const write = await planWrite(facts, desired, profile, { live, owned, image, upgrade });
@@ -142,17 +147,17 @@ function checkRevert(desired: Desired, { jobs, pods }: Owned): Remarks {
   const attempts = pods.filter(isUpgradeJob);
   if (attempts.length > 0 && attempts.every(failedPullOf)) {
     const message =
-      'Its upgrade Job cannot pull its image, so it has not started. If it starts before this is applied, going back could damage the data.';
+      "The Cluster's upgrade Job cannot pull its image, so it has not started. If it starts before this is applied, going back could damage the data.";
     return risk('data-loss', desired, message, 'Make sure that nobody pushes that image meanwhile.');
   }
   if (!jobs.some((job) => isUpgradeJob(job) && isTrue(job, 'Failed'))) {
-    const message = 'Its major upgrade is under way, and going back now could damage the data.';
+    const message = "The Cluster's major upgrade is under way, and going back now could damage the data.";
     return block('upgrade-under-way', desired, message, 'Let it end. Only if its Job fails can the image be reverted.');
   }
   return risk(
     'data-loss',
     desired,
-    'Its upgrade Job failed, and this goes back to the old version. If pg_upgrade had begun to link files, that cannot start on them.',
+    "The Cluster's upgrade Job failed, and this goes back to the old version. If pg_upgrade had begun to link files, that cannot start on them.",
     "Read the Job's log first: pg_upgrade says whether the old cluster is still intact.",
   );
 }

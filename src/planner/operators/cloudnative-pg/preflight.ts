@@ -81,7 +81,7 @@ export function checkBeforeUpgrade(
   const blockers = obstacles
     .filter(([holds]) => holds)
     .map(([, what, next]) =>
-      block('upgrade-preflight', desired, `It cannot be upgraded to PostgreSQL ${wanted}: ${what}.`, next),
+      block('upgrade-preflight', desired, `The Cluster cannot be upgraded to PostgreSQL ${wanted}: ${what}.`, next),
     );
   const reusesArchive = archiveNameOf(manifest) !== undefined && archiveNameOf(manifest) === archiveNameOf(live);
   return combine(

@@ -24,7 +24,7 @@ import type { Owned, PostgresCluster } from './model.js';
 const STEADY_SECONDS = 10;
 
 const CURE =
-  'Upgrade the operator to 1.28.4, 1.29.2 or 1.30.0, which creates the missing Job and deletes nothing. Do not delete the claim alone: that makes it unrecoverable.';
+  'Upgrade the operator to 1.28.4, 1.29.2 or 1.30.0, which creates the missing Job and deletes nothing. Do not delete the PVC alone: that makes it unrecoverable.';
 
 /** Undefined if it is not wedged. Without a procedure, if it must not be repaired. */
 export async function planRepair(
@@ -38,7 +38,7 @@ export async function planRepair(
   const { code } = judge(profileGate(profile, live), { self: [live], ...owned }, 0);
   if (code !== 'bootstrap-wedged') return undefined;
 
-  const diagnosis = `Its bootstrap is wedged: the claim ${listOf(namesOf(owned.claims))} exists, but the operator never created its Job, after a conflicting status write (CloudNativePG #11036).`;
+  const diagnosis = `The Cluster's bootstrap is wedged: the PVC ${listOf(namesOf(owned.claims))} exists, but the operator never created its Job, after a conflicting status write (CloudNativePG #11036).`;
   const objection = await objectionTo(facts, live, owned);
   if (objection)
     return warn('wedged', desired, `${diagnosis} gateplan will not repair it, because ${objection}.`, CURE);
@@ -53,12 +53,12 @@ export async function planRepair(
     remove: {
       title: `Delete the wedged ${describeRef(ref)}`,
       guard: stillUnbootstrapped(profile, live, namesOf(bound)),
-      gate: gateOn(ref, check, 'gone, and its claims too', { essential: true, queries: { claims } }),
+      gate: gateOn(ref, check, 'the Cluster is gone, and its PVCs too', { essential: true, queries: { claims } }),
       wayOut: 'If it has come to life, nothing was deleted. Plan again.',
     },
     create: {
       title: `Create ${describeRef(ref)} again`,
-      why: 'a new Cluster would adopt the old claims',
+      why: 'a new Cluster would adopt the old PVCs',
       action: writeOf('create', desired),
       gate: await readinessGate(facts, desired, true),
     },
@@ -96,10 +96,10 @@ async function objectionTo(
     return 'it has had a primary, and so may hold data';
   }
   const foreign = claims.find((claim) => !claim.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid));
-  if (foreign) return `the claim ${foreign.metadata.name} is not its own, and may be a restore`;
+  if (foreign) return `the PVC ${foreign.metadata.name} is not its own, and may be a restore`;
   const mounted = orNone(await reader.list(Kinds.Pod, metadata.namespace)).flatMap(mountedClaims);
   const inUse = claims.find((claim) => mounted.includes(claim.metadata.name));
-  return inUse && `a pod mounts the claim ${inUse.metadata.name}`;
+  return inUse && `a pod mounts the PVC ${inUse.metadata.name}`;
 }
 
 /** It stays true while the Cluster is being deleted, and is false at any sign of life. */

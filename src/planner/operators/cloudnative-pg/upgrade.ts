@@ -59,7 +59,7 @@ export function revertWayOut({ metadata: { name, namespace }, status }: Postgres
 }
 
 const STILL_HIBERNATED =
-  'It may be left hibernated, with the database down. Apply again to go on, or revert the commit and apply to wake it.';
+  'The Cluster may be left hibernated, with the database down. Apply again to go on, or revert the commit and apply to wake it.';
 const DEFAULT_STOP_DELAY = 1800;
 
 const hibernation = (value: string | null): PatchAction => ({
@@ -186,14 +186,14 @@ function hibernatedGate(profile: Profile, live: PostgresCluster): Gate {
     rule(`size(${servers}) > 0`, `'still there: ' + ${servers}.join(', ')`),
     rule(
       "!claims.exists(c, c.metadata.labels[?'cnpg.io/instanceRole'].orValue('') == 'primary')",
-      "'no claim is labelled as the primary, and the upgrade needs one'",
+      "'no PVC is labelled as the primary, and the upgrade needs one'",
     ),
   ];
   const ready = "status.conditions.exists(c, c.type == 'cnpg.io/hibernation' && c.reason == 'Hibernated')";
   return gateOn(
     refOf(live),
     { type: 'profile', ready, rules, progress: "'the operator has not said that it is hibernated'" },
-    'hibernated, and no instance pod left, not even a terminating one',
+    'the Cluster is hibernated, and all its pods are gone, terminating ones too',
     {
       queries: ownedQueries(profile, live),
       essential: true,
@@ -218,7 +218,7 @@ async function backUp(facts: Facts, workload: Desired, live: PostgresCluster, ma
     return warn(
       'no-backup',
       workload,
-      'It has no backup configured, so none is taken before the upgrade.',
+      'The Cluster has no backup configured, so none is taken before the upgrade.',
       'Take one by other means first.',
     );
   }

@@ -37,11 +37,11 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
   const expire = lacksTtl ? giveTtl(desired, writeOf('apply', desired, { ifPresent: true })) : undefined;
   if (isFinished(receipt)) {
     if (receipt?.spec === specHashOf(desired)) return { procedure: live && expire };
-    return warn('job-already-ran', desired, 'It was edited after it ran, and does not run again.', ANEW);
+    return warn('job-already-ran', desired, 'The OpsRequest was edited after it ran, and does not run again.', ANEW);
   }
   const phase = String(valueAt(live, ['status', 'phase']));
   if (['Failed', 'Cancelled', 'Aborted'].includes(phase))
-    return block('ops-failed', desired, `It has ended as ${phase}.`, `${ANEW} Or remove it from git.`);
+    return block('ops-failed', desired, `The OpsRequest has ended as ${phase}.`, `${ANEW} Or remove it from git.`);
 
   const once: Once<Gate> = {
     do: 'once',
@@ -62,7 +62,7 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
     title: `Finish ${describeRef(ref)}`,
     why: 'it must succeed, and its volumes grow',
   });
-  const vanished = 'It was started, and is gone with no sign that it succeeded.';
+  const vanished = 'The OpsRequest was started, and is gone with no sign that it succeeded.';
   return combine(
     receipt && !live && risk('rerun', desired, vanished, 'If its work is done, remove it from git.'),
     await submit(facts, desired, ttls),
@@ -111,7 +111,7 @@ async function planExpansion(facts: Facts, request: Desired): Promise<ObjectPlan
     return block(
       'unknown-reference',
       request,
-      `It expands the volumes of ${describeRef(ref)}, which ${live ? `cannot be read: ${live.reason}` : 'does not exist yet'}.`,
+      `The OpsRequest expands the volumes of ${describeRef(ref)}, which ${live ? `cannot be read: ${live.reason}` : 'does not exist yet'}.`,
       'For a new Cluster, give the size in its own manifest.',
     );
   }
@@ -137,7 +137,7 @@ async function planExpansion(facts: Facts, request: Desired): Promise<ObjectPlan
     return block(
       'ops-drift',
       request,
-      `It would change the size of ${describeRef(ref)}, which git also describes.`,
+      `The OpsRequest would change the size of ${describeRef(ref)}, which git also describes.`,
       'Raise the size in that manifest. That alone grows the volumes.',
     );
   }
