@@ -1,4 +1,4 @@
-# etcd, rolled with its leader last. It can also be scaled, and rebuilt on other storage. See ../members.md.
+# etcd, rolled with its leader last. It can also be scaled, and rebuilt on other storage. See ../how-to/roll-a-replicated-database.md.
 # Put in an image of your own that has etcd, etcdctl, a shell and curl: the makers' image has no shell.
 # It has no TLS and no authentication. Add both before it holds anything that matters.
 apiVersion: apps/v1

@@ -1,4 +1,4 @@
-# PostgreSQL under Patroni 4, rolled with its primary last. See ../members.md.
+# PostgreSQL under Patroni 4, rolled with its primary last. See ../how-to/roll-a-replicated-database.md.
 # Put in an image of your own that has PostgreSQL, Patroni and curl, and the user that it runs as.
 # It needs a Secret named pg, with the keys password and replication-password. Patroni's API is open to the cluster here.
 apiVersion: apps/v1

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { addApply } from './commands/apply.js';
 import { addCompletion } from './commands/completion.js';
+import { addExplain } from './commands/explain.js';
 import { addGithub } from './commands/github.js';
 import { addHistory } from './commands/history.js';
 import { addInit } from './commands/init.js';
@@ -42,6 +43,7 @@ export function createProgram(terminal: Terminal = process): Command {
     addShow,
     addApply,
     addVerify,
+    addExplain,
     addStatus,
     addHistory,
     addRollback,

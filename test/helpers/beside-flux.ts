@@ -15,6 +15,7 @@ import {
   mergeIn,
   outcomeOf,
   type Shop,
+  type Start,
   shop,
   suspend,
   typeOf,
@@ -24,8 +25,6 @@ import {
 import { COPY, movedFrom, store, volumesOf } from './moves.js';
 import { exited, refused } from './recovery.js';
 
-type Start = (s: Scenario) => unknown;
-
 const UPGRADED = { version: 17, upgrade: 0 };
 const DRIFT_CORRECTED = {
   Kustomization: { interval: '1s' },
@@ -33,9 +32,9 @@ const DRIFT_CORRECTED = {
 };
 
 /** What ran on the first member's volume, in order. */
-export async function storyOf(pods: PodRecorder): Promise<string[]> {
+export async function storyOf(pods: PodRecorder, job = 'upgrade-0-'): Promise<string[]> {
   return (await pods.history()).flatMap(({ type, name, pod }) => {
-    if (name.startsWith('upgrade-0-')) return type === 'added' ? 'Job' : [];
+    if (name.startsWith(job)) return type === 'added' ? 'Job' : [];
     if (name !== 'db-0') return [];
     return type === 'added' ? pod.spec.containers[0].image : 'gone';
   });

@@ -77,35 +77,45 @@ export function shop(
   };
 }
 
+export type Start = (s: Scenario) => unknown;
+
 export interface Bootstrap {
   /** Whether Flux follows a branch that gateplan moves. Otherwise every commit is a merge that it sees first. */
   deployBranch?: boolean;
 }
 
-/** Serves the repository on loopback, and has Flux, which must be running by then, deploy these files from it. */
-export async function bootstrap(
+/** Has Flux deploy these files, under a root Kustomization in the folder `cluster`. */
+export async function bootstrap(s: Scenario, files: Files, start: Start, { deployBranch }: Bootstrap = {}) {
+  await useSources(s, [{ flux: 'cluster' }], { target: deployBranch ? { deployBranch: DEPLOYED } : {} });
+  await startFluxOn(s, start, (url) => {
+    const own = [fluxSource(s, url, deployBranch ? DEPLOYED : 'main'), kustomization(s, 'root', './cluster')];
+    const all = { ...files, 'cluster/flux.yaml': own, 'cluster/jobs.yaml': kustomization(s, 'jobs', './jobs') };
+    return { own, files: all, replicas: 2 };
+  });
+}
+
+export function fluxSource(s: Scenario, url: string, branch: string): KubeObject {
+  return fluxObject(s, 'source.toolkit.fluxcd.io/v1', 'GitRepository', 'shop', { url, ref: { branch } });
+}
+
+/** Serves the repository on loopback, and returns once Flux has deployed it. `own`: Flux's source, and its root. */
+export async function startFluxOn(
   s: Scenario,
-  files: Files,
-  start: (s: Scenario) => unknown,
-  { deployBranch }: Bootstrap = {},
+  start: Start,
+  layoutFor: (url: string) => { own: KubeObject[]; files: Files; replicas: number },
 ) {
   const server = await serveGit(s.dir, { write: TOKEN });
   s.defer(server.close);
   await s.git(['remote', 'add', 'origin', server.url]);
-  await useSources(s, [{ flux: 'cluster' }], { target: deployBranch ? { deployBranch: DEPLOYED } : {} });
   s.env.GATEPLAN_GIT_TOKEN = TOKEN;
   await start(s);
 
-  const source = { url: server.url, ref: { branch: deployBranch ? DEPLOYED : 'main' } };
-  const own = [
-    fluxObject(s, 'source.toolkit.fluxcd.io/v1', 'GitRepository', 'shop', source),
-    kustomization(s, 'root', './cluster'),
-  ];
-  await s.commit({ ...files, 'cluster/flux.yaml': own, 'cluster/jobs.yaml': kustomization(s, 'jobs', './jobs') });
-  if (deployBranch) await s.git(['branch', DEPLOYED]);
+  const { own, files, replicas } = layoutFor(server.url);
+  await s.commit(files);
+  if (own[0].spec.ref.branch === DEPLOYED) await s.git(['branch', DEPLOYED]);
   for (const object of own) await s.api.apply(object, { manager: 'kustomize-controller' });
   await untilApplied(s);
-  await s.eventually(async () => (await s.get('StatefulSet', 'db'))?.status?.readyReplicas === 2, PATIENCE);
+  await s.eventually(async () => (await s.get('StatefulSet', 'db'))?.status?.readyReplicas === replicas, PATIENCE);
   await untilIdle(s);
 }
 

@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync } from 'node:fs';
+import { cpSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { LabDescriptor } from './descriptor.js';
@@ -10,7 +10,7 @@ const root = fileURLToPath(new URL('../..', import.meta.url));
 export async function buildCli(dir: string): Promise<LabDescriptor['cli']> {
   const home = join(dir, 'package');
   mkdirSync(home, { recursive: true });
-  copyFileSync(join(root, 'package.json'), join(home, 'package.json'));
+  for (const name of ['package.json', 'docs']) cpSync(join(root, name), join(home, name), { recursive: true });
   const args = [join(root, 'scripts/build.mjs'), '--outdir', join(home, 'dist')];
   const { code, stderr } = await startProcess(process.execPath, args).finished;
   return code === 0 ? { path: join(home, 'dist/gateplan.js') } : { error: stderr };

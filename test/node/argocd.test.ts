@@ -10,6 +10,8 @@ import { chart, useSources } from '../lab/renderers.js';
 import type { Files } from '../lab/repository.js';
 import { type Scenario, testOn } from '../lab/scenario.js';
 import { startLab } from '../lab/start.js';
+import { Reader } from '../manual/how-to.js';
+import { BESIDE_ARGO_CD } from '../manual/stories.js';
 import { APPLICATION, ARGOCD, startArgoCd } from './argocd.js';
 
 const test = testOn(async () => {
@@ -139,4 +141,15 @@ test.concurrent('an Application that is removed names the claims that go with it
   // The control.
   await s.api.delete(APPLICATION, s.unique('db'), ARGOCD);
   await s.eventually(async () => (await s.api.list('PersistentVolumeClaim')).length === 0, { timeoutMs: 120_000 });
+});
+
+test.concurrent('a reader of use-with-argo-cd upgrades the database', async ({ s, expect }) => {
+  const reader = await Reader.start(s, { helm: 3 });
+  const { PATH } = s.env;
+  await reader.follow('README#The example');
+  await synced(s, {}, (repoURL) => ({ source: { repoURL, path: 'deploy', targetRevision: 'main' } }));
+  s.env.PATH = PATH;
+  const pods = await s.recordPods();
+  await reader.follow(...BESIDE_ARGO_CD);
+  expect(await storyOf(pods, 'upgrade-17-')).toEqual(['postgres:16.10', 'gone', 'Job', 'postgres:17.6']);
 });

@@ -9,6 +9,7 @@ import { merge, secret, service, statefulSet } from '../lab/manifests.js';
 import { IS_FULL_RUN } from '../lab/sample.js';
 import { createScenario, type Scenario } from '../lab/scenario.js';
 import { type OwnedLab, startLab } from '../lab/start.js';
+import { blocksOf } from '../manual/guides.js';
 import { query } from './client.js';
 import { NODE_ADDRESS } from './daemons.js';
 import { exampleImages } from './example-images.js';
@@ -23,8 +24,11 @@ import {
   recipe,
   startTraffic,
   watchMembers,
+  withLocalImages,
   withSet,
 } from './replicated.js';
+
+const PASSWORD_JOB = withLocalImages(blocksOf('change-a-password#The edit')[0].text);
 
 const inFullRun = test.runIf(IS_FULL_RUN);
 let lab: OwnedLab;
@@ -247,10 +251,10 @@ test('a real PostgreSQL’s password is rotated; control: without the Job, it ke
     service('db', { spec: { clusterIP: 'None' } }),
     secret('db', { password }),
   ];
-  const s = await install([...objects('first-password'), ...recipe('postgres-password')], onTestFinished);
+  const s = await install([...objects('first-password'), ...PASSWORD_JOB], onTestFinished);
   const logIn = () => query(s, { pod: 'db-0', secret: 'db', user: 'postgres' }, 'SELECT 1');
 
-  await deploy(s, ...objects('just "a" \'second\' $one'), ...recipe('postgres-password'));
+  await deploy(s, ...objects('just "a" \'second\' $one'), ...PASSWORD_JOB);
   exited(0, await s.apply());
   expect(await logIn()).toEqual(['1']);
   expect(await s.api.list('Secret')).toHaveLength(1);

@@ -6,12 +6,16 @@ import { parseAllDocuments } from 'yaml';
 import type { KubeObject } from '../lab/api.js';
 import { merge } from '../lab/manifests.js';
 import type { Scenario } from '../lab/scenario.js';
+import { DOCS } from '../manual/guides.js';
 import { REGISTRY } from './images.js';
 
 export const PATIENCE = { timeoutMs: 300_000, intervalMs: 200 };
 
 export function recipe(name: string): KubeObject[] {
-  const text = readFileSync(join(import.meta.dirname, '../../docs/recipes', `${name}.yaml`), 'utf8');
+  return withLocalImages(readFileSync(join(DOCS, 'recipes', `${name}.yaml`), 'utf8'));
+}
+
+export function withLocalImages(text: string): KubeObject[] {
   return parseAllDocuments(text.replace(/(?<=image: )(registry\.example\/)?/g, `${REGISTRY}/`)).map((one) =>
     one.toJS(),
   );

@@ -4,7 +4,7 @@ import { interruptibly } from '../signals.js';
 import type { Terminal } from '../terminal.js';
 
 const AFTERWORD = `
-It reads its inputs from INPUT_* and the event from GITHUB_*. In a workflow, use the Action: see docs/github-action.md.
+It reads its inputs from INPUT_* and the event from GITHUB_*. In a workflow, use the Action: see docs/reference/action.md.
 
 Example, within a workflow's step:
   INPUT_TARGET=prod INPUT_MODE=drift gateplan github`;

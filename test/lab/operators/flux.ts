@@ -126,7 +126,8 @@ class StandIn {
         (all, { name, newTag }) => all.replace(new RegExp(`(image: ${name}):.*`, 'g'), `$1:${newTag}`),
         text,
       );
-    const objects = readdirSync(folder)
+    const objects = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+      .filter((file) => file.endsWith('.yaml'))
       .flatMap((file) => documentsIn(withImages(readFileSync(join(folder, file), 'utf8'))))
       .map((object) => labelled(merge({ metadata: { namespace: targetNamespace } }, object), kustomization));
     const applied = objects.filter(
