@@ -110,7 +110,7 @@ export interface TargetPlan {
   allow: string[];
   /** The objects that `--only` named. Such a plan leaves all others alone, and prunes nothing. */
   only?: string[];
-  /** A row for each claim that is not left as it is. Absent for version 1. */
+  /** A row for each PVC that is not left as it is. Absent for version 1. */
   data?: DataRow[];
   consequences: Consequence[];
   findings: Finding[];
@@ -150,7 +150,7 @@ export interface ClusterIdentity {
   id: string;
 }
 
-/** What becomes of one claim or volume. */
+/** What becomes of one PVC or volume. */
 export interface DataRow {
   fate: 'destroyed' | 'left-behind' | 'upgraded' | 'moves' | 'grows';
   object: Ref;
@@ -234,7 +234,7 @@ export interface Baseline {
 }
 
 /**
- * At most one action and one gate. With `volumeOf`, it is about the volume that this claim gets during the apply: the name of its object stands for that volume, wherever the step has it. With `turn`, it is about the member that this gate chooses, and is skipped if there is none: `<gateplan:ordinal>` stands for its ordinal, and `<gateplan:uid>` for the uid of its old pod.
+ * At most one action and one gate. With `volumeOf`, it is about the volume that this PVC gets during the apply: the name of its object stands for that volume, wherever the step has it. With `turn`, it is about the member that this gate chooses, and is skipped if there is none: `<gateplan:ordinal>` stands for its ordinal, and `<gateplan:uid>` for the uid of its old pod.
  */
 export interface Step {
   id: string;
@@ -364,24 +364,24 @@ export interface CelCheck {
   failed?: string;
 }
 
-/** `self` is at zero replicas or absent, and none of `pods` matches the selector or mounts the claims. */
+/** `self` is at zero replicas or absent, and none of `pods` matches the selector or mounts the PVCs. */
 export interface PodsGoneCheck {
   type: 'pods-gone';
   /** Read this query in place of `self`, and the one with `.pods` added in place of `pods`. */
   query?: string;
   selector: Selector;
   claims: string[];
-  /** Claims named by one of these and an ordinal count too. */
+  /** PVCs named by one of these and an ordinal count too. */
   claimPrefixes: string[];
   /** Jobs whose own pods do not count. */
   exceptJobs?: string[];
   /** Nor do those of Jobs named by one of these and an ordinal. */
   exceptJobPrefixes?: string[];
-  /** Pods that have ended count too, since they keep a claim from being deleted. */
+  /** Pods that have ended count too, since they keep a PVC from being deleted. */
   ended?: boolean;
 }
 
-/** Every claim has its capacity. */
+/** Every PVC has its capacity. */
 export interface ClaimsCheck {
   type: 'claims';
   claims: WantedClaim[];
@@ -410,14 +410,14 @@ export interface OnlyCheck {
 /** The step on `self` would destroy none of `claims` but those that the plan showed. */
 export interface DeletesOnlyCheck {
   type: 'deletes-only';
-  /** The uids of the claims that may go. */
+  /** The uids of the PVCs that may go. */
   shown: string[];
-  /** A claim goes if these uids include all its owners. */
+  /** A PVC goes if these uids include all its owners. */
   owners?: string[];
-  /** A claim goes if its name matches one of these regular expressions. */
+  /** A PVC goes if its name matches one of these regular expressions. */
   names?: string[];
   /**
-   * A CEL condition on `self` that was not true when the plan was made, and under which it takes its claims with it.
+   * A CEL condition on `self` that was not true when the plan was made, and under which it takes its PVCs with it.
    */
   destroysIf?: string;
 }
@@ -438,16 +438,16 @@ export interface UnneededCheck {
   name: string;
 }
 
-/** The StatefulSet `self` has no member on a claim that the plan did not account for. */
+/** The StatefulSet `self` has no member on a PVC that the plan did not account for. */
 export interface MembersCheck {
   type: 'members';
-  /** The only claims of its templates that `claims` may find. */
+  /** The only PVCs of its templates that `claims` may find. */
   known: string[];
   /** Those of them that no member may use. */
   unused: string[];
 }
 
-/** One of `pods` has the revision, the subdomain and the claims that the StatefulSet `self` would give it now. */
+/** One of `pods` has the revision, the subdomain and the PVCs that the StatefulSet `self` would give it now. */
 export interface MemberCheck {
   type: 'member';
   pod: string;
@@ -457,7 +457,7 @@ export interface MemberCheck {
 }
 
 /**
- * The rule by which a StatefulSet's pods are replaced. A pod is old if it lacks the set's revision, subdomain or claims.
+ * The rule by which a StatefulSet's pods are replaced. A pod is old if it lacks the set's revision, subdomain or PVCs.
  */
 export interface Roll {
   /** The lowest ordinal. */
@@ -468,7 +468,7 @@ export interface Roll {
   /** They go strictly from the lowest ordinal up, whatever their roles. */
   lowestFirst?: boolean;
   primary?: Label;
-  /** By claim template: a pod is also old while its claim among `claims` is smaller. */
+  /** By volumeClaimTemplate: a pod is also old while its PVC among `claims` is smaller. */
   sizes?: {
     [k: string]: string;
   };
@@ -532,11 +532,11 @@ export interface ProfileCheck {
   orGone?: boolean;
 }
 
-/** An operator's claims have their capacity. */
+/** An operator's PVCs have their capacity. */
 export interface ClaimGroupsCheck {
   type: 'claim-groups';
   groups: ClaimGroup[];
-  /** The queries that find claims, each with one for pods that has `.pods` added. */
+  /** The queries that find PVCs, each with one for pods that has `.pods` added. */
   sources: string[];
 }
 
@@ -545,7 +545,7 @@ export interface ClaimGroup {
   names: string;
   count: number;
   size: string;
-  /** A claim that has another value for one of these is not in the group. */
+  /** A PVC that has another value for one of these is not in the group. */
   labels?: {
     [k: string]: string;
   };
@@ -637,7 +637,7 @@ export interface PatchAction {
 
 export interface DeleteAction {
   type: 'delete';
-  /** Absent for an object that this plan creates, and for the claim of a member that is chosen during the apply. */
+  /** Absent for an object that this plan creates, and for the PVC of a member that is chosen during the apply. */
   uid?: string;
   propagation: 'Foreground' | 'Background' | 'Orphan';
   /** The step that creates it again, which is dry-run first. */
@@ -651,7 +651,7 @@ export interface EvictAction {
 }
 
 /**
- * Keeps the step's object as it is just before the action. For a claim, `movesTo` is the claim that takes its place.
+ * Keeps the step's object as it is just before the action. For a PVC, `movesTo` is the PVC that takes its place.
  */
 export interface HoldEntry {
   type: 'hold';

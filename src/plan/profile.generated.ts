@@ -91,12 +91,12 @@ export interface Operator {
 
 export interface Storage {
   /**
-   * A list (or lists) of maps, each with `names` (a regular expression), `count` and `size`. A map may also have `whenScaled`, `whenRemoved` and `whenDeleted`, each `'Delete'` or `'Retain'`; `shards`, among which its count is divided; and `primary`, the name of the claim that a scale-down takes last.
+   * A list (or lists) of maps, each with `names` (a regular expression), `count` and `size`. A map may also have `whenScaled`, `whenRemoved` and `whenDeleted`, each `'Delete'` or `'Retain'`; `shards`, among which its count is divided; and `primary`, the name of the PVC that a scale-down takes last.
    */
   claims?: string;
-  /** A map. A claim that has another value for one of these labels is not its own. */
+  /** A map. A PVC that has another value for one of these labels is not its own. */
   labels?: string;
-  /** Who raises a claim's request: `'operator'` (the default), `'gateplan'` or `'hand'`. */
+  /** Who raises a PVC's request: `'operator'` (the default), `'gateplan'` or `'hand'`. */
   grownBy?: string;
   /** In words: how to grow them by hand. */
   route?: string;

@@ -11,7 +11,7 @@ export function prose(text: string): string {
 }
 
 function literalWord(word: string): string {
-  if (HARMLESS_WORD.test(word) && !LINKED_BY_GITHUB.test(word)) return word;
+  if (word === '→' || (HARMLESS_WORD.test(word) && !LINKED_BY_GITHUB.test(word))) return word;
   if (/.[.,;]$/.test(word)) return bracketedCode(word.slice(0, -1)) + word.slice(-1);
   return bracketedCode(word);
 }
