@@ -56,7 +56,8 @@ export class StepRunner {
         );
     if (ending.outcome === 'not-started') return false;
 
-    const result = { ...label, ...ending, startedMs, endedMs: this.elapsedMs() };
+    const needsNewPlan = this.context.writing?.recorder.hasFailed(step) || undefined;
+    const result = { ...label, ...ending, needsNewPlan, startedMs, endedMs: this.elapsedMs() };
     this.results.set(id, result);
     tell({ type: 'step-finished', target: target.name, step: result });
     return result.outcome === 'done' || result.outcome === 'skipped';

@@ -91,7 +91,7 @@ function judgeSize(claim: Claim | undefined, { size, pendingOk }: WantedClaim): 
   if (atLeast(attempted, size) && (stage === 'NodeResizePending' || isTrue(claim, 'FileSystemResizePending'))) {
     return pendingOk
       ? { ...open('its file system grows at the next mount'), code: AT_NEXT_MOUNT }
-      : waiting(`${has}, FileSystemResizePending: a pod must mount the PVC to finish`);
+      : waiting(`${has}, FileSystemResizePending: the node has yet to grow the file system, under a running pod`);
   }
   return waiting(`${has}, ${stage || (isTrue(claim, 'Resizing') ? 'Resizing' : 'the resize has not started')}`);
 }

@@ -28,6 +28,8 @@ export interface StepResult extends StepLabel {
   detail?: string;
   evidence?: Evidence[];
   wayOut?: string;
+  /** Its Job has failed, and resuming this plan does not run a Job again. */
+  needsNewPlan?: true;
 }
 
 export interface TargetResult {

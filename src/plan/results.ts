@@ -56,3 +56,7 @@ export interface Status {
   commit?: string;
   targets: TargetStatus[];
 }
+
+export function needsNewPlan(targets: TargetResult[]): boolean {
+  return targets.some(({ steps }) => steps.some((step) => step.needsNewPlan));
+}

@@ -8,7 +8,7 @@ import type { Suspect } from '../gates/verdict.js';
 import { lastWriterOf } from '../kube/field-ownership.js';
 import { isKind, Kinds, type PersistentVolume, WORKLOAD_KINDS, type Workload } from '../kube/kinds.js';
 import { Annotation, KEPT_BY, OWNER_LABEL, SECRET_FIELDS } from '../kube/marks.js';
-import { keyOf, refOf } from '../kube/object.js';
+import { keyOf, nameInKey, refOf } from '../kube/object.js';
 import { describePath, valueAt } from '../kube/path.js';
 import { describeNeed, meets, needsOf } from '../kube/pod-needs.js';
 import { startsPods } from '../kube/pods.js';
@@ -49,6 +49,8 @@ const PROBLEMS = [
 ];
 const REMARKS = ['hand-edit', 'unused-allow', 'still-needed', 'suspended', 'left-in-cluster', 'other-branch'];
 
+const LAST_RUN_FAILED = "The Job's last run failed.";
+
 /** Under a partition, old pods are what git asks for. */
 const isOnDelete = (live: Workload | undefined): boolean => live?.spec?.updateStrategy?.type === 'OnDelete';
 
@@ -63,6 +65,8 @@ export async function examine(input: PlannerInput): Promise<Health> {
   ): Promise<HealthProblem[]> => {
     const verdict = gate && (await judgeNow(input.reader, gate));
     if (verdict?.code === OLD_PODS && isOnDelete(input.reader.live(subject.ref))) {
+      // A roll has set that strategy, and is reported as held. Deleting its pods would pass its checks by.
+      if (input.state.holds.has(keyOf(subject.ref))) return [];
       const next = `An apply replaces them if the StatefulSet has ${Annotation.roll}: one-by-one. Or delete them yourself, one at a time.`;
       return [{ code: OLD_PODS, message: `Sees ${verdict.sees}`, next, object: subject.ref, origin: subject.origin }];
     }
@@ -90,7 +94,8 @@ export async function examine(input: PlannerInput): Promise<Health> {
     }
     const gate = hasRun ? undefined : await readinessGate(facts, desired, false);
     return [
-      ...(change ? driftOf(facts, desired, change) : []),
+      // What an unfinished apply has left is reported as held, and is nobody's edit.
+      ...(change && !input.state.holds.has(key) ? driftOf(facts, desired, change) : []),
       ...(await closed('not-ready', desired, gate)),
       ...(await missingNeedsOf(facts, desired)),
     ];
@@ -121,7 +126,11 @@ export async function examine(input: PlannerInput): Promise<Health> {
       object,
     }));
   return {
-    problems: [...found(PROBLEMS), ...(await Promise.all([...ofObjects, ...ofClaims])).flat()],
+    problems: [
+      ...found(PROBLEMS),
+      ...failedReplicasOf(facts),
+      ...(await Promise.all([...ofObjects, ...ofClaims])).flat(),
+    ],
     remarks: [...found(REMARKS), ...leftOver, ...(await unusedClaimsOf(facts)), ...(await keptVolumesOf(facts))],
   };
 }
@@ -136,7 +145,7 @@ export async function examineDeployed(input: PlannerInput): Promise<Health> {
         ? []
         : [{ code: 'missing', message: 'The object is not in the cluster.', object }];
     return input.state.receipts.get(key)?.outcome === 'failed'
-      ? [{ code: 'not-ready', message: "The Job's last run failed.", object }]
+      ? [{ code: 'not-ready', message: LAST_RUN_FAILED, object }]
       : [];
   });
   // Without its sources, a plan cannot tell that the target is a reconciler's.
@@ -147,6 +156,20 @@ export async function examineDeployed(input: PlannerInput): Promise<Health> {
   const withoutOrigins = <T extends Problem>(all: T[]): T[] =>
     all.filter(({ code }) => code !== 'drift' && code !== 'hand-edit').map((one) => ({ ...one, origin: undefined }));
   return { problems: [...withoutOrigins(problems), ...paused, ...ofUnseen], remarks: withoutOrigins(remarks) };
+}
+
+/** Git has one Job for them all, which is never in the cluster itself. */
+function failedReplicasOf({ desired, state }: Facts): Problem[] {
+  return [...state.receipts].flatMap(([key, { outcome, replicaOf = '' }]) => {
+    const job = desired.get(replicaOf);
+    if (!job || outcome !== 'failed' || isFinished(state.receipts.get(replicaOf))) return [];
+    return {
+      code: 'not-ready',
+      message: LAST_RUN_FAILED,
+      object: { ...job.ref, name: nameInKey(key) },
+      origin: job.origin,
+    };
+  });
 }
 
 /** Its pods may run, and still never start again. What git has is reported as missing by itself. */

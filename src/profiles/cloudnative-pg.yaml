@@ -75,13 +75,13 @@ rules:
     state: stalled
     seconds: 30
     code: bootstrap-wedged
-    meanwhile: "'its first claim exists, and the operator has not created its Job yet'"
+    meanwhile: "'its first PVC exists, and the operator has not created its Job yet'"
     why: |-
-      'its bootstrap is wedged: the claim '
+      'its bootstrap is wedged: the PVC '
         + claims.filter(c, c.metadata.?annotations[?'cnpg.io/pvcStatus'].orValue('initializing') == 'initializing')[0].metadata.name
         + ' exists, but the operator never created its Job, after a conflicting status write (CloudNativePG #11036).'
         + ' Upgrade the operator to 1.28.4, 1.29.2 or 1.30.0, or plan again with --allow repair.'
-        + ' Do not delete the claim alone: that makes it unrecoverable'
+        + ' Do not delete the PVC alone: that makes it unrecoverable'
   - when: |-
       status.phase in ['Cluster is unrecoverable and needs manual intervention', 'Invalid cluster definition',
         'Cluster cannot execute instance online upgrade due to missing architecture binary']

@@ -6,7 +6,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { isCustom, isKind, Kinds } from '../kube/kinds.js';
 import { type KubeObject, keyOf, refOf } from '../kube/object.js';
 import type { Finding } from '../plan/model.js';
-import { unmatchedEntries } from '../planner/desired/annotate.js';
+import { detachedEntries, unmatchedEntries } from '../planner/desired/annotate.js';
 import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
 import { selectOnly } from '../planner/desired/selection.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
@@ -61,7 +61,6 @@ export async function gatherFacts(
     ? new Map([...[...deployed].map(([key, { ref }]) => [key, { object: ref }] as const), ...ownJobs])
     : stored.inventory;
   const { deleteHooks = new Map(), pins = loaded.pins } = former;
-  const warnings = [...loaded.warnings, ...former.warnings];
   const inGit = [...desired.values()];
   const remembered = [...inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
   const held = [...stored.holds.values()].map((hold) => refOf(hold.object));
@@ -72,6 +71,14 @@ export async function gatherFacts(
 
   const unmatched = target.sources.length > 0 ? unmatchedEntries(target.annotate, refs) : [];
   if (unmatched.length > 0) throw new GateplanError(unmatched);
+  const detached =
+    target.sources.length > 0
+      ? detachedEntries(
+          target.annotate,
+          inGit.map(({ ref }) => ref),
+        )
+      : [];
+  const warnings = [...loaded.warnings, ...former.warnings, ...detached];
   const member = (alias: string): Promise<Cluster> => workspace.connect(target.members?.[alias] ?? alias);
   const mayMeetOperators = refs.some(isCustom) || inGit.some(({ annotations }) => annotations.after.length > 0);
   const [opened, rules] = await Promise.all([

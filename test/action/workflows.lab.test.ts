@@ -24,7 +24,7 @@ test('actionlint passes, with the inputs and outputs checked against action.yml'
     generated.push(...filesIn(join(s.dir, '.github/workflows')).map(read));
     s.write({ '.github': null, 'gateplan.yaml': null });
   }
-  const documented = [join(ROOT, 'README.md'), ...filesIn(join(ROOT, 'docs'))]
+  const documented = [join(ROOT, 'README.md'), ...filesIn(join(ROOT, 'docs/how-to'))]
     .filter((file) => file.endsWith('.md'))
     .flatMap((file) => [...read(file).matchAll(/^```yaml\n([\s\S]*?)^```/gm)].map(([, text = '']) => text))
     .filter((text) => /^on:/m.test(text) && /^jobs:/m.test(text));

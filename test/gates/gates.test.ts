@@ -336,7 +336,7 @@ describe('claims', () => {
     ['only asked', claim('b', '10Gi'), true, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, the resize has not started'],
     ['not asked', claim('b', '10Gi', {}, '10Gi'), true, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, and it requests only 10Gi'],
     ['pending, where that will do', claim('b', '10Gi', at('NodeResizePending')), true, 'open: 2/2 grown, 1 to finish at the next mount'],
-    ['pending, where it will not', claim('b', '10Gi', at('NodeResizePending')), false, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, FileSystemResizePending: a pod must mount the PVC to finish'],
+    ['pending, where it will not', claim('b', '10Gi', at('NodeResizePending')), false, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, FileSystemResizePending: the node has yet to grow the file system, under a running pod'],
     ['pending for an earlier size', claim('b', '9Gi', at('NodeResizePending', '10Gi')), true, 'waiting: 1/2, waiting for b on east: 9Gi of 11Gi, NodeResizePending'],
     ['infeasible', claim('b', '10Gi', at('ControllerResizeInfeasible')), false, 'failed: 1/2, b on east cannot grow: 10Gi of 11Gi, ControllerResizeInfeasible'],
     ['infeasible at an earlier size', claim('b', '10Gi', at('ControllerResizeInfeasible', '9Ti')), false, 'waiting: 1/2, waiting for b on east: 10Gi of 11Gi, ControllerResizeInfeasible'],

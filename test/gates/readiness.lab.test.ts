@@ -37,7 +37,7 @@ test.concurrent.for([
   'case 23: neither no status nor an old Ready opens the gate, dated on %s',
   async ([, statusAt], { s, expect }) => {
     const { kind, named } = await withStatus(s);
-    const lags = [/no controller has reported on it yet/, /see generation 2: the status describes generation 1/];
+    const lags = [/no controller has reported on it yet/, /observedGeneration is 1 of 2/];
     for (const [index, lag] of lags.entries()) {
       const round = String(index + 1);
       await s.commit({

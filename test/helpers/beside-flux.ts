@@ -135,7 +135,7 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
       const part = ['-f', 'own', '--name', 'app', '-n', s.namespace, '--only', 'ConfigMap/settings'];
       expect(exited(3, await s.run(['plan', ...part]))).toContain('[held-removed]');
       const status = await s.run(['status', '--name', 'app', '-n', s.namespace], { cwd: s.home });
-      expect(exited(5, status)).toMatch(new RegExp(`\\[held] \\S+/${way}/db\\n.*kept it paused`));
+      expect(exited(5, status)).toMatch(new RegExp(`\\[held] \\S+/${way}/db\\n.*kept the application paused`));
 
       const commit = await s.commit(shop(s, way));
       exited(3, await s.apply());
@@ -167,7 +167,7 @@ export function testBesideFlux(test: typeof testOnLab, start: Start): void {
     await s.commit(shop(s, way, { version: '16.1' }));
     s.resetAudit();
     const run = s.begin(['apply', '--yes']);
-    await run.waitFor(/it is as it was/);
+    await run.waitFor(/the object has not changed yet/);
     await ask(s, 'GitRepository.source.toolkit.fluxcd.io', 'shop');
     exited(0, await run.finished);
     expect((await s.api.list('Pod')).map(({ spec }) => spec.containers[0].image)).toEqual([
@@ -226,7 +226,9 @@ export function sweepBesideFlux(start: Start, way: Way, change: Shop): Sweep {
     differs: /^Secret\/sh\.helm/,
     async killed(s) {
       if (!(await s.get(typeOf(way), 'db')).spec.suspend) return;
-      expect((await s.run(['status'])).stdout).toMatch(new RegExp(`\\[held\\] \\S+/${way}/db .*\\n.*kept it paused`));
+      expect((await s.run(['status'])).stdout).toMatch(
+        new RegExp(`\\[held\\] \\S+/${way}/db .*\\n.*kept the application paused`),
+      );
     },
     async watch(s) {
       const [claims, pods] = [await uidsOf(s, 'PersistentVolumeClaim'), await s.recordPods()];

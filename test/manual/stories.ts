@@ -7,7 +7,7 @@ import { capacitiesOf, uidsOf } from '../helpers/databases.js';
 import { ask, DEPLOYED, fluxSource, kustomization, outcomeOf, startFluxOn, untilIdle } from '../helpers/flux.js';
 import { startStandIn } from '../helpers/members.js';
 import { volumesOf } from '../helpers/moves.js';
-import { applyUntil } from '../helpers/recovery.js';
+import { applyUntil, exited } from '../helpers/recovery.js';
 import { condaPrefix } from '../lab/conda.js';
 import { eventually } from '../lab/eventually.js';
 import { CLUSTER, startCloudNativePg } from '../lab/operators/cloudnative-pg.js';
@@ -47,6 +47,10 @@ const onFast =
   (claim: string): Act =>
   async ({ s }) =>
     expect((await s.get('PersistentVolumeClaim', claim)).spec.storageClassName).toBe('fast');
+const blockedWith =
+  (advice: RegExp): Act =>
+  async ({ s }) =>
+    expect(exited(3, await s.plan())).toMatch(advice);
 const withChart: Act = ({ s }) =>
   cpSync(join(DOCS, 'recipes/postgres-chart'), join(s.dir, 'charts/postgres'), { recursive: true });
 const tellClaim =
@@ -94,6 +98,7 @@ const clusterRuns =
   async ({ s }) =>
     expect((await s.get(CLUSTER, 'db')).status.pgDataImageInfo.majorVersion).toBe(major);
 
+const FLUX_SYNC = 'clusters/prod/flux-system/gotk-sync.yaml';
 const BESIDE_FLUX: Part[] = [
   FILES,
   ({ s }) =>
@@ -101,15 +106,18 @@ const BESIDE_FLUX: Part[] = [
       const own = [fluxSource(s, url, 'main'), kustomization(s, 'root', './clusters/prod')];
       const files = {
         'gateplan.yaml': null,
-        'clusters/prod/flux-system/gotk-sync.yaml': own,
+        [FLUX_SYNC]: own,
         'clusters/prod/db.yaml': kustomization(s, 'db', './deploy'),
       };
       return { own, files, replicas: 1 };
     }),
   'Set up',
 ];
-async function followsDeployed(s: Scenario): Promise<boolean> {
-  return (await ask(s, GIT_REPOSITORY, 'shop')).spec.ref.branch === DEPLOYED;
+/** The stand-in has no interval. This has it fetch once, when gateplan has nothing more to do than wait for it. */
+async function fetchOnceDeployed(s: Scenario): Promise<void> {
+  const deployed = () => s.git(['show', `${DEPLOYED}:${FLUX_SYNC}`]).catch(() => '');
+  await eventually(async () => (await deployed()).includes(`branch: ${DEPLOYED}`), { intervalMs: 300 });
+  await ask(s, GIT_REPOSITORY, 'shop');
 }
 const fluxIsReady: Act = async ({ s }) => {
   await untilIdle(s);
@@ -285,6 +293,22 @@ export const STORIES: Record<string, Record<string, Part[]>> = {
       sameVolumeAs('data-orders-postgres-0'),
       async ({ s, seen }) => expect((await s.get('Secret', 'orders-postgres')).data).toEqual(seen.secret.data),
     ],
+    'forgets the annotations': [
+      withChart,
+      'Install',
+      ({ s }) => s.commit({ 'values.yaml': { storage: { className: 'fast' } } }),
+      blockedWith(/- object: StatefulSet\/db-postgres\n +annotations: \{gateplan\/move-data: copy}/),
+      async ({ s, reader }) => {
+        const entry = '    annotate: [{object: StatefulSet/db-postgres, annotations: {gateplan/snapshot: "true"}}]\n';
+        reader.edit('gateplan.yaml', 'release: db, values: [values.yaml]}\n', `release: orders}\n${entry}`);
+        await s.commit();
+      },
+      blockedWith(/Warning \[annotate-unmatched] .*\n.*No object gets gateplan\/snapshot/),
+      blockedWith(/\[credentials].*\n.*\n.*If this is a rename, add gateplan\/moved-from/),
+      blockedWith(
+        /- object: StatefulSet\/orders-postgres\n +annotations: \{gateplan\/moved-from: StatefulSet\/db-postgres}/,
+      ),
+    ],
   },
   'take-over-from-helm': {
     succeeds: [
@@ -314,8 +338,7 @@ export const STORIES: Record<string, Record<string, Part[]>> = {
       'Grow a volume',
       sized('20Gi'),
       samePods,
-      // The stand-in has no interval, so this plays that.
-      ({ s, seen }) => Object.assign(seen, { interval: eventually(() => followsDeployed(s), { intervalMs: 300 }) }),
+      ({ s, seen }) => Object.assign(seen, { interval: fetchOnceDeployed(s) }),
       'With a branch that only gateplan moves',
       ({ seen }) => seen.interval,
       UPGRADE,

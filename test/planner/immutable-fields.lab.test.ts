@@ -113,7 +113,7 @@ test.concurrent('a member that does not come back stops the roll, and the fix fi
   const story = await install(s, store('db', { replicas: 3 }, ORDERED));
   await deploy(s, withWal({ lab: { 'never-ready': true } }));
   await applyUntil(s, ['apply', ...s.target, '--yes'], /Replace a member .*: db-0".*db-0 \(new, not ready\)/);
-  expect(exited(0, await s.plan())).toContain('An apply that did not finish has held it');
+  expect(exited(0, await s.plan())).toContain('An apply did not finish its work on this object');
   expect(await story()).toEqual(['-db-0', '+db-0']);
   await deploy(s, withWal());
   await applyCleanly(s);

@@ -152,3 +152,14 @@ test.each([
   );
   expect(complaints).toEqual([expect.stringContaining(complaint)]);
 });
+
+test.each([
+  ['claim template', (set) => set.spec.volumeClaimTemplates[0]],
+  ['pod template', (set) => set.spec.template],
+])('a move that is asked for on the %s is an error', (_name, templateOf) => {
+  const set = one();
+  templateOf(set).metadata.annotations = COPY;
+  const complaints: string[] = [];
+  readAnnotations(set, (message) => complaints.push(message));
+  expect(complaints).toEqual(['gateplan/move-data has no effect where it is.']);
+});

@@ -202,7 +202,7 @@ test.concurrent('a custom resource is checked against a CRD that arrives with it
   const plan = await planOf(s);
   expect(findingsOf(plan)).toEqual(['blocker invalid-object Trellis/vine']);
   expect(plan.targets[0].findings[0].message).toBe(
-    'The CRD will refuse it: spec.height is required; spec.hieght is not a field of its schema; spec.wood must be one of oak, ash.',
+    'The CRD will refuse the object: spec.height is required; spec.hieght is not a field of its schema; spec.wood must be one of oak, ash.',
   );
 
   await deploy(s, definition, instanceOf(definition, 'vine', { height: 2, port: 'http', label: 'TALL' }));

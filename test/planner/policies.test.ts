@@ -196,3 +196,42 @@ test.each([
   expect(findingsIn(plan)).toEqual(findings);
   expect(comesAfter(plan, 'delete blue', 'create green')).toBe(true);
 });
+
+describe('the advice fits what git has', () => {
+  const adviceOf = async (situation: Situation, code: string) => {
+    const { message, next } = (await planFrom(situation)).findings.find((finding) => finding.code === code);
+    return `${message} ${next}`;
+  };
+  const stopped = { [keyFor('StatefulSet', 'db')]: ['postgres:16'] };
+  const failed = {
+    applied: [single(16, { replicas: 0 })],
+    holds: { db: ['upgrade'] },
+    receipts: { upgrade: { outcome: 'failed', stopped } },
+  };
+
+  test.each<[string, Situation, string, string | RegExp]>([
+    ['no Job', upgrade({ git: [] }), 'major-upgrade', 'Add a Job'],
+    [
+      'a Job on another claim',
+      upgrade({ git: [upgradeJob({ claims: ['dump'] }), claim('dump')] }),
+      'major-upgrade',
+      /Job\/upgrade mounts none.* data-db-0/,
+    ],
+    [
+      'a Job that has run before',
+      upgrade({ receipts: { upgrade: { outcome: 'succeeded', stopped } } }),
+      'major-upgrade',
+      'Give the Job a new name',
+    ],
+    [
+      'a Job for one member of two',
+      { git: [database({ replicas: 2, version: 17 }), upgradeJob()], applied: [database({ replicas: 2 })] },
+      'major-upgrade',
+      'gateplan/per-replica',
+    ],
+    ['half a revert', { ...failed, git: [single(17)] }, 'data-loss', /no revert: .* postgres:17.*before-upgrade$/m],
+    ['a whole revert', { ...failed, git: [single(16)] }, 'data-loss', /read it\. Keep/],
+  ])('%s', async (_name, situation, code, advice) => {
+    expect(await adviceOf(situation, code)).toMatch(advice);
+  });
+});

@@ -292,3 +292,33 @@ test.concurrent('growth does not hide another edit of the claim template', async
   await deploy(s, database({ replicas: 1, size: '11Gi' }));
   expect(JSON.stringify((await planOf(s)).targets[0].changes.map(({ fields }) => fields))).toContain('daily');
 });
+
+test.concurrent('after a revert, no member counts as upgraded by the attempt that was given up', async ({
+  s,
+  expect,
+}) => {
+  const pair = (version) => database({ replicas: 2, version });
+  const slow = perReplica({ lab: { 'run-ms': FOREVER } });
+  const pods = await installed(s, pair(16));
+  await deploy(s, pair(17), slow);
+  const run = s.begin(['apply', ...s.target, '--yes']);
+  await endJob(s, 'upgrade-0');
+  await run.waitFor(/done +Run \S+upgrade-0/);
+  await endJob(s, 'upgrade-1', 1);
+  const report = exited(5, await run.finished);
+  expect(report).toContain('Resuming this plan does not run the failed Job again');
+  expect(report).not.toContain('--resume');
+  const status = exited(5, await s.run(['status', ...s.target]));
+  expect(status).toMatch(/\[held].*\n.*The workload is stopped[\s\S]*\[not-ready] \S+\/Job\/upgrade-1/);
+  expect(status).not.toContain('[drift]');
+
+  await deploy(s, pair(16));
+  exited(0, await s.apply('--allow', 'data-loss'));
+  await deploy(s, pair(17), slow);
+  expect(findingsOf(await planOf(s, '--allow', 'rerun'))).toContain('blocker job-already-ran Job/upgrade');
+
+  await deploy(s, pair(17), merge(perReplica(), { metadata: { name: 'again' } }));
+  await applyCleanly(s);
+  const started = (await pods.history()).filter(({ type, name }) => type === 'added' && name.startsWith('again-'));
+  expect(started).toHaveLength(2);
+});

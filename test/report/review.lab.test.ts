@@ -51,7 +51,7 @@ test.concurrent('an object that only has steps left is not shown as an empty upd
   await applyUntil(s, ['apply', '--yes', ...s.target], /step-waiting.*"title":"Start/);
   const { stdout } = await s.plan();
   expect(stdout).toMatch(/The last apply was interrupted.*\n +Down +\S+\/db: has 0 of 1 pod ready\n/);
-  expect(stdout).toMatch(/> finish \S+\/StatefulSet\/db.*\n +It matches git/);
+  expect(stdout).toMatch(/> finish \S+\/StatefulSet\/db.*\n +The object matches git/);
   expect(stdout).not.toMatch(/~ update|to update/);
 });
 
@@ -87,7 +87,7 @@ test.concurrent('status and history need only a name', async ({ s, expect }) => 
   for (const problem of [
     /\[held] \S+\/db\n/,
     /\[missing] \S+\/Service\/api\n/,
-    /Job\/upgrade\n +Its last run failed/,
+    /Job\/upgrade\n +The Job's last run failed/,
     /unfinished-apply/,
   ])
     expect(output).toMatch(problem);

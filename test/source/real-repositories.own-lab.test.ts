@@ -118,7 +118,7 @@ describe.skipIf(!data)('kube-prometheus (skipped without GATEPLAN_TEST_DATA)', {
     expect(result, printed(result)).toMatchObject({
       code: 5,
       stdout: expect.stringMatching(
-        /APIService\/v1beta1.metrics.k8s.io\n.*Wants: available\n.*Sees: .*Available is False/,
+        /APIService\/v1beta1.metrics.k8s.io\n.*Wants: the APIService is available\n.*Sees: .*Available is False/,
       ),
     });
     if (IS_FULL_RUN) await expectQuietUpgrade(s, expect);

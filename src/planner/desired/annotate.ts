@@ -1,6 +1,9 @@
 // `annotate` in the config gives our annotations to objects that a chart makes. They are read, and never written.
 
+import type { Release } from '../../base/manifest.js';
 import type { Origin, Problem } from '../../base/problem.js';
+import { listOf } from '../../base/wording.js';
+import { Annotation } from '../../kube/marks.js';
 import { type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { isNamedBy, parseObjectName } from './object-name.js';
 
@@ -37,4 +40,31 @@ export function unmatchedEntries(annotate: AnnotateEntry[] = [], refs: ObjectRef
       next: 'Write Kind/name or namespace/Kind/name, as a plan shows it, or remove the entry.',
       origin,
     }));
+}
+
+/** They match only what leaves git. That is no error, since a rollback has the objects of another commit than the config. */
+export function detachedEntries(annotate: AnnotateEntry[] = [], inGit: ObjectRef[]): Problem[] {
+  const forGit = annotate.filter(({ annotations }) => !(Annotation.keep in annotations));
+  return forGit
+    .filter((entry) => !inGit.some((ref) => names(entry, ref)))
+    .map(({ object, annotations, origin }) => ({
+      code: 'annotate-unmatched',
+      message: `"annotate" names ${object}, which leaves git. No object gets ${listOf(Object.keys(annotations))} from this entry.`,
+      next: 'Give the entry the new name of the object, or remove the entry. Once the object is gone, the entry is an error.',
+      origin,
+    }));
+}
+
+/** Advice to add an annotation is of no use where a chart makes the object. */
+export function inConfigIfFromChart(
+  { ref, release }: { ref: ObjectRef; release?: Release },
+  annotations: string[],
+): string {
+  if (!release) return '';
+  const entry = [`  - object: ${ref.kind}/${ref.name}`, `    annotations: {${annotations.join(', ')}}`];
+  return [
+    '\nA chart makes this object, so the annotation can go on its target in gateplan.yaml:',
+    'annotate:',
+    ...entry,
+  ].join('\n  ');
 }

@@ -2,7 +2,7 @@ import { parseDuration } from '../../base/duration.js';
 import { distinct } from '../../base/grouping.js';
 import { celFault } from '../../gates/cel.js';
 import { type Hook, hookOf, SYNC_WAVE } from '../../kube/hooks.js';
-import { isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { isKind, itemsOf, Kinds, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import type { KindRef, KubeObject } from '../../kube/object.js';
 import { templateNamesOf } from '../../kube/statefulsets.js';
@@ -69,9 +69,9 @@ export const NO_ANNOTATIONS: Annotations = {
 };
 
 export function readAnnotations(object: KubeObject, complain: Complain): Annotations {
+  checkNames(object, complain);
   const { annotations } = object.metadata;
   if (!annotations) return NO_ANNOTATIONS;
-  checkNames(object, complain);
 
   const choice = (name: string, ...choices: string[]): string | undefined => {
     const value = annotations[name]?.trim().toLowerCase();
@@ -134,6 +134,8 @@ export function readAnnotations(object: KubeObject, complain: Complain): Annotat
   return parsed;
 }
 
+const OF_MOVES: string[] = [Annotation.moveData, Annotation.movedFrom, Annotation.claimsFrom, Annotation.restoreFrom];
+
 /** A misspelled or misplaced safeguard must not pass in silence. */
 function checkNames(object: KubeObject, complain: Complain): void {
   const { annotations = {}, labels = {} } = object.metadata;
@@ -146,7 +148,14 @@ function checkNames(object: KubeObject, complain: Complain): void {
     complain(`${name} belongs on a ${place}.`, `Move it to the ${place}, or remove it.`);
   }
   const onTemplate = (object.spec as { template?: KubeObject } | undefined)?.template?.metadata?.annotations ?? {};
-  const misplaced = KNOWN.filter((key) => (key in labels && key !== Annotation.keep) || Object.hasOwn(onTemplate, key));
+  const isOnClaimTemplate = (key: string): boolean =>
+    OF_MOVES.includes(key) &&
+    itemsOf((object as Workload).spec?.volumeClaimTemplates).some((one) =>
+      Object.hasOwn(one?.metadata?.annotations ?? {}, key),
+    );
+  const misplaced = KNOWN.filter(
+    (key) => (key in labels && key !== Annotation.keep) || Object.hasOwn(onTemplate, key) || isOnClaimTemplate(key),
+  );
   for (const name of misplaced.filter((key) => !(key in annotations))) {
     complain(`${name} has no effect where it is.`, "Move it to the object's own metadata.annotations.");
   }

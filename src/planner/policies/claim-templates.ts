@@ -6,6 +6,7 @@ import { type ClaimSpec, itemsOf } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { holdsData, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
+import { inConfigIfFromChart } from '../desired/annotate.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { block, combineAll, type Remarks, warn } from '../object-plan.js';
 
@@ -41,6 +42,8 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
         8,
       );
       const message = `${names} ${alike.length === 1 ? 'has' : 'have'} ${difference}. A template never changes the PVCs that exist.`;
+      const copy = `${Annotation.moveData}: copy`;
+      const inConfig = inConfigIfFromChart(subject, [copy]);
       if (!alike.some((one) => holdsData(one.use)))
         return warn(
           'claims-differ',
@@ -53,13 +56,13 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
             'claims-differ',
             subject,
             `${message} No data would move.`,
-            `Undo that change. Or, to copy the data to such volumes while it is stopped, add ${Annotation.moveData}: copy\nFor a replicated database, "rebuild" does it with no stop.`,
+            `Undo that change. Or, to copy the data to such volumes while it is stopped, annotate the StatefulSet ${copy}\nFor a replicated database, "rebuild" does it with no stop.${inConfig}`,
           )
         : warn(
             'claims-differ',
             subject,
             message,
-            `Bring the template back to what its PVCs have, or have their data copied, with ${Annotation.moveData}: copy`,
+            `Bring the template back to what its PVCs have, or have their data copied, with ${copy}${inConfig}`,
           );
     },
   );

@@ -45,6 +45,10 @@ export function checkGeneratedSecrets(facts: Facts, maps: DataMaps): Remarks {
     const subject = subjectFor(facts, secret);
     const verb = after.objects.has(key) ? 'overwrite or remove' : 'delete';
     const { name, namespace } = secret.metadata;
+    const ifRenamed =
+      readersGo && surviving.length > 0
+        ? `If this is a rename, add ${Annotation.movedFrom} as the stranded-data finding shows, and the password goes along.\n`
+        : '';
     return combine(
       risk(
         goesWithData ? 'data-loss' : 'credentials',
@@ -52,7 +56,7 @@ export function checkGeneratedSecrets(facts: Facts, maps: DataMaps): Remarks {
         `The plan would ${verb} the only copy of ${listOf(generated)}, whose value git is not known to have.${whatNeedsIt(opened, surviving)}`,
         after.objects.has(key)
           ? `Save it first: kubectl get secret ${name} -n ${namespace} -o yaml`
-          : `To keep the Secret, as for a chart's existingSecret: kubectl annotate secret ${name} -n ${namespace} ${Annotation.keep}=true`,
+          : `${ifRenamed}To keep the Secret, as for a chart's existingSecret: kubectl annotate secret ${name} -n ${namespace} ${Annotation.keep}=true`,
       ),
       consequence(
         'irreversible',

@@ -21,9 +21,12 @@ export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Rema
     const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
     const how = isRolling
       ? "The workload's pods may be a mix of old and new, and stay so"
-      : 'The workload may be stopped or hibernated, and stays so';
+      : `The workload ${live?.spec?.replicas === 0 ? 'is stopped' : 'may be stopped or hibernated'}, and stays so`;
     const message = `An apply did not finish its work on this object, begun at ${since}. ${how} until an apply finishes.`;
-    return desired.has(key) && warn('held', desired.get(key), message);
+    return (
+      desired.has(key) &&
+      warn('held', desired.get(key), message, 'Plan and apply again. Do not start or delete its pods by hand.')
+    );
   });
   return combineAll(warnings);
 }

@@ -70,7 +70,7 @@ async function checkNeed(
   return (oldGoesFirst && isCertain ? block : warn)(
     'missing-need',
     subject,
-    `The workload's pods need ${found ? describeNeed(need) : name}, which neither git nor the cluster has. They would not start without it${oldGoesFirst ? COST : ''}.`,
+    `The ${subject.ref.kind}'s pods need ${found ? describeNeed(need) : name}, which neither git nor the cluster has. They would not start without it${oldGoesFirst ? COST : ''}.`,
     'Add it to git, or correct the name. If something else creates it, apply that first, in a commit of its own.',
   );
 }

@@ -27,7 +27,8 @@ interface Start {
   stops: boolean;
 }
 
-const RESTORE = `restore the data: from a backup, or from a snapshot with ${Annotation.restoreFrom}: before-JOB.`;
+const restoreBefore = (job: string): string =>
+  `restore the data: from a backup, or from a snapshot with ${Annotation.restoreFrom}: before-${job}`;
 
 export async function checkStart(
   facts: Facts,
@@ -66,32 +67,43 @@ async function checkUnfinishedJobs(
   if (!culprit || !hasStarted) return {};
   if (comesBack && orNone(await claimsOf(facts, workload.manifest)).length === 0) return {};
   const name = nameInKey(receipts.get(culprit)?.replicaOf ?? culprit);
+  const former = hold ? imagesOf(hold.original) : undefined;
+  const arriving = imagesOf(workload.manifest).filter((image) => former && !former.includes(image));
+  const caution =
+    arriving.length > 0
+      ? ` This is no revert: the workload would start on ${listOf(arriving)}, which has never run on it.`
+      : '';
   return risk(
     'data-loss',
     workload,
-    `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.`,
-    `Keep Job/${name} in git and fix it, or finish its work by hand and annotate it ${Annotation.done}: "true". Or ${RESTORE}`,
+    `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.${caution}`,
+    `Keep Job/${name} in git and fix it, or finish its work by hand and annotate it ${Annotation.done}: "true". Or ${restoreBefore(name)}`,
   );
 }
 
 /** Once an upgrade Job has started, the old image is no way back. */
-function checkGoingBack(facts: Facts, { workload, live, hold, current, changesTemplate }: WorkloadChange): Remarks {
-  if (!current || !(changesTemplate || hold)) return {};
+function checkGoingBack(
+  facts: Facts,
+  { workload, live, hold, current, changesTemplate, move }: WorkloadChange,
+): Remarks {
+  // The version of a snapshot's data is judged by itself.
+  if (!current || !(changesTemplate || hold) || move?.restoredImages.get(workload.key)?.length) return {};
   const running = live && !hold ? imagesOf(live) : [];
   const arriving = imagesOf(workload.manifest).filter((image) => !running.includes(image));
   const isOldTemplate =
     hold && covers((hold.original as Workload).spec?.template, (workload.manifest as Workload).spec?.template);
   const hasLeftGit = (job: string): boolean => !facts.desired.has(job) && !facts.desired.has(job.replace(/-\d+$/, ''));
   const isReverted = (job: string): boolean => Boolean(isOldTemplate && hold.jobs.includes(job) && hasLeftGit(job));
-  const culprit = startedJobs(facts, workload.key).find(
+  const culprit = startedJobs(facts, workload.key).findLast(
     ({ job, images }) => isReverted(job) || images.some((image) => arriving.includes(image)),
   );
   if (!culprit) return {};
+  const name = nameInKey(facts.state.receipts.get(culprit.job)?.replicaOf ?? culprit.job);
   return risk(
     'data-loss',
     workload,
-    `Job/${nameInKey(culprit.job)} has already started on its data, and this goes back to the template from before. The old version may not read that data, or may damage it.`,
-    `Go forward if you can. To go back, first ${RESTORE}`,
+    `Job/${name} has already started on its data, and this goes back to the template from before. The old version may not read that data, or may damage it.`,
+    `Go forward if you can. To go back, first ${restoreBefore(name)}`,
   );
 }
 
@@ -104,7 +116,7 @@ function checkSkippedClaims({ workload }: WorkloadChange, { claims }: JobCoverag
     'major-upgrade',
     workload,
     `A member would start on ${names}, which ${upgrades} did not work on. The data there is from before that upgrade.`,
-    `Upgrade it with a ${Annotation.whileStopped} Job that mounts it, or delete the PVC so that the member starts empty.`,
+    `Have a ${Annotation.whileStopped} Job mount it. To run one for each member, annotate the Job ${Annotation.perReplica}: "true", and write the volumeClaimTemplate's name as its claimName.\nOnly if the member can take its data from its peers: delete the PVC, so that the member starts empty.`,
   );
 }
 
@@ -122,7 +134,7 @@ function checkLostHold({ workload, hold, live }: WorkloadChange, jobs: StoppedJo
         'data-loss',
         workload,
         'The workload was stopped for a Job that git no longer has, and nothing shows that the Job succeeded.',
-        `Put the Job back in git. Or ${RESTORE}`,
+        `Put the Job back in git. Or ${restoreBefore('JOB')}`,
       ),
   );
 }

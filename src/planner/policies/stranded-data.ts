@@ -8,6 +8,7 @@ import { holdsData, nameOfUser, type Use, writes } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { describeMount, firstLostMount, foldersWrittenBy, leavesVolume } from '../data/mounts.js';
 import { claimSetsOf } from '../data/operated-claims.js';
+import { inConfigIfFromChart } from '../desired/annotate.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { combine, combineAll, fate, type Remarks, risk, unchecked } from '../object-plan.js';
 
@@ -179,7 +180,7 @@ function howToMove({ desired }: Facts, old: Use[], fresh: Use[]): string {
     ...(was && is && was !== is ? [`${Annotation.claimsFrom}: "${is}=${was}"`] : []),
   ];
   const heading = ` If this is a rename, annotate ${taker.ref.kind}/${taker.ref.name}, and it takes the data along:`;
-  return lines.length > 0 ? [heading, ...lines].join('\n  ') : '';
+  return lines.length > 0 ? [heading, ...lines].join('\n  ') + inConfigIfFromChart(taker, lines) : '';
 }
 
 function describeStorage(uses: Use[]): string {

@@ -1,5 +1,6 @@
 import { listOf } from '../../base/wording.js';
 import { describePath } from '../../kube/path.js';
+import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { combineAll, type Remarks, warn } from '../object-plan.js';
 
@@ -10,8 +11,13 @@ export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
   const warnings = [...desired.values()]
     .filter(({ unstablePaths }) => unstablePaths.length > 0)
     .map((one) => {
-      const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${fate}`;
+      const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${inheritanceOf(one) ?? fate}`;
       return warn('unstable-render', one, message, 'To choose the value, or to change it, give it in the values.');
     });
   return combineAll(warnings);
+}
+
+function inheritanceOf({ generatedFrom }: Desired): string | undefined {
+  const values = generatedFrom?.map(({ key, secret }) => `${key} from Secret/${secret.name}`);
+  return values && `This new Secret takes ${listOf(values)}, since the data needs the old value.`;
 }

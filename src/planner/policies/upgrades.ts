@@ -1,5 +1,6 @@
 import { jsonEqual } from '../../kube/json.js';
 import { type Container, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
+import { Annotation } from '../../kube/marks.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { templateNamesOf } from '../../kube/statefulsets.js';
 import { claimVolumesOf, hasStorage, usesClaim } from '../data/claims.js';
@@ -70,7 +71,10 @@ export function checkMajorUpgrade(facts: Facts, change: WorkloadChange, jobs: St
     if (!from?.version || leftBehind.includes(String(from.container.image))) return {};
     return combine(
       !isWorkedOn(facts, change, jobs) &&
-        judgeHop(workload, { ...from, version: from.version }, to, restored !== undefined),
+        judgeHop(workload, { ...from, version: from.version }, to, {
+          isRestore: restored !== undefined,
+          cure: cureForJobIn(facts, change, jobs, from),
+        }),
       to.version?.name === 'PostgreSQL' && warnOfLibrary(workload, from.container, to.container),
     );
   });
@@ -78,11 +82,32 @@ export function checkMajorUpgrade(facts: Facts, change: WorkloadChange, jobs: St
   return combineAll([...new Map(remarks.map((one) => [JSON.stringify(one.findings ?? one), one])).values()]);
 }
 
+/** Git may have a Job that is meant for this upgrade, and that would not do it. */
+function cureForJobIn(
+  { state }: Facts,
+  { workload }: WorkloadChange,
+  jobs: StoppedJob[],
+  from: Server,
+): string | undefined {
+  const due = jobs.find(({ procedure }) => procedure);
+  if (due) {
+    const [template] = templateNamesOf(workload.manifest);
+    const claim = template
+      ? `${template}-${workload.ref.name}-0, or ${template} with ${Annotation.perReplica}`
+      : mountedClaims(workload.manifest)[0];
+    return `Job/${due.job.ref.name} mounts none of the workload's PVCs. Correct its claimName, as to ${claim}.`;
+  }
+  const spent = jobs.find(({ job }) =>
+    state.receipts.get(job.key)?.stopped?.[workload.key]?.includes(String(from.container.image)),
+  );
+  return spent && `Job/${spent.job.ref.name} has run before, and does not run again. Give the Job a new name.`;
+}
+
 function judgeHop(
   workload: Desired,
   old: Server & { version: Version },
   { container, version: to }: Server,
-  isRestore: boolean,
+  { isRestore, cure }: { isRestore: boolean; cure: string | undefined },
 ): Remarks {
   const from = old.version;
   if (!to)
@@ -102,7 +127,8 @@ function judgeHop(
       'major-upgrade',
       workload,
       `${describeHop(from, to)} on the same storage, with no upgrade step. The new server will not start on the old data.`,
-      `Add a Job that upgrades the data while no server runs:\n\n${upgradeJob(workload, container, from.number, to.number)}`,
+      cure ??
+        `Add a Job that upgrades the data while no server runs:\n\n${upgradeJob(workload, container, from.number, to.number)}`,
     );
   if (refusal)
     return risk(

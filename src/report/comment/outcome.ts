@@ -4,7 +4,7 @@ import type { Problem } from '../../base/problem.js';
 import { count, listOf } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import type { Evidence, StepResult, TargetResult } from '../../plan/events.js';
-import type { ApplyResult } from '../../plan/results.js';
+import { type ApplyResult, needsNewPlan } from '../../plan/results.js';
 import { code, fenced, htmlCode, prose } from '../markdown/literal.js';
 import { indented, linesOf } from '../printable.js';
 import { adviceLines, alert, clipped, problemPieces } from './alerts.js';
@@ -26,7 +26,9 @@ export function resultBlocks({ targets }: ApplyResult): Block[] {
   const unfinished = targets.filter((target) => !isDone(target));
   const next = targets.some(({ outcome }) => outcome === 'stale')
     ? '**Next:** rerun the job. It shows what differs, and how to approve it.'
-    : '**Next:** if the fix is in git, open a pull request with it. Otherwise remove the cause and rerun the job, which resumes this plan.';
+    : needsNewPlan(targets)
+      ? '**Next:** rerunning the job does not run the failed Job again. Open a pull request with one of the ways on above.'
+      : '**Next:** if the fix is in git, open a pull request with it. Otherwise remove the cause and rerun the job, which resumes this plan.';
   return [
     ...unfinished.flatMap(targetBlocks),
     ...(unfinished.length > 0 ? [paragraph('verdict', next)] : []),

@@ -2,7 +2,7 @@ import { formatDuration } from '../../base/duration.js';
 import { count } from '../../base/wording.js';
 import { describeRef } from '../../kube/object.js';
 import type { Evidence, StepResult, TargetResult } from '../../plan/events.js';
-import type { ApplyResult } from '../../plan/results.js';
+import { type ApplyResult, needsNewPlan } from '../../plan/results.js';
 import { indented, joinLines, linesOf, paragraphs } from '../printable.js';
 import { ranges } from '../steps.js';
 import { labelled, type Paint, painter, type TextOptions } from './paint.js';
@@ -100,6 +100,10 @@ export function evidenceLines({ object, events, log }: Evidence, paint: Paint): 
 function wayOn(targets: TargetResult[], command: string | undefined, paint: Paint): string[] {
   const any = (outcome: TargetResult['outcome']): boolean => targets.some((target) => target.outcome === outcome);
   if (any('stale')) return ['This plan no longer fits the cluster. Plan again: the new plan picks up from here.'];
+  if (needsNewPlan(targets))
+    return [
+      'Resuming this plan does not run the failed Job again. Take one of the ways on under "Next", with a new plan.',
+    ];
   if (!command || targets.every(({ outcome }) => outcome === 'succeeded')) return [];
   const lead = any('failed')
     ? 'If the fix is in git, commit it and apply the new plan. Otherwise, once the cause is gone, continue with:'

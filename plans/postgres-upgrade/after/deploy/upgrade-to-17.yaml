@@ -21,6 +21,7 @@ spec:
             - |
               old=/usr/lib/postgresql/16/bin new=/usr/lib/postgresql/17/bin
               rm -rf 17.new
+              [ ! -e 17 ] || mv 17 17.before-$(date +%s)
               $new/initdb 17.new
               $new/pg_upgrade -b $old -B $new -d /data/16 -D /data/17.new
               cp 16/pg_hba.conf 17.new/

@@ -1,5 +1,6 @@
 // A `per-replica` Job is one Job object for each member, on that member's claims.
 import { distinct } from '../../../base/grouping.js';
+import { listOf } from '../../../base/wording.js';
 import { mergePatched } from '../../../kube/field-diff.js';
 import type { Json, JsonObject } from '../../../kube/json.js';
 import { type Claim, isKind, itemsOf, type Job, Kinds } from '../../../kube/kinds.js';
@@ -39,6 +40,7 @@ export async function replicaRuns(
   );
   const namesake = runs.find((run) => facts.desired.has(run.job.key))?.job.ref.name;
   const remarks = combine(
+    refuseAbandonedAttempt(facts, job, runs),
     runs.length === 0 &&
       block(
         'no-runs',
@@ -62,6 +64,21 @@ export async function replicaRuns(
       ),
   );
   return { ...remarks, runs };
+}
+
+/** A member's success counts only for as long as its hold. Since then, the old version has gone on writing. */
+function refuseAbandonedAttempt({ state }: Facts, job: Desired, runs: JobRun[]): Remarks {
+  const held = [...state.holds.values()].flatMap(({ jobs }) => jobs);
+  const isOutdated = (key: string): boolean =>
+    state.receipts.get(key)?.outcome === 'succeeded' && !held.includes(key) && !held.includes(job.key);
+  const names = runs.filter((run) => isOutdated(run.job.key)).map((run) => `Job/${run.job.ref.name}`);
+  if (names.length === 0) return {};
+  return block(
+    'job-already-ran',
+    job,
+    `An earlier attempt was given up after ${listOf(names)} had succeeded, and the workload has run since. That work is out of date, and would not be done again.`,
+    'Give the Job a new name, and it runs for every member.',
+  );
 }
 
 /** The StatefulSet whose claim templates the Job names. */

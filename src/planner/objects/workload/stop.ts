@@ -52,7 +52,7 @@ export interface Stop {
 export async function whileStopped(facts: Facts, change: WorkloadChange, stop: Stop): Promise<ObjectPlan> {
   const { workload, current, comparison, isStopped, move } = change;
   const { jobs, snapshots, storage, update } = stop;
-  const jobNames = jobs.flatMap(({ runs }) => runs.map(({ job }) => job.ref.name));
+  const jobNames = jobs.flatMap((one) => (one.runs.length > 0 ? one.runs : [one]).map(({ job }) => job.ref.name));
   const { ordered, ...unordered } = inDeclaredOrder(facts, workload, jobs);
   const runJob = async ({ job, procedure }: StoppedJob): Promise<ObjectPlan> =>
     combine(

@@ -8,6 +8,7 @@ import { atLeast, isQuantity } from '../../../kube/quantity.js';
 import { ordinalsOf, type TemplateClaim, templateClaimsAmong } from '../../../kube/statefulsets.js';
 import { Unreadable } from '../../cluster-reader.js';
 import { awaitsMount, hasCapacity, requestOf, templateSizesOf } from '../../data/claims.js';
+import { inConfigIfFromChart } from '../../desired/annotate.js';
 import type { Facts } from '../../facts.js';
 import { block, combine, type ObjectPlan, type Remarks, warn } from '../../object-plan.js';
 import { checkExpansions } from '../../policies/expansion.js';
@@ -90,7 +91,8 @@ function refuseShrinking({ workload, recreation }: WorkloadChange, claims: Sized
   const refusals = (recreation?.resized ?? []).map(({ name, from, to }) => {
     const own = claims.filter(({ template }) => template === name).map(({ claim }) => claim);
     const message = `The StatefulSet's volumeClaimTemplate ${name} would shrink from ${from} to ${to}, and a volume cannot shrink.`;
-    const next = `Set it back to ${from}. Or, to copy its data to smaller volumes, add ${Annotation.moveData}: copy`;
+    const copy = `${Annotation.moveData}: copy`;
+    const next = `Set the size back to ${from}. Or, to copy the data to smaller volumes, annotate the StatefulSet ${copy}${inConfigIfFromChart(workload, [copy])}`;
     return wouldShrink(from, to, own) && block('shrink', workload, message, next);
   });
   return combine(...refusals);
