@@ -1,18 +1,21 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { describe, test } from 'vitest';
 import { has, isBound, statusWhen } from '../helpers/statuses.js';
 import { Api } from './api.js';
 import { eventually } from './eventually.js';
 import * as m from './manifests.js';
-import { outputOf, startProcess } from './process.js';
+import { startProcess } from './process.js';
 import { createScenario, startPrivateLab } from './scenario.js';
 
 const CLAIM = 'PersistentVolumeClaim';
 
 describe('a private lab', () => {
   async function processesIn(group) {
-    const table = (await outputOf('ps', ['-A', '-o', 'pgid=,stat='])).split('\n').map((row) => row.trim().split(/\s+/));
-    return table.filter(([pgid, state]) => Number(pgid) === group && !state.startsWith('Z')).length;
+    // A minimal system has no ps. A process may end while the others are read.
+    const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
+    const stats = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/stat`, 'utf8').catch(() => '')));
+    return stats.filter((stat) => new RegExp(`\\) [^Z] \\d+ ${group} `).test(stat)).length;
   }
 
   test('has separate members and snapshots, survives a restart, and stops without trace', async ({ expect }) => {

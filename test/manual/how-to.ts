@@ -11,6 +11,16 @@ import { type Block, blocksOf } from './guides.js';
 /** The guides' namespace. Each scenario has its own in that place. */
 const SHOP = /\bshop\b/g;
 
+/** A reconciler reads the scenario's repository itself, so a push has nowhere else to go. */
+const GIT_CONFIG = `[user]
+name = Lab
+email = lab@example.com
+[remote]
+pushDefault = .
+[push]
+default = current
+`;
+
 /** Someone who follows the guides, in a scenario's repository. */
 export class Reader {
   private printed = '';
@@ -23,7 +33,7 @@ export class Reader {
     const command = `#!/bin/sh\nexec '${process.execPath}' '${join(dirname(entryOf(s.lab)), 'gateplan.js')}' "$@"\n`;
     writeFileSync(join(bin, 'gateplan'), command, { mode: 0o755 });
     symlinkSync(s.lab.descriptor.programs.kubectl, join(bin, 'kubectl'));
-    writeFileSync(join(s.home, '.gitconfig'), '[user]\nname = Lab\nemail = lab@example.com\n');
+    writeFileSync(join(s.home, '.gitconfig'), GIT_CONFIG);
     const { env } = await renderersIn(s.home, options);
     Object.assign(s.env, env, { PATH: bin + delimiter + env.PATH });
     s.target.splice(0);
