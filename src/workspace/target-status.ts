@@ -55,6 +55,7 @@ export async function statusOf(
 function unfinishedApply({ history: [last] }: TargetState): Problem[] {
   if (!last || last.outcome === 'succeeded') return [];
   const message = `The last apply, started by ${last.by} at ${last.startedAt}, did not finish.`;
-  const next = 'Continue it with "gateplan apply --resume". If the fix is in git, commit it and apply the new plan.';
+  const next =
+    'Continue it with "gateplan apply --resume". If a Job has failed, or the fix is in git, plan and apply again instead.';
   return [{ code: 'unfinished-apply', message, next }];
 }

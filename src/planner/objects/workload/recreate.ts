@@ -50,7 +50,7 @@ export function finishRecreation(change: WorkloadChange): ObjectPlan {
 }
 
 function recreate(
-  { workload, live, current, name, isStopped, recreation }: WorkloadChange,
+  { workload, live, current, name, isStopped, recreation, move }: WorkloadChange,
   between: Procedure | undefined,
   holdBack: JsonObject | undefined,
 ): Procedure | undefined {
@@ -70,7 +70,10 @@ function recreate(
     wayOut: FINISH,
   };
   if (!live) return inOrder([between, step('recreate', ref, { ...create, why: 'the old one must be gone' })]);
-  const remove = { title: `Delete ${name}, leaving its pods running`, wayOut: FINISH };
+  const remove = {
+    title: `Delete ${name}, leaving its ${isStopped || move?.stops ? 'PVCs' : 'pods running'}`,
+    wayOut: FINISH,
+  };
   return { do: 'replace', live, keepPods: true, remove, between, create, why: 'its PVCs come first' };
 }
 
