@@ -12,7 +12,7 @@ import {
   SNAPSHOT_JOBS,
   snapshotNameOf,
 } from '../../kube/marks.js';
-import { describeRef, type KubeObject, keyOf, keyOfObject, nameInKey, refOf } from '../../kube/object.js';
+import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { atLeast } from '../../kube/quantity.js';
@@ -33,6 +33,7 @@ import {
   warn,
 } from '../object-plan.js';
 import { sideBySide, step } from '../procedure/procedure.js';
+import { jobNameInGit } from '../procedure/receipts.js';
 import type { Found } from './declared.js';
 import type { Source, Transfer } from './move.js';
 import { claimInPlaceOf, shapeOf } from './new-claims.js';
@@ -143,7 +144,7 @@ function historyAfter(
     .filter(([, { stopped, outcome }]) => stopped?.[key] && outcome !== 'skipped')
     .map(([job, receipt]) => ({
       job,
-      name: nameInKey(receipt.replicaOf ?? job),
+      name: jobNameInGit(state, job),
       images: receipt.stopped?.[key] ?? [],
     }));
   const recorded = snapshot.metadata.annotations ?? {};
@@ -164,7 +165,7 @@ function transferOf(facts: Facts, subject: Desired, source: Source, snapshot: Ku
     ? requestOf(inGit)
     : (templateSizesOf(subject.manifest).get(member?.template ?? '') ?? requestOf(claim));
   const needed = String(valueAt(snapshot, ['status', 'restoreSize']) ?? requestOf(claim));
-  const jobs = distinct(undone.map((job) => nameInKey(facts.state.receipts.get(job)?.replicaOf ?? job)));
+  const jobs = distinct(undone.map((job) => jobNameInGit(facts.state, job)));
   const stale = jobs.flatMap((job) => [RECEIPT_PREFIX + job, SKIPPED_PREFIX + job]);
   const kept = Object.entries(claim.metadata.annotations ?? {}).filter(([name]) => !stale.includes(name));
   const old = { ...claim, metadata: { ...claim.metadata, annotations: Object.fromEntries(kept) } };

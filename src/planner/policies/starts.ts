@@ -5,7 +5,6 @@ import { listOf } from '../../base/wording.js';
 import { covers } from '../../kube/field-diff.js';
 import type { Workload } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
-import { nameInKey } from '../../kube/object.js';
 import { startsWith } from '../../kube/path.js';
 import { imagesOf } from '../../kube/pods.js';
 import { orNone } from '../cluster-reader.js';
@@ -16,7 +15,7 @@ import { block, combine, hasFindings, type Remarks, risk, warn } from '../object
 import type { JobCoverage } from '../objects/workload/job-coverage.js';
 import { keysOfRuns, type StoppedJob } from '../objects/workload/stopped-jobs.js';
 import type { WorkloadChange } from '../objects/workload/workload-change.js';
-import { isFinished } from '../procedure/receipts.js';
+import { isFinished, jobNameInGit } from '../procedure/receipts.js';
 import { checkMajorUpgrade, startedJobs } from './upgrades.js';
 
 interface Start {
@@ -66,7 +65,7 @@ async function checkUnfinishedJobs(
   const culprit = unfinished.find((job) => receipts.has(job)) ?? unfinished[0];
   if (!culprit || !hasStarted) return {};
   if (comesBack && orNone(await claimsOf(facts, workload.manifest)).length === 0) return {};
-  const name = nameInKey(receipts.get(culprit)?.replicaOf ?? culprit);
+  const name = jobNameInGit(facts.state, culprit);
   const former = hold ? imagesOf(hold.original) : undefined;
   const arriving = imagesOf(workload.manifest).filter((image) => former && !former.includes(image));
   const caution =
@@ -98,7 +97,7 @@ function checkGoingBack(
     ({ job, images }) => isReverted(job) || images.some((image) => arriving.includes(image)),
   );
   if (!culprit) return {};
-  const name = nameInKey(facts.state.receipts.get(culprit.job)?.replicaOf ?? culprit.job);
+  const name = jobNameInGit(facts.state, culprit.job);
   return risk(
     'data-loss',
     workload,

@@ -1,6 +1,7 @@
 import { RECEIPT_PREFIX, SKIPPED_PREFIX } from '../../kube/marks.js';
-import type { KubeObject } from '../../kube/object.js';
+import { type KubeObject, nameInKey } from '../../kube/object.js';
 import type { PatchAction, Receipt, ReceiptEntry } from '../../plan/model.js';
+import type { TargetState } from '../../plan/target-state.js';
 import type { ClaimRecord, Run } from './procedure.js';
 
 export function receiptOf({ key, ...run }: Run, outcome: Receipt['outcome']): ReceiptEntry {
@@ -9,6 +10,11 @@ export function receiptOf({ key, ...run }: Run, outcome: Receipt['outcome']): Re
 
 export function isFinished(receipt: Receipt | undefined): boolean {
   return receipt !== undefined && !['due', 'started', 'failed'].includes(receipt.outcome);
+}
+
+/** The name that git has for the Job with this key. All runs of a per-replica Job share one. */
+export function jobNameInGit({ receipts }: TargetState, key: string): string {
+  return nameInKey(receipts.get(key)?.replicaOf ?? key);
 }
 
 export function hasReceipt(claim: KubeObject, job: string): boolean {

@@ -72,11 +72,11 @@ function lastApplyCard({ lastApply }: TargetPlan): Markup | undefined {
 
 function highlightList(target: TargetPlan): Markup[] {
   const [brief, all] = [highlightsOf(target, false), highlightsOf(target, true)];
-  const listOf = (rows: Highlight[]): Markup =>
+  const rowsOf = (rows: Highlight[]): Markup =>
     html`<dl class="rows">${rows.map(({ label, objects, message }) => html`<dt>${label}</dt><dd><code>${objects}</code> ${message}</dd>`)}</dl>`;
   if (brief.length === 0) return [];
-  const rest = html`<details><summary>Every highlight, with all its objects</summary>${listOf(all)}</details>`;
-  return [listOf(brief), ...(jsonEqual(brief, all) ? [] : [rest])];
+  const rest = html`<details><summary>Every highlight, with all its objects</summary>${rowsOf(all)}</details>`;
+  return [rowsOf(brief), ...(jsonEqual(brief, all) ? [] : [rest])];
 }
 
 function findingCards(target: TargetPlan): Markup[] {

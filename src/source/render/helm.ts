@@ -33,6 +33,7 @@ export function releaseRenderer(reading: Reading): RenderRelease {
     const chart = gatherChart(reading, request);
     if (!cluster?.keptRenderOf) return { chart };
     version ??= helmVersion(reading.env);
+    // A chart that cannot be gathered fails each release through `chart`. Nothing then awaits this, so it must not reject.
     const parts = [version, labelOf(request), chart.then((one) => fingerprintOf(one, labelOf(request)), String)];
     return { chart, fingerprint: Promise.all(parts).then((all) => all.join(' ')) };
   };

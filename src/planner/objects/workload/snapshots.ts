@@ -11,7 +11,7 @@ import {
   shortHash,
   snapshotNameOf,
 } from '../../../kube/marks.js';
-import { describeRef, keyOfObject, nameInKey, type ObjectRef, refOf } from '../../../kube/object.js';
+import { describeRef, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
 import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
@@ -25,6 +25,7 @@ import { block, combineAll, note, type ObjectPlan, type Remarks, warn, withPart 
 import { startedJobs } from '../../policies/upgrades.js';
 import { gateOn } from '../../procedure/gate-parts.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
+import { jobNameInGit } from '../../procedure/receipts.js';
 import type { WorkloadChange } from './workload-change.js';
 
 export interface Snapshots extends ObjectPlan {
@@ -155,7 +156,7 @@ export async function snapshotBeforeChange(facts: Facts, change: WorkloadChange)
     const suffix = `before-${shortHash(`${what} ${attempt}`)}`;
     return claims.some((claim) => names.has(snapshotRefOf(claim, suffix).name)) ? unused(attempt + 1) : suffix;
   };
-  const jobs = startedJobs(facts, key).map(({ job }) => nameInKey(facts.state.receipts.get(job)?.replicaOf ?? job));
+  const jobs = startedJobs(facts, key).map(({ job }) => jobNameInGit(facts.state, job));
   const request = { ...annotations.snapshot, suffix: unused(0), timeoutSeconds: annotations.timeoutSeconds };
   const history = { [SNAPSHOT_IMAGES]: imagesOf(former).join(), [SNAPSHOT_JOBS]: distinct(jobs).join() };
   const procedure = sideBySide(
