@@ -1,7 +1,7 @@
 // The rules of a stop. policies.test.ts has their variants; here each one meets a cluster, and each way out is followed.
 import { database, deploy, retention, upgradeJob } from '../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../helpers/expectations.js';
-import { exited, FOREVER, refused, runsOf, savePlan } from '../helpers/recovery.js';
+import { applyUntil, exited, FOREVER, refused, runsOf, savePlan } from '../helpers/recovery.js';
 import { claim, deployment, job, merge } from '../lab/manifests.js';
 import { sampled } from '../lab/sample.js';
 import { type Scenario, test } from '../lab/scenario.js';
@@ -321,4 +321,21 @@ test.concurrent('after a revert, no member counts as upgraded by the attempt tha
   await applyCleanly(s);
   const started = (await pods.history()).filter(({ type, name }) => type === 'added' && name.startsWith('again-'));
   expect(started).toHaveLength(2);
+});
+
+test.concurrent('nor after a revert that was cut short once the old version had started', async ({ s, expect }) => {
+  const pair = (version, lab = {}) => database({ replicas: 2, version, lab });
+  const slow = perReplica({ lab: { 'run-ms': FOREVER } });
+  await installed(s, pair(16));
+  await deploy(s, pair(17), slow);
+  const run = s.begin(['apply', ...s.target, '--yes']);
+  await endJob(s, 'upgrade-0');
+  await run.waitFor(/done +Run \S+upgrade-0/);
+  await endJob(s, 'upgrade-1', 1);
+  exited(5, await run.finished);
+
+  await deploy(s, pair(16, { 'never-ready': true }));
+  await applyUntil(s, ['apply', ...s.target, '--yes', '--allow', 'data-loss'], /db-0: running, but not ready/);
+  await deploy(s, pair(17), slow);
+  expect(findingsOf(await planOf(s, '--allow', 'rerun'))).toContain('blocker job-already-ran Job/upgrade');
 });

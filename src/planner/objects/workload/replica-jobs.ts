@@ -5,8 +5,8 @@ import { mergePatched } from '../../../kube/field-diff.js';
 import type { Json, JsonObject } from '../../../kube/json.js';
 import { type Claim, isKind, itemsOf, type Job, Kinds } from '../../../kube/kinds.js';
 import { Annotation, REPLICA_OF, shortened } from '../../../kube/marks.js';
-import { describeRef, keyOf } from '../../../kube/object.js';
-import { mountedClaims } from '../../../kube/pods.js';
+import { describeRef, keyOf, refOf } from '../../../kube/object.js';
+import { mountedClaims, startsPods } from '../../../kube/pods.js';
 import { ordinalsOf, templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
 import { Unreadable } from '../../cluster-reader.js';
 import { originalOf } from '../../data/claims.js';
@@ -66,9 +66,12 @@ export async function replicaRuns(
   return { ...remarks, runs };
 }
 
-/** A member's success counts only for as long as its hold. Since then, the old version has gone on writing. */
-function refuseAbandonedAttempt({ state }: Facts, job: Desired, runs: JobRun[]): Remarks {
-  const held = [...state.holds.values()].flatMap(({ jobs }) => jobs);
+/** A member's success counts only while its hold keeps it stopped. After that, the old version has gone on writing. */
+function refuseAbandonedAttempt({ state, reader }: Facts, job: Desired, runs: JobRun[]): Remarks {
+  const held = [...state.holds.values()].flatMap(({ object, jobs }) => {
+    const live = reader.live(refOf(object));
+    return live && startsPods(live) ? [] : jobs;
+  });
   const isOutdated = (key: string): boolean =>
     state.receipts.get(key)?.outcome === 'succeeded' && !held.includes(key) && !held.includes(job.key);
   const names = runs.filter((run) => isOutdated(run.job.key)).map((run) => `Job/${run.job.ref.name}`);
