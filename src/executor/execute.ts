@@ -64,7 +64,7 @@ export async function execute(execution: Execution, settings: Settings): Promise
     settings,
   );
 
-  const fallback = await fallBack(target, result, { writing, lease }, settings);
+  const fallback = await fallBack(target, result, { writing, lease, staleness }, settings);
 
   const over = new Set(
     result.steps.filter(({ outcome }) => outcome === 'done' || outcome === 'skipped').map(({ id }) => id),
@@ -110,11 +110,11 @@ async function removeLeftProbes(steps: Step[], { writer, limit }: NonNullable<St
 async function fallBack(
   target: TargetPlan,
   result: TargetResult,
-  { writing, lease }: Pick<StepContext, 'writing'> & { lease: Lease },
+  { writing, lease, staleness }: Pick<StepContext, 'writing'> & Pick<Execution, 'lease' | 'staleness'>,
   settings: Settings,
 ): Promise<StepResult[] | undefined> {
   const failed = new Set(result.steps.flatMap(({ id, outcome }) => (outcome === 'failed' ? id : [])));
-  const due = target.fallbacks?.filter(({ on }) => on.some((id) => failed.has(id))) ?? [];
+  const due = target.fallbacks?.filter(({ on }) => on.some((id) => failed.has(id) && !staleness.redone.has(id))) ?? [];
   if (due.length === 0 || lease.lost.aborted || settings.signal?.aborted) return undefined;
 
   writing?.recorder.forgetSteps(due.flatMap(({ on }) => on));

@@ -40,6 +40,7 @@ export class Recorder {
     if (mode === 'fresh') {
       const { remember, forget, dropReceipts, entries, renders = [], said = state.said } = target.bookkeeping;
       state.said = said;
+      state.spent = stillSpent(state, target);
       await store.setRenders(renders);
       for (const item of remember) state.inventory.set(keyOf(item.object), item);
       for (const key of forget) state.inventory.delete(key);
@@ -158,6 +159,7 @@ export class Recorder {
 
     if (state.history[0]) Object.assign(state.history[0], { outcome, failures, endedAt: new Date().toISOString() });
     if (outcome === 'succeeded') {
+      state.spent = target.bookkeeping.spent ?? state.spent;
       state.journal = { begun: [], done: [] };
       store.setPlan(undefined);
     }
@@ -170,6 +172,12 @@ export class Recorder {
     if (isFinished && (action === 'delete' || action === 'forget')) return undefined;
     return { ...item, ...this.results.get(key), owed: (!isFinished && item.owed) || undefined };
   }
+}
+
+/** What git has changed is asked for anew, until an apply has finished with it. */
+function stillSpent({ spent }: TargetState, { bookkeeping }: TargetPlan): TargetState['spent'] {
+  if (!bookkeeping.spent) return spent;
+  return Object.fromEntries(Object.entries(spent ?? {}).filter(([name, value]) => bookkeeping.spent?.[name] === value));
 }
 
 function plannedGeneratedKeys({ writes }: PlannedObject): string[] | undefined {
@@ -200,7 +208,7 @@ function subjectsOf({ object, gate, cluster }: Step): string[] {
   return cluster === MAIN_CLUSTER ? [...(object ? [keyOf(object)] : []), ...watched] : [];
 }
 
-function holdOn(live: KubeObject, { jobs, movesTo, only }: HoldEntry, { holds, receipts }: TargetState): Hold {
+function holdOn(live: KubeObject, { jobs, claims, movesTo, only }: HoldEntry, { holds, receipts }: TargetState): Hold {
   const earlier = holds.get(keyOfObject(live));
   // A Job that never started has left no mark on the data, and may since have left git.
   const started = earlier?.jobs.filter((job) => receipts.has(job)) ?? [];
@@ -214,6 +222,7 @@ function holdOn(live: KubeObject, { jobs, movesTo, only }: HoldEntry, { holds, r
     original: earlier?.original ?? copy,
     object: deletionTimestamp && earlier ? earlier.object : copy,
     jobs: [...new Set([...started, ...jobs])],
+    claims: claims ?? earlier?.claims,
     movesTo,
     since: earlier?.since ?? new Date().toISOString(),
   };

@@ -1,18 +1,23 @@
 import { formatDuration } from '../base/duration.js';
-import { ExitCode, GateplanError } from '../base/problem.js';
+import { ExitCode, GateplanError, type Problem } from '../base/problem.js';
 import { judge } from '../gates/judge.js';
 import { type Verdict, waiting } from '../gates/verdict.js';
 import type { StepLabel } from '../plan/events.js';
-import type { Gate, Step } from '../plan/model.js';
+import { type Gate, MAIN_CLUSTER, type Step } from '../plan/model.js';
 import { awaitGate, type GateResult, type Watched } from './await-gate.js';
 import { gatherEvidence } from './evidence.js';
 import { Blind } from './feed.js';
 import { readFresh } from './observer.js';
+import { dependentsWhenDue } from './staleness/dependents.js';
 import { preconditionFailed } from './staleness/preconditions.js';
 import type { Ending, StepContext } from './step-context.js';
 
 export class StepGates {
-  constructor(private readonly context: StepContext) {}
+  private readonly unshownAt: (step: Step) => Promise<Problem[]>;
+
+  constructor(private readonly context: StepContext) {
+    this.unshownAt = dependentsWhenDue(context.target, context.clusters(MAIN_CLUSTER));
+  }
 
   async lookOnce(gate: Gate, { cluster }: Step): Promise<Verdict> {
     const observed = await readFresh(this.context.clusters, gate, cluster);
@@ -28,6 +33,12 @@ export class StepGates {
   /** Undefined if the step may go ahead. */
   async checkPrecondition(step: Step, label: StepLabel): Promise<Ending | undefined> {
     const { precondition: gate, cluster } = step;
+    const unshown = this.context.writing ? await this.unshownAt(step) : [];
+    if (unshown.length > 0)
+      throw new GateplanError(
+        unshown.map((one) => this.context.redactor.problem(one)),
+        ExitCode.stale,
+      );
     if (!gate) return undefined;
     const watched = { gate, view: this.context.observer.view(gate, cluster) };
     const result = await this.watch(step, label, watched);

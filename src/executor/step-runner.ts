@@ -7,6 +7,7 @@ import { waiting } from '../gates/verdict.js';
 import type { StepLabel, StepResult } from '../plan/events.js';
 import { isProbe, type Step } from '../plan/model.js';
 import { startStopwatch } from '../state/stopwatch.js';
+import { CopyWatch } from './copies.js';
 import { withVolumeNamed } from './new-volumes.js';
 import { isJournaled, type PlannedObject, plannedObjectId, withProbeRevealed } from './planned-objects.js';
 import type { Probe } from './probe.js';
@@ -22,10 +23,12 @@ export class StepRunner {
   /** What stopped the apply from outside any gate. */
   readonly problems: Problem[] = [];
   private readonly gates: StepGates;
+  private readonly copies: CopyWatch;
   private readonly started = performance.now();
 
   constructor(private readonly context: StepContext) {
     this.gates = new StepGates(context);
+    this.copies = new CopyWatch(context.target.steps);
     const {
       target: { steps },
       numberedAfter = 0,
@@ -128,6 +131,13 @@ export class StepRunner {
     const guardResult = guard && (await this.gates.watch(step, label, guard));
     if (guard && guardResult && guardResult.outcome !== 'open') return this.gates.closed(step, guard, guardResult);
 
+    const breach = this.copies.breachBefore(step);
+    if (breach) {
+      halt.because('failed');
+      const detail = `its copy may be out of date: ${this.context.redactor.line(breach)}`;
+      return { outcome: 'failed', detail, wayOut: 'The PVC is as it was. Apply again, which makes a new copy.' };
+    }
+
     let wasNeeded = !step.action;
     if (writing && step.action && object && !isDone) {
       const result = await writing.limit(async () => {
@@ -201,7 +211,8 @@ export class StepRunner {
       const ending = isShut
         ? await this.gates.closed(step, result.outcome === 'guard-broken' && guard ? guard : gate, result)
         : undefined;
-      await probe.remove();
+      if (guard && !ending) this.copies.after(step, guard);
+      if (!(ending?.outcome === 'failed' && isProbe(step.action) && step.action.staysOnFailure)) await probe.remove();
       if (!ending) writing?.recorder.enter(step.after ?? []);
       return ending ?? { outcome: 'done', detail: result && redactor.line(result.verdict.sees) };
     }

@@ -35,6 +35,7 @@ export function judgeJob(object: KubeObject, observation: Observation): Verdict 
     return failed(`${sees}; ${culprit.name}: ${culprit.reason}`, [culprit.suspect]);
   }
   if (isTrue(job, 'Complete')) {
+    if (job.spec?.completions === 0) return failed('it has run no pod, and that is no success', suspect(job));
     if (running.length === 0) return open('complete');
     return waiting(`complete, waiting for ${describePods(running)} to end`, suspectPods(running));
   }

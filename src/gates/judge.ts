@@ -8,11 +8,13 @@ import { judgeBound, judgeClaims } from './claims.js';
 import { judgeConditions } from './conditions.js';
 import { judgeDeletesOnly } from './deletes-only.js';
 import { judgeDependentsGone, judgeGone } from './gone.js';
+import { judgeIntact } from './intact.js';
 import { judgeJob, judgeRan } from './job.js';
 import { judgeMember, judgePeers } from './member.js';
 import { judgeMembers } from './members.js';
 import { describeDeletion, found, type Observation, suspect, unanswered, unobserved } from './observation.js';
 import { judgeOnly } from './only.js';
+import { judgeOwnVolume } from './own-volume.js';
 import { judgePod } from './pod.js';
 import { judgePodsGone } from './pods-gone.js';
 import { judgeProfile } from './profile.js';
@@ -20,8 +22,10 @@ import { judgePulled } from './pulled.js';
 import { judgeArrived, judgeReconciler } from './reconciler.js';
 import { judgeRollout } from './rollout.js';
 import { judgeAddress, judgeEndpoints, judgeServing } from './service.js';
+import { judgeSnapshot } from './snapshot.js';
 import { judgeTemplateObserved } from './template-observed.js';
 import { judgeTurn } from './turn.js';
+import { judgeUndegraded } from './undegraded.js';
 import { judgeUnneeded } from './unneeded.js';
 import { type Observed, open, type Verdict, waiting } from './verdict.js';
 
@@ -48,6 +52,14 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
       return each(judgeTemplateObserved);
     case 'pulled':
       return judgePulled(observation);
+    case 'intact':
+      return unanswered(observation) ?? judgeIntact(check, observation);
+    case 'undegraded':
+      return unanswered(observation) ?? judgeUndegraded(check, observation);
+    case 'own-volume':
+      return unanswered(observation) ?? judgeOwnVolume(observation);
+    case 'snapshot':
+      return each(judgeSnapshot);
     case 'members':
       return unanswered(observation) ?? judgeMembers(check, observation);
     case 'member':

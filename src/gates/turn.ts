@@ -1,8 +1,9 @@
 // Whose turn it is in a roll. A plan holds this rule and no pod's name, so a failover changes nothing in it.
 
+import { listOf } from '../base/wording.js';
 import type { Workload } from '../kube/kinds.js';
 import { type KubeObject, refOf } from '../kube/object.js';
-import { belongsTo } from '../kube/pods.js';
+import { belongsTo, mountedClaims } from '../kube/pods.js';
 import type { TurnCheck } from '../plan/model.js';
 import { judgePeers } from './member.js';
 import { found, type Observation, unobserved } from './observation.js';
@@ -92,6 +93,8 @@ function judgeDeparture(
   const { name, isReady, oldClaims } = next;
   const others = roster.filter((member) => member.name !== name);
   if (check.for === 'eviction' && !oldClaims.every(isTerminating)) return failed(`${name} still has its old PVCs`);
+  const doomed = deletedClaimsOf(next, check, observation);
+  if (doomed.length > 0) return failed(`the PVC ${listOf(doomed)} is being deleted, and would go with ${name}`);
   // Replacing a pod that serves nobody takes nothing away, unless its data goes with it.
   const needsPeers = isReady || oldClaims.length > 0;
   if (!needsPeers && next.isBroken) return open('it is broken');
@@ -102,6 +105,14 @@ function judgeDeparture(
   const mayLead = check.primary === 'goes' || check.for === 'switchover';
   const peers = needsPeers ? others.map((other) => other.name) : [];
   return judgePeers({ pod: mayLead ? '' : name, peers, primary: check.roll.primary }, observation);
+}
+
+/** Those that someone has deleted since the plan was made. Only the member's pod keeps them. */
+function deletedClaimsOf({ pod }: Member, { roll }: TurnCheck, observation: Observation): string[] {
+  const [mounted, shown] = [pod ? mountedClaims(pod) : [], [...(roll.oldClaims ?? []), ...(roll.lostClaims ?? [])]];
+  return found(observation, 'claims')
+    .filter((claim) => isTerminating(claim) && !shown.includes(claim.metadata.uid ?? ''))
+    .flatMap(({ metadata: { name } }) => (mounted.includes(name) ? name : []));
 }
 
 function isTerminating({ metadata }: KubeObject): boolean {

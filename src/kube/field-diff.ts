@@ -73,6 +73,16 @@ export function covers(actual: unknown, wanted: unknown, path: Path = []): boole
   );
 }
 
+/** The fields of `wanted` that `actual` does not cover. Keyed lists may have more items, in any order. */
+export function uncoveredPaths(actual: unknown, wanted: unknown, path: Path = []): Path[] {
+  if (covers(actual, wanted, path)) return [];
+  const fields = Array.isArray(actual) && Array.isArray(wanted) ? keyFieldsOf(actual, wanted) : undefined;
+  const items = fields && (wanted as JsonObject[]).map((item) => itemKey(item, fields));
+  const children = isJsonObject(wanted) ? Object.keys(wanted) : items;
+  if (!children) return [path];
+  return children.flatMap((child) => uncoveredPaths(childAt(actual, child), childAt(wanted, child), [...path, child]));
+}
+
 function isFreeForm(path: Path): boolean {
   return ['data', 'binaryData', 'labels', 'annotations'].includes(path.at(-2) as string);
 }

@@ -121,6 +121,14 @@ export interface PersistentVolume extends KubeObject {
     capacity?: { storage?: string };
     persistentVolumeReclaimPolicy?: string;
     claimRef?: { namespace?: string; name?: string; uid?: string };
+    storageClassName?: string;
+    accessModes?: string[];
+    volumeMode?: string;
+    nodeAffinity?: object;
+    hostPath?: { path?: string };
+    local?: { path?: string };
+    nfs?: { server?: string; path?: string };
+    csi?: { driver?: string; volumeHandle?: string; volumeAttributes?: Record<string, string> };
   };
   status?: { phase?: string };
 }

@@ -49,6 +49,8 @@ export const STAGED_BY = 'moves.gateplan/staged-by';
 export const BINDING = 'moves.gateplan/binding';
 /** On a volume that a copy, a rebuild or a restore has replaced: the owner id of the target that kept it. */
 export const KEPT_BY = 'moves.gateplan/kept-by';
+/** On a volume that is not gateplan's to discard, since it may have another's data: the owner id of the target. */
+export const SPARED_BY = 'moves.gateplan/spared-by';
 /** On a claim: the suffix of the snapshot that it was put back to, for as long as git asks for that. */
 export const RESTORED_FROM = 'snapshots.gateplan/restored-from';
 /** On a snapshot: its workload's images, and the names of the Jobs that had run on its data. Both have commas between. */

@@ -95,11 +95,14 @@ function withoutProse({
 }
 
 function gateWithoutProse({ wants: _wants, wayOut: _wayOut, check, ...gate }: Gate): object {
-  return { ...gate, check: checkWithoutProse(check) };
+  const { intact: _intact, ...queries } = gate.queries;
+  return { ...gate, queries, check: checkWithoutProse(check) };
 }
 
 function checkWithoutProse(check: Check): object {
   if (check.type === 'all') return { ...check, checks: check.checks.map(checkWithoutProse) };
+  // Which members a set has is an autoscaler's to say, and which of them are ready is status.
+  if (check.type === 'intact' || check.type === 'undegraded') return { type: check.type };
   if (check.type !== 'profile') return check;
   const rules = check.rules.map((rule) => ({ ...rule, why: undefined, meanwhile: undefined }));
   // `before` is status.
@@ -108,10 +111,10 @@ function checkWithoutProse(check: Check): object {
 
 /** A whole plan of these targets. One that an earlier release made keeps its version, and so its digest. */
 export function sealed(source: Plan['source'], targets: TargetPlan[], createdAt = new Date().toISOString()): Plan {
-  const isEarlier = targets.length > 0 && targets.every(({ version }) => version === undefined);
+  const versions = targets.map(({ version = 1 as const }) => version);
   const whole: Plan = {
     format: PLAN_FORMAT,
-    version: isEarlier ? 1 : PLAN_VERSION,
+    version: versions.sort().at(-1) ?? PLAN_VERSION,
     createdAt,
     checksum: '',
     source,

@@ -9,6 +9,7 @@ import { unsafeHandOvers } from './invariants/hand-over.js';
 import { unsafeMoves } from './invariants/moves.js';
 import { earlyReleases } from './invariants/releases.js';
 import { unfoundedAllowances, unreportedDataLoss } from './invariants/risks.js';
+import { destroyedLeftovers, unshownWrites } from './invariants/shown.js';
 import { unsafeStops } from './invariants/stops.js';
 import { malformedSteps } from './invariants/structure.js';
 import { unsafeTurns } from './invariants/turns.js';
@@ -33,5 +34,6 @@ export function brokenInvariants(target: TargetPlan): Problem[] {
     ...(target.version === undefined
       ? []
       : [...unsafeStops(graph), ...earlyReleases(target, graph), ...unsafeMoves(target, graph), ...unsafeTurns(graph)]),
+    ...((target.version ?? 1) < 3 ? [] : [...unshownWrites(target), ...destroyedLeftovers(target, graph)]),
   ];
 }

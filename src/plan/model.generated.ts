@@ -33,6 +33,8 @@ export type Check =
   | DeletesOnlyCheck
   | DependentsGoneCheck
   | UnneededCheck
+  | IntactCheck
+  | UndegradedCheck
   | MembersCheck
   | MemberCheck
   | PeersCheck
@@ -49,8 +51,8 @@ export type Entry = HoldEntry | ReleaseEntry | ReceiptEntry | ForgetEntry;
 /** A gateplan plan. */
 export interface Plan {
   format: 'gateplan/plan';
-  /** Version 2 only adds to version 1. */
-  version: 1 | 2;
+  /** Each version only adds to the one before. */
+  version: 1 | 2 | 3;
   createdAt: string;
   /** A hash of the rest of the file, which shows damage and edits. */
   checksum: string;
@@ -102,7 +104,7 @@ export interface TargetPlan {
   basis: 'cluster' | 'commit';
   baseCommit?: string;
   /** The rules of its digest and its invariants. Absent for version 1. */
-  version?: 2;
+  version?: 2 | 3;
   /** Names what a reviewer approves. */
   digest: string;
   /** A salted scrypt fingerprint of the secret values that the steps write. */
@@ -209,6 +211,8 @@ export interface Change {
   live?: Baseline;
   /** The Kustomization, HelmRelease or Application that it is a part of. */
   application?: Ref;
+  /** Fields of the manifest that the server stores in another form, or not at all. */
+  overridden?: FieldPath[];
 }
 
 export interface FieldChange {
@@ -343,6 +347,8 @@ export interface PlainCheck {
     | 'available'
     | 'endpoints'
     | 'serving'
+    | 'snapshot'
+    | 'own-volume'
     | 'gone';
   /** For `gone`: read this query in place of `self`. */
   query?: string;
@@ -405,6 +411,8 @@ export interface OrphansCheck {
 export interface OnlyCheck {
   type: 'only';
   uids: string[];
+  /** For a namespace: the uids of the other objects that the plan shows as destroyed with it. */
+  others?: string[];
 }
 
 /** The step on `self` would destroy none of `claims` but those that the plan showed. */
@@ -436,6 +444,29 @@ export interface UnneededCheck {
   type: 'unneeded';
   kind: string;
   name: string;
+}
+
+/** Each PVC that the query `intact` names exists, and is not being deleted. */
+export interface IntactCheck {
+  type: 'intact';
+  /** By name, for those that the plan does not create. They are not in the digest. */
+  uids: {
+    [k: string]: string;
+  };
+}
+
+/** No more of the StatefulSet `self`'s `pods` are unready than the plan saw, or its rollout has begun. */
+export interface UndegradedCheck {
+  type: 'undegraded';
+  /** From when the plan was made. It is not in the digest. */
+  before: {
+    /** The members that were not ready, and those that leave. */
+    ignored: string[];
+    /** The rollout has begun once the set has another. */
+    revision?: string;
+    /** For a rollout that was held back: it has begun once the set has another. */
+    strategy?: Json;
+  };
 }
 
 /** The StatefulSet `self` has no member on a PVC that the plan did not account for. */
@@ -475,6 +506,10 @@ export interface Roll {
 
   /** A pod is also old while one of its `claims` has one of these uids. */
   oldClaims?: string[];
+  /**
+   * The uids of PVCs that someone else is deleting, and that the plan shows as lost. No member goes while another PVC of its own is being deleted.
+   */
+  lostClaims?: string[];
 }
 
 /** A label that a pod has. */
@@ -610,6 +645,8 @@ export interface WriteAction {
   ifPresent?: boolean;
   /** The field manager of the reconciler in whose place it is written. */
   manager?: string;
+  /** For a probe: after a failure it is left for a fallback, which reads how it ended and deletes it. */
+  staysOnFailure?: boolean;
 }
 
 /** A key of a new Secret that gets its value from the Secret that opened the same data before. */
@@ -642,6 +679,8 @@ export interface DeleteAction {
   propagation: 'Foreground' | 'Background' | 'Orphan';
   /** The step that creates it again, which is dry-run first. */
   replacedBy?: string;
+  /** For the PVC of a member that is chosen during the apply: it is deleted only if it has one of these uids. */
+  uids?: string[];
 }
 
 /** Asks for a pod to go, as a node's drain does. While a disruption budget refuses, it is asked again. */
@@ -660,6 +699,8 @@ export interface HoldEntry {
   movesTo?: Ref;
   /** The only fields to keep. */
   only?: FieldPath[];
+  /** For a workload that is stopped: the names of its PVCs that have data. */
+  claims?: string[];
 }
 
 export interface ReleaseEntry {
@@ -731,6 +772,12 @@ export interface Bookkeeping {
   said?: string[];
   /** Every render to keep, so that later plans need not run Helm for a release that has not changed. */
   renders?: KeptRender[];
+  /**
+   * What is used up once the apply has finished: each `allow` of a risk to data in the config, and what each annotation that moves data has asked for.
+   */
+  spent?: {
+    [k: string]: string;
+  };
 }
 
 /** An object that the target manages. */

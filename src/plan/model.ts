@@ -1,9 +1,20 @@
-import type { Action, Finding, Plan, Ref, Risk, Step, TargetPlan, WriteAction } from './model.generated.js';
+import type {
+  Action,
+  Check,
+  Finding,
+  Gate,
+  Plan,
+  Ref,
+  Risk,
+  Step,
+  TargetPlan,
+  WriteAction,
+} from './model.generated.js';
 
 export type * from './model.generated.js';
 
 export const PLAN_FORMAT = 'gateplan/plan';
-export const PLAN_VERSION = 2 as const;
+export const PLAN_VERSION = 3 as const;
 export const MAIN_CLUSTER = 'main';
 export const RISKS: Risk[] = [
   'data-loss',
@@ -39,6 +50,11 @@ export function stagesOf(steps: Step[]): Map<string, number> {
     stages.set(id, 1 + needs.reduce((latest, need) => Math.max(latest, stages.get(need.step) ?? 0), 0));
   }
   return stages;
+}
+
+export function checksOf(gate: Gate | undefined): Check[] {
+  const flatten = (check: Check): Check[] => (check.type === 'all' ? check.checks.flatMap(flatten) : [check]);
+  return gate ? flatten(gate.check) : [];
 }
 
 export function isProbe(action: Action | undefined): action is WriteAction & { probe: true } {

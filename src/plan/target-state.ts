@@ -11,6 +11,8 @@ export interface Hold {
   object: KubeObject;
   /** Keys of the Jobs that run while it is held. */
   jobs: string[];
+  /** For a workload that is stopped: the names of its claims that had data. */
+  claims?: string[];
   /** For a claim: the claim that takes its place, perhaps under the same name. */
   movesTo?: ObjectRef;
   since: string;
@@ -55,6 +57,8 @@ export interface TargetState {
   history: Run[];
   /** Hashes of the findings that need no action, and have been said. */
   said?: string[];
+  /** The consent and the annotations that a finished apply has used up. Absent in the state of releases before 0.3. */
+  spent?: Record<string, string>;
 }
 
 export function emptyState(): TargetState {

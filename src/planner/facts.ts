@@ -2,7 +2,7 @@ import type { Workload } from '../kube/kinds.js';
 import { keepMarkOf, OWNER_LABEL, ownerOf } from '../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../kube/object.js';
 import { rollsByItself } from '../kube/pods.js';
-import type { Change } from '../plan/model.js';
+import type { Change, Consequence } from '../plan/model.js';
 import type { Profile } from '../plan/profile.generated.js';
 import type { TargetState } from '../plan/target-state.js';
 import type { ClusterReader } from './cluster-reader.js';
@@ -48,6 +48,8 @@ export interface Facts {
   readonly changes: ReadonlyMap<string, Change>;
   /** What those phases make of the objects that they write. */
   readonly outcomes: ReadonlyMap<string, Outcome>;
+  /** What they tell the reviewer. */
+  readonly consequences: readonly Consequence[];
 }
 
 /** Whether the plan prunes this object of the inventory, if nothing marks it to be kept. */

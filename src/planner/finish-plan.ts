@@ -6,8 +6,9 @@ import type { Assumptions, Change, DataRow, Entry, Finding, Step, TargetPlan } f
 import { isGateplansJob } from './desired/beside-reconciler.js';
 import type { Facts } from './facts.js';
 import { combineAll, type ObjectPlan } from './object-plan.js';
-import { warnOfSpentAllowances, withAllowances } from './policies/allow.js';
+import { neededAmong, warnOfUnusedAllowances, withAllowances } from './policies/allow.js';
 import type { MaybeGate } from './procedure/procedure.js';
+import { spentAfter } from './spent.js';
 
 export type Planned = Pick<
   TargetPlan,
@@ -49,12 +50,14 @@ export function finishPlan(
     remember = [],
     forget = [],
     entries: all = [],
-  } = combineAll([whole, facts.scope === 'whole' && warnOfSpentAllowances(whole.findings ?? [], allowedInConfig)]);
+  } = combineAll([whole, facts.scope === 'whole' && warnOfUnusedAllowances(whole.findings ?? [], allowedInConfig)]);
   const entries = facts.reconciled ? all.filter((entry) => !isReconcilersJob(facts, entry)) : all;
   return {
     consequences: worstFirst(consequences, ({ type }) => CONSEQUENCES.indexOf(type)),
     data: oneRowEach(data),
-    findings: worstFirst(withAllowances(distinct(findings), allow), ({ severity }) => SEVERITIES.indexOf(severity)),
+    findings: worstFirst(withAllowances(distinct(findings), allow, allowedInConfig), ({ severity }) =>
+      SEVERITIES.indexOf(severity),
+    ),
     changes: [...changes].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, change]) => change),
     unchanged: [...desired.keys()].filter((key) => !changes.has(key)).length,
     steps,
@@ -64,6 +67,7 @@ export function finishPlan(
       forget: forget.filter((key) => !facts.reconciled?.deployedBy.has(key)),
       dropReceipts: retiredReceipts(facts),
       entries,
+      spent: spentAfter(facts, facts.scope === 'part' ? neededAmong(allowedInConfig, findings) : allowedInConfig),
     },
   };
 }

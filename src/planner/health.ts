@@ -1,22 +1,19 @@
 // Is what git describes healthy now? Every gate is judged, on objects of ours or of another tool alike.
 
-import { distinct, groupBy } from '../base/grouping.js';
+import { distinct } from '../base/grouping.js';
 import type { Problem } from '../base/problem.js';
 import { listOf } from '../base/wording.js';
 import { OLD_PODS } from '../gates/rollout.js';
 import type { Suspect } from '../gates/verdict.js';
 import { lastWriterOf } from '../kube/field-ownership.js';
-import { isKind, Kinds, type PersistentVolume, WORKLOAD_KINDS, type Workload } from '../kube/kinds.js';
-import { Annotation, KEPT_BY, OWNER_LABEL, SECRET_FIELDS } from '../kube/marks.js';
+import { isKind, Kinds, WORKLOAD_KINDS, type Workload } from '../kube/kinds.js';
+import { Annotation, OWNER_LABEL, SECRET_FIELDS } from '../kube/marks.js';
 import { keyOf, nameInKey, refOf } from '../kube/object.js';
 import { describePath, valueAt } from '../kube/path.js';
 import { describeNeed, meets, needsOf } from '../kube/pod-needs.js';
 import { startsPods } from '../kube/pods.js';
-import { sizeOf } from '../kube/volumes.js';
 import type { Change, Gate } from '../plan/model.js';
-import { orNone, Unreadable } from './cluster-reader.js';
-import { holdsData } from './data/data-map.js';
-import { readDataMaps } from './data/data-maps.js';
+import { Unreadable } from './cluster-reader.js';
 import type { Desired } from './desired/desired.js';
 import type { Facts } from './facts.js';
 import { judgeNow } from './objects/observe.js';
@@ -25,6 +22,7 @@ import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { warnOfPause } from './policies/holds.js';
 import { isFinished } from './procedure/receipts.js';
 import { isApplication } from './reconcilers/reconciled.js';
+import { examineStorage } from './storage-health.js';
 
 export interface HealthProblem extends Problem {
   suspects?: Suspect[];
@@ -117,6 +115,7 @@ export async function examine(input: PlannerInput): Promise<Health> {
       // A blocker is about a change that git asks for, which shows as drift.
       .filter(({ code, severity }) => codes.includes(code) && !(code === 'claims-differ' && severity === 'blocker'))
       .map(({ code, message, next, object, origin }) => ({ code, message, next, object, origin }));
+  const storage = await examineStorage(facts);
   const deleter = facts.reconciled ? 'its reconciler' : 'the next apply';
   const leftOver = changes
     .filter(({ action }) => action === 'delete')
@@ -127,11 +126,13 @@ export async function examine(input: PlannerInput): Promise<Health> {
     }));
   return {
     problems: [
-      ...found(PROBLEMS),
+      // A plan calls a deleted claim a risk if it ends the claim's pod, and the fault is the same.
+      ...found(PROBLEMS).filter(({ message }) => !storage.problems.some((one) => one.message === message)),
+      ...storage.problems,
       ...failedReplicasOf(facts),
       ...(await Promise.all([...ofObjects, ...ofClaims])).flat(),
     ],
-    remarks: [...found(REMARKS), ...leftOver, ...(await unusedClaimsOf(facts)), ...(await keptVolumesOf(facts))],
+    remarks: [...found(REMARKS), ...leftOver, ...storage.remarks],
   };
 }
 
@@ -185,32 +186,6 @@ async function missingNeedsOf({ reader, desired }: Facts, { ref, origin }: Desir
   return missing.length > 0
     ? [{ code: 'missing-need', message, next: 'Add it to git, and apply.', object: ref, origin }]
     : [];
-}
-
-async function unusedClaimsOf(facts: Facts): Promise<Problem[]> {
-  const { before: map } = await readDataMaps(facts);
-  const unused = map.uses.filter((use) => holdsData(use) && !map.usesOf(use.claimKey).some(({ isActive }) => isActive));
-  return [...groupBy(unused, ({ user }) => user)].map(([user, uses]) => ({
-    code: 'claims-unused',
-    message: `None of the StatefulSet's pods uses ${listOf(
-      uses.map(({ claimName }) => claimName),
-      8,
-    )}. The data there is kept, and is used again after a scale-up.`,
-    object: refOf(user),
-  }));
-}
-
-/** Deleting such a volume's object would leave its disk behind. */
-async function keptVolumesOf({ reader, target }: Facts): Promise<Problem[]> {
-  const volumes: PersistentVolume[] = orNone(await reader.list(Kinds.Volume, undefined));
-  return volumes
-    .filter(({ metadata, status }) => metadata.labels?.[KEPT_BY] === target.owner && status?.phase === 'Released')
-    .map((volume) => ({
-      code: 'volume-kept',
-      message: `The volume has what ${volume.spec?.claimRef?.namespace}/${volume.spec?.claimRef?.name} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`,
-      next: `To destroy it and its data:\nkubectl patch pv ${volume.metadata.name} -p '{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}'`,
-      object: refOf(volume),
-    }));
 }
 
 /** Only what git itself says counts: another tool's labels, and the lack of ours, are no drift. */

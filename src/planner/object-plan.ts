@@ -23,6 +23,8 @@ export interface Outcome {
   isStopped?: boolean;
   /** For a StatefulSet: gateplan replaces its pods, whatever its update strategy. */
   isRolled?: boolean;
+  /** For a StatefulSet: the keys of the claims that its members give up, to be rebuilt. */
+  givesUp?: string[];
   /** For a workload: a Job works on its data before it starts again. */
   isWorkedOn?: boolean;
 }

@@ -4,6 +4,7 @@ import { isKind, Kinds } from '../kube/kinds.js';
 import { keyOf, keyOfObject } from '../kube/object.js';
 import { readDataMaps } from './data/data-maps.js';
 import { endedPodsOnDestroyedClaims } from './data/ended-pods.js';
+import { intactClaimsOf } from './data/intact.js';
 import type { Desired } from './desired/desired.js';
 import { type Facts, foreignUsersOf, isLeaving } from './facts.js';
 import { changesByKey, finishPlan, type Planned } from './finish-plan.js';
@@ -14,7 +15,7 @@ import type { ObjectPlan } from './object-plan.js';
 import { planAdmissions } from './objects/admission.js';
 import { planClaim } from './objects/claim.js';
 import { planRestarts } from './objects/config-change.js';
-import { planCreateOnly, reasonToCreateOnly } from './objects/create-only.js';
+import { planCreateOnly, reasonToLeaveAlone } from './objects/create-only.js';
 import { planDeleteHooks } from './objects/delete-hooks.js';
 import { isHookJob, planHook } from './objects/hooks.js';
 import { planJob } from './objects/job.js';
@@ -40,9 +41,9 @@ import { handOver } from './reconcilers/hand-over.js';
 import { leaveAlone } from './reconcilers/left-alone.js';
 import { planReinstalls } from './reconcilers/pruning.js';
 
-export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcomes'> {
+export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcomes' | 'consequences'> {
+  /** The consent that counts: that of the command line, and what is not spent of the config's. */
   allow: string[];
-  /** Those of them that stand in the config. */
   allowedInConfig: string[];
 }
 
@@ -50,6 +51,7 @@ type Plans = Map<string, ObjectPlan<MaybeGate>>;
 
 /** Enough to keep every connection busy. With all at once, their unfinished work would outweigh the objects themselves. */
 const AT_ONCE = 128;
+const MOST_READS = 5;
 
 /** Whether the server takes other objects can depend on these. */
 const FOUNDATIONS = [Kinds.Namespace, Kinds.Crd, Kinds.Quota, Kinds.LimitRange, Kinds.StorageClass];
@@ -69,7 +71,7 @@ const PHASES: ((facts: Facts, earlier: Plans) => Promise<Plans>)[] = [
 ];
 
 export function factsOf(input: PlannerInput): Facts {
-  return { ...input, moves: NO_MOVES, changes: new Map(), outcomes: new Map() };
+  return { ...input, moves: NO_MOVES, changes: new Map(), outcomes: new Map(), consequences: [] };
 }
 
 export async function planTarget(input: PlannerInput): Promise<Planned> {
@@ -85,6 +87,7 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
       ...facts,
       changes: changesByKey(plans.values()),
       outcomes: new Map(outcomes.map((outcome) => [keyOfObject(outcome.object), outcome])),
+      consequences: [...plans.values()].flatMap((plan) => plan.consequences ?? []),
     };
   }
   const maps = await readDataMaps(facts);
@@ -93,6 +96,7 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
   const { fallbacks, ...graph } = compile(
     new Map([...plans].flatMap(([key, { procedure }]) => (procedure ? [[key, procedure]] : []))),
     new Map(maps.losses.flatMap(({ cause, safeguard }) => (safeguard ? [[keyOf(cause.ref), safeguard]] : []))),
+    intactClaimsOf(facts, maps),
   );
   const hookPhases = new Map([...plans].flatMap(([key, { hookPhase }]) => (hookPhase ? [[key, hookPhase]] : [])));
   const endedPods = endedPodsOnDestroyedClaims(facts, maps);
@@ -153,7 +157,16 @@ async function planEach<T extends { key: string }>(
   return new Map(plans);
 }
 
-function planOne(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan<MaybeGate>> {
+/** A dry run may find that the object has changed since it was read. The difference would then show as the plan's own. */
+async function planOne(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan<MaybeGate>> {
+  for (let reads = 1; ; reads++) {
+    const live = facts.reader.live(desired.ref);
+    const plan = await planByKind(facts, desired, stoppedJobs);
+    if (facts.reader.live(desired.ref) === live || reads === MOST_READS) return plan;
+  }
+}
+
+function planByKind(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan<MaybeGate>> {
   const { key, ref } = desired;
   const { reader, state } = facts;
   const transfer = facts.moves.byDestination.get(key);
@@ -165,10 +178,7 @@ function planOne(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Pro
   const mayGo = isWorkload ? state.holds.has(key) : isKind(ref, Kinds.Job) && state.receipts.has(key);
   if (live?.metadata.deletionTimestamp && !mayGo) return planTerminating(facts, desired, live);
   const jobs = stoppedJobs.filter(({ workloads }) => workloads.includes(desired));
-  const createOnly =
-    jobs.length === 0 && !state.holds.has(key) && !facts.moves.byUser.has(key)
-      ? reasonToCreateOnly(desired)
-      : undefined;
+  const createOnly = reasonToLeaveAlone(facts, desired, jobs);
   if (live && createOnly) return planCreateOnly(facts, desired, live, createOnly);
   if (isWorkload) return planWorkload(facts, desired, jobs);
   if (isKind(ref, Kinds.Job)) return planJob(facts, desired);

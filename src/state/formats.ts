@@ -46,7 +46,7 @@ export function decodeInventory(ref: StateRef, text: string): TargetState['inven
   return inventory;
 }
 
-export function encodeRecords({ journal, holds, receipts, history, said }: TargetState): string {
+export function encodeRecords({ journal, holds, receipts, history, said, spent }: TargetState): string {
   return stringifyJson({
     version: VERSION,
     history: history.slice(0, MAX_HISTORY),
@@ -54,12 +54,22 @@ export function encodeRecords({ journal, holds, receipts, history, said }: Targe
     holds: { version: VERSION, entries: [...holds] },
     receipts: { version: VERSION, entries: [...receipts] },
     said: said?.length ? { version: VERSION, entries: said } : undefined,
+    spent: spent && { version: VERSION, entries: Object.entries(spent) },
   });
 }
 
 export function decodeRecords(ref: StateRef, text: string): Omit<TargetState, 'inventory'> {
-  type Records = { history: Run[]; journal: unknown; holds: unknown; receipts: unknown; said?: unknown };
-  const { history, journal, holds, receipts, said } = versioned<Records>(ref, 'history', parse(text), ['history']);
+  type Records = {
+    history: Run[];
+    journal: unknown;
+    holds: unknown;
+    receipts: unknown;
+    said?: unknown;
+    spent?: unknown;
+  };
+  const { history, journal, holds, receipts, said, spent } = versioned<Records>(ref, 'history', parse(text), [
+    'history',
+  ]);
   const entriesOf = <T>(what: string, value: unknown): Map<string, T> =>
     new Map(versioned<{ entries: [string, T][] }>(ref, what, value, ['entries']).entries);
   return {
@@ -70,6 +80,7 @@ export function decodeRecords(ref: StateRef, text: string): Omit<TargetState, 'i
     ...(said !== undefined && {
       said: versioned<{ entries: string[] }>(ref, 'list of findings', said, ['entries']).entries,
     }),
+    ...(spent !== undefined && { spent: Object.fromEntries(entriesOf<string>('list of what is spent', spent)) }),
   };
 }
 

@@ -6,9 +6,11 @@ import type { Cluster } from '../cluster/cluster.js';
 import { onlyIfAbsent } from '../cluster/create-only.js';
 import { getIfAllowed } from '../cluster/identity.js';
 import { readObjects } from '../cluster/read-objects.js';
+import { jsonEqual } from '../kube/json.js';
 import { Kinds } from '../kube/kinds.js';
 import { OWNER_LABEL } from '../kube/marks.js';
-import { groupKindOf, type KubeObject, keyOf, type ObjectRef } from '../kube/object.js';
+import { groupKindOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/object.js';
+import { viewOf } from '../kube/object-view.js';
 import { MAIN_CLUSTER } from '../plan/model.js';
 import { secretValuesOf } from '../plan/secrets.js';
 import type { TargetState } from '../plan/target-state.js';
@@ -70,6 +72,19 @@ export async function openClusterReader(
     return reads.get(key) as Promise<T | Unreadable>;
   };
 
+  /** A dry run starts from the object as it is now, and keeps its resourceVersion. A refusal does not say which it met. */
+  const catchUp = async (ref: ObjectRef, result: DryRunResult): Promise<void> => {
+    const read = objects.get(keyOf(ref));
+    const hasMoved =
+      'accepted' in result
+        ? result.accepted.metadata.resourceVersion !== read?.metadata.resourceVersion
+        : result.refused.status === 422;
+    const now = read && hasMoved ? await main.get(ref) : undefined;
+    if (!read || !now || now.metadata.uid !== read.metadata.uid || jsonEqual(viewOf(now), viewOf(read))) return;
+    objects.set(keyOf(ref), now);
+    redactor.learn(() => secretValuesOf(now));
+  };
+
   return {
     live: (ref) => objects.get(keyOf(ref)),
     lacksNamespace: (name) => missingNamespaces.has(name),
@@ -83,7 +98,11 @@ export async function openClusterReader(
         : readOnce(`${groupKindOf({ apiVersion, kind })} in ${namespace}`, alias, (cluster) =>
             cluster.list({ apiVersion, kind, namespace }),
           ),
-    dryRun: async (request, alias) => dryRun(await clusterOf(alias), request),
+    async dryRun(request, alias) {
+      const result = await dryRun(await clusterOf(alias), request);
+      if (request.type === 'apply' && !alias) await catchUp(refOf(request.object), result);
+      return result;
+    },
     redact: redactor.text,
   };
 }

@@ -1,6 +1,7 @@
 // Gathers all that the planner reads for one target.
 
 import { byKey, reconcilerOf } from '../base/application.js';
+import { distinct } from '../base/grouping.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { isCustom, isKind, Kinds } from '../kube/kinds.js';
@@ -12,6 +13,7 @@ import { selectOnly } from '../planner/desired/selection.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
 import { asReconciler } from '../planner/reconcilers/view.js';
+import { isSpentAllowance } from '../planner/spent.js';
 import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
 import type { Config } from '../source/config.generated.js';
 import { problemsOf } from '../source/list-files.js';
@@ -104,7 +106,8 @@ export async function gatherFacts(
   if (reconciled) hideFormerSecrets(desired, reader);
   const predecessors = await inheritGeneratedValues({ desired, reader, state });
   adoptGeneratedValues(desired, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
-  const allow = [...new Set([...(target.allow ?? []), ...(options.allow ?? [])])];
+  const unspent = (target.allow ?? []).filter((entry) => !isSpentAllowance(state, entry));
+  const allow = distinct([...unspent, ...(options.allow ?? [])]);
   const selection = options.only?.length ? selectOnly(desired, options.only, catalog) : undefined;
   if (selection?.errors.length) throw new GateplanError(selection.errors);
   const input: PlannerInput = {

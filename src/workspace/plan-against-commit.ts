@@ -11,6 +11,7 @@ import { assumedDiscovery, compareCommits } from '../planner/compare-commits.js'
 import { unmatchedEntries } from '../planner/desired/annotate.js';
 import { Catalog } from '../planner/desired/catalog.js';
 import { type Desired, type Resolved, resolveManifests } from '../planner/desired/desired.js';
+import { isRiskToData } from '../planner/spent.js';
 import type { Target } from '../source/config.generated.js';
 import { readConfig } from '../source/config.js';
 import { pinsOf } from '../source/downloads.js';
@@ -47,7 +48,10 @@ export async function planAgainstCommit(
   if (faults.length > 0) throw new GateplanError(faults);
 
   const { name, namespace = 'default', after = [], ignore = [] } = target;
-  const allow = distinct([...(target.allow ?? []), ...allowed]);
+  // The base is taken to be applied, which has spent its consent.
+  const isSpent = (entry: string): boolean =>
+    earlier !== target && isRiskToData(entry) && !!earlier?.allow?.includes(entry);
+  const allow = distinct([...(target.allow ?? []).filter((entry) => !isSpent(entry)), ...allowed]);
   const objects = [base, head].flatMap((one) => [...(one?.desired.values() ?? [])]).map(({ manifest }) => manifest);
   const reconciler = reconcilerOf(target.sources);
   const [before, afterwards] = renderedInBoth(base, head);

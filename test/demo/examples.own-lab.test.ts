@@ -12,6 +12,7 @@ function withoutVolatileParts(plan: string, commit: string): string {
     .replace(/\b[0-9a-f]{7,40}\b/g, (hex) => (commit.startsWith(hex) ? 'COMMIT' : hex))
     .replace(/127\.0\.0\.1:\d+/g, 'ADDRESS')
     .replace(/pvc-[0-9a-f-]{36}/g, 'pvc-UID')
+    .replace(/(gateplan-new-\S+-)[0-9a-f]{8}\b/g, '$1ID')
     .replace(/(Digest: )\S+/g, '$1DIGEST');
 }
 

@@ -60,3 +60,23 @@ export function configure(s: Scenario, settings: object): void {
   });
   s.target.splice(0);
 }
+
+/** The volumes whose folder the driver has emptied for another volume's sake. */
+export async function wipedVolumes(s: Scenario): Promise<string[]> {
+  const volumes = await s.api.list('PersistentVolume');
+  return volumes
+    .filter(({ metadata, spec }) => spec.claimRef?.namespace === s.namespace && metadata.annotations?.['lab/wiped'])
+    .filter(({ spec, status }) => status.phase !== 'Released' || spec.persistentVolumeReclaimPolicy === 'Retain')
+    .map(({ spec }) => spec.claimRef.name);
+}
+
+/** Runs each command that this output advises, as it stands. */
+export async function followAdvice(s: Scenario, output: string): Promise<string[]> {
+  const commands = output.match(/^\s*(kubectl|echo) .*/gm)?.map((line) => line.trim()) ?? [];
+  for (const command of commands) {
+    const [, input, line] = /^(?:echo '(.*)' \| )?kubectl (.*)/.exec(command);
+    const args = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''));
+    expect(await s.lab.kubectl(args, { input }), command).toMatchObject({ code: 0 });
+  }
+  return commands;
+}

@@ -36,6 +36,8 @@ export interface Situation {
   forbidden?: string[];
   allow?: string[];
   allowedInConfig?: string[];
+  /** What an earlier plan's bookkeeping has spent. Without it, the state is that of an earlier release. */
+  spent?: Record<string, string>;
   profiles?: any[];
   scope?: 'removal';
 }
@@ -65,7 +67,7 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
     ),
   );
   const live = new Map([...ours, ...unowned].map((object) => [keyOfObject(object), object]));
-  const state = emptyState();
+  const state = { ...emptyState(), spent: situation.spent };
   for (const object of ours) {
     const key = keyOfObject(object);
     const generatedKeys =
@@ -105,7 +107,9 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
 
 /** Such as `stop db`. */
 export function stepsIn({ steps }: TargetPlan): string[] {
-  return steps.map(({ id, object }) => `${id.split(' ')[0]} ${object?.name}`);
+  return steps.map(
+    ({ id, object }) => `${id.split(' ')[0]} ${object?.name.replace(/(gateplan-new-.*)-[0-9a-f]{8}$/, '$1')}`,
+  );
 }
 
 /** Such as `risk data-loss db`. */

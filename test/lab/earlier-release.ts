@@ -8,6 +8,8 @@ const ROOT = join(import.meta.dirname, '../..');
 
 /** The first release, which has version 1 of every format. */
 export const RELEASE_1 = '40fb078';
+/** 0.2.0, the first with moves and rolls. Its plans are of version 2. */
+export const RELEASE_2 = '7d706d3';
 
 /** False in a shallow clone. */
 export function isInHistory(commit: string): boolean {

@@ -7,6 +7,7 @@ const KINDS = ['ConfigMap', 'Secret', 'Service', 'Deployment', 'StatefulSet', 'J
 const VOLATILE_ANNOTATION = /^(deployment|pv|volume|volume\.beta)\.kubernetes\.io\//;
 const VOLATILE_FIELD = /^(clusterIPs?|volumeName|(batch\.kubernetes\.io\/)?controller-uid)$/;
 const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
+const STAGED = /(gateplan-new-[\w-]+?)-[0-9a-f]{8}\b/g;
 const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 export interface StoredState {
@@ -62,5 +63,7 @@ export async function objectsIn(s: Scenario, moreKinds: string[] = []): Promise<
 /** Without the scenario's id, times, uids and allocated values. */
 export function anonymous<T>(s: Scenario, value: T): T {
   const text = JSON.stringify(value, (key, field) => (VOLATILE_FIELD.test(key) ? undefined : field));
-  return JSON.parse(text.replaceAll(s.unique(''), '-ID').replace(TIME, 'TIME').replace(UID, 'UID'));
+  return JSON.parse(
+    text.replaceAll(s.unique(''), '-ID').replace(TIME, 'TIME').replace(UID, 'UID').replace(STAGED, '$1'),
+  );
 }

@@ -18,7 +18,7 @@ test.each([
   ['a truncated file', '{"format": "hunter2', 'plan-truncated', 1],
   ['YAML', 'password: hunter2', 'not-a-plan', 1],
   ['other JSON', '{"password": "hunter2"}', 'not-a-plan', 1],
-  ['a newer version', text.replace('"version": 1', '"version": 3'), 'plan-too-new', 1],
+  ['a newer version', text.replace('"version": 1', '"version": 4'), 'plan-too-new', 1],
   ['an unknown action', text.replace('"type": "patch"', '"type": "hunter2"'), 'plan-altered', 4],
   ['an edited step', text.replace('"replicas": 0', '"replicas": 1'), 'plan-altered', 4],
   ['an edited commit', text.replace('1a2b', 'ffff'), 'plan-altered', 4],

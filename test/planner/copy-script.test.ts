@@ -64,7 +64,7 @@ describe.skipIf(process.platform !== 'linux').for(busybox ? (['GNU', 'busybox'] 
       const { to, run } = volumes(tools);
       expect(run('check', 1024)).toMatch(/^1 The data takes \d+ bytes, and the new volume has room for 1024/);
       sh('touch theirs', to);
-      expect(run('check')).toBe('1 The new volume is not empty.\n');
+      expect(run('check')).toBe('17 The new volume is not empty.\n');
     });
 
     test.skipIf(!IS_ROOT)('as the workload’s user it keeps that user’s files, and names one of another’s', () => {

@@ -10,7 +10,7 @@ import {
   SWITCHOVER,
   startStandIn,
 } from '../helpers/members.js';
-import { volumeStates, volumesOf } from '../helpers/moves.js';
+import { volumeStates, volumesOf, wipedVolumes } from '../helpers/moves.js';
 import { exited } from '../helpers/recovery.js';
 import { secret } from '../lab/manifests.js';
 import type { Scenario } from '../lab/scenario.js';
@@ -112,8 +112,8 @@ killSweep(
 if (SWEEPS_ALL) {
   const annotations = { ...PRIMARY, 'gateplan/move-data': 'rebuild' };
   const rebuild = sweepOf(
-    [replicated({ replicas: 2 }), ...JOBS],
-    [replicated({ replicas: 2, size: '5Gi', annotations }), ...JOBS],
+    [replicated({ replicas: 2, storageClass: 'folders' }), ...JOBS],
+    [replicated({ replicas: 2, storageClass: 'folders', size: '5Gi', annotations }), ...JOBS],
     (db, { blocked }) => blocked || expectEachChecked(db),
   );
   killSweep('a rebuild', {
@@ -123,6 +123,8 @@ if (SWEEPS_ALL) {
       return async (ending) => {
         for (const name of originals)
           expect(await s.get('PersistentVolume', name), 'a volume that had data').toBeDefined();
+        expect(await wipedVolumes(s)).toEqual([]);
+        expect((await volumeStates(s)).join(), 'a live folder that is labelled as kept').not.toContain('kept');
         await check(ending);
       };
     },

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
 import { deploy, upgradeJob } from '../helpers/databases.js';
-import { COPY, movedFrom, store, volumeStates, volumesOf } from '../helpers/moves.js';
+import { COPY, movedFrom, store, volumeStates, volumesOf, wipedVolumes } from '../helpers/moves.js';
 import { exited } from '../helpers/recovery.js';
 import { claim, deployment, merge, service } from '../lab/manifests.js';
 import { type Scenario, test } from '../lab/scenario.js';
-import { PROVISIONER } from '../lab/simulation/storage.js';
+import { FOLDER_PER_CLAIM, PROVISIONER } from '../lab/simulation/storage.js';
 import { killSweep, SWEEPS_ALL, type Sweep } from '../lab/sweep.js';
 
 const LAB = { history: true, 'start-ms': 20 };
@@ -14,7 +14,7 @@ const set = (s: Scenario, name = 'db', options = {}, overrides = {}) =>
 const upgrade = (code: number) =>
   upgradeJob({ claims: ['data'], annotations: { 'gateplan/per-replica': 'true' }, lab: { 'exit-code': code } });
 
-/** Two classes whose policy is Delete, and on each a stranger's claim that takes any volume that is left free. */
+/** Two classes whose policy is Delete and whose folders are named after the claim, and on each a stranger's claim that takes any volume that is left free. */
 async function addClasses(s: Scenario): Promise<void> {
   for (const name of ['old', 'new']) {
     const storageClass = s.unique(name);
@@ -23,6 +23,7 @@ async function addClasses(s: Scenario): Promise<void> {
       kind: 'StorageClass',
       metadata: { name: storageClass },
       provisioner: PROVISIONER,
+      parameters: FOLDER_PER_CLAIM,
     });
     s.defer(() => s.api.delete('StorageClass', storageClass));
     await s.api.create(claim(`stranger-${name}`, { storageClass, lab: { provision: 'never' } }));
@@ -66,6 +67,7 @@ function sweepOf(commits: [number, Commit][], change: Commit, more: Partial<Swee
           expect(await s.get('PersistentVolume', name), 'a volume that had data').toBeDefined();
         expect(await volumesOf(s)).toMatchObject({ 'stranger-old': undefined, 'stranger-new': undefined });
         await expectNoServerOnOtherData(s);
+        expect(await wipedVolumes(s)).toEqual([]);
         if (blocked) return;
         const leaked = async () =>
           (await volumeStates(s)).filter(
@@ -74,6 +76,7 @@ function sweepOf(commits: [number, Commit][], change: Commit, more: Partial<Swee
         await s
           .eventually(async () => (await leaked()).length === 0)
           .catch(async () => expect(await leaked()).toEqual([]));
+        expect(await wipedVolumes(s)).toEqual([]);
       };
     },
     endState: async (s) => (await volumeStates(s)).filter((state) => !state.includes('gateplan-')),

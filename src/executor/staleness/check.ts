@@ -3,10 +3,11 @@
 import type { Problem } from '../../base/problem.js';
 import { ownerId } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
-import type { Step, TargetPlan } from '../../plan/model.js';
+import { isProbe, type Step, type TargetPlan } from '../../plan/model.js';
 import type { TargetState } from '../../plan/target-state.js';
 import type { PlannedObject } from '../planned-objects.js';
 import { driftOf, hasNewValues } from './drift.js';
+import { outdatedCopies } from './outdated-copies.js';
 import { matchesGit, type RunProgress, stepStatusOf } from './step-status.js';
 
 export interface Staleness {
@@ -15,6 +16,8 @@ export interface Staleness {
   progress: RunProgress;
   /** Steps that are over, gate and all. They are not looked at again: a restarted database is not stopped anew. */
   superseded: Set<string>;
+  /** The copies that are made again. Other volumes may have been swapped already, so their failure undoes nothing. */
+  redone: Set<string>;
   /** For the steps that write. */
   states: Map<string, 'pending' | 'done' | 'stale'>;
   problems: Problem[];
@@ -40,7 +43,11 @@ export function stalenessOf(
       ? new Set(target.steps.map(({ id }) => id))
       : supersededSteps(target.steps, journal.begun, journal.done);
   const states: Staleness['states'] = new Map();
-  const problems = mode === 'fresh' ? brokenAssumptions(target, state) : [];
+  const { redone, problems } =
+    mode === 'resume'
+      ? outdatedCopies(target.steps, superseded, live)
+      : { redone: new Set<string>(), problems: mode === 'fresh' ? brokenAssumptions(target, state) : [] };
+  for (const id of redone) superseded.delete(id);
 
   for (const object of objects.values()) {
     // Only the first open write can be judged: the later ones will meet the object as that one leaves it.
@@ -57,7 +64,7 @@ export function stalenessOf(
       isNext &&= states.get(step.id) === 'done';
     }
   }
-  return { mode, progress, superseded, states, problems };
+  return { mode, progress, superseded, redone, states, problems };
 }
 
 function modeOf(
@@ -99,7 +106,7 @@ function supersededSteps(steps: Step[], begun: string[], done: string[]): Set<st
     }
   }
   // These look at the members as they are, and roles may have changed since.
-  for (const { id, turn, doneIf } of steps) if (turn || doneIf) over.delete(id);
+  for (const { id, turn, doneIf, action } of steps) if (turn || (doneIf && isProbe(action))) over.delete(id);
   return over;
 }
 

@@ -83,7 +83,7 @@ function statusOfDelete(
     if (isPrune) return replaced(object, live);
     return isExpected || (ownerOf(live) === progress.owner && matchesGit(object, live)) ? DONE : replaced(object, live);
   }
-  if (live.metadata.deletionTimestamp) return DONE;
+  if (live.metadata.deletionTimestamp || action.uids?.includes(live.metadata.uid ?? '') === false) return DONE;
   if (!isPrune) return staleByDrift(object, live, progress) ?? staleByNewSecret(object, live) ?? PENDING;
   if (ownerOf(live) !== progress.owner)
     return { state: 'disowned', reason: `it now belongs to ${ownerOf(live) ?? 'no target'}` };

@@ -2,9 +2,9 @@ import type { Problem } from '../../base/problem.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { valueAt } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
-import type { Step } from '../model.js';
+import { checksOf, type Step } from '../model.js';
 import { breachAt } from './breach.js';
-import { checksOf, inCluster, type StepGraph } from './graph.js';
+import { inCluster, type StepGraph } from './graph.js';
 
 const REQUEST = ['spec', 'resources', 'requests', 'storage'];
 

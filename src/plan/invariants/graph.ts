@@ -1,6 +1,6 @@
 import { groupBy } from '../../base/grouping.js';
 import { keyOf } from '../../kube/object.js';
-import type { Check, Gate, Step } from '../model.js';
+import type { Step } from '../model.js';
 
 /** Answers what comes before what, for steps whose needs all point backwards. */
 export class StepGraph {
@@ -38,9 +38,4 @@ export class StepGraph {
 
 export function inCluster(cluster: string, key: string): string {
   return `${cluster} ${key}`;
-}
-
-export function checksOf(gate: Gate | undefined): Check[] {
-  const flatten = (check: Check): Check[] => (check.type === 'all' ? check.checks.flatMap(flatten) : [check]);
-  return gate ? flatten(gate.check) : [];
 }

@@ -4,9 +4,9 @@ import type { Problem } from '../../base/problem.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
-import type { HoldEntry, Step, TargetPlan } from '../model.js';
+import { checksOf, type Gate, type HoldEntry, type Step, type TargetPlan } from '../model.js';
 import { breachAt } from './breach.js';
-import { checksOf, type StepGraph } from './graph.js';
+import type { StepGraph } from './graph.js';
 import { waitsFor } from './stops.js';
 
 const isClaim = ({ object }: Step): boolean => object !== undefined && isKind(object, Kinds.Claim);
@@ -14,6 +14,8 @@ const isTemporary = ({ object }: Step): boolean => object?.name.startsWith('gate
 const holdOf = ({ before = [] }: Step): HoldEntry | undefined => before.find((entry) => entry.type === 'hold');
 const patchOf = ({ action }: Step, ...path: string[]): unknown =>
   action?.type === 'patch' ? valueAt(action.patch, path) : undefined;
+
+const waitsForNoPods = (guard: Gate | undefined): boolean => checksOf(guard).some(({ type }) => type === 'pods-gone');
 
 /** Whether deleting this claim leaves its data where the plan says. `unsafeMoves` and `unsafeTurns` check the rest. */
 export function keepsData(step: Step): boolean {
@@ -56,8 +58,7 @@ function faultOfUnclaiming({ findings }: TargetPlan, graph: StepGraph, step: Ste
   if (!isRetained) return 'deletes a PVC whose volume is not held, at Retain';
   const { movesTo } = holdOf(step) ?? {};
   if (!movesTo) return isTemporary(step) ? undefined : 'deletes a PVC, and names none to take its place';
-  if (!checksOf(step.guard).some(({ type }) => type === 'pods-gone'))
-    return 'deletes a PVC with no guard that its pods are gone';
+  if (!waitsForNoPods(step.guard)) return 'deletes a PVC with no guard that its pods are gone';
 
   const creation = graph
     .stepsOn(step.cluster, keyOf(movesTo))
@@ -65,7 +66,7 @@ function faultOfUnclaiming({ findings }: TargetPlan, graph: StepGraph, step: Ste
   const next = creation?.action?.type === 'create' && valueAt(creation.action.manifest, ['spec', 'volumeName']);
   if (!next || !creation?.gate?.essential) return 'deletes a PVC, and no later step binds another to a volume';
   const isCopied = graph.steps.some(
-    (other) => waitsFor(other, 'ran') && other.guard && graph.follows(step, other, 'open'),
+    (other) => waitsFor(other, 'ran') && waitsForNoPods(other.guard) && graph.follows(step, other, 'open'),
   );
   const isShown = findings.some(({ risk }) => risk === 'data-loss');
   return next === volume || isCopied || isShown ? undefined : 'gives a PVC another volume, which no Job has filled';
@@ -73,6 +74,7 @@ function faultOfUnclaiming({ findings }: TargetPlan, graph: StepGraph, step: Ste
 
 function onlyPutsBack(step: Step): boolean {
   const { action, ifHeld } = step;
+  if (patchOf(step, 'spec', 'persistentVolumeReclaimPolicy') === 'Retain') return true;
   return action?.type === 'delete'
     ? isTemporary(step)
     : action?.type === 'patch' && action.fromHold !== undefined && ifHeld === true;

@@ -6,9 +6,9 @@ import { RECEIPT_PREFIX } from '../../kube/marks.js';
 import { keyOf, nameInKey } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { mountedClaims } from '../../kube/pods.js';
-import type { Check, ReceiptEntry, Step } from '../model.js';
+import { type Check, checksOf, type ReceiptEntry, type Step } from '../model.js';
 import { breachAt } from './breach.js';
-import { checksOf, type StepGraph } from './graph.js';
+import type { StepGraph } from './graph.js';
 import { startsPods } from './while-stopped.js';
 
 interface JobRun {

@@ -4,9 +4,9 @@ import type { Problem } from '../../base/problem.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
-import type { Step, TurnCheck } from '../model.js';
+import { checksOf, type Step, type TurnCheck } from '../model.js';
 import { breachAt } from './breach.js';
-import { checksOf, type StepGraph } from './graph.js';
+import type { StepGraph } from './graph.js';
 
 const ruleOf = ({ turn }: Step): TurnCheck | undefined => (turn?.check.type === 'turn' ? turn.check : undefined);
 const setOf = ({ turn }: Step): string => JSON.stringify(turn?.queries.self);

@@ -2,9 +2,9 @@ import type { Problem } from '../../base/problem.js';
 import { jsonEqual } from '../../kube/json.js';
 import { keyOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
-import type { FieldPath, Gate, Step } from '../model.js';
+import { checksOf, type FieldPath, type Gate, type Step } from '../model.js';
 import { breachAt } from './breach.js';
-import { checksOf, inCluster, type StepGraph } from './graph.js';
+import { inCluster, type StepGraph } from './graph.js';
 
 const REPLICAS = ['spec', 'replicas'];
 

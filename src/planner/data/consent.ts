@@ -26,7 +26,9 @@ export async function consentToDelete(
   owners: string[],
 ): Promise<Gate | undefined> {
   const contents = contentsQueryOf(live);
-  return contents ? nothingNew(facts, contents) : noOtherClaim(facts, live, foreseen, owners);
+  if (!contents) return noOtherClaim(facts, live, foreseen, owners);
+  const others = foreseen.filter((one) => one.metadata.namespace === live.metadata.name && !isKind(one, Kinds.Claim));
+  return nothingNew(facts, contents, isKind(live, Kinds.Namespace) ? uidsOf(others) : undefined);
 }
 
 /** For a step that takes members away from a StatefulSet which keeps their claims. */
@@ -46,13 +48,13 @@ function contentsQueryOf(live: KubeObject): Query | undefined {
   return resource && { apiVersion: resource.apiVersion, kind: resource.kind };
 }
 
-async function nothingNew({ reader }: Facts, self: Query): Promise<Gate | undefined> {
+async function nothingNew({ reader }: Facts, self: Query, others: string[] | undefined): Promise<Gate | undefined> {
   const known = await reader.list(self, self.namespace);
   if (known instanceof Unreadable) return undefined;
   return {
     wants: `no ${isKind(self, Kinds.Claim) ? 'PVC' : self.kind} that the plan did not show`,
     queries: { self },
-    check: { type: 'only', uids: uidsOf(known) },
+    check: { type: 'only', uids: uidsOf(known), others },
     essential: true,
   };
 }

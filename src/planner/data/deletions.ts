@@ -3,15 +3,17 @@
 import { resourcesDefinedBy } from '../../kube/api-resources.js';
 import { type Claim, isCustom, isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
+import { isLostWithNamespace, kindsInNamespaces } from '../../kube/namespaces.js';
 import { type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { deletesClaims, templateClaimsAmong } from '../../kube/statefulsets.js';
+import { isStorage } from '../../kube/volumes.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
 import type { Facts } from '../facts.js';
 import { evaluated } from '../operators/profile.js';
 import { manners } from '../reconcilers/reconciled.js';
 import { consentToDelete } from './consent.js';
 import { dependentsGoneGate } from './dependents.js';
-import { isStorage, type Loss, type Taken, taken, taking } from './loss.js';
+import { type Loss, type Taken, taken, taking } from './loss.js';
 import { claimsAround, destroysDataIf, operatedClaimsOf, retainedClaimsOf } from './operated-claims.js';
 import { findDependents } from './owners.js';
 import { deployedBy, reconcilerOf } from './reconcilers.js';
@@ -19,10 +21,6 @@ import { deployedBy, reconcilerOf } from './reconcilers.js';
 const RETAIN_ADVICE = 'To keep the PVCs, first apply persistentVolumeClaimRetentionPolicy.whenDeleted: Retain.';
 const TERMINATING_ADVICE =
   'A delete cannot be taken back. To save the data, set persistentVolumeReclaimPolicy: Retain on its volumes now, with kubectl.';
-
-/** What every namespace has, or what controllers make again by themselves. */
-const DEFAULT_OBJECTS =
-  /^(Event|Endpoints|EndpointSlice|Lease|PodMetrics)\/|^ServiceAccount\/default$|^ConfigMap\/(kube-root-ca\.crt|istio-ca-root-cert|openshift-service-ca\.crt)$/;
 
 export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
   const going = [...facts.changes].flatMap(([key, { action, object }]) =>
@@ -112,21 +110,14 @@ async function claimsDeletedWith(facts: Facts, live: KubeObject): Promise<Partia
 async function contentsOf(facts: Facts, live: KubeObject): Promise<Taken> {
   const isNamespace = isKind(live, Kinds.Namespace);
   if (!isNamespace && !isKind(live, Kinds.Crd)) return taken();
-  const kinds = isNamespace
-    ? facts.catalog.discovery.resources.filter(
-        ({ namespaced, preferred, verbs, kind }) =>
-          namespaced && preferred && verbs.includes('list') && !DEFAULT_OBJECTS.test(`${kind}/`),
-      )
-    : resourcesDefinedBy(live).slice(0, 1);
+  const kinds = isNamespace ? kindsInNamespaces(facts.catalog.discovery) : resourcesDefinedBy(live).slice(0, 1);
   const lists = await Promise.all(
     kinds.map((kind) => facts.reader.list(kind, isNamespace ? live.metadata.name : undefined)),
   );
   const found = lists.find((list) => list instanceof Unreadable);
-  const isItsOwn = (object: KubeObject): boolean =>
-    !object.metadata.ownerReferences?.length && !DEFAULT_OBJECTS.test(`${object.kind}/${object.metadata.name}`);
   const contents = lists
     .flatMap(orNone)
-    .filter((object) => !isNamespace || isStorage(object) || isItsOwn(object))
+    .filter((object) => !isNamespace || isLostWithNamespace(object))
     .filter((object) => facts.changes.get(keyOfObject(object))?.action !== 'delete');
   const what = isNamespace ? 'objects of others' : `every ${kinds[0]?.kind}`;
   return taken(

@@ -3,6 +3,7 @@
 import { type Claim, isKind, Kinds, type PersistentVolume, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { deletesClaims, ordinalsOf } from '../../kube/statefulsets.js';
+import { isRetained } from '../../kube/volumes.js';
 import type { Unreadable } from '../cluster-reader.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { stillBound, stillRetains } from './consent.js';
@@ -84,9 +85,7 @@ function byAutoscaler({ before, after }: Edit, was: Workload, is: Workload): Har
 
 /** A volume that no claim holds is reclaimed the moment that its policy allows it. */
 function byReclaimPolicy({ before, after }: Edit, was: PersistentVolume, is: PersistentVolume): Harm {
-  const reclaims = ({ spec }: PersistentVolume): boolean =>
-    (spec?.persistentVolumeReclaimPolicy ?? 'Retain') !== 'Retain';
-  if (!isKind(is, Kinds.Volume) || reclaims(was) || !reclaims(is)) return undefined;
+  if (!isKind(is, Kinds.Volume) || !isRetained(was) || isRetained(is)) return undefined;
   const { namespace, name = '' } = was.spec?.claimRef ?? {};
   const claim = { ...Kinds.Claim, namespace, name };
   const losesClaim = before.get(claim) !== undefined && after.get(claim)?.metadata.uid === undefined;

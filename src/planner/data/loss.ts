@@ -1,5 +1,5 @@
-import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
+import { isStorage } from '../../kube/volumes.js';
 import type { Unreadable } from '../cluster-reader.js';
 import type { Subject } from '../object-plan.js';
 import type { Safeguard } from '../procedure/procedure.js';
@@ -37,10 +37,6 @@ export function taken(...parts: (Partial<Taken> | false | undefined)[]): Taken {
     removed: [...new Set(given.flatMap(({ removed = [] }) => removed))],
     unread: given.flatMap(({ unread = [] }) => unread),
   };
-}
-
-export function isStorage(object: KubeObject): boolean {
-  return isKind(object, Kinds.Claim, Kinds.Volume, Kinds.Snapshot);
 }
 
 export function taking(object: KubeObject): Partial<Taken> {

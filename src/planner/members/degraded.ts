@@ -2,17 +2,22 @@
 
 import { listOf } from '../../base/wording.js';
 import { whyOld } from '../../gates/roster.js';
+import type { Json } from '../../kube/json.js';
 import { isKind, isTrue, itemsOf, Kinds, type Pod, type Workload } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
+import { refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { belongsTo, rollsByItself, serves } from '../../kube/pods.js';
 import { ordinalOf, ordinalsOf, revisionOf } from '../../kube/statefulsets.js';
+import type { Gate } from '../../plan/model.js';
 import { orNone } from '../cluster-reader.js';
+import { isAutoscaled } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { type Remarks, risk } from '../object-plan.js';
 import { resumesRollout } from '../objects/restart-notice.js';
 import { type WorkloadChange, workloadAfterwards } from '../objects/workload/workload-change.js';
+import { gateOn, selectedBy } from '../procedure/gate-parts.js';
 
 /**
  * `restarting`: the names of the pods that the plan replaces. The controller goes from the highest ordinal down, and
@@ -54,26 +59,42 @@ export function checkDegraded(
   );
 }
 
-/** For pods that the controller replaces. `restartsAll`: the plan changes the pod template. */
+/**
+ * For pods that the controller replaces. `restartsAll`: the plan changes the pod template. The precondition is for the
+ * write that sets the rollout going, since a member may go down after the review.
+ */
 export async function checkDegradedRollout(
   facts: Facts,
   change: WorkloadChange,
   restartsAll: boolean,
-): Promise<Remarks> {
-  const { current, comparison } = change;
+): Promise<Remarks & { precondition?: Gate }> {
+  const { workload, current, comparison } = change;
   if (!current || !comparison || comparison.replaces || !isKind(current, Kinds.StatefulSet)) return {};
   const set = workloadAfterwards(change);
-  const isWhole = (current.status?.readyReplicas ?? 0) >= ordinalsOf(current).length;
-  if (isWhole || !rollsByItself(set) || !(restartsAll || resumesRollout(current, set))) return {};
-  const pods = await podsOfSet(facts, change.workload);
+  if (!rollsByItself(set) || !(restartsAll || resumesRollout(current, set))) return {};
+
+  const pods = await podsOfSet(facts, workload);
   const lowest = (set.spec?.ordinals?.start ?? 0) + (set.spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
   const restarting = pods.filter((pod) => ordinalOf(pod) >= lowest && (restartsAll || whyOld(pod, current)));
-  return checkDegraded(
-    change,
-    pods,
-    restarting.map(({ metadata }) => metadata.name),
-    'highest-first',
-  );
+  const names = restarting.map(({ metadata }) => metadata.name);
+  const isWhole = (current.status?.readyReplicas ?? 0) >= ordinalsOf(current).length;
+  const hasPeers = ordinalsOf(set).length > 1 || isAutoscaled(comparison);
+  return {
+    ...(!isWhole && checkDegraded(change, pods, names, 'highest-first')),
+    precondition: hasPeers ? undegradedGate(current, set, pods, restartsAll) : undefined,
+  };
+}
+
+function undegradedGate(current: Workload, after: Workload, pods: Pod[], restartsAll: boolean): Gate {
+  const [ready, staying] = [new Set(pods.filter(serves).map(ordinalOf)), new Set(ordinalsOf(after))];
+  const ignored = ordinalsOf(current)
+    .filter((ordinal) => !ready.has(ordinal) || !staying.has(ordinal))
+    .map((ordinal) => `${current.metadata.name}-${ordinal}`);
+  const before = restartsAll
+    ? { ignored, revision: current.status?.updateRevision }
+    : { ignored, strategy: current.spec?.updateStrategy as Json };
+  const more = { queries: { pods: selectedBy(current) }, essential: true };
+  return gateOn(refOf(current), { type: 'undegraded', before }, 'its members as ready as they were', more);
 }
 
 /** A pod of the established revision that is merely not ready may be replaying its log. */

@@ -1,6 +1,7 @@
 import { Kinds, type Workload } from '../../kube/kinds.js';
 import { gracePeriodOf } from '../../kube/pods.js';
 import { CHOSEN, type Check, type Gate, type Roll, type TurnCheck, turnKeyOf } from '../../plan/model.js';
+import { hasStorage } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
 import { runStep } from '../objects/template-runs.js';
 import type { WorkloadChange } from '../objects/workload/workload-change.js';
@@ -21,7 +22,7 @@ export function eachMember(
   const { key, ref, manifest, annotations } = workload;
   const { timeoutSeconds } = annotations;
   const member = `${ref.name}-${CHOSEN.ordinal}`;
-  const claims = roll.sizes || roll.oldClaims ? { claims: { ...Kinds.Claim, namespace: ref.namespace } } : undefined;
+  const claims = hasStorage(manifest) ? { claims: { ...Kinds.Claim, namespace: ref.namespace } } : undefined;
   const gate = (check: Check, wants: string, more: Partial<Gate> = {}): Gate =>
     gateOn(ref, check, wants, {
       queries: { pods: selectedBy(manifest), ...claims },

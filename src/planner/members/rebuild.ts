@@ -16,7 +16,6 @@ import { keep, retain, retained, volumeBoundTo } from '../moves/rebind.js';
 import { block, combineAll, fate, type Remarks } from '../object-plan.js';
 import { templatesFor } from '../objects/template-runs.js';
 import { type WorkloadChange, workloadAfterwards } from '../objects/workload/workload-change.js';
-import { gateOn } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
 
 export async function checkRebuild(facts: Facts, change: WorkloadChange, stops: boolean): Promise<Remarks> {
@@ -55,9 +54,8 @@ export function retainVolumes(rebuilt: TemplateClaim[]): Procedure | undefined {
 }
 
 export function keepVolumes({ target }: Facts, rebuilt: TemplateClaim[]): Procedure | undefined {
-  return sideBySide(
-    rebuilt.map(({ claim }) => ({ ...keep(volumeBoundTo(claim), target.owner), why: 'its member is rebuilt' })),
-  );
+  const kept = sideBySide(rebuilt.map(({ claim }) => keep(volumeBoundTo(claim), target.owner)));
+  return kept && { ...kept, why: 'its member is rebuilt' };
 }
 
 /** A claim goes only once its pod has, so these wait for nothing. The eviction's gate waits for the new claims. */
@@ -77,13 +75,8 @@ export function deleteClaims(
       title: `Give up the PVC ${template} of a member of ${name} ${place}`,
       why: 'one member at a time',
       turn,
-      doneIf: gateOn(
-        ref,
-        { type: 'cel', ready: `!(metadata.uid in ${JSON.stringify(uids)})` },
-        'it has its new PVC already',
-      ),
       guard: retained(...rebuilt.map(({ claim }) => volumeBoundTo(claim))),
-      action: { type: 'delete', propagation: 'Background' },
+      action: { type: 'delete', uids, propagation: 'Background' },
       wayOut: 'Every old volume is set to Retain. Remove the cause and apply again, which finishes the rebuild.',
     });
   });

@@ -8,13 +8,12 @@ import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { templatesOf } from '../moves/declared.js';
 import type { WantedClaim } from '../moves/move.js';
-import { differencesOf } from '../moves/new-claims.js';
+import { asksForNewVolume } from '../moves/new-claims.js';
+import { volumeRefOf } from '../moves/sources.js';
 
 /** All the claims of a member go together: its data and its log mean nothing apart. */
-export async function claimsToRebuild(
-  facts: Facts,
-  { key, ref, manifest, annotations }: Desired,
-): Promise<TemplateClaim[]> {
+export async function claimsToRebuild(facts: Facts, set: Desired): Promise<TemplateClaim[]> {
+  const { key, ref, manifest, annotations } = set;
   const isAskedFor = annotations.moveData === 'rebuild';
   const hasBegun = Object.keys(oldPodsOf(ref, facts.state)).length > 0 && facts.state.holds.has(key);
   if (!isKind(ref, Kinds.StatefulSet) || !(isAskedFor || hasBegun)) return [];
@@ -29,9 +28,11 @@ export async function claimsToRebuild(
   const wanted = new Map(templatesOf(manifest).map((template) => [template.name, template.wanted]));
   const ordinals = await Promise.all(
     all.map(async ({ claim, template, ordinal }) => {
-      const differs = isAskedFor && (await differencesOf(facts, claim, wanted.get(template) as WantedClaim)).length > 0;
-      // A claim that is being deleted cannot be called back, so its member is finished even after a revert.
-      return differs || claim.metadata.deletionTimestamp ? ordinal : -1;
+      const differs = isAskedFor && (await asksForNewVolume(facts, set, claim, wanted.get(template) as WantedClaim));
+      // A claim that a rebuild is deleting cannot be called back, so its member is finished even after a revert.
+      const isGivenUp =
+        hasBegun && claim.metadata.deletionTimestamp && facts.moves.heldVolumes.has(volumeRefOf(claim).name);
+      return differs || isGivenUp ? ordinal : -1;
     }),
   );
   return all.filter(({ ordinal }) => ordinals.includes(ordinal));

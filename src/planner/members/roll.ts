@@ -10,6 +10,7 @@ import { misfitOf, missingClaimOf, ordinalAfter, ordinalsOf } from '../../kube/s
 import type { Roll } from '../../plan/model.js';
 import { oldPodsOf } from '../../plan/target-state.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
+import { claimsOf, hasCapacity } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { block, combine, consequence, type ObjectPlan, type Remarks, warn } from '../object-plan.js';
@@ -45,19 +46,29 @@ export async function planRoll(
   if (!current || comparison?.replaces || !isKind(set, Kinds.StatefulSet)) return undefined;
   const changesPods = recreation?.paths.includes(SERVICE_NAME) || Boolean(recreation?.added.length);
   const isAskedFor = isRolled(facts, workload);
-  if (!isAskedFor && !changesPods && !hold) return undefined;
+  // A new template gives every member a new pod anyway.
+  const remounts =
+    !reasons.restartsAll &&
+    reasons.remounted.some(
+      (one) =>
+        !hasCapacity(one.claim, one.size) &&
+        ordinalsOf(current).includes(one.ordinal) &&
+        ordinalsOf(set).includes(one.ordinal),
+    );
+  if (!isAskedFor && !changesPods && !remounts && !hold) return undefined;
 
   const listed = await facts.reader.list(Kinds.Pod, workload.ref.namespace);
   const pods: Pod[] = orNone(listed).filter(
     ({ metadata }) => ordinalAfter(`${workload.ref.name}-`, metadata.name) !== undefined,
   );
   const hasMisfits = changesPods || pods.some((pod) => isActive(pod) && misfitOf(pod, recreation?.object ?? current));
-  const roll = ruleFor(change, set, pods, reasons);
+  const roll = { ...ruleFor(change, set, pods, reasons), lostClaims: await lostClaimsOf(facts, change) };
   const observed = { pods, claims: [...rebuilt, ...reasons.remounted].map(({ claim }) => claim) };
   const roster = rosterOf(current, roll, { queries: {}, observed, elapsedSeconds: 0 });
   const restartsAll = (reasons.restartsAll || changesPods) && ordinalsOf(current).length > 0;
   const left = candidatesAmong(roster, oldPodsOf(workload.ref, facts.state));
-  const isDue = hasMisfits || rebuilt.length > 0 || (isAskedFor && (restartsAll || left.length > 0));
+  const needsAll = hasMisfits || remounts || rebuilt.length > 0;
+  const isDue = needsAll || (isAskedFor && (restartsAll || left.length > 0));
   if (!isDue || roll.replicas <= (roll.partition ?? 0)) return undefined;
 
   const checks = templatesFor(facts, workload.key, 'memberCheck');
@@ -66,7 +77,7 @@ export async function planRoll(
   const restarting = running.slice(roll.partition).filter(({ outdated }) => restartsAll || outdated);
   return combine(
     announce(workload, roll, running, restarting.length),
-    (hasMisfits || rebuilt.length > 0) && refusePartition(workload, roll),
+    needsAll && refusePartition(workload, roll),
     !hold &&
       checkDegraded(
         change,
@@ -99,6 +110,14 @@ function ruleFor({ workload, rebuilt }: WorkloadChange, set: Workload, pods: Pod
     sizes: remounted.length > 0 ? sizes : undefined,
     oldClaims: rebuilt.length > 0 ? rebuilt.map(({ claim }) => String(claim.metadata.uid)) : undefined,
   };
+}
+
+/** Someone else has deleted these. A policy asks for consent to their loss. */
+async function lostClaimsOf(facts: Facts, { workload, rebuilt }: WorkloadChange): Promise<string[] | undefined> {
+  const lost = orNone(await claimsOf(facts, workload.manifest)).filter(
+    (claim) => claim.metadata.deletionTimestamp && !rebuilt.some((one) => one.claim === claim),
+  );
+  return lost.length > 0 ? lost.map(({ metadata }) => String(metadata.uid)) : undefined;
 }
 
 function announce({ ref }: Desired, roll: Roll, members: Member[], restarting: number): Remarks {

@@ -8,15 +8,17 @@ import { Annotation, DECOMMISSIONED } from '../../kube/marks.js';
 import { describeRef, type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
 import { gracePeriodOf } from '../../kube/pods.js';
-import { ordinalOf, ordinalsOf, templateClaimsAmong, templateNamesOf } from '../../kube/statefulsets.js';
+import { deletesClaims, ordinalOf, ordinalsOf, templateClaimsAmong, templateNamesOf } from '../../kube/statefulsets.js';
 import type { Gate, Label } from '../../plan/model.js';
 import { orNone } from '../cluster-reader.js';
 import { isAutoscaled } from '../compare/compare.js';
 import { REPLICAS } from '../compare/kept-fields.js';
+import { commandsToDelete } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { block, combine, consequence, type ObjectPlan, risk, warn } from '../object-plan.js';
 import { checkRuns, runStep, templatesFor } from '../objects/template-runs.js';
+import { retainClaims } from '../objects/workload/stop.js';
 import { type WorkloadChange, workloadAfterwards } from '../objects/workload/workload-change.js';
 import { gateOn, selectedBy } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, type SingleStep, sideBySide, step } from '../procedure/procedure.js';
@@ -33,7 +35,8 @@ interface Member {
 
 const markOf = ({ metadata }: KubeObject): string | undefined => metadata.annotations?.[DECOMMISSIONED];
 
-export async function planScaleDown(facts: Facts, change: WorkloadChange): Promise<ObjectPlan> {
+/** `stops`: the plan also stops the set, which keeps every claim, whatever the policy. */
+export async function planScaleDown(facts: Facts, change: WorkloadChange, stops: boolean): Promise<ObjectPlan> {
   const { workload, current, hold, comparison } = change;
   if (!isKind(workload.ref, Kinds.StatefulSet)) return {};
   const jobs = templatesFor(facts, workload.key, 'beforeScaleDown');
@@ -43,7 +46,7 @@ export async function planScaleDown(facts: Facts, change: WorkloadChange): Promi
   // Scaling to 0 is a stop, from which every member comes back.
   const ordinals = before && staying.length > 0 ? ordinalsOf(before).filter((one) => !staying.includes(one)) : [];
   const memberOf = await membersOf(facts, change);
-  const returning = planReturn(change, staying.map(memberOf));
+  const returning = await planReturn(facts, change, staying.map(memberOf));
   if (jobs.length > 0 && comparison && isAutoscaled(comparison)) {
     const message = `An autoscaler sets its count, and takes members away without Job/${jobs[0]?.ref.name}.`;
     return combine(
@@ -71,12 +74,18 @@ export async function planScaleDown(facts: Facts, change: WorkloadChange): Promi
       undone.length > 0 &&
       consequence('run', ref, `runs for ${listOf(undone.map(({ pod }) => pod.name))}, in turn, before each leaves`),
   );
+  // Members leave before git's manifest is applied, and so under the policy that the cluster has.
+  const keepsClaims = stops || !deletesClaims(workloadAfterwards(change), 'whenScaled');
+  const retain =
+    current &&
+    keepsClaims &&
+    deletesClaims(current, 'whenScaled') &&
+    retainClaims('retain-leaving', workload.ref, 'as members leave');
+  const departures = leaving.map((member) =>
+    leave(change, member, staying, { jobs: undone.includes(member) ? jobs : [], switchovers }),
+  );
   return combine(returning, ...announcements, await checkRuns(facts, [...jobs, ...switchovers]), {
-    procedure: inOrder(
-      leaving.map((member) =>
-        leave(change, member, staying, { jobs: undone.includes(member) ? jobs : [], switchovers }),
-      ),
-    ),
+    procedure: inOrder([retain && { ...retain, takesWorkloadHold: true }, ...departures]),
   });
 }
 
@@ -115,12 +124,13 @@ function mark(
 }
 
 /** Its data says that it belongs to a database which has since thrown it out. */
-function planReturn({ workload }: WorkloadChange, members: Member[]): ObjectPlan {
+async function planReturn(facts: Facts, { workload }: WorkloadChange, members: Member[]): Promise<ObjectPlan> {
   const marked = members.flatMap(({ bearers }) => bearers.filter(markOf));
   if (marked.length === 0) return {};
   const pods = members.filter(({ bearers }) => bearers.some(markOf)).map(({ pod }) => pod.name);
-  const claims = marked.filter((one) => isKind(one, Kinds.Claim)).map(({ metadata }) => metadata.name);
-  const discard = `To add a new member, first let the scale-down finish, and discard its data: kubectl delete pvc ${claims.join(' ')} -n ${workload.ref.namespace}`;
+  const own = marked.filter((one) => isKind(one, Kinds.Claim));
+  const claims = own.map(({ metadata }) => metadata.name);
+  const discard = `To add a new member, first let the scale-down finish, and discard its data:\n${await commandsToDelete(facts, own)}`;
   return combine(
     risk(
       'stranded-data',

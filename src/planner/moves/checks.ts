@@ -7,6 +7,7 @@ import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { Unreadable } from '../cluster-reader.js';
 import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
 import { requestOf } from '../data/claims.js';
+import { howToSaveVolume } from '../data/rescue.js';
 import type { Facts } from '../facts.js';
 import { block, combineAll, note, type Remarks } from '../object-plan.js';
 import { checkQuotas } from '../policies/expansion.js';
@@ -75,6 +76,10 @@ async function checkVolume({ reader, desired }: Facts, transfer: Transfer): Prom
       `A move works on PersistentVolumes, which are cluster-wide, and these credentials cannot read them: ${volume.reason}`,
       'An identity with rights in namespaces only cannot move or restore a PVC. "gateplan rbac" prints roles that can, once this commit is checked out.',
     );
+  }
+  if (volume?.metadata.deletionTimestamp) {
+    const message = `The volume ${ref.name} is being deleted, and would go as soon as the move deletes ${source.ref.name}.`;
+    return block('terminating', subject, message, howToSaveVolume(volume));
   }
   const inGit: PersistentVolume | undefined = desired.get(keyOf(ref))?.manifest;
   const reclaims = isRefilled(transfer) && inGit?.spec?.persistentVolumeReclaimPolicy === 'Delete';

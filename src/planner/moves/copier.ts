@@ -1,7 +1,6 @@
 // The Jobs that look at a new volume, and fill it.
 
 import { type Claim, itemsOf, Kinds, type PodSpec, type Workload } from '../../kube/kinds.js';
-import { shortened } from '../../kube/marks.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
 import { belongsTo, isActive, mountedClaims, podTemplateOf } from '../../kube/pods.js';
@@ -16,11 +15,14 @@ import { ON_ONE_NODE } from '../objects/pull.js';
 import { selectorOf } from '../procedure/gate-parts.js';
 import { COPY_SCRIPT, type Phase } from './copy-script.js';
 import type { Transfer } from './move.js';
+import { jobRefOf } from './staged.js';
 
 export const DEFAULT_COPY_IMAGE = 'debian:13-slim';
 
 /** How a Job's pod gets past the namespace's rules, and to the workload's volumes. */
 export interface Copier {
+  /** The temporary claim of the new volume. */
+  staged: ObjectRef;
   pod: object;
   container: object;
   /** The labels of the pod that runs on the claim now. A volume that is attached to its node goes to no other. */
@@ -38,19 +40,11 @@ const LIMITED = { requests: { cpu: '100m', memory: '128Mi' }, limits: { cpu: '1'
 /** A proxy never ends, so neither would the Job. */
 const NO_MESH = { labels: { 'sidecar.istio.io/inject': 'false' }, annotations: { 'linkerd.io/inject': 'disabled' } };
 
-export function stagedRefOf({ namespace, name }: ObjectRef): ObjectRef {
-  return { ...Kinds.Claim, namespace, name: shortened(`gateplan-new-${name}`, 253) };
-}
-
-/** One name for all of a claim's Jobs, which run in turn, so that a later plan finds one that a kill has left. */
-export function jobRefOf({ namespace, name }: ObjectRef): ObjectRef {
-  return { ...Kinds.Job, namespace, name: shortened(name, 63) };
-}
-
 /** Root keeps every owner. Where the namespace will not have that, the workload's own user can keep its own files. */
 export async function copierFor(
   facts: Facts,
   transfer: Transfer,
+  staged: ObjectRef,
   user: Workload | undefined,
 ): Promise<Remarks & { copier: Copier }> {
   const { claim } = transfer.source;
@@ -72,8 +66,8 @@ export async function copierFor(
   const isRestricted = namespace?.metadata.labels?.['pod-security.kubernetes.io/enforce'] === 'restricted';
   const beside = await podOn(facts, claim, user);
   const candidates = (isRestricted ? [asUser] : [asRoot, asUser]).flatMap(({ pod, container }) => [
-    { pod, container, beside },
-    { pod, container: { ...container, resources: LIMITED }, beside },
+    { staged, pod, container, beside },
+    { staged, pod, container: { ...container, resources: LIMITED }, beside },
   ]);
 
   let reason = '';
@@ -89,7 +83,7 @@ export async function copierFor(
   const message = `The pod that fills its new volumes would be refused: ${reason}`;
   const next =
     'If the rule is about images, set copyImage in gateplan.yaml. Otherwise make an exception for the pods of Jobs named gateplan-new-*.';
-  return { ...block('pod-refused', transfer.subject, message, next), copier: asUser };
+  return { ...block('pod-refused', transfer.subject, message, next), copier: { staged, ...asUser } };
 }
 
 /** That of the container which writes the data. */
@@ -149,7 +143,7 @@ export function jobFor(
     ],
   };
   const volumes = [...(hasSource ? [from] : []), { name: 'work', emptyDir: {} }];
-  return jobOnNewVolume(source.claim, phase === 'copy' ? { ...copier, beside: undefined } : copier, container, volumes);
+  return jobOnNewVolume(phase === 'copy' ? { ...copier, beside: undefined } : copier, container, volumes);
 }
 
 /** A class may provision a volume only once a pod needs it. This one runs nothing. */
@@ -158,11 +152,10 @@ export function bindingJobFor({ source }: Transfer, copier: Copier, image: strin
   const use = isBlock
     ? { volumeDevices: [{ name: 'to', devicePath: '/dev/to' }] }
     : { volumeMounts: [{ name: 'to', mountPath: '/to', readOnly: true }] };
-  return jobOnNewVolume(source.claim, copier, { image, command: ['/gateplan-only-binds'], ...use }, []);
+  return jobOnNewVolume(copier, { image, command: ['/gateplan-only-binds'], ...use }, []);
 }
 
-function jobOnNewVolume(old: Claim, { pod, container, beside }: Copier, own: object, volumes: object[]): KubeObject {
-  const staged = stagedRefOf({ ...Kinds.Claim, ...old.metadata });
+function jobOnNewVolume({ staged, pod, container, beside }: Copier, own: object, volumes: object[]): KubeObject {
   const { name, namespace } = jobRefOf(staged);
   const term = { labelSelector: { matchLabels: beside }, topologyKey: ON_ONE_NODE };
   const affinity = {

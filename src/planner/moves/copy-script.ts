@@ -3,6 +3,7 @@
 //   check    Finds out what can be known beforehand. FROM is empty where a running server will not share its volume.
 //   precopy  Copies beside the running server, so that the stop has only to make up for what changed since.
 //   copy     Brings TO up to date, and compares the two.
+import { NOT_EMPTY } from '../../gates/own-volume.js';
 
 export type Phase = 'check' | 'precopy' | 'copy';
 
@@ -89,7 +90,7 @@ copy_anew() {
 }
 
 if [ "$phase" = check ]; then
-  [ -z "$(each "$to" -print | head -n 1)" ] || fail "The new volume is not empty."
+  [ -z "$(each "$to" -print | head -n 1)" ] || { echo "The new volume is not empty."; exit ${NOT_EMPTY}; }
   [ -w "$to" ] || fail "The new volume cannot be written by user $(id -u)."
   [ -z "$from" ] || check_source
   exit

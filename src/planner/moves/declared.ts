@@ -8,12 +8,14 @@ import { mountedClaims } from '../../kube/pods.js';
 import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
 import { masked } from '../../plan/secrets.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
+import { commandsToDelete } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
 import type { ObjectName } from '../desired/object-name.js';
 import { type Facts, ownerLabelsIn } from '../facts.js';
 import { block, combine, combineAll, type Remarks, risk } from '../object-plan.js';
+import { isSpentRename } from '../spent.js';
 import type { Source, Transfer, WantedClaim } from './move.js';
-import { claimInPlaceOf, differencesOf, shapeOf } from './new-claims.js';
+import { asksForNewVolume, claimInPlaceOf, differencesOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
 
 export type Found = Remarks & { transfers: Transfer[] };
@@ -49,6 +51,7 @@ export async function declaredTransfers(facts: Facts, desired: Desired, held: So
     return { ...block('unreadable', desired, message, 'Plan with credentials that can list them.'), transfers: [] };
   }
   const own = pairsOf(desired, desired.ref, orNone(here), new Map());
+  if (isSpentRename(facts, desired)) return transfersOf(facts, desired, own);
   const ofNamed = await renamedPairsOf(facts, desired, named, orNone(there));
   // A `moved-from` whose work is done may stay in git. A later `claims-from` is then about the set's own claims.
   const isDone = ofNamed.pairs.length === 0 && !ofNamed.findings?.length;
@@ -58,11 +61,13 @@ export async function declaredTransfers(facts: Facts, desired: Desired, held: So
   const refusal = combine(unpaired, await refuseRename(facts, desired, former, renamed));
   if (refusal.findings?.length) return { ...refusal, transfers: [] };
 
-  const found = await Promise.all([...own, ...renamed].map((pair) => transferOf(facts, desired, pair)));
-  return {
-    ...combineAll([...found, askOnTakeover(facts, desired, former, renamed)]),
-    transfers: found.flatMap(({ transfers }) => transfers),
-  };
+  const { transfers, ...remarks } = await transfersOf(facts, desired, [...own, ...renamed]);
+  return { ...combine(remarks, askOnTakeover(facts, desired, former, renamed)), transfers };
+}
+
+async function transfersOf(facts: Facts, desired: Desired, pairs: Pair[]): Promise<Found> {
+  const found = await Promise.all(pairs.map((pair) => transferOf(facts, desired, pair)));
+  return { ...combineAll(found), transfers: found.flatMap(({ transfers }) => transfers) };
 }
 
 /** By name, as Kubernetes finds a claim. `formerNames`: those of renamed claim templates. */
@@ -137,11 +142,12 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
   );
   if (taken.length === 0) return {};
   const names = taken.map(({ name }) => name);
+  const own = existing.filter(({ metadata }) => names.includes(metadata.name));
   return block(
     'claim-taken',
     desired,
     `The object is to take the volumes of ${listOf(taken.map(({ source }) => source.ref.name))}, but it has PVCs of its own already: ${listOf(names)}.`,
-    `To stay on those, remove the annotation. If they hold nothing that you need, scale it to 0 and run:\nkubectl delete pvc ${names.join(' ')} -n ${desired.ref.namespace}`,
+    `To stay on those, remove the annotation. If they hold nothing that you need, scale it to 0 and run:\n${await commandsToDelete(facts, own)}`,
   );
 }
 
@@ -168,7 +174,7 @@ async function transferOf(facts: Facts, subject: Desired, { source, name, wanted
     transfers: [{ subject, source, by, to: claimInPlaceOf(claim, ref, spec, added), wanted, differences }],
   });
   const storageClassName = wanted.spec?.storageClassName ?? claim.spec?.storageClassName;
-  if (differences.length > 0 && subject.annotations.moveData === 'copy')
+  if (subject.annotations.moveData === 'copy' && (await asksForNewVolume(facts, subject, claim, wanted)))
     return transfer('copy', { ...wanted.spec, storageClassName });
   if (keyOf(ref) === keyOfObject(claim)) return source.held ? transfer('none', shapeOf(claim)) : { transfers: [] };
   if (differences.length === 0) return transfer('rebinding', { ...(isOwnClaim && wanted.spec), ...shapeOf(claim) });

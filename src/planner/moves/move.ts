@@ -60,6 +60,8 @@ export interface Move {
   after: Prerequisite[];
   /** By the key of a StatefulSet: that it has gained no member, whose claims the move would miss. */
   members: ReadonlyMap<string, Gate>;
+  /** That nobody has deleted the claims that it takes the data from. */
+  intact?: Gate;
   /** Clears up after an unfinished move, so that each volume has a claim again. */
   recover?: Procedure;
   prepare?: Procedure;
@@ -83,9 +85,16 @@ export interface Moves {
   byDestination: ReadonlyMap<string, Transfer>;
   /** By the key of a claim that goes: the claim that takes its place. */
   renamed: ReadonlyMap<string, ObjectRef>;
+  /** The names of the volumes that an unfinished apply has set to Retain. */
+  heldVolumes: ReadonlySet<string>;
 }
 
-export const NO_MOVES: Moves = { byUser: new Map(), byDestination: new Map(), renamed: new Map() };
+export const NO_MOVES: Moves = {
+  byUser: new Map(),
+  byDestination: new Map(),
+  renamed: new Map(),
+  heldVolumes: new Set(),
+};
 
 export function isRenamed({ source, to }: Transfer): boolean {
   return [keyOf(source.ref), keyOfObject(source.claim)].some((key) => key !== keyOfObject(to));

@@ -2,6 +2,7 @@
 
 import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
+import { isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Desired } from '../desired/desired.js';
@@ -47,7 +48,10 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
       return planMove(facts, { ...group, restores: own, leftovers: leftovers.procedure });
     }),
   );
-  const moves = indexed(planned.map(({ move }) => move));
+  const moves = indexed(
+    facts,
+    planned.map(({ move }) => move),
+  );
   const carried = carriedReceipts(facts.state, moves);
   const general = combineAll([
     ofHolds,
@@ -85,7 +89,7 @@ function undeclaredTransfer(facts: Facts, source: Source, users: User[]): Transf
   return { subject, source, to: sameClaim(relabelled, name), by: 'rebinding' };
 }
 
-function indexed(moves: Move[]): Moves {
+function indexed({ state }: Facts, moves: Move[]): Moves {
   const transfers = moves.flatMap((move) => move.transfers);
   const renames = transfers
     .filter(isRenamed)
@@ -96,6 +100,9 @@ function indexed(moves: Move[]): Moves {
     byUser: new Map(moves.flatMap((move) => move.users.map(({ key }) => [key, move]))),
     byDestination: new Map(transfers.map((transfer) => [keyOfObject(transfer.to), transfer])),
     renamed: new Map(renames.filter(([key, to]) => key !== keyOf(to))),
+    heldVolumes: new Set(
+      [...state.holds.values()].flatMap(({ object }) => (isKind(object, Kinds.Volume) ? object.metadata.name : [])),
+    ),
   };
 }
 

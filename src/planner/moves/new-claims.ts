@@ -6,7 +6,9 @@ import { MANAGER, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
 import type { Metadata, ObjectRef } from '../../kube/object.js';
 import { atLeast, isQuantity } from '../../kube/quantity.js';
 import { hasCapacity, requestOf, storageClassOf } from '../data/claims.js';
+import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
+import { spentShapeOf } from '../spent.js';
 import type { WantedClaim } from './move.js';
 
 /** With these, Kubernetes would take a new claim for one that is bound already, and mark it Lost. */
@@ -44,20 +46,41 @@ export function shapeOf({ spec }: Claim, size?: string): ClaimSpec {
   return { storageClassName, accessModes, volumeMode, volumeAttributesClassName, resources: { requests } };
 }
 
-/** What the claim cannot become in place, in words, such as `the class fast`. */
-export async function differencesOf(facts: Facts, claim: Claim, { spec }: WantedClaim): Promise<string[]> {
+/**
+ * What the claim cannot become in place, in words, such as `the class fast`. With `since`, only what git has asked for
+ * since it had that spec counts: a claim that something else has changed is no request for a move.
+ */
+export async function differencesOf(
+  facts: Facts,
+  claim: Claim,
+  { spec }: WantedClaim,
+  since?: ClaimSpec,
+): Promise<string[]> {
   const [className, size] = [spec?.storageClassName, requestOf({ spec })];
   const modesOf = (one: ClaimSpec | undefined): string => itemsOf(one?.accessModes).toSorted().join('+');
-  const isLarger = isQuantity(size) && !atLeast(requestOf(claim), size);
+  const specs = since ? [claim.spec, since] : [claim.spec];
+  const requests = specs.map((one) => requestOf({ spec: one }));
+  const isLarger = isQuantity(size) && requests.every((request) => !atLeast(request, size));
   const isSmaller =
-    isQuantity(size) && !atLeast(size, requestOf(claim)) && !atLeast(size, claim.status?.capacity?.storage);
+    isQuantity(size) && [...requests, claim.status?.capacity?.storage].every((one) => !atLeast(size, one));
   const cannotGrow =
     isLarger && !hasCapacity(claim, size) && (await storageClassOf(facts, claim))?.allowVolumeExpansion !== true;
   return [
     typeof className === 'string' &&
-      className !== (claim.spec?.storageClassName ?? '') &&
+      specs.every((one) => className !== (one?.storageClassName ?? '')) &&
       `the class ${className || '""'}`,
-    modesOf(spec) !== modesOf(claim.spec) && `the access mode ${modesOf(spec)}`,
+    specs.every((one) => modesOf(spec) !== modesOf(one)) && `the access mode ${modesOf(spec)}`,
     (isSmaller || cannotGrow) && `the size ${size}`,
   ].filter((difference) => typeof difference === 'string');
+}
+
+/** Whether `move-data` asks for a new volume for this claim, and has not done so before. */
+export async function asksForNewVolume(
+  facts: Facts,
+  subject: Desired,
+  claim: Claim,
+  wanted: WantedClaim,
+): Promise<boolean> {
+  const since = spentShapeOf(facts, subject, String(wanted.metadata?.name));
+  return (await differencesOf(facts, claim, wanted, since)).length > 0;
 }

@@ -8,11 +8,13 @@ import type { Check, Gate } from '../../plan/model.js';
 import type { Facts } from '../facts.js';
 import type { Remarks } from '../object-plan.js';
 import { enablersOf } from '../objects/growth.js';
-import { gateOn, selectedBy } from '../procedure/gate-parts.js';
+import { allOf, gateOn } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, type SingleStep, step } from '../procedure/procedure.js';
-import { bindingJobFor, bytesOf, copierFor, isShareable, jobFor, jobRefOf, stagedRefOf } from './copier.js';
+import { bindingJobFor, bytesOf, copierFor, isShareable, jobFor } from './copier.js';
 import type { Transfer } from './move.js';
-import { claimGoneGate, newVolumeOf, retain, unretain, type Volume } from './rebind.js';
+import { newVolumeOf, ownVolumeGate, retain, unretain, type Volume } from './rebind.js';
+import { intactSources } from './sources.js';
+import { discard, jobRefOf, podsOfJobOn, stagedRefFor } from './staged.js';
 
 export interface NewVolume extends Remarks {
   staged: Claim;
@@ -26,14 +28,16 @@ export interface NewVolume extends Remarks {
 
 /** A slow disk's. Each is allowed that long, on top of the timeout. */
 const BYTES_PER_SECOND = 20 * 2 ** 20;
+const REQUIRED_PROBE = { type: 'create', generated: true, probe: true, required: true } as const;
 const NOTHING_MOVED =
   'No data has moved, and the old volumes are as they were. Remove the cause, or revert the commit, and apply again.';
 
 export async function planNewVolume(facts: Facts, transfer: Transfer, user: Workload | undefined): Promise<NewVolume> {
   const { source, to, snapshot, subject } = transfer;
-  const { copier, ...refusal } = await copierFor(facts, transfer, user);
-  const staged = stagedClaimFor(facts, transfer);
-  const [ref, old] = [refOf(staged), source.claim.metadata.name];
+  const [ref, old] = [await stagedRefFor(facts, source), source.claim.metadata.name];
+  const { copier, ...refusal } = await copierFor(facts, transfer, ref, user);
+  const staged = stagedClaimFor(facts, transfer, ref);
+  const intact = intactSources([transfer]);
   const volume = newVolumeOf(ref, to.metadata.name);
   const timeoutSeconds = subject.annotations?.timeoutSeconds;
   const lengthy = {
@@ -43,11 +47,12 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
   const run = (verb: string, title: string, manifest: KubeObject, more: Partial<SingleStep>): SingleStep =>
     step(verb, jobRefOf(ref), {
       title,
-      action: { type: 'create', manifest, generated: true, probe: true, required: true },
+      guard: intact,
+      action: { ...REQUIRED_PROBE, manifest, staysOnFailure: verb === 'check' || undefined },
       wayOut: NOTHING_MOVED,
       ...more,
     });
-  const queries = { pods: selectedBy({ ...Kinds.Job, metadata: jobRefOf(ref) }) };
+  const queries = { pods: podsOfJobOn(ref) };
   const hasRun: Check = { type: 'all', checks: [{ type: 'ran' }, { type: 'pulled' }] };
   const complete = (wants: string, patience: Partial<Gate>): Gate =>
     gateOn(jobRefOf(ref), hasRun, wants, { queries, essential: true, ...patience });
@@ -83,24 +88,28 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
       why: 'it fits',
       gate: complete('a first copy is done', lengthy),
     });
+  const ownVolume = {
+    ...retain(volume),
+    gate: ownVolumeGate(volume),
+    wayOut: `${NOTHING_MOVED}\nThe storage class must give each PVC a folder of its own, named after the PVC or its volume.`,
+  };
   const fill: NewVolume['fill'] = (guard) =>
     run('copy', `Copy ${old}, and compare the copy`, jobFor(facts, transfer, copier, 'copy'), {
       why: 'nothing may be writing',
-      guard: guard(jobRefOf(ref).name),
+      guard: allOf([guard(jobRefOf(ref).name), intact]),
       gate: complete('every file is the same, with its owner, mode and links', lengthy),
     });
   return {
     ...refusal,
     staged,
     volume,
-    prepare: inOrder([stage, { ...first, why: 'its PVC must exist' }, retain(volume), precopy]),
+    prepare: inOrder([stage, { ...first, why: 'its PVC must exist' }, ownVolume, precopy]),
     fill: snapshot ? undefined : fill,
-    undo: inOrder([{ ...unretain(volume, 'undo-retain'), ifHeld: true }, discard('undo-stage', ref)]),
+    undo: inOrder([{ ...unretain(volume, 'undo-retain'), ifHeld: true }, discard(facts, 'undo-stage', ref)]),
   };
 }
 
-function stagedClaimFor({ target }: Facts, { source, to, wanted, snapshot }: Transfer): Claim {
-  const { name, namespace } = stagedRefOf(refOf(source.claim));
+function stagedClaimFor({ target }: Facts, { to, wanted, snapshot }: Transfer, { name, namespace }: ObjectRef): Claim {
   const dataSource = snapshot && {
     apiGroup: groupOf(snapshot.apiVersion),
     kind: snapshot.kind,
@@ -110,13 +119,4 @@ function stagedClaimFor({ target }: Facts, { source, to, wanted, snapshot }: Tra
   const annotations = wanted?.metadata?.annotations;
   const spec = { ...to.spec, dataSource, dataSourceRef: undefined };
   return { ...Kinds.Claim, metadata: { name, namespace, labels: { [STAGED_BY]: target.owner }, annotations }, spec };
-}
-
-export function discard(verb: string, staged: ObjectRef, uid?: string): SingleStep {
-  return step(verb, staged, {
-    title: `Delete the temporary ${describeRef(staged)}`,
-    why: 'its volume goes with it',
-    action: { type: 'delete', uid, propagation: 'Background' },
-    gate: claimGoneGate(staged),
-  });
 }

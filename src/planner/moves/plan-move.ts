@@ -14,13 +14,14 @@ import { checkOtherClaimUsers } from '../policies/claim-users.js';
 import { unusedGate } from '../procedure/pods-gone.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
 import { checkTransfers } from './checks.js';
-import { jobRefOf, stagedRefOf } from './copier.js';
 import { applyMovedClaim } from './git-claims.js';
 import { putBack } from './leftovers.js';
 import { isRenamed, type Move, type Transfer, type User } from './move.js';
 import { type NewVolume, planNewVolume } from './new-volume.js';
 import { handOn, keep, retain, unclaim, unretain, volumeBoundTo } from './rebind.js';
 import type { Restore } from './restore.js';
+import { intactSources } from './sources.js';
+import { jobRefOf, stagedClaims } from './staged.js';
 import { deleteEndedPods, membersGates, uses } from './users.js';
 
 export interface Group {
@@ -58,6 +59,7 @@ export async function planMove(facts: Facts, group: Group): Promise<Remarks & { 
     stops: active.length > 0,
     after,
     members: await membersGates(facts, users, transfers),
+    intact: intactSources(active),
     recover: inOrder([
       leftovers,
       sideBySide(
@@ -88,6 +90,7 @@ export async function planMove(facts: Facts, group: Group): Promise<Remarks & { 
 }
 
 async function checkOthers(facts: Facts, active: Transfer[], users: User[]): ReturnType<typeof checkOtherClaimUsers> {
+  const leftJobs = (await stagedClaims(facts)).map((claim) => jobRefOf(refOf(claim)));
   const checks = await Promise.all(
     [...groupBy(active, ({ source }) => source.claim.metadata.namespace)].map(([namespace, own]) =>
       checkOtherClaimUsers(facts, {
@@ -95,7 +98,7 @@ async function checkOthers(facts: Facts, active: Transfer[], users: User[]): Ret
         namespace,
         isWanted: (name) => own.some(({ source }) => source.claim.metadata.name === name),
         stopped: users.flatMap(({ current, inGit }) => current ?? inGit?.manifest ?? []),
-        jobs: own.map(({ source }) => jobRefOf(stagedRefOf(refOf(source.claim)))),
+        jobs: leftJobs,
         purpose: 'move',
       }),
     ),
@@ -104,8 +107,11 @@ async function checkOthers(facts: Facts, active: Transfer[], users: User[]): Ret
 }
 
 /** While an earlier move holds its claim, only the hold on its volume shows that the claim is ours. */
-function undoRetain({ source }: Transfer): Procedure | undefined {
-  return source.held ? undefined : { ...unretain(volumeBoundTo(source.claim), 'undo-retain'), ifHeld: true };
+function undoRetain(transfer: Transfer): Procedure | undefined {
+  const { held, claim } = transfer.source;
+  // If someone has deleted the claim, Retain is all that keeps its data.
+  const when = { ifHeld: true, postponedUnless: intactSources([transfer]) };
+  return held ? undefined : { ...unretain(volumeBoundTo(claim), 'undo-retain'), ...when };
 }
 
 function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, guard: Gate): Procedure | undefined {
@@ -114,16 +120,15 @@ function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, gu
   const namespace = keyOf({ ...Kinds.Namespace, name: to.metadata.namespace ?? '' });
   const creation = handOn(fresh?.volume ?? old, to);
   return inOrder([
-    sideBySide([
-      unclaim(from, old, {
-        uid: source.isClaimed ? source.claim.metadata.uid : undefined,
-        guard,
-        takesHold: { movesTo: refOf(to) },
-        // Each volume is named by the hold of one claim, the last that had it.
-        settles: keyOf(from) === keyOf(source.ref) ? undefined : { holds: [keyOf(source.ref)] },
-      }),
-      fresh && unclaim(refOf(fresh.staged), fresh.volume, {}),
-    ]),
+    // For as long as the old claim is there, the copy may have to be made again.
+    unclaim(from, old, {
+      uid: source.isClaimed ? source.claim.metadata.uid : undefined,
+      guard,
+      takesHold: { movesTo: refOf(to) },
+      // Each volume is named by the hold of one claim, the last that had it.
+      settles: keyOf(from) === keyOf(source.ref) ? undefined : { holds: [keyOf(source.ref)] },
+    }),
+    fresh && unclaim(refOf(fresh.staged), fresh.volume, {}),
     creation && {
       ...creation,
       after: [

@@ -2,10 +2,10 @@
 // for the next: with its claimRef cleared, any pending claim could take it.
 
 import { type Claim, Kinds } from '../../kube/kinds.js';
-import { BINDING, KEPT_BY } from '../../kube/marks.js';
+import { BINDING, KEPT_BY, SPARED_BY } from '../../kube/marks.js';
 import { describeRef, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
-import { type Gate, placeholderFor } from '../../plan/model.js';
+import { type Gate, placeholderFor, type Query } from '../../plan/model.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, type SingleStep, step } from '../procedure/procedure.js';
 import { volumeRefOf } from './sources.js';
@@ -19,6 +19,7 @@ export interface Volume {
 }
 
 const POLICY: Path = ['spec', 'persistentVolumeReclaimPolicy'];
+const RETAIN = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
 const IS_BOUND = "status.phase == 'Bound'";
 const FINISH =
   "The PVC's data is safe, on a volume that is set to Retain. Remove the cause and apply again, which finishes the move.";
@@ -49,11 +50,10 @@ export function retained(...volumes: Volume[]): Gate {
 }
 
 export function retain({ ref, name, volumeOf }: Volume, verb = 'retain'): SingleStep {
-  const action = { type: 'patch' as const, patch: { spec: { persistentVolumeReclaimPolicy: 'Retain' } } };
   return step(verb, ref, {
     title: `Set ${name} to Retain, so that it outlives its PVC`,
     why: 'it must be bound',
-    action,
+    action: { type: 'patch', patch: RETAIN },
     volumeOf,
     takesHold: {},
   });
@@ -137,25 +137,48 @@ export function unretain({ ref, name, volumeOf }: Volume, verb = 'unretain'): Si
     title: `Give ${name} its reclaim policy back`,
     why: 'the move is on record',
     guard: gateOn(ref, { type: 'cel', ready: IS_BOUND }, 'the PVC is bound', { essential: true }),
-    action: { type: 'patch', patch: { metadata: { labels: { [KEPT_BY]: null } } }, fromHold: [POLICY] },
+    action: {
+      type: 'patch',
+      patch: { metadata: { labels: { [KEPT_BY]: null, [SPARED_BY]: null } } },
+      fromHold: [POLICY],
+    },
     volumeOf,
     endsHold: true,
   });
 }
 
-export function keep({ ref, name }: Volume, owner: string): SingleStep {
+export function keep(volume: Volume, owner: string, verb = 'keep'): Procedure | undefined {
   const action = { type: 'patch' as const, patch: { metadata: { labels: { [KEPT_BY]: owner } } } };
-  return step('keep', ref, {
+  const title = `Label ${volume.name} as kept`;
+  return unlessSpared(volume, owner, step(verb, volume.ref, { bookkeeping: true, title, action, endsHold: true }));
+}
+
+function unlessSpared(volume: Volume, owner: string, last: SingleStep): Procedure | undefined {
+  const isSpared = gateOn(volume.ref, { type: 'cel', ready: `'${SPARED_BY}' in metadata.labels` }, 'it is spared');
+  return inOrder([spare(`${last.verb}-spare`, volume, owner), { ...last, doneIf: isSpared }]);
+}
+
+/** `pods`: those of the Job that has looked into the volume. */
+export function ownVolumeGate({ ref }: Volume, pods?: Query): Gate {
+  const more = { queries: { volumes: Kinds.Volume, ...(pods && { pods }) }, essential: true };
+  return gateOn(ref, { type: 'own-volume' }, 'the volume has a folder or disk of its own', more);
+}
+
+/** Discarding a volume destroys whatever is in its folder. So one that may have another's data stays, and is not called kept. */
+export function spare(verb: string, volume: Volume, owner: string, pods?: Query): SingleStep {
+  const labels = { [KEPT_BY]: null, [SPARED_BY]: owner };
+  return step(verb, volume.ref, {
     bookkeeping: true,
-    title: `Label ${name} as kept`,
-    why: 'the move is on record',
-    action,
-    endsHold: true,
+    title: `Spare ${volume.name}, if it has data that is not its own`,
+    doneIf: ownVolumeGate(volume, pods),
+    action: { type: 'patch', patch: { ...RETAIN, metadata: { labels } }, ifPresent: true },
+    volumeOf: volume.volumeOf,
   });
 }
 
 /** For a volume that was never used: it is tied to its temporary claim again, and goes with that. */
-export function giveUp({ ref, name }: Volume): SingleStep {
+export function giveUp(volume: Volume, owner: string): Procedure | undefined {
   const action = { type: 'patch' as const, patch: {}, fromHold: [POLICY, ['spec', 'claimRef']] };
-  return step('give-up', ref, { title: `Give up ${name}, which holds only an unused copy`, action, endsHold: true });
+  const title = `Give up ${volume.name}, which holds only an unused copy`;
+  return unlessSpared(volume, owner, step('give-up', volume.ref, { title, action, endsHold: true }));
 }

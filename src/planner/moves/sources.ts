@@ -3,11 +3,14 @@
 import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
 import { STAGED_BY } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, refOf } from '../../kube/object.js';
+import type { Gate } from '../../plan/model.js';
 import type { Hold } from '../../plan/target-state.js';
 import { Unreadable } from '../cluster-reader.js';
+import { commandsToDelete } from '../data/rescue.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { block, combineAll, type ObjectPlan, risk } from '../object-plan.js';
-import type { Source } from './move.js';
+import { intactGate } from '../procedure/gate-parts.js';
+import type { Source, Transfer } from './move.js';
 
 export function volumeRefOf({ spec }: Claim): { apiVersion: string; kind: string; name: string } {
   return { ...Kinds.Volume, name: spec?.volumeName ?? '' };
@@ -46,12 +49,11 @@ async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPl
   const stranger = claims.find((claim) => !state.holds.has(keyOf(volumeRefOf(claim))));
   const volume = volumeRefOf(held);
   if (stranger) {
-    const { name, namespace } = stranger.metadata;
     return block(
       'claim-taken',
       subject,
       `An apply was cut short while it moved this PVC, whose data is on the volume ${volume.name}. ${describeRef(refOf(stranger))} has been made since, without that data.`,
-      `Scale whatever uses it to 0, and save anything that it has written. Then run this, and plan again:\nkubectl delete pvc ${name} -n ${namespace}`,
+      `Scale whatever uses it to 0, and save anything that it has written. Then run this, and plan again:\n${await commandsToDelete(facts, [stranger])}`,
     );
   }
   if (claims[0] || reader.live(volume)) return at(claims[0] ?? held);
@@ -79,4 +81,9 @@ export async function sourcesIn(
     .filter((claim) => !known.has(keyOfObject(claim)))
     .map((claim) => ({ ref: refOf(claim), claim, isClaimed: true }));
   return [...others, ...held.filter(({ ref }) => ref.namespace === namespace)];
+}
+
+/** A claim that this plan puts back is left out: it has no uid yet. */
+export function intactSources(transfers: Transfer[]): Gate | undefined {
+  return intactGate(transfers.flatMap(({ source }) => (source.isClaimed ? source.claim : [])));
 }

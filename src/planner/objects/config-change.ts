@@ -18,6 +18,7 @@ import { combine, type ObjectPlan, warn } from '../object-plan.js';
 import { observedGate } from '../procedure/gate-parts.js';
 import { type MaybeGate, partsOf, type Run, step } from '../procedure/procedure.js';
 import { receiptOf } from '../procedure/receipts.js';
+import { reasonToLeaveAlone } from './create-only.js';
 import { readinessGate } from './readiness.js';
 import { announceRollout } from './restart-notice.js';
 import { planStoppedJobs } from './workload/stopped-jobs.js';
@@ -126,6 +127,14 @@ async function withRestart(facts: Facts, { workload, live, plan, count, configs 
   if (isRolled(facts, workload)) {
     const naming = [...facts.desired.values()].filter(({ annotations }) => annotations.whileStopped.length > 0);
     const jobs = (await planStoppedJobs(facts, naming)).filter(({ workloads }) => workloads.includes(workload));
+    const createOnly = reasonToLeaveAlone(facts, workload, jobs);
+    if (createOnly) {
+      const message = `${createOnly}, and a roll would apply git's manifest. So its pods are not restarted, and keep their old configuration.`;
+      return combine(
+        plan,
+        warn('config-unnoticed', workload, message, 'Remove that mark, or restart the pods yourself.'),
+      );
+    }
     const seen = {
       ...restart,
       title: `Mark the pods of ${describeRef(ref)} as old, for their changed configuration`,
@@ -135,13 +144,15 @@ async function withRestart(facts: Facts, { workload, live, plan, count, configs 
   }
   // Its old pods may be unready for the very reason that the restart cures, so a mere wait for them gives way.
   const isMereWait = plan.procedure?.do === 'step' && plan.procedure.verb === 'wait';
+  const ofSet = !isWritten && isKind(ref, Kinds.StatefulSet);
+  const { precondition, ...degraded } = ofSet
+    ? await checkDegradedRollout(facts, await readWorkloadChange(facts, workload), true)
+    : {};
   return combine(
     isMereWait ? { ...plan, procedure: undefined } : plan,
     shown,
     !isWritten && announceRollout(workload, live),
-    !isWritten &&
-      isKind(ref, Kinds.StatefulSet) &&
-      (await checkDegradedRollout(facts, await readWorkloadChange(facts, workload), true)),
-    { ...due, procedure: restart },
+    degraded,
+    { ...due, procedure: { ...restart, precondition } },
   );
 }

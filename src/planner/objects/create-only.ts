@@ -19,6 +19,12 @@ export function reasonToCreateOnly({ ref, manifest }: Desired): string | undefin
       : undefined;
 }
 
+/** A stop, a move or an unfinished apply needs the object as git has it, whatever its marks. */
+export function reasonToLeaveAlone({ state, moves }: Facts, desired: Desired, jobs: unknown[]): string | undefined {
+  const isNeeded = jobs.length > 0 || state.holds.has(desired.key) || moves.byUser.has(desired.key);
+  return isNeeded ? undefined : reasonToCreateOnly(desired);
+}
+
 export async function planCreateOnly(
   facts: Facts,
   desired: Desired,

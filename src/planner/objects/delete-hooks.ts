@@ -10,6 +10,7 @@ import { combine, combineAll, consequence, type ObjectPlan } from '../object-pla
 import { gateOn } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
 import { isFinished } from '../procedure/receipts.js';
+import { refuseZeroRuns } from './job.js';
 import { runOf } from './job-status.js';
 import { runStep } from './template-runs.js';
 import { writeOf } from './write.js';
@@ -34,7 +35,9 @@ export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectP
   if (!procedure) return new Map();
   const precedes = [...changes.keys()].map((key) => ({ key, reason: 'the pre-delete hooks come first' }));
   const announced = combineAll(due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted')));
-  return new Map([['pre-delete hooks', combine(announced, { procedure: { ...procedure, precedes } })]]);
+  return new Map([
+    ['pre-delete hooks', combine(announced, ...due.map(refuseZeroRuns), { procedure: { ...procedure, precedes } })],
+  ]);
 }
 
 /** Someone else's object of that name serves the hooks too, and stays. */

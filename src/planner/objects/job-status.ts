@@ -79,5 +79,6 @@ function outcomeOf(live: Job, receipt: Receipt | undefined, isOurs: boolean): Jo
   if (receipt?.outcome === 'declared') return 'succeeded';
   // A Job may complete although its guard was broken, and then only the receipt knows.
   if (receipt?.outcome === 'failed' || isTrue(live, 'Failed') || isTrue(live, 'FailureTarget')) return 'failed';
-  return isTrue(live, 'Complete') ? 'succeeded' : 'running';
+  if (!isTrue(live, 'Complete')) return 'running';
+  return live.spec?.completions === 0 && !isFinished(receipt) ? 'failed' : 'succeeded';
 }

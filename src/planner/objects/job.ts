@@ -97,6 +97,7 @@ export async function runJob<Done extends MaybeGate>(
   };
   const plan = combine<Done>(
     { findings: status.comparison?.findings },
+    refuseZeroRuns(run.inGit),
     (await createSuspended(facts, run, window !== undefined)) as ObjectPlan<Done>,
     { procedure: once },
     !isRunning && consequence('run', ref, hasRunBefore ? 'runs again' : 'runs once'),
@@ -105,6 +106,19 @@ export async function runJob<Done extends MaybeGate>(
     },
   );
   return withPart(plan, { writes: job.key });
+}
+
+/** The server calls a Job with no completions complete, and one with no parallelism never starts. */
+export function refuseZeroRuns(job: Desired): Remarks {
+  const field = ['completions', 'parallelism'].find((name) => valueAt(job.manifest, ['spec', name]) === 0);
+  if (!field) return {};
+  const ifDone = job.annotations.template ? '' : ` If its work is done, annotate it ${Annotation.done}: "true".`;
+  return block(
+    'no-runs',
+    job,
+    `With ${field}: 0 it would run no pod, and that is no success.`,
+    `Remove spec.${field}.${ifDone}`,
+  );
 }
 
 /** A queued Job is started by Kueue, once it has the label of its queue. */

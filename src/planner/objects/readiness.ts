@@ -11,7 +11,7 @@ import {
   WORKLOAD_KINDS,
   type Workload,
 } from '../../kube/kinds.js';
-import { type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
+import { groupOf, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { gracePeriodOf } from '../../kube/pods.js';
 import type { Check, Gate } from '../../plan/model.js';
@@ -78,6 +78,7 @@ async function builtInGate(
     const attributes = attributesGate(ref, object);
     return bound ? allOf([bound, attributes]) : attributes;
   }
+  if (isSnapshot(ref)) return snapshotGate(ref);
   if (!isCustom(ref)) return undefined;
   const profile = profileOf(facts, ref);
   if (profile) return profileGate(profile, object, (await relatedQueries(facts, profile, object)).queries);
@@ -103,6 +104,15 @@ function graceFor(workload: Workload): number | undefined {
 export function jobGate(ref: ObjectRef, job: KubeObject): Gate {
   const pods = selectedBy({ ...job, metadata: { namespace: ref.namespace, name: ref.name } });
   return gateOn(ref, { type: 'job' }, 'the Job has succeeded', { queries: { pods } });
+}
+
+/** Snapshots of one volume and of a group, and their contents. */
+function isSnapshot({ apiVersion, kind }: ObjectRef): boolean {
+  return /^(group)?snapshot\.storage\.k8s\.io$/.test(groupOf(apiVersion)) && !kind.endsWith('Class');
+}
+
+export function snapshotGate(ref: ObjectRef, timeoutSeconds?: number): Gate {
+  return gateOn(ref, { type: 'snapshot' }, 'ready to use', { essential: true, timeoutSeconds });
 }
 
 /** The server takes any class's name, and the driver modifies the volume later, if at all. */

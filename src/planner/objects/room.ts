@@ -7,8 +7,8 @@ import { belongsTo, mayBeRunning, podTemplateOf } from '../../kube/pods.js';
 import { exclusivePortsOf } from '../../kube/ports.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import { objectUsage, podUsage, type Quota, sum } from '../../kube/quotas.js';
+import { isStorage } from '../../kube/volumes.js';
 import { orNone } from '../cluster-reader.js';
-import { isStorage } from '../data/loss.js';
 import { type Facts, objectAfterwards } from '../facts.js';
 
 /** An object that the plan changes, as it is and as it will be. */

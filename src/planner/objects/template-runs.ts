@@ -14,6 +14,7 @@ import { block, combine, combineAll, type ObjectPlan, type Remarks } from '../ob
 import { checkNewPods } from '../policies/new-pods.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
 import { type SingleStep, step } from '../procedure/procedure.js';
+import { refuseZeroRuns } from './job.js';
 import { jobGate } from './readiness.js';
 import { writeOf } from './write.js';
 
@@ -88,6 +89,7 @@ export async function checkRuns(facts: Facts, jobs: Desired[], provided: string[
     const isLeft = (await facts.reader.get(run.ref)) !== undefined;
     const { findings = [] } = isLeft ? {} : await validateNew(facts, run);
     return combine(
+      refuseZeroRuns(job),
       { findings: findings.map((finding) => ({ ...finding, object: job.ref })) },
       await checkNewPods(facts, job, { oldGoesFirst: true, stops: true, provided }),
     );

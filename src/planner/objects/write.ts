@@ -1,18 +1,20 @@
 // The plain operation: one object is created, updated, adopted or replaced, and then waited for.
 
 import { listOf } from '../../base/wording.js';
+import { uncoveredPaths } from '../../kube/field-diff.js';
 import { isCustom, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { Annotation, keepMarkOf } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
+import { viewOf } from '../../kube/object-view.js';
 import { describePath, distinctPaths, type Path } from '../../kube/path.js';
+import { isStorage } from '../../kube/volumes.js';
 import type { Gate, WriteAction } from '../../plan/model.js';
-import { masked } from '../../plan/secrets.js';
+import { masked, maskedView } from '../../plan/secrets.js';
 import { baselineOf, fieldsOfNew } from '../compare/changed-fields.js';
 import { type Comparison, compare, differs } from '../compare/compare.js';
 import { otherOwnerOf } from '../compare/other-owners.js';
 import { validateNew } from '../compare/validation.js';
 import { hasStorage } from '../data/claims.js';
-import { isStorage } from '../data/loss.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf } from '../desired/generated-values.js';
 import { type Facts, isOurs } from '../facts.js';
@@ -62,6 +64,7 @@ export async function planCreate(facts: Facts, desired: Desired, gate: Gate | un
 }
 
 export interface UpdateOptions {
+  precondition?: Gate;
   gate?: Gate;
   /** More fields that keep their live value. */
   alsoKeep?: Path[];
@@ -72,7 +75,7 @@ export function planUpdate(
   facts: Facts,
   desired: Desired,
   comparison: Comparison,
-  { gate, alsoKeep, wayOut }: UpdateOptions,
+  { precondition, gate, alsoKeep, wayOut }: UpdateOptions,
 ): ObjectPlan {
   const { key, ref } = desired;
   const { live, replaces } = comparison;
@@ -81,7 +84,7 @@ export function planUpdate(
   if (!replaces) {
     const title = `${isOurs(facts, live) ? 'Update' : 'Adopt'} ${name}`;
     const action = applyOf(desired, comparison, alsoKeep);
-    return { ...change, procedure: step('apply', ref, { title, action, gate, wayOut, writes: key }) };
+    return { ...change, procedure: step('apply', ref, { title, precondition, action, gate, wayOut, writes: key }) };
   }
   return combine(change, announceReplacement(desired, comparison), {
     procedure: {
@@ -112,10 +115,24 @@ export function describeChange(facts: Facts, desired: Desired, comparison: Compa
   const { ref, origin, manifest, secretPaths } = desired;
   const { live, after, fields, checked, note, replaces, findings } = comparison;
   const owner = isOurs(facts, live) ? undefined : otherOwnerOf(live);
+  const overridden = replaces
+    ? []
+    : uncoveredPaths(maskedView(after, secretPaths), viewOf(masked(manifest, secretPaths)));
   const action = replaces ? 'replace' : isOurs(facts, live) ? 'update' : 'adopt';
   return combine(
     {
-      changes: [{ action, object: ref, origin, checked, note, fields, live: baselineOf(live, secretPaths) }],
+      changes: [
+        {
+          action,
+          object: ref,
+          origin,
+          checked,
+          note,
+          fields,
+          overridden: overridden.length > 0 ? overridden : undefined,
+          live: baselineOf(live, secretPaths),
+        },
+      ],
       outcomes: [{ object: replaces ? manifest : after, replaces }],
       findings,
     },

@@ -3,11 +3,13 @@ import { groupBy } from '../../base/grouping.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
+import { claimPrefixesOf } from '../../kube/statefulsets.js';
 import type { Desired } from '../desired/desired.js';
 import { accountsBoundBy, referencesOf } from '../desired/references.js';
 import type { Facts } from '../facts.js';
+import { block } from '../object-plan.js';
 import { type Edge, type Graph, Rank } from '../procedure/graph.js';
-import { type Ordering, objectAfter } from './ordering.js';
+import { merged, type Ordering, objectAfter } from './ordering.js';
 
 export function orderByReferences({ desired, changes, catalog }: Facts, graph: Graph): Ordering {
   const changing = [...desired.values()].filter(({ key }) => changes.has(key));
@@ -38,4 +40,24 @@ export function orderByReferences({ desired, changes, catalog }: Facts, graph: G
     ];
   };
   return { edges: [...desired.values()].filter(({ key }) => graph.anchors.has(key)).flatMap(edgesOf) };
+}
+
+/** A StatefulSet that finds no claim of a member's name makes an empty one, so this order never gives way. */
+export function orderClaimsFirst({ desired, unselected, reader }: Facts, graph: Graph): Ordering {
+  const absent = [...desired.values(), ...unselected.values()].filter(
+    ({ ref }) => isKind(ref, Kinds.Claim) && !reader.live(ref),
+  );
+  const byPrefix = groupBy(absent, ({ ref }) => `${ref.namespace}/${ref.name.replace(/\d+$/, '')}`);
+  const sets = [...desired.values()].filter(({ key, ref }) => isKind(ref, Kinds.StatefulSet) && graph.anchors.has(key));
+  const orderings = sets.flatMap((set) =>
+    claimPrefixesOf(set.manifest)
+      .flatMap((prefix) => byPrefix.get(`${set.ref.namespace}/${prefix}`) ?? [])
+      .map(({ key, ref }): Ordering => {
+        const message = `A member mounts ${ref.name}, which git has and --only leaves out. It would get an empty PVC of that name.`;
+        return desired.has(key)
+          ? { edges: objectAfter(graph, set.key, key, { until: 'written', reason: 'a member mounts this PVC' }) }
+          : block('missing-need', set, message, `Add --only ${ref.kind}/${ref.name}.`);
+      }),
+  );
+  return merged(orderings);
 }

@@ -8,7 +8,7 @@ import { orderAsDeclared } from './declared.js';
 import { orderDeletions, orderEndedPodsFirst } from './deletions.js';
 import { prepareBeforeDisruption } from './disruption.js';
 import { orderHandovers } from './handover.js';
-import { orderByReferences } from './inferred.js';
+import { orderByReferences, orderClaimsFirst } from './inferred.js';
 import { extended, type OrderFacts, type Ordering } from './ordering.js';
 import { orderSelectors, warnOfEarlySwitches } from './selectors.js';
 import { type Cycle, sortSteps } from './sort.js';
@@ -20,6 +20,7 @@ const RULES: ((facts: OrderFacts, graph: Graph) => Ordering | Promise<Ordering>)
   orderHooks,
   orderAsDeclared,
   orderByReferences,
+  orderClaimsFirst,
   orderWebhooks,
   orderSelectors,
   orderHandovers,

@@ -4,6 +4,7 @@ import type { ObjectRef } from '../../kube/object.js';
 import { type Finding, RISKS, type Risk } from '../../plan/model.js';
 import { isNamedBy, type ObjectName, parseObjectName } from '../desired/object-name.js';
 import { type Remarks, warn } from '../object-plan.js';
+import { isRiskToData } from '../spent.js';
 
 interface Allowance {
   risk: string;
@@ -30,31 +31,41 @@ function covers({ risk, scope }: Allowance, finding: Finding): boolean {
   return finding.risk === risk && (!scope || isNamedBy(finding.object, scope));
 }
 
-/** Consent that was given to one change, and is left in the config, would cover the next as well. */
-export function warnOfSpentAllowances(findings: Finding[], inConfig: string[]): Remarks {
-  const spent = inConfig.filter((text) => {
+export function neededAmong(entries: string[], findings: Finding[]): string[] {
+  return entries.filter((text) => {
     const allowance = parseAllowance(text);
-    return allowance && !findings.some((finding) => covers(allowance, finding));
+    return allowance && findings.some((finding) => covers(allowance, finding));
   });
-  if (spent.length === 0) return {};
-  const message = `The config allows ${listOf(spent, 8)}, which this plan does not need. That would let a later change through unasked.`;
+}
+
+export function warnOfUnusedAllowances(findings: Finding[], inConfig: string[]): Remarks {
+  const needed = neededAmong(inConfig, findings);
+  const unused = inConfig.filter((entry) => !needed.includes(entry));
+  if (unused.length === 0) return {};
+  const standing = unused.some((entry) => !isRiskToData(entry))
+    ? ' That would let a later change through unasked.'
+    : '';
+  const message = `The config allows ${listOf(unused, 8)}, which this plan does not need.${standing}`;
   return warn('unused-allow', undefined, message, 'Remove it from "allow".');
 }
 
 /** Marks each risk as allowed or not, and says how to allow those that are not. */
-export function withAllowances(findings: Finding[], allow: string[]): Finding[] {
+export function withAllowances(findings: Finding[], allow: string[], inConfig: string[]): Finding[] {
   const allowances = allow.flatMap((text) => parseAllowance(text) ?? []);
   return findings.map((finding) => {
     const { risk, object, next } = finding;
     if (!risk) return finding;
     const allowed = allowances.some((one) => covers(one, finding));
     if (allowed) return { ...finding, allowed, next: risk === 'takeover' ? next : undefined };
+    const [spent] = neededAmong(inConfig, [finding]);
     const flag = `--allow ${risk}${object ? `:${scopeFor(object, risk, findings)}` : ''}`;
-    return {
-      ...finding,
-      allowed,
-      next: [next, `To accept this: ${flag}`].filter(Boolean).join(next?.includes('\n\n') ? '\n\n' : '\n'),
-    };
+    const lines = [
+      next,
+      spent &&
+        `The config's "${spent}" was spent by an earlier apply. It counts again once a commit without it has been applied.`,
+      `To accept this: ${flag}`,
+    ];
+    return { ...finding, allowed, next: lines.filter(Boolean).join(next?.includes('\n\n') ? '\n\n' : '\n') };
   });
 }
 

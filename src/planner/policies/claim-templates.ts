@@ -22,8 +22,8 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
       const [wanted, real] = [read(templateOf(use)), read(use.claim?.spec) ?? 'none'];
       // A claim that git describes itself is as git wants it.
       if (!use.member || !use.claim || facts.desired.has(use.claimKey) || !wanted || wanted === real) return [];
+      if (facts.outcomes.get(use.userKey)?.givesUp?.includes(use.claimKey)) return [];
       const isRebuilt = facts.desired.get(use.userKey)?.annotations.moveData === 'rebuild';
-      if (isRebuilt && use.isActive && holdsData(use)) return [];
       const earlier = before.usesOf(use.claimKey).find(({ userKey }) => userKey === use.userKey);
       const isAskedFor = !isRebuilt && earlier !== undefined && read(templateOf(earlier)) !== wanted;
       return {
@@ -44,6 +44,9 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
       const message = `${names} ${alike.length === 1 ? 'has' : 'have'} ${difference}. A template never changes the PVCs that exist.`;
       const copy = `${Annotation.moveData}: copy`;
       const inConfig = inConfigIfFromChart(subject, [copy]);
+      const again = facts.desired.get(use.userKey)?.annotations.moveData
+        ? '\nThe annotation that git has is spent. Take it out and apply, and then add it again.'
+        : '';
       if (!alike.some((one) => holdsData(one.use)))
         return warn(
           'claims-differ',
@@ -62,7 +65,7 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
             'claims-differ',
             subject,
             message,
-            `Bring the template back to what its PVCs have, or have their data copied, with ${copy}${inConfig}`,
+            `Bring the template back to what its PVCs have, or have their data copied, with ${copy}${inConfig}${again}`,
           );
     },
   );

@@ -3,10 +3,10 @@
 import { listOf } from '../../base/wording.js';
 import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
-import { sizeOf } from '../../kube/volumes.js';
+import { isStorage, sizeOf } from '../../kube/volumes.js';
 import { Unreadable } from '../cluster-reader.js';
 import type { DataMaps } from '../data/data-maps.js';
-import { isStorage, type Loss } from '../data/loss.js';
+import type { Loss } from '../data/loss.js';
 import { ownerNamedBy } from '../data/owners.js';
 import { prunes } from '../data/reconcilers.js';
 import type { Facts } from '../facts.js';

@@ -6,6 +6,7 @@ import { checkClaimTemplates } from './claim-templates.js';
 import { checkCrdLoss } from './crd-loss.js';
 import { checkDatabasePasswords, checkGeneratedSecrets } from './credentials.js';
 import { checkDataLoss, checkStaleOwners, refuseProtectedDeletes } from './data-loss.js';
+import { checkDeletedClaims } from './deleted-claims.js';
 import { checkEmptiness } from './emptiness.js';
 import { warnOfHandEdits } from './hand-edits.js';
 import { warnOfHolds } from './holds.js';
@@ -13,6 +14,7 @@ import { checkInUse, refuseClaimsOfEndedPods, refuseMountedReplacements } from '
 import { warnOfReclaimedVolumes } from './reclaimed-volumes.js';
 import { checkReleases } from './releases.js';
 import { warnOfEmptyServices } from './selectors.js';
+import { refuseSharedLosses } from './shared-volumes.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
 import { warnOfUnstableFields } from './unstable-fields.js';
@@ -21,6 +23,8 @@ import { checkWriters } from './writers.js';
 /** Each is a function of the facts and the two data maps. A check of one object is called by that object's planner. */
 export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Remarks>)[] = [
   checkDataLoss,
+  refuseSharedLosses,
+  checkDeletedClaims,
   checkStaleOwners,
   refuseProtectedDeletes,
   checkCrdLoss,

@@ -4,10 +4,10 @@ import { distinct, groupBy } from '../../base/grouping.js';
 import { SEQUENCE_MANAGER } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
-import { type Entry, MAIN_CLUSTER } from '../../plan/model.js';
+import { checksOf, type Entry, MAIN_CLUSTER } from '../../plan/model.js';
 import { SIZE } from '../data/claims.js';
 import { deleteOf, goneGate, orphanedGate } from './deletion.js';
-import { allOf } from './gate-parts.js';
+import { allOf, allOfAny } from './gate-parts.js';
 import {
   type Anchors,
   type Edge,
@@ -24,6 +24,7 @@ import {
   type ClaimRecord,
   type Expansion,
   type Holding,
+  type Intact,
   type MaybeGate,
   type Once,
   type Prerequisite,
@@ -48,22 +49,26 @@ interface Span extends Omit<Anchors, 'disruption'> {
 interface Hold {
   sequence: string;
   jobs: string[];
+  claims?: string[];
   isTaken: boolean;
   takenBy?: string;
   /** Others are paused for the same move, so its steps are in their sequence even if it takes no hold itself. */
   isShared?: boolean;
 }
 
-/** Both are by the key of the object that they are for. */
+/** Each is by the key of the object that it is for. */
 export function compile(
   procedures: ReadonlyMap<string, AnyProcedure>,
   safeguards: ReadonlyMap<string, Safeguard>,
+  intact: ReadonlyMap<string, Intact> = new Map(),
 ): Graph & { fallbacks: UnorderedFallback[] } {
-  const compiler = new Compiler(findSharedPauses([...procedures.values()]), safeguards);
+  const compiler = new Compiler(findSharedPauses([...procedures.values()]), safeguards, intact);
   const graph = compiler.compileAll(procedures);
+  // A fallback starts a workload on the claims that it had, and not on those that the plan was to give it.
+  const asBefore = new Map([...intact].map(([key, one]) => [key, { ...one, guard: undefined }]));
   const fallbacks = [...groupBy(compiler.attempts, ({ sequence }) => sequence).values()].map((attempts) => ({
     on: distinct(attempts.flatMap(({ steps }) => steps)).sort(),
-    graph: compile(new Map(attempts.map(({ onFailure }, index) => [String(index), onFailure])), new Map()),
+    graph: compile(new Map(attempts.map(({ onFailure }, index) => [String(index), onFailure])), new Map(), asBefore),
   }));
   return { ...graph, fallbacks };
 }
@@ -82,6 +87,8 @@ class Compiler {
   private readonly disruptions = new Map<string, string | undefined>();
   private readonly followers: { key: string; reason: string; of: string[] }[] = [];
   private readonly firstRuns = new Map<string, Span>();
+  /** The keys of the objects that a step writes. */
+  private readonly written = new Set<string>();
   /** Every id, as often as it was met. */
   private readonly emitted: string[] = [];
   /** The key of the procedure that is being compiled. */
@@ -91,6 +98,7 @@ class Compiler {
   constructor(
     private readonly pauses: SharedPauses,
     private readonly safeguards: ReadonlyMap<string, Safeguard>,
+    private readonly intact: ReadonlyMap<string, Intact>,
   ) {}
 
   compileAll(procedures: ReadonlyMap<string, AnyProcedure>): Graph {
@@ -150,9 +158,9 @@ class Compiler {
   }
 
   private emit(single: SingleStep, hold: Hold | undefined, more: Partial<UnorderedStep> = {}): Span {
-    const { verb, object, title, cluster = MAIN_CLUSTER, postponedUnless, doneIf, guard, action, wayOut } = single;
+    const { verb, object, title, cluster = MAIN_CLUSTER, postponedUnless, doneIf, action, wayOut } = single;
     const { volumeOf, ifHeld, turn, uses, handOver, bookkeeping } = single;
-    const { precondition, gate } = this.withSafeguard(single);
+    const { precondition, guard, gate } = this.withIntactClaims({ ...single, ...this.withSafeguard(single) });
     const id = stepId(verb, object, cluster);
     const sequence = hold?.isTaken || hold?.isShared ? hold.sequence : undefined;
     const records = recordsOf(single);
@@ -198,11 +206,24 @@ class Compiler {
     };
   }
 
+  private withIntactClaims(single: SingleStep): SingleStep {
+    const key = keyOf(single.object);
+    const intact = single.action && !single.bookkeeping ? this.intact.get(key) : undefined;
+    if (!intact || (intact.isOperated && this.written.has(key))) return single;
+    this.written.add(key);
+    const startsPods = checksOf(single.gate).some(({ type }) => type === 'rollout');
+    return {
+      ...single,
+      precondition: allOfAny([single.precondition, intact.precondition]),
+      guard: allOfAny([single.guard, startsPods ? intact.guard : undefined]),
+    };
+  }
+
   /** A hold is recorded before anything is stopped or orphaned. */
   private emitHolding(single: SingleStep, hold: Hold, more: Partial<UnorderedStep> = {}): Span {
     hold.isTaken = true;
     hold.takenBy ??= stepId(single.verb, single.object);
-    const span = this.emit(single, hold, { before: [{ type: 'hold', jobs: hold.jobs }], ...more });
+    const span = this.emit(single, hold, { before: [{ type: 'hold', jobs: hold.jobs, claims: hold.claims }], ...more });
     for (const prerequisite of single.after ?? []) this.prerequisites.push({ ...prerequisite, of: span.first });
     return span;
   }
@@ -270,9 +291,9 @@ class Compiler {
     return this.inOrder([prepared, ...attempted, ...[...body, ...resume].map((part) => this.compile(part, hold))]);
   }
 
-  private holding({ object, isHeld, jobs, body, handBack, staysHeld }: Holding): Span | undefined {
+  private holding({ object, isHeld, jobs, claims, body, handBack, staysHeld }: Holding): Span | undefined {
     const key = keyOf(object);
-    const hold: Hold = { sequence: this.pauses.sequenceOf.get(key) ?? key, jobs, isTaken: isHeld };
+    const hold: Hold = { sequence: this.pauses.sequenceOf.get(key) ?? key, jobs, claims, isTaken: isHeld };
     const span = this.compile(body, hold);
     if (!hold.isTaken) return span;
     this.disruptions.set(key, hold.takenBy);

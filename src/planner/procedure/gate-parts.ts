@@ -1,3 +1,4 @@
+import { distinct } from '../../base/grouping.js';
 import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import type { KindRef, KubeObject, ObjectRef } from '../../kube/object.js';
 import type { Check, Gate, MembersCheck, Query, Selector } from '../../plan/model.js';
@@ -34,6 +35,26 @@ export function allOf([first, ...rest]: [Gate, ...(Gate | undefined)[]]): Gate {
     wants: gates.map(({ wants }) => wants).join('; and '),
     queries: Object.assign({ ...first.queries }, ...others.map(({ queries }) => queries), first.queries),
     check: { type: 'all', checks: gates.map(({ check }) => check) },
+  };
+}
+
+/** The same, where there may be none. */
+export function allOfAny(given: (Gate | undefined)[]): Gate | undefined {
+  const [first, ...rest] = given.filter((gate) => gate !== undefined);
+  return first && allOf([first, ...rest]);
+}
+
+/** The claims, of one namespace, are there. One with no uid is yet to be made, and goes by its name. */
+export function intactGate(claims: KubeObject[]): Gate | undefined {
+  const [first] = claims;
+  if (!first) return undefined;
+  const names = distinct(claims.map(({ metadata }) => metadata.name));
+  const uids = Object.fromEntries(claims.flatMap(({ metadata: { name, uid } }) => (uid ? [[name, uid]] : [])));
+  return {
+    wants: 'every PVC that has its data',
+    queries: { intact: { ...Kinds.Claim, namespace: first.metadata.namespace, names } },
+    check: { type: 'intact', uids },
+    wayOut: 'Plan again at once. The plan says what can be saved of a deleted PVC, and how.',
   };
 }
 

@@ -38,6 +38,16 @@ export interface Safeguard {
   gate?: Gate;
 }
 
+/** What the data map adds to each step on a workload: that nobody has deleted its claims. */
+export interface Intact {
+  /** For its first write, or for every one. */
+  precondition?: Gate;
+  /** An operator may replace claims as a part of its work, so only the first write can expect them. */
+  isOperated: boolean;
+  /** For as long as its pods are starting. */
+  guard?: Gate;
+}
+
 interface Described {
   /** With the object, it makes the step's id. */
   verb: string;
@@ -167,6 +177,8 @@ export interface Holding extends Part {
   isHeld: boolean;
   /** Keys of the Jobs that run while it is held. */
   jobs: string[];
+  /** For a workload that is stopped: the names of its claims that have data. */
+  claims?: string[];
   body: Procedure | undefined;
   /** For one that is paused: git's manifest, which takes back the fields that pausing and resuming have set. */
   handBack?: WriteAction;

@@ -74,7 +74,11 @@ export class PodLife {
     const { restartPolicy, initContainers = [] } = this.pod.spec;
     const crasher = this.containerWith('crash') ?? this.containerWith(`fails-${this.pod.spec.containers[0].args?.[0]}`);
     const culprit = crasher?.name;
-    const exitCode = numberKnob(this.pod, 'exit-code', crasher ? 1 : 0);
+    const exitCode = numberKnob(
+      this.pod,
+      'exit-code',
+      crasher ? Number(/-with-(\d+)/.exec(crasher.image)?.[1] ?? 1) : 0,
+    );
     const exits = crasher || restartPolicy !== 'Always' || knob(this.pod, 'exit-code') || knob(this.pod, 'run-ms');
     const restarts = restartPolicy === 'Always' || (restartPolicy === 'OnFailure' && exitCode !== 0);
     const phase = initContainers.some(({ name }: KubeObject) => name === culprit) ? 'Pending' : 'Running';

@@ -7,6 +7,9 @@ export const PROVISIONER = 'lab.gateplan.example';
 const CLAIM = 'PersistentVolumeClaim';
 export const SNAPSHOT = 'VolumeSnapshot.snapshot.storage.k8s.io';
 
+/** For a class that names each folder after its claim, as local-path's `pathPattern` can. */
+export const FOLDER_PER_CLAIM = { folder: 'CLAIM' };
+
 const CLASSES = [
   {
     metadata: { name: 'standard', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
@@ -16,6 +19,7 @@ const CLASSES = [
   { metadata: { name: 'immediate' }, allowVolumeExpansion: true },
   { metadata: { name: 'fixed' }, allowVolumeExpansion: false },
   { metadata: { name: 'offline' }, allowVolumeExpansion: true, parameters: { resize: 'offline' } },
+  { metadata: { name: 'folders' }, parameters: FOLDER_PER_CLAIM },
 ];
 
 const provisioned = new Set<string>();
@@ -48,12 +52,22 @@ export async function simulateStorage(api: Api, node: StorageNode): Promise<void
     const situation = JSON.stringify([size, knob(claim, 'resize'), knob(claim, 'resize-ms')]);
     lives.enter(uid, situation, (pause) => grow(api, claim, node, pause));
   });
-  await api.watch('PersistentVolume', undefined, (type, { metadata, spec, status }) => {
+  await api.watch('PersistentVolume', undefined, (type, volume) => {
+    const { metadata, spec, status } = volume;
     if (type === 'DELETED') return lives.end(metadata.uid);
     const isOurs = metadata.annotations?.['pv.kubernetes.io/provisioned-by'] === PROVISIONER;
     if (!isOurs || status.phase !== 'Released' || spec.persistentVolumeReclaimPolicy !== 'Delete') return;
-    lives.enter(metadata.uid, 'released', () => persist(() => api.delete('PersistentVolume', metadata.name)));
+    lives.enter(metadata.uid, 'released', () => reclaim(api, volume));
   });
+}
+
+/** A folder is emptied under every volume that has it. Each of the others then gets `lab/wiped`. */
+async function reclaim(api: Api, { metadata, spec }: KubeObject): Promise<void> {
+  const volumes = metadata.annotations['lab/folder'] ? await persist(() => api.list('PersistentVolume')) : [];
+  const wiped = { metadata: { annotations: { 'lab/wiped': 'true' } } };
+  for (const other of volumes.filter((one) => one.spec.hostPath?.path === spec.hostPath.path))
+    await persist(() => api.patch('PersistentVolume', other.metadata.name, wiped));
+  await persist(() => api.delete('PersistentVolume', metadata.name));
 }
 
 async function provision(api: Api, { metadata, spec }: KubeObject, node: StorageNode): Promise<void> {
@@ -61,7 +75,14 @@ async function provision(api: Api, { metadata, spec }: KubeObject, node: Storage
   const storageClass = await persist(() => api.get('StorageClass', spec.storageClassName));
   const snapshot = spec.dataSource && (await persist(() => api.get(SNAPSHOT, spec.dataSource.name, namespace)));
   if (snapshot) await copyFolder(node, `snapshot-${snapshot.metadata.uid}`, `pvc-${uid}`);
-  const annotations = { 'pv.kubernetes.io/provisioned-by': PROVISIONER, 'lab/from-snapshot': snapshot?.metadata.name };
+  const pattern = storageClass?.parameters?.folder;
+  const folder = pattern && `${namespace}/${pattern.replace('CLAIM', name)}`;
+  const path = node.folderFor?.(folder ?? `pvc-${uid}`) ?? (folder && `/share/${folder}`);
+  const annotations = {
+    'pv.kubernetes.io/provisioned-by': PROVISIONER,
+    'lab/from-snapshot': snapshot?.metadata.name,
+    'lab/folder': folder,
+  };
   const volume = {
     apiVersion: 'v1',
     kind: 'PersistentVolume',
@@ -73,8 +94,8 @@ async function provision(api: Api, { metadata, spec }: KubeObject, node: Storage
       storageClassName: spec.storageClassName,
       persistentVolumeReclaimPolicy: storageClass?.reclaimPolicy,
       claimRef: { apiVersion: 'v1', kind: CLAIM, name, namespace, uid },
-      ...(node.folderFor
-        ? { hostPath: { path: node.folderFor(`pvc-${uid}`) } }
+      ...(path
+        ? { hostPath: { path } }
         : { csi: { driver: PROVISIONER, volumeHandle: uid, volumeAttributes: storageClass?.parameters } }),
     },
   };

@@ -89,7 +89,8 @@ function tryWaysBack(version: string) {
     expect((await s.get('Pod', 'pg-1')).metadata).toMatchObject({ uid: server.metadata.uid });
 
     await deploy(s, postgres(17, MISTYPED_IMAGE, { 'gateplan/upgrade': 'operator' }));
-    await applyUntil(s, ['apply', ...s.target, '--yes'], /ErrImagePull|ImagePullBackOff/);
+    // The plan itself quotes the failed pull of the last apply, so only a step's progress counts.
+    await applyUntil(s, ['apply', ...s.target, '--yes'], /"step-waiting".*(ErrImagePull|ImagePullBackOff)/);
     expect(await s.get('Pod', 'pg-1')).toBeUndefined();
     await deploy(s, postgres(16));
     await applyCleanly(s, '--allow', 'data-loss');

@@ -23,9 +23,9 @@ import type { Facts } from '../../facts.js';
 import { predecessorOf } from '../../moves/move.js';
 import { block, combineAll, note, type ObjectPlan, type Remarks, warn, withPart } from '../../object-plan.js';
 import { startedJobs } from '../../policies/upgrades.js';
-import { gateOn } from '../../procedure/gate-parts.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
 import { jobNameInGit } from '../../procedure/receipts.js';
+import { snapshotGate } from '../readiness.js';
 import type { WorkloadChange } from './workload-change.js';
 
 export interface Snapshots extends ObjectPlan {
@@ -85,10 +85,7 @@ function snapshot(claim: Claim, { suffix, className, timeoutSeconds, annotations
     object: ref,
     title: `Snapshot ${describeRef(refOf(claim))} as ${ref.name}`,
     start: exists ? undefined : { type: 'create', manifest, generated: true },
-    done: gateOn(ref, { type: 'cel', ready: 'status.readyToUse == true' }, 'ready to use', {
-      essential: true,
-      timeoutSeconds,
-    }),
+    done: snapshotGate(ref, timeoutSeconds),
   };
 }
 

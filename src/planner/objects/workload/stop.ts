@@ -13,7 +13,7 @@ import { stillRetains } from '../../data/consent.js';
 import type { Facts } from '../../facts.js';
 import type { Move } from '../../moves/move.js';
 import { combine, consequence, type ObjectPlan, withPart } from '../../object-plan.js';
-import { allOf, gateOn, observedGate } from '../../procedure/gate-parts.js';
+import { allOf, allOfAny, gateOn, observedGate } from '../../procedure/gate-parts.js';
 import { podsGoneGate } from '../../procedure/pods-gone.js';
 import {
   inOrder,
@@ -29,7 +29,7 @@ import { snapshotBeforeJob } from './snapshots.js';
 import { keysOfRuns, type StoppedJob } from './stopped-jobs.js';
 import { WHEN_SCALED, type WorkloadChange } from './workload-change.js';
 
-const set = (path: Path, value: string | number): PatchAction => ({
+const patchOf = (path: Path, value: string | number): PatchAction => ({
   type: 'patch',
   patch: withValueAt({}, path, value),
 });
@@ -139,6 +139,7 @@ function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | un
     step('undo-stop', ref, {
       title: `Start ${name} again, on the volumes that it had`,
       ifHeld: true,
+      guard: move?.intact,
       action: fromHold(REPLICAS),
       gate: rolloutGate(ref, hold?.original ?? workload),
     }),
@@ -155,13 +156,19 @@ function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | un
 
 /** `jobNames`: the Jobs about to run. One of them may have pods already, from an earlier apply. */
 function stopForJobs(
-  { workload, current, name }: WorkloadChange,
+  { workload, current, name, move }: WorkloadChange,
   jobNames: string[],
   { after, members }: Stop,
 ): SingleStep[] {
   const gate = podsGoneGate(current ?? workload.manifest, { claims: true, exceptJobs: jobNames });
   if (current)
-    return stopSteps(current, { ...gate, timeoutSeconds: workload.annotations.timeoutSeconds }, after, members);
+    return stopSteps(
+      current,
+      { ...gate, timeoutSeconds: workload.annotations.timeoutSeconds },
+      after,
+      members,
+      move?.intact,
+    );
   const title = `Wait until no pod uses the PVCs of ${name}`;
   return [step('stop', workload.ref, { title, why: 'its PVCs grow first', after, gate })];
 }
@@ -169,10 +176,10 @@ function stopForJobs(
 /** Others may go on using those of its claims that stay as they are. */
 function stopOwnPods(current: Workload, move: Move | undefined, timeoutSeconds?: number): SingleStep[] {
   const gate = { ...podsGoneGate(current, { claims: false }), timeoutSeconds };
-  return stopSteps(current, gate, move?.after ?? [], move?.members.get(keyOfObject(current)));
+  return stopSteps(current, gate, move?.after ?? [], move?.members.get(keyOfObject(current)), move?.intact);
 }
 
-function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members?: Gate): SingleStep[] {
+function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members?: Gate, intact?: Gate): SingleStep[] {
   const ref = refOf(current);
   const name = describeRef(ref);
   const notPaused = gateOn(ref, { type: 'cel', failed: 'spec.?paused.orValue(false)' }, 'its rollouts not paused', {
@@ -180,18 +187,15 @@ function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members
   });
   const retains =
     templateNamesOf(current).length > 0 && !deletesClaims(current, 'whenScaled') ? stillRetains(ref) : undefined;
-  const ofSet = retains ? allOf([retains, members]) : members;
-  const precondition = isKind(ref, Kinds.Deployment) && !current.spec?.paused ? notPaused : ofSet;
-  const retain = step('retain', ref, {
-    title: `Make ${name} keep its PVCs while it is stopped`,
-    why: 'it must exist',
-    action: set(WHEN_SCALED, 'Retain'),
-    gate: observedGate(ref, 'whenScaled: Retain'),
-  });
+  const precondition = allOfAny([
+    isKind(ref, Kinds.Deployment) && !current.spec?.paused ? notPaused : retains,
+    members,
+    intact,
+  ]);
   const stop = step('stop', ref, {
     title: `Stop ${name}`,
     why: 'all that follows is known to work',
-    action: set(REPLICAS, 0),
+    action: patchOf(REPLICAS, 0),
     after,
     precondition,
     // A member may still come between the precondition and the stop.
@@ -199,7 +203,16 @@ function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members
     wayOut:
       'Plan and apply again. If a pod is left, first find out what holds it. Do not force-delete it: its process may still be writing.',
   });
-  return deletesClaims(current, 'whenScaled') ? [retain, stop] : [stop];
+  return deletesClaims(current, 'whenScaled') ? [retainClaims('retain', ref, 'while it is stopped'), stop] : [stop];
+}
+
+export function retainClaims(verb: string, set: ObjectRef, when: string): SingleStep {
+  return step(verb, set, {
+    title: `Make ${describeRef(set)} keep its PVCs ${when}`,
+    why: 'it must exist',
+    action: patchOf(WHEN_SCALED, 'Retain'),
+    gate: observedGate(set, 'whenScaled: Retain'),
+  });
 }
 
 /** Nothing restarts while a Job of an earlier apply still has pods, whether or not git still has that Job. */
@@ -231,13 +244,13 @@ function startSteps(
 ): SingleStep[] {
   const count = isAutoscaled(comparison) ? undefined : (manifest as Workload).spec?.replicas;
   const action: PatchAction =
-    count === undefined ? { type: 'patch', patch: {}, fromHold: [REPLICAS] } : set(REPLICAS, count);
+    count === undefined ? { type: 'patch', patch: {}, fromHold: [REPLICAS] } : patchOf(REPLICAS, count);
   const start = step('start', ref, { title: `Start ${name}`, why: 'it starts on the new template', action, gate });
   const unretain = step('unretain', ref, {
     bookkeeping: true,
     title: `Give ${name} its retention policy back`,
     why: 'it must be running again',
-    action: set(WHEN_SCALED, 'Delete'),
+    action: patchOf(WHEN_SCALED, 'Delete'),
   });
   return deletesClaims(manifest, 'whenScaled') ? [start, unretain] : [start];
 }

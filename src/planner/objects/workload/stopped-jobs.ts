@@ -3,7 +3,7 @@
 import { distinct } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
 import { covers } from '../../../kube/field-diff.js';
-import { type Claim, isKind, type Job, Kinds, type Workload } from '../../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
 import { describeRef, keyOf } from '../../../kube/object.js';
 import { imagesOf } from '../../../kube/pods.js';
@@ -92,7 +92,7 @@ async function planStoppedJob(facts: Facts, named: Named): Promise<Pick<StoppedJ
 
   const { runs, ...remarks } = job.annotations.perReplica ? await replicaRuns(facts, named, claims) : { runs: [whole] };
   const { procedure, ...plan } = await planRuns(facts, named, runs);
-  return { runs, procedure, plan: combine(isNew && askOnAdoption(facts, named), refuseZeroRuns(job), remarks, plan) };
+  return { runs, procedure, plan: combine(isNew && askOnAdoption(facts, named), remarks, plan) };
 }
 
 function planAfterSuccess(facts: Facts, run: JobRun): ObjectPlan {
@@ -111,13 +111,6 @@ function planAfterSuccess(facts: Facts, run: JobRun): ObjectPlan {
 function heldObjectsOf({ state }: Facts, job: Desired, workloads: Desired[]): Desired[] {
   const keys = workloads.flatMap(({ key }) => state.holds.get(key)?.jobs ?? []);
   return keys.includes(job.key) ? objectsOfJob(job, workloads, distinct(keys)) : [];
-}
-
-/** The server calls such a Job complete without running a pod. */
-function refuseZeroRuns(job: Desired): Remarks {
-  if ((job.manifest as Job).spec?.completions !== 0) return {};
-  const next = `Remove spec.completions. If its work is done, annotate it ${Annotation.done}: "true".`;
-  return block('no-runs', job, 'With completions: 0 it would run no pod, and that is no success.', next);
 }
 
 async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: JobRun[]): Promise<ObjectPlan> {

@@ -4,11 +4,14 @@
 //     -> scale down -> while stopped [move claims, snapshots, Jobs, receipts, new template], or roll -> check sizes
 
 import { listOf } from '../../../base/wording.js';
-import { isKind, Kinds } from '../../../kube/kinds.js';
+import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { keyOfObject } from '../../../kube/object.js';
 import { deletesClaims, ordinalsOf } from '../../../kube/statefulsets.js';
-import type { WriteAction } from '../../../plan/model.js';
+import type { Gate, WriteAction } from '../../../plan/model.js';
+import { orNone } from '../../cluster-reader.js';
 import { differs } from '../../compare/compare.js';
 import { REPLICAS } from '../../compare/kept-fields.js';
+import { claimsOf } from '../../data/claims.js';
 import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts.js';
 import { checkDegradedRollout } from '../../members/degraded.js';
@@ -31,7 +34,7 @@ import { claimsForJobs } from './added-claims.js';
 import { announceUpgrades, leaveReceipts } from './claim-records.js';
 import { deleteOldReplicaSets, type HeldBack, holdBack } from './held-back.js';
 import { coverageOf } from './job-coverage.js';
-import { deleteStuckPods, restartForResize, stuckPodsOf } from './pod-restarts.js';
+import { deleteStuckPods, stuckPodsOf } from './pod-restarts.js';
 import { pullImages } from './pull.js';
 import { finishRecreation, planRecreation } from './recreate.js';
 import { type Snapshots, snapshotBeforeChange } from './snapshots.js';
@@ -72,7 +75,8 @@ export async function planWorkload(
   const remounted = offlineResize ? claims : [];
   const roll = stops ? undefined : await planRoll(facts, change, { restartsAll, remounted });
   const heldBack = holdBack(facts, change, { stops, rolls: roll !== undefined });
-  const scaleDown = await planScaleDown(facts, change);
+  const scaleDown = await planScaleDown(facts, change, stops);
+  const { precondition, ...degraded } = roll || stops ? {} : await checkDegradedRollout(facts, change, changesTemplate);
   const takesHold = [roll, scaleDown.procedure, recreation, stops && current].some(Boolean);
   const isHeld = hold !== undefined || takesHold;
   // Growth alone needs no stop, so it comes before one, unless a snapshot or a move must come before it.
@@ -92,6 +96,7 @@ export async function planWorkload(
       stops,
       isHeld,
       heldBack,
+      precondition,
       roll: roll && combine({ procedure: restart }, roll),
     }),
     !roll && { procedure: restart },
@@ -108,7 +113,7 @@ export async function planWorkload(
     await checkStart(facts, change, { jobs, coverage, stops }),
     obstacles,
     await checkRebuild(facts, change, stops),
-    !roll && !stops && (await checkDegradedRollout(facts, change, changesTemplate)),
+    degraded,
     finishRecreation(change),
     { procedure: move?.recover },
     stopsNow && !change.isStopped && { procedure: pullImages(facts, running, change) },
@@ -122,7 +127,6 @@ export async function planWorkload(
     (!stops || move?.settlesLast) && { procedure: move?.settle },
     announceScaleDown(change),
     await deleteOldReplicaSets(facts, change),
-    offlineResize && !changesTemplate && !stops && !roll && (await restartForResize(facts, change, claims)),
     checkSizes(change, claims),
     await clearRestoreMarks(facts, workload),
     await recordVersions(facts, change, { stops, coverage }),
@@ -132,6 +136,7 @@ export async function planWorkload(
           ...outcomeOf(change),
           isStopped: stops,
           isRolled: roll !== undefined,
+          givesUp: change.rebuilt.map(({ claim }) => keyOfObject(claim)),
           isWorkedOn: isWorkedOn(facts, change, jobs),
         },
       ],
@@ -143,10 +148,18 @@ export async function planWorkload(
     object: workload.ref,
     isHeld: hold !== undefined,
     jobs: keysOfRuns(running),
+    claims: stopsNow ? await namesOfBoundClaims(facts, current) : undefined,
     body: plan.procedure,
     handBack: stops || hold || heldBack || scaleDown.procedure ? handBack(change) : undefined,
   };
   return { ...plan, procedure };
+}
+
+async function namesOfBoundClaims(facts: Facts, workload: Workload | undefined): Promise<string[]> {
+  const claims = workload ? orNone(await claimsOf(facts, workload)) : [];
+  return claims
+    .flatMap(({ metadata, status }) => (status?.phase === 'Bound' && !metadata.deletionTimestamp ? metadata.name : []))
+    .sort();
 }
 
 function announceScaleDown(change: WorkloadChange): Remarks {
@@ -169,10 +182,19 @@ function handBack(change: WorkloadChange): WriteAction | undefined {
   return comparison && applyOf(workload, { ...comparison, inherit: [] }, staysAtZero ? [REPLICAS] : []);
 }
 
+interface Circumstances {
+  stops: boolean;
+  isHeld: boolean;
+  heldBack?: HeldBack;
+  /** For a rollout by its controller. */
+  precondition?: Gate;
+  roll?: ObjectPlan;
+}
+
 async function applyManifest(
   facts: Facts,
   change: WorkloadChange,
-  { stops, isHeld, heldBack, roll }: { stops: boolean; isHeld: boolean; heldBack?: HeldBack; roll?: ObjectPlan },
+  { stops, isHeld, heldBack, precondition, roll }: Circumstances,
 ): Promise<ObjectPlan> {
   const { workload, comparison } = change;
   const ready = await readinessGate(facts, workload, true);
@@ -193,7 +215,7 @@ async function applyManifest(
     : { gate };
   const write =
     differs(comparison) || isHeld
-      ? planUpdate(facts, workload, comparison, options)
+      ? planUpdate(facts, workload, comparison, { ...options, precondition })
       : await planUnchanged(facts, workload, comparison, stuck.length === 0);
   return combine(
     { procedure: heldBack?.begin },

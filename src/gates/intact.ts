@@ -1,0 +1,16 @@
+import { listOf } from '../base/wording.js';
+import type { IntactCheck } from '../plan/model.js';
+import { found, type Observation } from './observation.js';
+import { failed, open, type Verdict } from './verdict.js';
+
+/** A claim that was deleted lasts only as long as its pod, and a StatefulSet then makes an empty one of that name. */
+export function judgeIntact({ uids }: IntactCheck, observation: Observation): Verdict {
+  const claims = new Map(found(observation, 'intact').map(({ metadata }) => [metadata.name, metadata]));
+  const losses = (observation.queries.intact?.names ?? []).flatMap((name) => {
+    const claim = claims.get(name);
+    if (!claim) return `${name} has been deleted`;
+    if (claim.deletionTimestamp) return `${name} is being deleted`;
+    return (uids[name] ?? claim.uid) === claim.uid ? [] : `${name} has been deleted and created again`;
+  });
+  return losses.length > 0 ? failed(`the PVC ${listOf(losses)}`) : open('its PVCs are there');
+}

@@ -1,0 +1,33 @@
+// Whether a volume holds nothing but what gateplan has put there. Only such a volume is written to, or discarded.
+
+import { listOf } from '../base/wording.js';
+import { itemsOf, type PersistentVolume, type Pod } from '../kube/kinds.js';
+import { isRetained, volumesSharing } from '../kube/volumes.js';
+import { found, type Observation } from './observation.js';
+import { failed, open, type Verdict, waiting } from './verdict.js';
+
+/** What the Job that checks a new volume exits with if it finds files there. */
+export const NOT_EMPTY = 17;
+
+/** `self` is the volume, `volumes` are all, and `pods` are those of the Job that has checked it. */
+export function judgeOwnVolume(observation: Observation): Verdict {
+  const [volume] = found(observation, 'self');
+  if (!volume) return open('there is no volume');
+  const sharing = volumesSharing(volume, found(observation, 'volumes'));
+  const isBeingReclaimed = (one: PersistentVolume): boolean => one.status?.phase === 'Released' && !isRetained(one);
+  const staying = sharing.filter((one) => !isBeingReclaimed(one));
+  if (staying.length > 0) return failed(`its driver gave it the folder or disk of ${describeVolumes(staying)}`);
+  if (sharing.length > 0) return waiting(`its folder is still being emptied for ${describeVolumes(sharing)}`);
+
+  const containers = (found(observation, 'pods') as Pod[]).flatMap(({ status }) => itemsOf(status?.containerStatuses));
+  const hadFiles = containers.some(({ state }) => state?.terminated?.exitCode === NOT_EMPTY);
+  return hadFiles ? failed('it was not empty') : open('no other volume has its data');
+}
+
+/** Such as `the volume pvc-12 (shop/data-db-0)`. */
+export function describeVolumes(volumes: PersistentVolume[]): string {
+  const names = volumes.map(({ metadata: { name }, spec }) =>
+    spec?.claimRef ? `the volume ${name} (${spec.claimRef.namespace}/${spec.claimRef.name})` : `the volume ${name}`,
+  );
+  return listOf(names);
+}

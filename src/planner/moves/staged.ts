@@ -1,0 +1,72 @@
+// The temporary claim that brings a new volume into being, and how both go again.
+
+import { distinct } from '../../base/grouping.js';
+import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
+import { STAGED_BY, shortened, shortHash } from '../../kube/marks.js';
+import { describeRef, type ObjectRef } from '../../kube/object.js';
+import type { Query } from '../../plan/model.js';
+import { orNone } from '../cluster-reader.js';
+import { hasStorage } from '../data/claims.js';
+import { type Facts, liveObjectsOf } from '../facts.js';
+import { gateOn, selectedBy } from '../procedure/gate-parts.js';
+import { inOrder, type Procedure, step } from '../procedure/procedure.js';
+import type { Source } from './move.js';
+import { claimGoneGate, newVolumeOf, spare } from './rebind.js';
+
+export const STAGED_PREFIX = 'gateplan-new-';
+
+/** A driver may name a folder after its claim, so no two moves share a name, and no two attempts at one. */
+export async function stagedRefFor({ reader, state }: Facts, { claim }: Source): Promise<ObjectRef> {
+  const { namespace, name, uid } = claim.metadata;
+  const volumes: PersistentVolume[] = [
+    ...orNone(await reader.list(Kinds.Volume, undefined)),
+    ...[...state.holds.values()].map(({ object }) => object),
+  ];
+  const taken = new Set([
+    ...volumes.map(({ spec }) => spec?.claimRef?.name),
+    ...orNone(await reader.list(Kinds.Claim, namespace)).map(({ metadata }) => metadata.name),
+  ]);
+  for (let attempt = 0; ; attempt++) {
+    const staged = shortened(`${STAGED_PREFIX}${name}-${shortHash(`${uid} ${attempt}`)}`, 253);
+    if (!taken.has(staged)) return { ...Kinds.Claim, namespace, name: staged };
+  }
+}
+
+/** One name for all of a claim's Jobs, which run in turn, so that a later plan finds one that a kill has left. */
+export function jobRefOf({ namespace, name }: ObjectRef): ObjectRef {
+  return { ...Kinds.Job, namespace, name: shortened(name, 63) };
+}
+
+export function podsOfJobOn(staged: ObjectRef): Query {
+  return selectedBy({ ...Kinds.Job, metadata: jobRefOf(staged) });
+}
+
+/** Those that an earlier apply left. It looks only where the planner lists claims anyway. */
+export async function stagedClaims(facts: Facts): Promise<Claim[]> {
+  const around = liveObjectsOf(facts).filter((object) =>
+    isKind(object, Kinds.StatefulSet, Kinds.Deployment) ? hasStorage(object) : isKind(object, Kinds.Claim),
+  );
+  const namespaces = distinct(around.map(({ metadata }) => metadata.namespace));
+  const lists = await Promise.all(namespaces.map((namespace) => facts.reader.list(Kinds.Claim, namespace)));
+  return lists.flatMap(orNone).filter(({ metadata }) => metadata.labels?.[STAGED_BY] === facts.target.owner);
+}
+
+/** The volume goes with the claim, unless it may have another's data. The Job's pod shows that, and so goes later. */
+export function discard({ target }: Facts, verb: string, staged: ObjectRef, uid?: string): Procedure | undefined {
+  const [job, pods] = [jobRefOf(staged), podsOfJobOn(staged)];
+  return inOrder([
+    spare(`${verb}-spare`, newVolumeOf(staged, staged.name), target.owner, pods),
+    step(verb, job, {
+      bookkeeping: true,
+      title: `Delete ${describeRef(job)}, if it is left`,
+      action: { type: 'delete', propagation: 'Foreground' },
+      gate: gateOn(job, { type: 'gone' }, 'the Job is gone, and its pods too', { essential: true, queries: { pods } }),
+    }),
+    step(verb, staged, {
+      title: `Delete the temporary ${describeRef(staged)}`,
+      why: 'its volume goes with it',
+      action: { type: 'delete', uid, propagation: 'Background' },
+      gate: claimGoneGate(staged),
+    }),
+  ]);
+}
