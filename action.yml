@@ -33,6 +33,8 @@ inputs:
     description: plan, apply or drift. By default, it follows from the event.
   apply-unreviewed:
     description: Set to true to apply a push that came from no pull request.
+  trust-forks:
+    description: Set to true to plan a fork's pull request against the cluster, which shows its author live objects.
   timeout:
     description: How long each gate may take. By default, 10m.
   lock-timeout:
@@ -85,6 +87,7 @@ runs:
         INPUT_DIGEST: ${{ inputs.digest }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_APPLY_UNREVIEWED: ${{ inputs.apply-unreviewed }}
+        INPUT_TRUST_FORKS: ${{ inputs.trust-forks }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_LOCK_TIMEOUT: ${{ inputs.lock-timeout }}
         INPUT_COMMENT_KEY: ${{ inputs.comment-key }}

@@ -3,6 +3,7 @@ import { GateplanError } from '../base/problem.js';
 import { headOf, pullsAtHead } from './checkout.js';
 import type { PullRequest, WorkflowEvent } from './event.js';
 import { type GitHubApi, GitHubError } from './github-api.js';
+import type { Inputs, Mode } from './inputs.js';
 
 type Origin = { full_name: string } | null | undefined;
 
@@ -13,12 +14,32 @@ export async function refusePrivilegedFork(event: WorkflowEvent, checkout: strin
   const { name, repository } = event;
   if (WITHOUT_SECRETS.includes(name)) return;
   const origins = await originsOf(event, checkout, api);
-  if (origins.every((origin) => origin?.full_name.toLowerCase() === repository.toLowerCase())) return;
+  if (origins.every((origin) => isOwn(origin, repository))) return;
   throw new GateplanError({
     code: 'fork-refused',
     message: `This code is from a fork, and ${name} would give it the repository's secrets. gateplan has read none of it.`,
     next: 'Run the workflow on pull_request. There a fork gets no secrets, and gateplan compares its commits without a cluster.',
   });
+}
+
+/** GitHub keeps its secrets from a fork, but not the kubeconfig or the service account that a runner has of its own. */
+export function isUntrustedFork({ repository, payload }: WorkflowEvent, { trustForks }: Inputs): boolean {
+  const pull = payload.pull_request;
+  return !trustForks && pull !== undefined && !pull.merged_at && !isOwn(pull.head.repo, repository);
+}
+
+/** Only a plan can do without the cluster. */
+export function refuseClusterToFork(event: WorkflowEvent, inputs: Inputs, mode: Mode | undefined): void {
+  if (!mode || mode === 'plan' || !isUntrustedFork(event, inputs)) return;
+  throw new GateplanError({
+    code: 'fork-refused',
+    message: `This code is from a fork, and mode ${mode} would give it the cluster. gateplan has read none of it.`,
+    next: 'Leave out the input mode. If everyone who can open a pull request may use the cluster, set "trust-forks: true".',
+  });
+}
+
+function isOwn(origin: Origin, repository: string): boolean {
+  return origin?.full_name.toLowerCase() === repository.toLowerCase();
 }
 
 async function originsOf(

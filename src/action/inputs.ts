@@ -16,6 +16,7 @@ export interface Inputs {
   /** Absent when it follows from the event. */
   mode?: Mode;
   applyUnreviewed: boolean;
+  trustForks: boolean;
   artifact: boolean;
   timeoutSeconds: number;
   lockTimeoutSeconds: number;
@@ -59,6 +60,7 @@ export function readInputs(env: NodeJS.ProcessEnv): Inputs {
     digests: (list('digest') ?? []).map((digest) => digest.toLowerCase().replace(/^(sha256:)?/, 'sha256:')),
     mode: mode === 'auto' ? undefined : mode,
     applyUnreviewed: choice('apply-unreviewed', ['true', 'false']) === 'true',
+    trustForks: choice('trust-forks', ['true', 'false']) === 'true',
     artifact: choice('artifact', ['true', 'false']) !== 'false',
     timeoutSeconds: seconds('timeout', '10m'),
     lockTimeoutSeconds: seconds('lock-timeout', '30m'),

@@ -8,7 +8,7 @@ import { Comments } from './comments.js';
 import { deploy } from './deploy.js';
 import { reportDrift } from './drift.js';
 import { modeFor, readEvent } from './event.js';
-import { refusePrivilegedFork } from './forks.js';
+import { refuseClusterToFork, refusePrivilegedFork } from './forks.js';
 import { GitHubApi } from './github-api.js';
 import { readInputs } from './inputs.js';
 import { reportErrors, type WorkflowJob } from './job.js';
@@ -33,6 +33,7 @@ export async function runAction(environment: ActionEnvironment): Promise<ExitCod
     const job = openJob(environment, runner);
     await refusePrivilegedFork(job.event, job.options.repo, job.api);
     const mode = modeFor(job.event, job.inputs);
+    refuseClusterToFork(job.event, job.inputs, mode);
     if (mode) return await MODES[mode](job);
     runner.annotate('notice', { code: 'nothing-to-do', message: 'This event leaves nothing to plan or apply.' });
     return ExitCode.ok;

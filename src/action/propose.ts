@@ -10,6 +10,7 @@ import { planBlocks, shortCommit } from '../report/comment/plan.js';
 import { baseCommit, isCheckedOut } from './checkout.js';
 import { planBody } from './comment-body.js';
 import type { PullRequest } from './event.js';
+import { isUntrustedFork } from './forks.js';
 import { undefinedIfDenied } from './github-api.js';
 import { announce, reportErrors, type WorkflowJob, warnOfGitHub } from './job.js';
 import { type Review, reviewOf } from './review.js';
@@ -35,7 +36,7 @@ export async function propose(job: WorkflowJob): Promise<ExitCode> {
   return isBlocked(plan) ? ExitCode.blocked : ExitCode.ok;
 }
 
-async function planCheckout({ event, options, runner }: WorkflowJob): Promise<Plan> {
+async function planCheckout({ event, inputs, options, runner }: WorkflowJob): Promise<Plan> {
   const { pull_request: pull, merge_group: queued } = event.payload;
   if (event.name === 'pull_request_target' && pull && !(await isCheckedOut(options.repo, pull.head.sha))) {
     throw new GateplanError({
@@ -45,12 +46,15 @@ async function planCheckout({ event, options, runner }: WorkflowJob): Promise<Pl
     });
   }
   const base = pull?.base.sha ?? queued?.base_sha;
-  if (!base || options.kubeconfig || (await kubeconfigContexts(options)).length > 0) return makePlan(options);
+  if (!base) return makePlan(options);
+  const isFork = isUntrustedFork(event, inputs);
+  if (!isFork && (options.kubeconfig || (await kubeconfigContexts(options)).length > 0)) return makePlan(options);
   runner.annotate('warning', {
     code: 'no-cluster',
-    message:
-      'There is no kubeconfig, so no live comparison was made: two commits were compared, and no cluster was seen.',
-    next: 'That is expected for a fork, which gets no secrets. Otherwise, check the input kubeconfig.',
+    message: `${isFork ? 'The pull request is from a fork' : 'There is no kubeconfig'}, so no live comparison was made: two commits were compared, and no cluster was seen.`,
+    next: isFork
+      ? 'If everyone who can open a pull request may read the cluster, set "trust-forks: true".'
+      : 'Check the input kubeconfig. A fork gets no secrets, and Dependabot only its own.',
   });
   return makePlan({ ...options, base: await baseCommit(options.repo, { head: pull?.head.sha, base }) });
 }

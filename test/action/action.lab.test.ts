@@ -321,11 +321,19 @@ test.concurrent('field case 41: a fork with a read-only token and no cluster get
   const pull = await project.open(settings('two'), 'mallory/shop');
   await s.commit(settings('merged since', 'other'));
   const check = await project.check(pull);
-  const forbidden = await exits(0, project.run(check, { token: 'read-only-token' }));
+  const forbidden = await exits(0, project.run(check, { token: 'read-only-token', inputs: { 'trust-forks': 'true' } }));
   expect(forbidden.commands).toEqual([expect.stringMatching(/^::warning .*only in the job summary.*403/)]);
   expect(forbidden.summary).toContain('2 to create');
 
   s.resetAudit();
+  // The control above saw the cluster with the same credentials.
+  const withCredentials = await exits(0, project.run(check, { token: 'read-only-token' }));
+  expect(withCredentials.summary).toContain('No cluster was seen');
+  const onOwnRunner = { token: 'read-only-token', inputs: { kubeconfig: '' }, env: { KUBECONFIG: s.kubeconfig } };
+  expect((await exits(0, project.run(check, onOwnRunner))).summary).toContain('No cluster was seen');
+  for (const mode of ['apply', 'drift'])
+    expect((await exits(1, project.run(check, { inputs: { mode } }))).log).toContain('fork-refused');
+
   const asFork = { token: 'read-only-token', inputs: { kubeconfig: '' } };
   const offline = await exits(0, project.run(check, asFork));
   expect(offline.summary).toContain('No cluster was seen, and no live comparison was made.');
