@@ -40,7 +40,8 @@ export function parseManifests(text: string, file: string): ParsedManifests {
 
 /** The same for a renderer's output, whose lines are not those of any file. */
 export function parseRendered(text: string, file: string): ParsedManifests {
-  const { manifests, errors, warnings } = parseManifests(text, file);
+  // A renderer passes on the line ends of its templates, and YAML reads them all alike.
+  const { manifests, errors, warnings } = parseManifests(text.replace(/\r\n?/g, '\n'), file);
   const placed = <T>(items: T[]): T[] => items.map((item) => ({ ...item, origin: { file } }));
   return { manifests: placed(manifests), errors: placed(errors), warnings: placed(warnings) };
 }
