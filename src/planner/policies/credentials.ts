@@ -2,6 +2,7 @@
 
 import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
+import { isCertificateOrItsKey } from '../../kube/certificates.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
@@ -77,12 +78,7 @@ function whatNeedsIt(opened: Use[], surviving: Use[]): string {
 /** A chart made it up, or something in the cluster filled it in. `opensData` decides where the inventory does not say. */
 function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: string, opensData: boolean): boolean {
   // Certificates and tokens are issued again.
-  const hasCertificate = Object.keys(dataOf(secret)).some((one) => /\.crt$|(^|[.-])cert(\.pem)?$/.test(one));
-  if (
-    secret.type === 'kubernetes.io/service-account-token' ||
-    (hasCertificate && /(^|[.-])(crt|key|pem|cert|ca)$/.test(name))
-  )
-    return false;
+  if (secret.type === 'kubernetes.io/service-account-token' || isCertificateOrItsKey(dataOf(secret), name)) return false;
   const item = state.inventory.get(keyOfObject(secret));
   const managers = managersOf(secret, ['data', name]);
   // A hand edit of a key that git has is drift, which an apply is there to undo.
