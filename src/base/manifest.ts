@@ -1,3 +1,4 @@
+import type { Json } from '../kube/json.js';
 import type { KubeObject } from '../kube/object.js';
 import type { Path } from '../kube/path.js';
 import type { Application } from './application.js';
@@ -13,6 +14,8 @@ export interface Manifest {
   copiedPaths?: Path[];
   /** Fields that differ from one render to the next, such as a generated password. */
   unstablePaths?: Path[];
+  /** What a second render has in those fields. It shows which part of each is made up. */
+  secondRender?: { path: Path; value: Json }[];
   /** Secret fields that come from a chart's `lookup`, and so may be nowhere in git. */
   lookedUpPaths?: Path[];
   /** The Helm release that rendered it. */

@@ -54,10 +54,10 @@ export async function compareCommits(
     [...base].flatMap(([key, { application }]) => (application ? [[key, application] as const] : [])),
   );
   const reconciled = settings.reconciled && { ...settings.reconciled, deployedBy };
-  const differences = changesBetween(base, head, settings);
   const { reader, state } = assumeApplied(base);
   const predecessors = await inheritGeneratedValues({ desired: head, reader, state });
   adoptGeneratedValues(head, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
+  const differences = changesBetween(base, head, settings);
   const { consequences, data, findings, ...planned } = await planTarget({
     ...settings,
     reconciled,

@@ -17,7 +17,7 @@ import type { Complain } from './object-name.js';
 import { asRun } from './template-job.js';
 
 /** A manifest, ready to be sent. */
-export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' | 'isSealed'> {
+export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' | 'isSealed' | 'secondRender'> {
   key: string;
   ref: ObjectRef;
   manifest: KubeObject;
@@ -25,6 +25,8 @@ export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' 
   secretPaths: Path[];
   /** Those of them that a chart makes up anew at every render. */
   unstablePaths: Path[];
+  /** Those of them whose made-up part is lost in an edit, since it cannot be found in the live value. */
+  remadePaths?: Path[];
   /** Those that a chart's `lookup` read from the cluster. */
   lookedUpPaths?: Path[];
   /** Those that are secret only while some Secret has the same password. */
@@ -160,6 +162,11 @@ function resolveOne(given: Manifest, { catalog, target, annotate }: Settings): {
     origin,
     secretPaths: secretPathsOf(manifest, hiddenPathsOf(marked)),
     unstablePaths: asSent(unstablePaths),
+    secondRender: given.secondRender?.flatMap(({ path, value }) => {
+      const sent =
+        isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? Buffer.from(String(value)).toString('base64') : value;
+      return asSent([path]).map((place) => ({ path: place, value: sent }));
+    }),
     lookedUpPaths: lookedUpPaths && asSent(lookedUpPaths),
     copiedPaths: copiedPaths && asSent(copiedPaths),
     annotations: application ? underReconciler(annotations, given) : annotations,

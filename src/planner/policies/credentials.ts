@@ -13,6 +13,7 @@ import { isSecret, type Setting } from '../../kube/variables.js';
 import { holdsData, nameOfUser, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { firstStartPasswordsOf } from '../data/databases.js';
+import { keepsGeneratedParts } from '../desired/generated-values.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../object-plan.js';
 import { templatesFor } from '../objects/template-runs.js';
@@ -37,7 +38,9 @@ export function checkGeneratedSecrets(facts: Facts, maps: DataMaps): Remarks {
     );
     const opened = readers.flatMap((reader) => before.usesBy(keyOfObject(reader))).filter(holdsData);
     const surviving = opened.filter((use) => !maps.gone.has(use.claimKey));
-    const generated = lost.filter((name) => isOnlyInCluster(facts, secret, name, surviving.length > 0));
+    const generated = lost
+      .filter((name) => !keepsGeneratedParts(facts.desired.get(key), name, String(dataOf(secret)[name])))
+      .filter((name) => isOnlyInCluster(facts, secret, name, surviving.length > 0));
     if (generated.length === 0) return undefined;
 
     // It is part of what is destroyed, so it needs no second kind of consent.
@@ -78,7 +81,8 @@ function whatNeedsIt(opened: Use[], surviving: Use[]): string {
 /** A chart made it up, or something in the cluster filled it in. `opensData` decides where the inventory does not say. */
 function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: string, opensData: boolean): boolean {
   // Certificates and tokens are issued again.
-  if (secret.type === 'kubernetes.io/service-account-token' || isCertificateOrItsKey(dataOf(secret), name)) return false;
+  if (secret.type === 'kubernetes.io/service-account-token' || isCertificateOrItsKey(dataOf(secret), name))
+    return false;
   const item = state.inventory.get(keyOfObject(secret));
   const managers = managersOf(secret, ['data', name]);
   // A hand edit of a key that git has is drift, which an apply is there to undo.

@@ -2,19 +2,29 @@ import { listOf } from '../../base/wording.js';
 import { describePath } from '../../kube/path.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
-import { combineAll, type Remarks, warn } from '../object-plan.js';
+import { combineAll, type Remarks, risk, warn } from '../object-plan.js';
 
 export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
   const fate = reconciled
     ? 'The reconciler may overwrite that with each change, which no plan shows.'
-    : 'That is set once, unreviewed, and then keeps its live value, whatever else in it you edit.';
+    : 'What it makes up is set once, unreviewed, and then keeps its live value.';
   const warnings = [...desired.values()]
     .filter(({ unstablePaths }) => unstablePaths.length > 0)
     .map((one) => {
       const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${inheritanceOf(one) ?? fate}`;
       return warn('unstable-render', one, message, 'To choose the value, or to change it, give it in the values.');
     });
-  return combineAll(warnings);
+  return combineAll([...warnings, ...[...desired.values()].map(checkRemadeParts)]);
+}
+
+function checkRemadeParts(one: Desired): Remarks | undefined {
+  if (!one.remadePaths) return undefined;
+  return risk(
+    'credentials',
+    one,
+    `The text around what the chart makes up in ${listOf(one.remadePaths.map(describePath))} has changed so that gateplan cannot find the live value in it. The edit would make that value up anew.`,
+    'To keep the value, give it in the values, or make the same edit to the live object first.',
+  );
 }
 
 function inheritanceOf({ generatedFrom }: Desired): string | undefined {

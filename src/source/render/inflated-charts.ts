@@ -1,10 +1,12 @@
 // A kustomization's `helmCharts`. gateplan runs Helm itself, as for any other chart, and gives kustomize the output.
 
 import { posix } from 'node:path';
+import type { Manifest } from '../../base/manifest.js';
 import { GateplanError } from '../../base/problem.js';
 import type { Json, JsonObject } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
-import { valueAt } from '../../kube/path.js';
+import type { KubeObject } from '../../kube/object.js';
+import { valueAt, withValueAt } from '../../kube/path.js';
 import { EXACT_VERSION, labelOf } from './chart.js';
 import { asYaml, withDecoys } from './decoys.js';
 import { inSandbox, type Sandbox } from './sandbox.js';
@@ -41,12 +43,19 @@ export async function inflateCharts(sandbox: Sandbox, file: string, kustomizatio
     const name = `.helm-chart-${names.length}.yaml`;
     sandbox.writeVariants(posix.join(posix.dirname(file), name), {
       plain: asYaml(manifests.map(({ object }) => object)),
-      again: asYaml(manifests.map(({ object, unstablePaths }) => withDecoys(object, unstablePaths))),
+      again: asYaml(manifests.map(renderedAgain)),
       decoy: asYaml(manifests.map(({ object, secretPaths }) => withDecoys(object, secretPaths))),
     });
     names.push(name);
   }
   return names;
+}
+
+function renderedAgain({ object, unstablePaths, secondRender = [] }: Manifest): KubeObject {
+  return secondRender.reduce(
+    (again, { path, value }) => withValueAt(again, path, value),
+    withDecoys(object, unstablePaths),
+  );
 }
 
 async function requestFor(

@@ -7,6 +7,7 @@ import { canonicalJson, isJsonObject, type Json } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { type Path, startsWith, valueAt, withValueAt } from '../../kube/path.js';
+import { hasFixedPart } from '../../plan/generated-parts.js';
 import type { KeptRender } from '../../plan/model.js';
 import { hiddenPathsOf, secretPathsOf } from '../../plan/secrets.js';
 import type { ReadOnlyCluster } from '../reading.js';
@@ -20,7 +21,7 @@ interface Kept extends Pick<Manifest, 'object' | 'origin' | 'secretPaths' | 'uns
 /** `manifests`: those of all sources, since only that shows where a release repeats another's password. */
 export function rendersToKeep(manifests: Manifest[]): Promise<KeptRender[]> {
   const releases = [...groupBy(manifests, ({ release }) => (release?.given ? release : []))];
-  const keepable = releases.filter(([, own]) => own.every(({ copiedPaths }) => !copiedPaths));
+  const keepable = releases.filter(([, own]) => own.every((one) => !one.copiedPaths && !isPartlyGenerated(one)));
   return Promise.all(
     keepable.map(async ([release, own]): Promise<KeptRender> => {
       if (release.recalled) return { release: releaseKeyOf(release), fingerprint: release.recalled };
@@ -42,6 +43,15 @@ export async function recall(
   return manifests && fingerprint === (await fingerprintOf(release, manifests, kept))
     ? { manifests, fingerprint }
     : undefined;
+}
+
+/** A blank would not show whether git's part of such a field has reached the cluster. */
+function isPartlyGenerated({ object, secondRender = [] }: Manifest): boolean {
+  return secondRender.some(({ path, value }) => {
+    const plain = (one: Json | undefined): Json | undefined =>
+      isKind(object, Kinds.Secret) && path[0] === 'data' ? Buffer.from(String(one), 'base64').toString('latin1') : one;
+    return hasFixedPart(plain(valueAt(object, path)), plain(value));
+  });
 }
 
 function blanked({ object, origin, secretPaths, unstablePaths = [] }: Manifest): Kept {
@@ -83,6 +93,8 @@ async function filledIn({ blanks, ...manifest }: Kept, release: Release, cluster
 
 function fingerprintOf(release: Release, manifests: Manifest[], kept: Kept[]): Promise<string> | string {
   const values = kept.flatMap(({ blanks }, index) => blanks.map((path) => valueAt(manifests[index]?.object, path)));
-  const whole = `sha256:${hash('sha256', canonicalJson([release.given?.hash, values]))}`;
+  // Earlier releases also kept renders with a partly generated field. With the paths in the hash, none of theirs matches.
+  const generated = kept.flatMap(({ unstablePaths = [] }) => unstablePaths);
+  const whole = `sha256:${hash('sha256', canonicalJson([release.given?.hash, values, ...generated]))}`;
   return values.length > 0 || release.given?.hasSecrets ? slowHashOf(whole, releaseKeyOf(release)) : whole;
 }

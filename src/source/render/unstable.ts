@@ -4,7 +4,7 @@ import type { Manifest } from '../../base/manifest.js';
 import type { Problem } from '../../base/problem.js';
 import { hookOf, isSkippedHook } from '../../kube/hooks.js';
 import { keyOfObject, refOf } from '../../kube/object.js';
-import { withValueAt } from '../../kube/path.js';
+import { valueAt, withValueAt } from '../../kube/path.js';
 import { differingPaths } from './differences.js';
 
 export function withUnstablePaths(first: Manifest[], second: Manifest[]): { manifests: Manifest[]; errors: Problem[] } {
@@ -13,7 +13,14 @@ export function withUnstablePaths(first: Manifest[], second: Manifest[]): { mani
   const manifests = withStableNames(first, second).map((manifest) => {
     const { object, origin } = manifest;
     const other = others.get(keyOfObject(object));
-    if (other) return { ...manifest, unstablePaths: differingPaths(object, other) };
+    if (other) {
+      const unstablePaths = differingPaths(object, other);
+      const secondRender = unstablePaths.flatMap((path) => {
+        const value = valueAt(other, path);
+        return value === undefined ? [] : { path, value };
+      });
+      return { ...manifest, unstablePaths, ...(secondRender.length > 0 && { secondRender }) };
+    }
     if (!isSkippedHook(object)) {
       const message = "The object's name differs from one render to the next, so a later plan could not find it again.";
       errors.push({ code: 'unstable-name', message, next: 'Give it a fixed name.', object: refOf(object), origin });
