@@ -2,6 +2,7 @@ import { ExitCode, type Problem } from '../base/problem.js';
 import type { Staleness } from '../executor/staleness/check.js';
 import { jsonEqual } from '../kube/json.js';
 import { keyOf, keyOfObject } from '../kube/object.js';
+import { maskedLike } from '../plan/masked-like.js';
 import { hasWork, MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
 import type { StepProgress, TargetVerification, Verification } from '../plan/results.js';
 import { masked } from '../plan/secrets.js';
@@ -16,7 +17,7 @@ export function verify(plan: Plan, options: CommonOptions = {}): Promise<Verific
   return inWorkspace(options, async (workspace) => {
     refuseUnsound(plan);
     const targets: TargetVerification[] = [];
-    for (const target of plan.targets) targets.push(await verifyOne(workspace, plan, target));
+    for (const target of plan.targets) targets.push(workspace.withoutHashes(await verifyOne(workspace, plan, target)));
     const has = (state: TargetVerification['state']): boolean => targets.some((target) => target.state === state);
     return { exitCode: has('stale') ? ExitCode.stale : has('blocked') ? ExitCode.blocked : ExitCode.ok, targets };
   });
@@ -29,7 +30,7 @@ async function verifyOne(workspace: Workspace, plan: Plan, target: TargetPlan): 
 
   const opened = await openTarget(workspace, plan, target);
   const { staleness } = await checkStaleness(workspace, opened, await readState(opened.clusters(MAIN_CLUSTER), target));
-  const problems = [...departuresFromGit(target, (await opened.load()).desired), ...staleness.problems];
+  const problems = [...departuresFromGit(opened.target, (await opened.load()).desired), ...staleness.problems];
   const steps = progressOfSteps(target, staleness);
   const done = steps.filter(({ state }) => state === 'done').length;
   const progress =
@@ -58,7 +59,9 @@ function departuresFromGit({ steps, changes }: TargetPlan, desired: Map<string, 
         : [];
     if (!action || !('manifest' in action) || !action.manifest || action.generated) return [];
     const inGit = desired.get(keyOfObject(action.manifest));
-    return inGit && jsonEqual(masked(inGit.manifest, inGit.secretPaths), action.manifest)
+    const shown = inGit && masked(inGit.manifest, inGit.secretPaths);
+    // The apply takes such a manifest from the commit, so a further mask in it can hide no edit.
+    return shown && jsonEqual(action.secret ? maskedLike(shown, action.manifest) : shown, action.manifest)
       ? []
       : depart('writes something else than its commit has');
   });

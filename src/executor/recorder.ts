@@ -6,6 +6,7 @@ import { type KubeObject, keyOf, keyOfObject, refOf } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
 import { type Path, withValuesFrom } from '../kube/path.js';
 import { appliedHashOf } from '../plan/applied-hash.js';
+import { maskedLike } from '../plan/masked-like.js';
 import {
   type Entry,
   type HoldEntry,
@@ -208,12 +209,13 @@ function subjectsOf({ object, gate, cluster }: Step): string[] {
   return cluster === MAIN_CLUSTER ? [...(object ? [keyOf(object)] : []), ...watched] : [];
 }
 
-function holdOn(live: KubeObject, { jobs, claims, movesTo, only }: HoldEntry, { holds, receipts }: TargetState): Hold {
+function holdOn(live: KubeObject, entry: HoldEntry, { holds, receipts }: TargetState): Hold {
+  const { jobs, claims, movesTo, only, masks } = entry;
   const earlier = holds.get(keyOfObject(live));
   // A Job that never started has left no mark on the data, and may since have left git.
   const started = earlier?.jobs.filter((job) => receipts.has(job)) ?? [];
   const { uid, managedFields, deletionTimestamp } = live.metadata;
-  const view = viewOf(live);
+  const view = maskedLike(viewOf(live), masks);
   const { apiVersion, kind, namespace, name } = refOf(live);
   const copy = only
     ? withValuesFrom({ apiVersion, kind, metadata: { namespace, name, uid } }, live, only)

@@ -697,6 +697,11 @@ export interface HoldEntry {
   /** Keys of the Jobs that run while it is held. */
   jobs: string[];
   movesTo?: Ref;
+  /** The part of the object that has passwords which git does not, as the hold keeps it: masked. */
+  masks?: {
+    [k: string]: unknown;
+  };
+
   /** The only fields to keep. */
   only?: FieldPath[];
   /** For a workload that is stopped: the names of its PVCs that have data. */
@@ -719,7 +724,7 @@ export interface Receipt {
   /** For a hook: whether it runs before, with or after the change. */
   phase?: 'pre' | 'sync' | 'post';
   outcome: 'due' | 'started' | 'succeeded' | 'failed' | 'skipped' | 'declared' | 'launched';
-  /** A hash of the Job's masked spec. */
+  /** A hash of the Job's masked spec: a slow one, if that repeats a password or has a hash of a Secret. */
   spec: string;
   /** For one Job of a per-replica Job: the key that git has for them all. */
   replicaOf?: string;

@@ -2,7 +2,9 @@
 import { isJsonObject, type Json } from '../kube/json.js';
 
 const CREDENTIAL_NAME = /pass|pwd|secret|token|key|auth|cred|(^|[^a-z])pin$/i;
-const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,256}:)[^\s/]+(?=@)/g;
+/** Fields that steps and gates need, and in which nobody keeps a password. */
+export const STRUCTURE = /^(apiVersion|kind|image|name|namespace|\w+Name|\w*[lL]abels|selector|key|\w*[pP]ath)$/;
+export const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,256}:)[^\s/]+(?=@)/g;
 /** A line of an env, ini or YAML file, or a part of a query or a connection string. */
 const SETTING = /(?<![\w.-])([\w.-]+)[ \t]*(?:=|: )[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s&;]+))/g;
 

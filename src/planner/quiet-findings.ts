@@ -3,6 +3,7 @@
 import { keyOf } from '../kube/object.js';
 import { sha256 } from '../plan/digest.js';
 import type { Finding, TargetPlan } from '../plan/model.js';
+import { NAME_SUFFIX } from '../plan/secret-hashes.js';
 import type { Facts } from './facts.js';
 
 const NEEDS_NO_ACTION = [
@@ -46,5 +47,8 @@ function needsNoAction({ severity, code }: Finding): boolean {
 }
 
 function hashOf({ object, origin, message }: Finding): string {
-  return sha256([object ? keyOf(object) : origin?.file, message]).slice(0, 12);
+  return sha256([object ? keyOf(object) : origin?.file, message].map((text) => text?.replace(NAME_SUFFIX, ''))).slice(
+    0,
+    12,
+  );
 }

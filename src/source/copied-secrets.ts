@@ -4,12 +4,10 @@ import { isJsonObject, type Json } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import { type Path, startsWith } from '../kube/path.js';
-import { isOrdinaryWord, passwordsIn } from '../plan/secret-parts.js';
+import { isOrdinaryWord, passwordsIn, STRUCTURE } from '../plan/secret-parts.js';
 import { Redactor } from '../report/redaction.js';
 
 const SHORTEST = 8;
-/** Steps and gates need these, and nobody keeps a password in them. */
-const STRUCTURE = /^(apiVersion|kind|image|name|namespace|\w+Name|\w*[lL]abels|selector|key|\w*[pP]ath)$/;
 
 export function withCopiedSecrets(manifests: Manifest[]): Manifest[] {
   const passwords = manifests

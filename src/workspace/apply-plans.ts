@@ -74,8 +74,8 @@ export async function applyAll(workspace: Workspace, plans: Plan[], options: App
             error.exitCode === ExitCode.stale ? 'stale' : error.exitCode === ExitCode.locked ? 'lock-lost' : 'failed';
           return { ...unstarted(target, outcome), problems: error.problems };
         });
-    results.push(result);
-    options.host?.tell?.({ type: 'target-finished', target: target.name, result });
+    results.push(workspace.withoutHashes(result));
+    options.host?.tell?.({ type: 'target-finished', target: target.name, result: workspace.withoutHashes(result) });
   }
   return { exitCode: results.map(({ outcome }) => EXIT_CODES[outcome]).find(Boolean) ?? ExitCode.ok, targets: results };
 }
@@ -98,7 +98,7 @@ async function applyOne(
     wait: options.wait ?? true,
     timeoutSeconds: options.timeoutSeconds ?? 600,
     concurrency: options.concurrency ?? 16,
-    tell: (event) => host?.tell?.(event),
+    tell: (event) => host?.tell?.(workspace.withoutHashes(event)),
     confirmStage: host?.confirmStage?.bind(host),
   };
 
@@ -117,7 +117,8 @@ async function applyOne(
     const store = await openStore(cluster, target, lease);
     const checked = refuseStale(await checkStaleness(workspace, opened, store.state));
     if (checked.staleness.mode === 'finished') return await passGates(target, settings);
-    const own = plan.targets.length === 1 ? plan : sealed(plan.source, [target], plan.createdAt);
+    const asPlanned = plan.targets.filter(({ digest }) => digest === target.digest);
+    const own = plan.targets.length === 1 ? plan : sealed(plan.source, asPlanned, plan.createdAt);
     const result = await execute(
       { plan: own, target, objects, secrets: opened.secrets, ...checked, lease, store, by },
       settings,

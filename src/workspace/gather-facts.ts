@@ -6,7 +6,9 @@ import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { isCustom, isKind, Kinds } from '../kube/kinds.js';
 import { type KubeObject, keyOf, refOf } from '../kube/object.js';
+import { livePasswordsOf } from '../plan/live-secrets.js';
 import type { Finding } from '../plan/model.js';
+import { suffixOf } from '../plan/secret-hashes.js';
 import { detachedEntries, unmatchedEntries } from '../planner/desired/annotate.js';
 import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
 import { selectOnly } from '../planner/desired/selection.js';
@@ -104,6 +106,8 @@ export async function gatherFacts(
     ? asReconciler({ reader: opened, state: { ...stored, inventory }, desired }, reconciled)
     : { reader: opened, state: stored };
   if (reconciled) hideFormerSecrets(desired, reader);
+  workspace.redactor.learn(() => inGit.flatMap(({ ref, manifest }) => livePasswordsOf(reader.live(ref), manifest)));
+  workspace.hideNames(remembered.flatMap((ref) => (isKind(ref, Kinds.Secret) && suffixOf(ref.name)) || []));
   const predecessors = await inheritGeneratedValues({ desired, reader, state });
   adoptGeneratedValues(desired, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
   const unspent = (target.allow ?? []).filter((entry) => !isSpentAllowance(state, entry));

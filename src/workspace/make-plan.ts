@@ -63,7 +63,10 @@ export async function planSelection(
   const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
   if (errors.length > 0) throw combined(errors);
   const targets = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
-  return sealed({ commit: selection.tree.commit, config: selection.config?.path }, withSharedObjectsBlocked(targets));
+  return sealed(
+    { commit: selection.tree.commit, config: selection.config?.path },
+    workspace.withoutHashes(withSharedObjectsBlocked(targets)),
+  );
 }
 
 async function planOne(
@@ -128,7 +131,7 @@ async function planOne(
     bookkeeping: { ...planned.bookkeeping, renders },
   };
   const whole = withQuietFindings(input, { ...body, findings: [...planned.findings, ...fromSources] });
-  return { plan: checked(sealSecrets(workspace, whole, new Map([...desired, ...(input.deleteHooks ?? [])]))), desired };
+  return { plan: checked(await sealSecrets(workspace, whole, input)), desired };
 }
 
 /** A kept render only ever shows that nothing changes. What is written always comes from Helm, and so from git. */

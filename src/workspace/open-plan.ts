@@ -15,12 +15,13 @@ import { isKind, Kinds } from '../kube/kinds.js';
 import { OWNER_LABEL, ownerId } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
 import { brokenInvariants, unallowedRisks } from '../plan/invariants.js';
+import { livePasswordsOf } from '../plan/live-secrets.js';
 import { blocks, isBlocked, MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
 import { checkIntegrity } from '../plan/plan-file.js';
 import { secretValuesOf } from '../plan/secrets.js';
 import type { TargetState } from '../plan/target-state.js';
 import type { Loaded } from './load-target.js';
-import { reloadTarget, revealSecrets } from './secret-values.js';
+import { reloadTarget, revealNames, revealSecrets } from './secret-values.js';
 import type { Workspace } from './workspace.js';
 
 /** A target's plan, with its clusters reached and recognised, and its secrets at hand. */
@@ -87,10 +88,11 @@ export async function openTarget(workspace: Workspace, plan: Plan, target: Targe
     loading ??= reloadTarget(workspace, plan, target, contexts.get(MAIN_CLUSTER));
     return loading;
   };
-  const secrets = await revealSecrets(workspace, target, load);
+  const named = await revealNames(workspace, target, reached.get(MAIN_CLUSTER) as Cluster, load);
+  const secrets = await revealSecrets(workspace, named, load);
   return {
-    target,
-    objects: plannedObjectsOf(target, secrets),
+    target: named,
+    objects: plannedObjectsOf(named, secrets),
     secrets,
     load,
     clusters: (alias) => reached.get(alias) as Cluster,
@@ -124,6 +126,9 @@ export async function checkStaleness(
     );
     for (const { id, ref } of here) live.set(id, found.get(keyOf(ref)));
     workspace.redactor.learn(() => [...found.values()].flatMap((object) => secretValuesOf(object)));
+    workspace.redactor.learn(() =>
+      here.flatMap(({ ref, manifest }) => livePasswordsOf(found.get(keyOf(ref)), manifest)),
+    );
   }
   await learnUnchangedSecrets(workspace, target, clusters(MAIN_CLUSTER), state);
   const staleness = stalenessOf(target, objects, live, state);

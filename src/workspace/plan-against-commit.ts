@@ -7,6 +7,7 @@ import { ownerId } from '../kube/marks.js';
 import { keyOf } from '../kube/object.js';
 import { digestOf } from '../plan/digest.js';
 import { PLAN_VERSION, type TargetPlan } from '../plan/model.js';
+import { assumeApplied } from '../planner/assumed-cluster.js';
 import { assumedDiscovery, compareCommits } from '../planner/compare-commits.js';
 import { unmatchedEntries } from '../planner/desired/annotate.js';
 import { Catalog } from '../planner/desired/catalog.js';
@@ -18,6 +19,8 @@ import { pinsOf } from '../source/downloads.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
 import { findingOf, rulesFor } from './gather-facts.js';
+import { standInsOf, withStandIns } from './generated-names.js';
+import { withLiveSecretsMasked } from './live-secrets.js';
 import type { TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
 
@@ -96,7 +99,9 @@ export async function planAgainstCommit(
     allow,
     ...compared,
   };
-  return { ...body, digest: digestOf(body) };
+  const known = { ...assumeApplied(before), desired: afterwards, unselected: new Map() };
+  const shown = withStandIns(await withLiveSecretsMasked(known, body), standInsOf(known, body));
+  return { ...shown, digest: digestOf(shown) };
 }
 
 /** Where one commit cannot show what an application makes, the other's objects must not read as new, or as deleted. */

@@ -1,6 +1,7 @@
 // A plan holds no secret value. An apply reads them from the plan's commit, and checks them against its fingerprint.
 
 import { ExitCode, GateplanError } from '../base/problem.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { Json } from '../kube/json.js';
 import { describeRef, keyOf, keyOfObject } from '../kube/object.js';
 import { valueAt, withValueAt } from '../kube/path.js';
@@ -10,7 +11,10 @@ import { fingerprintOf, MASK, masked, SECRET_MARK, secretValuesOf } from '../pla
 import type { Desired } from '../planner/desired/desired.js';
 import { adoptGeneratedValues, generatedPathsOf } from '../planner/desired/generated-values.js';
 import { secretWithValuesOf } from '../planner/moves/passwords.js';
+import type { PlannerInput } from '../planner/plan-target.js';
 import type { Source, Target } from '../source/config.js';
+import { findStandIns, standInsOf, withRealNames, withStandIns } from './generated-names.js';
+import { withLiveSecretsMasked } from './live-secrets.js';
 import { type Loaded, loadTarget } from './load-target.js';
 import type { Workspace } from './workspace.js';
 
@@ -41,13 +45,33 @@ function fingerprint({ name, namespace, clusters }: Sealable, secrets: Secrets):
   return secrets.size > 0 ? fingerprintOf(manifests, `${clusters[MAIN_CLUSTER]?.id} ${namespace} ${name}`) : undefined;
 }
 
-/** Gives a plan its fingerprint and its digest. The workspace keeps the values, so that its apply need not read them again. */
-export function sealSecrets(workspace: Workspace, body: TargetPlan, desired: ReadonlyMap<string, Desired>): TargetPlan {
-  const secrets = secretsIn(body, desired);
-  const target = { ...body, secrets: fingerprint(body, secrets) };
+/**
+ * Masks what the planner has not, and gives the plan its fingerprint and its digest.
+ * The workspace keeps the values, so that its apply need not read them again.
+ */
+export async function sealSecrets(workspace: Workspace, whole: TargetPlan, input: PlannerInput): Promise<TargetPlan> {
+  const body = await withLiveSecretsMasked(input, whole);
+  const secrets = secretsIn(body, new Map([...input.desired, ...(input.deleteHooks ?? [])]));
+  const standIns = standInsOf(input, body);
+  const target = { ...withStandIns(body, standIns), secrets: fingerprint(body, secrets) };
   const digest = digestOf(target);
   workspace.secrets.planned.set(digest, secrets);
+  workspace.secrets.standIns.set(digest, standIns);
+  workspace.hideNames(standIns.keys());
   return { ...target, digest };
+}
+
+/** The plan as it is carried out: with the real names of its generated Secrets. */
+export async function revealNames(
+  workspace: Workspace,
+  target: TargetPlan,
+  cluster: Cluster,
+  load: () => Promise<Loaded>,
+): Promise<TargetPlan> {
+  const standIns = workspace.secrets.standIns.get(target.digest) ?? (await findStandIns(target, cluster, load));
+  workspace.hideNames(standIns.keys());
+  workspace.redactor.learn(() => [...standIns.keys()]);
+  return withRealNames(target, standIns);
 }
 
 /** The manifests of a saved plan, from its own commit. */

@@ -41,7 +41,7 @@ export async function statusOf(
     );
     return evidence.length > 0 ? { ...problem, evidence } : problem;
   });
-  return {
+  return workspace.withoutHashes({
     target: target.name,
     healthy: found.length === 0,
     objects: withoutGit ? input.state.inventory.size : input.desired.size,
@@ -49,7 +49,7 @@ export async function statusOf(
     problems: await Promise.all(problems),
     remarks: found.length > 0 && !lock ? [...remarks, ...unfinishedApply(input.state)] : remarks,
     lock,
-  };
+  });
 }
 
 function unfinishedApply({ history: [last] }: TargetState): Problem[] {

@@ -4,8 +4,11 @@ import { GateplanError } from '../base/problem.js';
 import { ApiError } from '../cluster/api-error.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { connect } from '../cluster/connect.js';
+import { mapStrings } from '../kube/json.js';
+import { isKind, Kinds } from '../kube/kinds.js';
 import type { Plan, TargetPlan } from '../plan/model.js';
-import { mayHaveSecrets, secretValuesOf } from '../plan/secrets.js';
+import { NAME_SUFFIX, suffixOf } from '../plan/secret-hashes.js';
+import { MASK, mayHaveSecrets, secretValuesOf } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
 import { Redactor } from '../report/redaction.js';
 import type { Source } from '../source/config.js';
@@ -23,6 +26,10 @@ interface KnownSecrets {
   redactor: Redactor;
   /** By a plan's digest: the manifests whose secret values its steps write. */
   planned: Map<string, Map<string, Desired>>;
+  /** By a plan's digest: what it has in the place of each generated Secret's suffix. */
+  standIns: Map<string, Map<string, string>>;
+  /** The suffixes of generated Secrets' names, which are hashes of their values. */
+  suffixes: Set<string>;
 }
 
 /** The library's `plan` and `apply` are two calls. This carries the first one's secrets over to the second. */
@@ -30,7 +37,7 @@ const secretsOfPlans = new WeakMap<TargetPlan['steps'], KnownSecrets>();
 
 /** What one command has open, from its plan to its apply: its connections, and the secrets that it must not repeat. */
 export class Workspace {
-  secrets: KnownSecrets = { redactor: new Redactor(), planned: new Map() };
+  secrets: KnownSecrets = { redactor: new Redactor(), planned: new Map(), standIns: new Map(), suffixes: new Set() };
   /** The files and folders that sources were read from. */
   readonly paths = new Set<string>();
   private readonly downloads = new Downloads((notice) => this.options.host?.warn?.(notice));
@@ -44,6 +51,17 @@ export class Workspace {
 
   get redactor(): Redactor {
     return this.secrets.redactor;
+  }
+
+  hideNames(suffixes: Iterable<string>): void {
+    for (const suffix of suffixes) this.secrets.suffixes.add(suffix);
+  }
+
+  /** For a result or an event, where a generated Secret's name may be in any field. */
+  withoutHashes<T>(value: T): T {
+    const { suffixes } = this.secrets;
+    if (suffixes.size === 0) return value;
+    return mapStrings(value, (text) => text.replace(NAME_SUFFIX, (suffix) => (suffixes.has(suffix) ? MASK : suffix)));
   }
 
   /** Takes up the secrets of the workspace that made this plan, if that was in this process. */
@@ -102,6 +120,8 @@ export class Workspace {
       reading.secrets,
       contents.manifests.filter(({ object, unstablePaths }) => mayHaveSecrets(object, unstablePaths)),
     );
+    const generated = contents.manifests.filter(({ object }) => isKind(object, Kinds.Secret));
+    this.hideNames(generated.flatMap(({ object }) => suffixOf(object.metadata.name) ?? []));
     return contents;
   }
 
@@ -128,7 +148,10 @@ export async function inWorkspace<T>(
   try {
     return await command(workspace);
   } catch (error) {
-    if (error instanceof ApiError) throw new GateplanError(workspace.redactor.problem(refusalOf(error)));
+    if (error instanceof ApiError)
+      throw new GateplanError(workspace.withoutHashes(workspace.redactor.problem(refusalOf(error))));
+    if (error instanceof GateplanError && workspace.secrets.suffixes.size > 0)
+      throw new GateplanError(workspace.withoutHashes(error.problems), error.exitCode);
     if (error instanceof Error && !(error instanceof GateplanError) && error.name !== 'AbortError')
       error.message = workspace.redactor.text(error.message);
     throw error;

@@ -329,7 +329,10 @@ test.concurrent('field case 41: a fork with a read-only token and no cluster get
   // The control above saw the cluster with the same credentials.
   const withCredentials = await exits(0, project.run(check, { token: 'read-only-token' }));
   expect(withCredentials.summary).toContain('No cluster was seen');
-  const onOwnRunner = { token: 'read-only-token', inputs: { kubeconfig: '' }, env: { KUBECONFIG: s.kubeconfig } };
+  const withNone = { token: 'read-only-token', inputs: { kubeconfig: '', 'trust-forks': 'true' } };
+  expect((await exits(0, project.run(check, withNone))).log).toContain('There is no kubeconfig');
+  cpSync(s.kubeconfig, join(s.home, '.kube/config'));
+  const onOwnRunner = { token: 'read-only-token', inputs: { kubeconfig: '' } };
   expect((await exits(0, project.run(check, onOwnRunner))).summary).toContain('No cluster was seen');
   for (const mode of ['apply', 'drift'])
     expect((await exits(1, project.run(check, { inputs: { mode } }))).log).toContain('fork-refused');

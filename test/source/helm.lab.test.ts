@@ -7,6 +7,7 @@ import { hook, podsInOrder, press } from '../helpers/charts.js';
 import { database, upgradeJob } from '../helpers/databases.js';
 import { applyCleanly, changesOf, findingsOf, planOf, printed } from '../helpers/expectations.js';
 import { kill, startFaultProxy } from '../lab/fault-proxy.js';
+import { refuse } from '../lab/faults.js';
 import { configMap, crd, deployment, instanceOf, pod, secret } from '../lab/manifests.js';
 import { chart, useSources } from '../lab/renderers.js';
 import { test } from '../lab/scenario.js';
@@ -189,4 +190,59 @@ test.concurrent('two releases of one chart share its CRDs', async ({ s, expect }
     'press/crds/crd.yaml': definition,
   });
   expect(changesOf(await planOf(s))).toHaveLength(3);
+});
+
+test.concurrent('an edit beside a generated value reaches the cluster, and the value stays', async ({ s, expect }) => {
+  await useSources(s, [press]);
+  const file = '{{ .Values.name }} = {{ randAlphaNum 24 }}\nhost = {{ .Values.host }}';
+  const templates = { 'all.yaml': [secret('key', { word: file }), configMap('dials', { word: file })] };
+  const wordsNow = async () => [await wordOf(s, 'key'), (await s.get('ConfigMap', 'dials')).data.word];
+  await s.commit({ ...chart('press', templates), 'press/values.yaml': { name: 'salt', host: 'old-db' } });
+  await applyCleanly(s);
+  const before = await wordsNow();
+  await s.commit({ 'README.md': 'No edit.' });
+  expect(changesOf(await planOf(s, '--base', 'HEAD~1'))).toEqual([]);
+
+  await s.commit({ 'press/values.yaml': { name: 'salt', host: 'new-db' } });
+  expect(changesOf(await planOf(s, '--base', 'HEAD~1'))).toEqual(['update ConfigMap/dials', 'update Secret/key']);
+  const proxy = await startFaultProxy(s);
+  proxy.on({ write: true, name: 'key' }, refuse(403));
+  expect(await s.run(['apply', '--yes'], proxy)).toMatchObject({ code: 5 });
+  await s.plan('--out', join(s.home, 'plan.json'));
+  expect(await s.run(['apply', join(s.home, 'plan.json')])).toMatchObject({ code: 0 });
+  expect(await wordsNow()).toEqual(before.map((word) => word.replace('old-db', 'new-db')));
+
+  await s.commit({ 'press/values.yaml': { name: 'pepper', host: 'new-db' } });
+  expect(findingsOf(await planOf(s))).toEqual(
+    expect.arrayContaining(['risk credentials Secret/key', 'risk credentials ConfigMap/dials']),
+  );
+});
+
+test.concurrent("only a certificate's own key may be deleted unasked", async ({ s, expect }) => {
+  await useSources(s, [press]);
+  const made = (name, data) => secret(name, {}, { data: { 'tls.crt': '{{ $ca.Cert | b64enc }}', ...data } });
+  const secrets = [
+    made('own', { 'tls.key': '{{ $ca.Key | b64enc }}' }),
+    made('word', { 'encryption-key': '{{ randAlphaNum 32 | b64enc }}' }),
+    made('other', { 'signing.key': '{{ genPrivateKey `ecdsa` | b64enc }}' }),
+  ];
+  const keys = `{{ $ca := genCA "press" 1 }}\n${secrets.map((one) => JSON.stringify(one)).join('\n---\n')}`;
+  await s.commit(chart('press', { 'keys.yaml': keys, 'dials.yaml': configMap('dials') }));
+  await applyCleanly(s);
+  await s.commit({ 'press/templates/keys.yaml': null });
+  expect(findingsOf(await planOf(s)).filter((one) => one.startsWith('risk'))).toEqual([
+    'risk credentials Secret/other',
+    'risk credentials Secret/word',
+  ]);
+});
+
+test.concurrent('a chart that is saved with Windows line ends is the same chart', async ({ s, expect }) => {
+  await useSources(s, [press]);
+  const dials =
+    'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: dials\ndata:\n  file: |\n    one\n    {{ "two" }}\n';
+  await s.commit(chart('press', { 'dials.yaml': dials }));
+  await s.commit({ 'press/templates/dials.yaml': dials.replaceAll('\n', '\r\n') });
+  expect(changesOf(await planOf(s, '--base', 'HEAD~1'))).toEqual([]);
+  await applyCleanly(s);
+  expect((await s.get('ConfigMap', 'dials')).data).toEqual({ file: 'one\ntwo\n' });
 });

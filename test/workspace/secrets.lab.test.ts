@@ -1,12 +1,19 @@
 // No secret value is printed, saved or stored, whatever goes wrong.
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import { applyCleanly, printed } from '../helpers/expectations.js';
+import { connect } from '../../src/cluster/connect.js';
+import { canonicalJson } from '../../src/kube/json.js';
+import { acquireLease } from '../../src/state/lease.js';
+import { openStore, readState } from '../../src/state/store.js';
+import { database, upgradeJob } from '../helpers/databases.js';
+import { applyCleanly, changesOf, findingsOf, planOf, printed } from '../helpers/expectations.js';
 import { startFaultProxy } from '../lab/fault-proxy.js';
 import { type Fault, refuse } from '../lab/faults.js';
 import { configMap, deployment, job, secret } from '../lab/manifests.js';
+import { useSources } from '../lab/renderers.js';
 import { type Scenario, test } from '../lab/scenario.js';
 
 const [OLD, NEW, PIN] = ['canary-quince-731', 'canary-medlar-942', '48213377'];
@@ -161,4 +168,181 @@ test.concurrent('a Job that has run stays run, as a Secret gains and loses its p
     await applyCleanly(s);
     expect(await s.get('Job', 'seed')).toBeUndefined();
   }
+});
+
+/** The plan in each format, and its file. */
+async function planEveryWay(s: Scenario, ...args: string[]) {
+  const file = join(s.home, 'plan.json');
+  const results = [await s.plan('--out', file, ...args)];
+  for (const format of ['markdown', 'html']) results.push(await s.run(['show', file, '--format', format]));
+  return { file, text: [...results.map(printed), readFileSync(file, 'utf8')].join('\n') };
+}
+
+async function applySaved(s: Scenario, file: string) {
+  const results = [await s.run(['verify', file]), await s.run(['apply', file, '--format', 'json'])];
+  for (const result of results) expect(result.code, printed(result)).toBe(0);
+  return results.map(printed).join('\n');
+}
+
+test.concurrent('a live password that git never had is masked, by its name or by a Secret that the pod reads', async ({
+  s,
+}) => {
+  const env = (words: object) => Object.entries(words).map(([name, value]) => ({ name, value }));
+  const live = [
+    secret('db', { word: NEW }),
+    configMap('dials', { 'app.ini': `speed = slow\npassword = ${OLD}\n`, API_TOKEN: `${PIN}x`, motto: NEW }),
+    deployment('api', {
+      container: {
+        env: env({ DB_PASSWORD: OLD, WORD: NEW, MODE: 'by-hand-7' }),
+        args: ['--token', `${PIN}x`, '--port=1'],
+      },
+    }),
+  ];
+  s.write({ 'former.yaml': live });
+  await s.kubectl(['apply', '-f', 'former.yaml']);
+  const container = {
+    envFrom: [{ secretRef: { name: 'db' } }, { configMapRef: { name: 'dials' } }],
+    args: ['--port=2'],
+  };
+  await s.commit({
+    'deploy/all.yaml': [configMap('dials', { 'app.ini': 'speed = fast\n' }), deployment('api', { container })],
+  });
+
+  const { file, text } = await planEveryWay(s);
+  for (const shown of ['by-hand-7', 'speed = slow', 'password = (secret)', '--port=1']) expect(text).toContain(shown);
+  // The saved plan must not take its own masks for someone's edit.
+  for (const [kind, name] of [
+    ['ConfigMap', 'dials'],
+    ['Deployment', 'api'],
+  ])
+    await s.api.patch(kind, name, { metadata: { annotations: { seen: 'yes' } } });
+  expectNoSecret([text, await applySaved(s, file), await storedState(s)].join('\n'));
+  expect((await s.get('ConfigMap', 'dials')).data).toEqual({ 'app.ini': 'speed = fast\n' });
+  expect(changesOf(await planOf(s))).toEqual([]);
+});
+
+test.concurrent('a masked password that is the only change is still overwritten', async ({ s }) => {
+  await s.commit({ 'deploy/dials.yaml': configMap('dials', { DB_PASSWORD: 'from-git' }) });
+  await applyCleanly(s);
+  await s.api.patch('ConfigMap', 'dials', { data: { DB_PASSWORD: OLD } });
+  const { file, text } = await planEveryWay(s);
+  expectNoSecret(text + (await applySaved(s, file)));
+  expect((await s.get('ConfigMap', 'dials')).data).toEqual({ DB_PASSWORD: 'from-git' });
+});
+
+test.concurrent('a live password is not held in the clear, nor lost to a growth', async ({ s }) => {
+  const commit = (options: object, ...more: object[]) =>
+    s.commit({ 'deploy/db.yaml': [database({ replicas: 1, ...options }), ...more] });
+  await commit({});
+  await applyCleanly(s);
+  await s.kubectl(['set', 'env', 'statefulset/db', 'MODE=by-hand-7']);
+  await commit({ size: '11Gi' });
+  expect(findingsOf(await planOf(s)).join()).not.toContain('secret-moved');
+  await s.kubectl(['set', 'env', 'statefulset/db', `BACKUP_PASSWORD=${OLD}`]);
+  expect(findingsOf(await planOf(s))).toContain('blocker secret-moved StatefulSet/db');
+
+  await commit({}, upgradeJob({ lab: { 'exit-code': 1 } }));
+  const failed = await s.apply();
+  expect(failed.code, printed(failed)).toBe(5);
+  const state = await storedState(s);
+  expect(state).toContain('{"name":"BACKUP_PASSWORD","value":"(secret)"}');
+  expectNoSecret(printed(failed) + state);
+
+  await s.api.delete('StatefulSet', 'db', undefined, { propagationPolicy: 'Background' });
+  expect(findingsOf(await planOf(s))).toContain('blocker secret-moved StatefulSet/db');
+});
+
+test.concurrent("a generated Secret's suffix is in no plan or log, from its creation to its pruning", async ({ s }) => {
+  await useSources(s, [{ path: 'app' }]);
+  const container = { envFrom: [{ secretRef: { name: 'key' } }, { configMapRef: { name: 'dials' } }] };
+  const commit = (word: string, lab = {}) =>
+    s.commit({
+      'app/api.yaml': deployment('api', { container, lab }),
+      'app/kustomization.yaml': {
+        resources: ['api.yaml'],
+        secretGenerator: [{ name: 'key', literals: [`word=${word}`] }],
+        configMapGenerator: [{ name: 'dials', literals: ['speed=slow'] }],
+      },
+    });
+  const namesOf = async (kind: string, stem: string) =>
+    (await s.api.list(kind)).map(({ metadata }) => metadata.name).filter((name) => name.startsWith(stem));
+  const [said, names] = [[], new Set<string>()];
+  for (const [word, lab] of [
+    [OLD, {}],
+    [NEW, {}],
+    [NEW, { 'start-ms': 50 }],
+  ] as const) {
+    await commit(word, lab);
+    const { file, text } = await planEveryWay(s);
+    said.push(text, await applySaved(s, file));
+    if (names.size > 0) said.push(printed(await s.plan('--base', 'HEAD~1', '--format', 'json')));
+    const [name, ...others] = await namesOf('Secret', 'key-');
+    expect(others).toEqual([]);
+    expect(JSON.stringify(await s.get('Deployment', 'api'))).toContain(name);
+    names.add(name);
+    expect(changesOf(await planOf(s))).toEqual([]);
+  }
+  expect(names.size).toBe(2);
+  for (const name of names) expect(said.join()).not.toContain(name.slice(-10));
+  expect(said.join(), "a ConfigMap's suffix is no secret").toContain((await namesOf('ConfigMap', 'dials-'))[0]);
+
+  await commit(PIN);
+  const proxy = await startFaultProxy(s);
+  proxy.on({ write: true, name: 'api' }, refuse(403));
+  const failed = await s.run(['apply', '--yes'], proxy);
+  const resumed = await s.run(['apply', '--resume']);
+  expect([failed.code, resumed.code], printed(resumed)).toEqual([5, 0]);
+  const [last, ...others] = await namesOf('Secret', 'key-');
+  expect([others, names.has(last)]).toEqual([[], false]);
+  expect(printed(failed) + printed(resumed)).not.toContain(last.slice(-10));
+});
+
+test.concurrent('a checksum is masked on a pod that reads a Secret, whatever its name', async ({ s }) => {
+  const sumOf = (text: string) => createHash('sha256').update(text).digest('hex');
+  const summing = (name: string, text: string, container = {}) =>
+    deployment(
+      name,
+      { container },
+      { spec: { template: { metadata: { annotations: { 'checksum/config': sumOf(text) } } } } },
+    );
+  for (const word of [OLD, NEW]) {
+    const api = summing('api', word, { envFrom: [{ secretRef: { name: 'key' } }] });
+    await s.commit({ 'deploy/all.yaml': [secret('key', { word }), api, summing('web', 'dials')] });
+    const { file, text } = await planEveryWay(s);
+    if (word === OLD) expect(text).toContain(sumOf('dials'));
+    const all = text + (await applySaved(s, file)) + (await storedState(s));
+    for (const one of [OLD, NEW]) expect(all).not.toContain(sumOf(one));
+    expect(JSON.stringify(await s.get('Deployment', 'api'))).toContain(sumOf(word));
+  }
+});
+
+test.concurrent("a Job's receipt has no fast hash of a password, and an earlier release's still counts", async ({
+  s,
+}) => {
+  const seed = (name: string, word: string) => job(name, { container: { args: [`--password=${word}`] } });
+  const fastHashOf = ({ spec }: any) => createHash('sha256').update(canonicalJson(spec)).digest('hex').slice(0, 16);
+  const [copying, plain] = [seed('seed', OLD), seed('plain', 'none')];
+  await s.commit({ 'deploy/all.yaml': [secret('key', { password: OLD }), copying, plain] });
+  const planned = JSON.stringify(await planOf(s));
+  expect(planned).toContain(fastHashOf(plain));
+  expect(planned).not.toContain(fastHashOf(copying));
+  await applyCleanly(s);
+  await s.api.delete('Job', 'seed', undefined, { propagationPolicy: 'Background' });
+
+  const cluster = await connect({ kubeconfig: s.kubeconfig, env: {} });
+  s.defer(() => cluster.close());
+  const target = { name: 'app', namespace: s.namespace };
+  const lease = await acquireLease(cluster, target, { holder: 'an earlier release' });
+  const store = await openStore(cluster, target, lease);
+  const key = [...store.state.receipts.keys()].find((one) => one.endsWith('/seed'));
+  store.state.receipts.set(key, { outcome: 'succeeded', spec: fastHashOf(copying) });
+  await store.save();
+  await lease.release();
+
+  await applyCleanly(s);
+  expect(await s.get('Job', 'seed')).toBeUndefined();
+  expect((await readState(cluster, target)).receipts.get(key)).toEqual({
+    outcome: 'succeeded',
+    spec: expect.stringMatching(/^scrypt:/),
+  });
 });

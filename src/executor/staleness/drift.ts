@@ -5,6 +5,7 @@ import { jsonEqual } from '../../kube/json.js';
 import { MANAGER } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 import { describePath, overlaps, type Path, startsWith, valueAt, withValueAt } from '../../kube/path.js';
+import { maskedLike } from '../../plan/masked-like.js';
 import type { Baseline } from '../../plan/model.js';
 import { maskedView, secretPathsOf, secretWritersOf } from '../../plan/secrets.js';
 import type { PlannedObject } from '../planned-objects.js';
@@ -17,7 +18,8 @@ export function driftOf(object: PlannedObject, live: KubeObject, begun: boolean)
   const baseline = object.change?.live;
   if (!baseline?.view || baseline.resourceVersion === live.metadata.resourceVersion) return [];
   const { fields = [] } = object.change ?? {};
-  const now = { ...maskedView(live, secretPathsIn(object, live)), apiVersion: baseline.view.apiVersion };
+  const seen = { ...maskedView(live, secretPathsIn(object, live)), apiVersion: baseline.view.apiVersion };
+  const now = [baseline.view, object.manifest].reduce<KubeObject>(maskedLike, seen);
   const planned = fields.reduce((view, { path, after }) => withValueAt(view, path, after), baseline.view);
   const actions = object.writes.flatMap((step) => step.action ?? []);
   const leftToOthers = actions.flatMap((action) => ('keepLive' in action && action.keepLive) || []);
@@ -73,6 +75,6 @@ export function hasNewValues(object: PlannedObject, live: KubeObject): boolean {
   return fields.every(({ path, before, secret }) =>
     secret
       ? jsonEqual(valueAt(live, path), valueAt(object.revealed?.manifest, path))
-      : !jsonEqual(valueAt(live, path), before),
+      : !jsonEqual(maskedLike(valueAt(live, path), before), before),
   );
 }

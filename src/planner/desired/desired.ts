@@ -38,7 +38,7 @@ export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' 
   /** For one Job of a per-replica Job: the key that git has for them all. */
   replicaOf?: string;
   /** For a hook Job: the state of its release that it runs for, and when. */
-  hookRun?: { revision: string; phase?: Phase };
+  hookRun?: { revision: string; coversSecret?: boolean; phase?: Phase };
 }
 
 export interface Resolved {

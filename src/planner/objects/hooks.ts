@@ -2,17 +2,16 @@
 // comes after the change is not lost to a kill.
 import type { Phase } from '../../kube/hooks.js';
 import { isKind, type Job, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
-import { sha256 } from '../../plan/digest.js';
 import type { Change } from '../../plan/model.js';
-import { masked } from '../../plan/secrets.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { combine, type ObjectPlan } from '../object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 import { isFinished, receiptOf } from '../procedure/receipts.js';
 import { planJob, runJob } from './job.js';
-import { jobStatusOf, runOf, specHashOf } from './job-status.js';
+import { jobStatusOf, runOf } from './job-status.js';
 import { readinessGate } from './readiness.js';
+import { isReceiptOf, rehashReceipt, revisionOf } from './spec-hash.js';
 
 export function isHookJob({ ref, manifest, annotations }: Desired): boolean {
   return (
@@ -33,15 +32,15 @@ export async function planHook(facts: Facts, inGit: Desired): Promise<ObjectPlan
   // A reconciler keeps no receipts: it runs the hooks with each change.
   if (facts.reconciled && !members.some(({ key, annotations }) => !annotations.hook && facts.changes.has(key)))
     return {};
-  const revision = sha256(Object.fromEntries(members.map((one) => [one.key, masked(one.manifest, one.secretPaths)])));
+  const revision = revisionOf(members);
   const receipt = facts.state.receipts.get(inGit.key);
-  const isForThisRevision = receipt?.spec === specHashOf({ ...inGit, hookRun: { revision } });
+  const isForThisRevision = isReceiptOf(receipt, { ...inGit, hookRun: revision });
   const isUnfinished = receipt !== undefined && !isFinished(receipt);
   const phase = (isUnfinished && receipt.phase) || phaseDue(facts, inGit, members, isForThisRevision);
-  const job = { ...inGit, hookRun: { revision, phase } };
+  const job = { ...inGit, hookRun: { ...revision, phase } };
   if (!phase) {
     const isPassedOver = !isForThisRevision && inGit.annotations.hook?.upgrade;
-    return isPassedOver ? { entries: [receiptOf(runOf(job), 'skipped')] } : {};
+    return isPassedOver ? { entries: [receiptOf(runOf(job), 'skipped')] } : rehashReceipt(receipt, job);
   }
 
   const hasStarted = isUnfinished && isForThisRevision && receipt.outcome !== 'due';

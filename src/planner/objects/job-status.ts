@@ -1,19 +1,16 @@
 // Whether a Job has to run, from its live object and its receipt.
 
 import { covers } from '../../kube/field-diff.js';
-import { isQueued, QUEUE_LABEL, SUSPEND } from '../../kube/jobs.js';
+import { isQueued, QUEUE_LABEL, SUSPEND, TTL } from '../../kube/jobs.js';
 import { isTrue, type Job } from '../../kube/kinds.js';
-import { type Path, startsWith, withValueAt } from '../../kube/path.js';
-import { sha256 } from '../../plan/digest.js';
+import { startsWith } from '../../kube/path.js';
 import type { Receipt } from '../../plan/model.js';
-import { masked } from '../../plan/secrets.js';
 import { type Comparison, changesPodTemplate, compare } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
 import { type Facts, isOurs } from '../facts.js';
 import type { Run } from '../procedure/procedure.js';
 import { isFinished } from '../procedure/receipts.js';
-
-export const TTL: Path = ['spec', 'ttlSecondsAfterFinished'];
+import { isReceiptOf, specHashOf } from './spec-hash.js';
 
 export interface JobStatus {
   /** `unknown`: it was started, and vanished before anyone saw how it ended. */
@@ -25,20 +22,13 @@ export interface JobStatus {
   comparison?: Comparison;
 }
 
-export function specHashOf({ manifest, secretPaths, copiedPaths = [], hookRun }: Desired): string {
-  // A Job that has run must not become another Job because a Secret gains or loses its password.
-  const hidden = secretPaths.filter((path) => !copiedPaths.some((copy) => startsWith(path, copy)));
-  const { spec } = withValueAt(masked(manifest, hidden), TTL, undefined);
-  return sha256(hookRun ? [spec, hookRun.revision] : spec).slice(0, 16);
-}
-
 export function runOf(job: Desired, stopped?: Receipt['stopped']): Run {
   return { key: job.key, spec: specHashOf(job), stopped, phase: job.hookRun?.phase, replicaOf: job.replicaOf };
 }
 
 export async function jobStatusOf(facts: Facts, job: Desired, live: Job | undefined): Promise<JobStatus> {
   const receipt = facts.state.receipts.get(job.key);
-  const specChanged = receipt !== undefined && receipt.spec !== specHashOf(job);
+  const specChanged = receipt !== undefined && !isReceiptOf(receipt, job);
   if (!live) return { outcome: receipt ? outcomeByReceipt(receipt) : 'never-ran', edited: specChanged };
 
   const outcome = outcomeOf(live, receipt, isOurs(facts, live));

@@ -2,7 +2,7 @@
 // until its receipt is written: otherwise success, failure and never-ran would all read 404.
 
 import { mergePatched } from '../../kube/field-diff.js';
-import { isQueued, QUEUE_LABEL } from '../../kube/jobs.js';
+import { isQueued, QUEUE_LABEL, TTL } from '../../kube/jobs.js';
 import type { JsonObject } from '../../kube/json.js';
 import type { Job } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
@@ -14,8 +14,9 @@ import type { Facts } from '../facts.js';
 import { block, combine, consequence, note, type ObjectPlan, type Remarks, risk, withPart } from '../object-plan.js';
 import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
 import { isFinished, receiptOf } from '../procedure/receipts.js';
-import { type JobStatus, jobStatusOf, runOf, specHashOf, TTL } from './job-status.js';
+import { type JobStatus, jobStatusOf, runOf } from './job-status.js';
 import { readinessGate } from './readiness.js';
+import { isReceiptOf, rehashReceipt } from './spec-hash.js';
 import { remember } from './unchanged.js';
 import { announceReplacement, applyOf, describeChange, describeCreation, planObject, writeOf } from './write.js';
 
@@ -48,7 +49,7 @@ export async function planJob(facts: Facts, job: Desired): Promise<ObjectPlan<Ma
 
 export function declareDone({ state }: Facts, job: Desired, stopped?: Receipt['stopped']): ObjectPlan {
   const receipt = state.receipts.get(job.key);
-  if (isFinished(receipt) && receipt?.spec === specHashOf(job)) return {};
+  if (isFinished(receipt) && isReceiptOf(receipt, job)) return rehashReceipt(receipt, job);
   return {
     entries: [receiptOf(runOf(job, receipt?.stopped ?? stopped), 'declared')],
     ...note('job-declared', job, `${Annotation.done} says that it has run. That is recorded, and it is not run.`),
@@ -58,8 +59,10 @@ export function declareDone({ state }: Facts, job: Desired, stopped?: Receipt['s
 /** A Job that has succeeded may still lack its receipt, its TTL or our label. */
 export function settleJob(facts: Facts, { job, inGit, overlay, status: { comparison } }: JobRun): ObjectPlan {
   const receipt = facts.state.receipts.get(job.key);
-  const isRecorded = isFinished(receipt) && receipt?.spec === specHashOf(job);
-  const recorded = isRecorded ? {} : { entries: [receiptOf(runOf(job, receipt?.stopped), 'succeeded')] };
+  const isRecorded = isFinished(receipt) && isReceiptOf(receipt, job);
+  const recorded = isRecorded
+    ? rehashReceipt(receipt, job)
+    : { entries: [receiptOf(runOf(job, receipt?.stopped), 'succeeded')] };
   if (!comparison) return recorded;
   if (comparison.fields.length === 0)
     return combine(recorded, remember(facts, { object: job.ref, uid: comparison.live.metadata.uid }));

@@ -3,6 +3,7 @@ import { type Application, ancestorsOf } from '../../base/application.js';
 import { ArgoCd, hasSyncOption, syncsByItself } from '../../kube/argocd.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { Flux, type FluxSource, type Kustomization, remediationOf } from '../../kube/flux.js';
+import { TTL } from '../../kube/jobs.js';
 import { isKind, type Workload } from '../../kube/kinds.js';
 import { MANAGER } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
@@ -12,7 +13,6 @@ import { isGateplansJob, isRunByReconciler } from '../desired/beside-reconciler.
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { block, combine, combineAll, type Remarks, type Subject, warn } from '../object-plan.js';
-import { TTL } from '../objects/job-status.js';
 import { type MaybeGate, type Procedure, partsOf } from '../procedure/procedure.js';
 import { mustGoFirst } from './own-work.js';
 import { manners } from './reconciled.js';

@@ -2,13 +2,13 @@
 import { type Application, ancestorsOf } from '../../base/application.js';
 import { groupBy } from '../../base/grouping.js';
 import { type ArgoApplication, ArgoCd, syncsByItself } from '../../kube/argocd.js';
+import { TTL } from '../../kube/jobs.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { describeRef, keyOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import type { Change, Step } from '../../plan/model.js';
 import type { Facts } from '../facts.js';
 import { combine, combineAll, note, type ObjectPlan, warn } from '../object-plan.js';
-import { TTL } from '../objects/job-status.js';
 import { allOf } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, sideBySide } from '../procedure/procedure.js';
 import { arrivedGate, stageGate } from './gates.js';

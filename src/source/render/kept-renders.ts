@@ -9,6 +9,7 @@ import { refOf } from '../../kube/object.js';
 import { type Path, startsWith, valueAt, withValueAt } from '../../kube/path.js';
 import { hasFixedPart } from '../../plan/generated-parts.js';
 import type { KeptRender } from '../../plan/model.js';
+import { secretChecksumsOf } from '../../plan/secret-hashes.js';
 import { hiddenPathsOf, secretPathsOf } from '../../plan/secrets.js';
 import type { ReadOnlyCluster } from '../reading.js';
 import { slowHashOf } from './slow-hash.js';
@@ -59,7 +60,11 @@ function blanked({ object, origin, secretPaths, unstablePaths = [] }: Manifest):
     const value = valueAt(object, path);
     return isJsonObject(value) ? Object.keys(value).map((key) => [...path, key]) : value === undefined ? [] : [path];
   };
-  const secret = [...secretPathsOf(object, secretPaths), ...hiddenPathsOf(object)].flatMap(byKey);
+  const secret = [
+    ...secretPathsOf(object, secretPaths),
+    ...hiddenPathsOf(object),
+    ...secretChecksumsOf(object),
+  ].flatMap(byKey);
   return {
     object: [...secret, ...unstablePaths].reduce(
       (result, path) => withValueAt(result, path, blankOf(valueAt(result, path))),

@@ -29,8 +29,9 @@ import {
 import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
 import { hasReceipt, isFinished, receiptOf } from '../../procedure/receipts.js';
 import { declareDone, type JobRun, runJob, settleJob } from '../job.js';
-import { jobStatusOf, runOf, specHashOf } from '../job-status.js';
+import { jobStatusOf, runOf } from '../job-status.js';
 import { jobGate, withUsersChecks } from '../readiness.js';
+import { isReceiptOf } from '../spec-hash.js';
 import { objectsOfJob, replicaRuns } from './replica-jobs.js';
 
 export interface StoppedJob {
@@ -98,7 +99,7 @@ async function planStoppedJob(facts: Facts, named: Named): Promise<Pick<StoppedJ
 function planAfterSuccess(facts: Facts, run: JobRun): ObjectPlan {
   const { job, status } = run;
   const receipt = facts.state.receipts.get(job.key);
-  const isEdited = status.edited || (receipt !== undefined && receipt.spec !== specHashOf(job));
+  const isEdited = status.edited || (receipt !== undefined && !isReceiptOf(receipt, job));
   if (!isEdited) return combine({ findings: status.comparison?.findings }, settleJob(facts, run));
   const message = 'The Job was edited after it ran or was skipped, and does not run again.';
   return combine(

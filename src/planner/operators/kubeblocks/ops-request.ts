@@ -11,7 +11,8 @@ import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts.js';
 import { block, combine, consequence, type ObjectPlan, risk, warn } from '../../object-plan.js';
 import { giveTtl } from '../../objects/job.js';
-import { runOf, specHashOf } from '../../objects/job-status.js';
+import { runOf } from '../../objects/job-status.js';
+import { isReceiptOf, rehashReceipt } from '../../objects/spec-hash.js';
 import { describeChange, describeCreation, writeOf } from '../../objects/write.js';
 import { inOrder, type Once, sideBySide, step } from '../../procedure/procedure.js';
 import { isFinished } from '../../procedure/receipts.js';
@@ -36,7 +37,7 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
   const lacksTtl = ttls.some((field) => valueAt(live, ['spec', field]) === undefined);
   const expire = lacksTtl ? giveTtl(desired, writeOf('apply', desired, { ifPresent: true })) : undefined;
   if (isFinished(receipt)) {
-    if (receipt?.spec === specHashOf(desired)) return { procedure: live && expire };
+    if (isReceiptOf(receipt, desired)) return { ...rehashReceipt(receipt, desired), procedure: live && expire };
     return warn('job-already-ran', desired, 'The OpsRequest was edited after it ran, and does not run again.', ANEW);
   }
   const phase = String(valueAt(live, ['status', 'phase']));
