@@ -207,7 +207,8 @@ test.concurrent('an edit beside a generated value reaches the cluster, and the v
   expect(changesOf(await planOf(s, '--base', 'HEAD~1'))).toEqual(['update ConfigMap/dials', 'update Secret/key']);
   const proxy = await startFaultProxy(s);
   proxy.on({ write: true, name: 'key' }, refuse(403));
-  expect(await s.run(['apply', '--yes'], proxy)).toMatchObject({ code: 5 });
+  const failed = await s.run(['apply', '--yes'], proxy);
+  expect(failed.code, printed(failed)).toBe(5);
   await s.plan('--out', join(s.home, 'plan.json'));
   expect(await s.run(['apply', join(s.home, 'plan.json')])).toMatchObject({ code: 0 });
   expect(await wordsNow()).toEqual(before.map((word) => word.replace('old-db', 'new-db')));

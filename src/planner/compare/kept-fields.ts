@@ -4,6 +4,7 @@ import { atomicListsOf } from '../../kube/atomic-lists.js';
 import { scaleTargetOf } from '../../kube/autoscalers.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { isQueued, SUSPEND } from '../../kube/jobs.js';
+import { jsonEqual } from '../../kube/json.js';
 import {
   isKind,
   itemsOf,
@@ -35,7 +36,8 @@ export async function fieldsKeptLive(facts: Facts, desired: Desired, live: KubeO
     (path) => ['', 'Cg=='].includes(valueAt(manifest, path) as string) && valueAt(live, path) !== undefined,
   );
   const aggregated = manifest.kind === 'ClusterRole' && manifest.aggregationRule && manifest.rules ? [['rules']] : [];
-  const generated = desired.unstablePaths.filter((path) => valueAt(live, path) !== undefined);
+  // One that git has edited differs from the live value, and must be written.
+  const generated = desired.unstablePaths.filter((path) => jsonEqual(valueAt(live, path), valueAt(manifest, path)));
   const ignored = ignoredPaths(facts.ignore, live).filter((path) => wouldWrite(manifest, live, path));
   const scaled = (await hasAutoscaler(facts, desired, live)) ? [REPLICAS] : [];
   return [
