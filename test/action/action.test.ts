@@ -40,6 +40,7 @@ describe('inputs', () => {
       token: 't',
       digests: [],
       applyUnreviewed: false,
+      trustForks: false,
       artifact: true,
       timeoutSeconds: 600,
       lockTimeoutSeconds: 1800,

@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { appliedHashOf } from '../../src/plan/applied-hash.js';
+import { withoutLiveSecrets } from '../../src/plan/live-secrets.js';
+import { maskedLike } from '../../src/plan/masked-like.js';
+
+const inGit = (data: object) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'dials' }, data });
+const liveOf = (data: object, manager = 'pipeline', keys = Object.keys(data)) => {
+  const fieldsV1 = { 'f:data': Object.fromEntries(keys.map((key) => [`f:${key}`, {}])) };
+  return {
+    ...inGit(data),
+    metadata: { name: 'dials', managedFields: [{ manager, operation: 'Apply', fieldsV1 }] },
+  } as any;
+};
+const shown = (key: string, value: string, git = {}, manager?: string) =>
+  withoutLiveSecrets(value, ['data', key], liveOf({ [key]: value }, manager), inGit(git), (text) => text);
+
+test.for([
+  ['DB_PASSWORD', 'postgres', '(secret)'],
+  ['apiKey', 'Zx81-kk', '(secret)'],
+  ['URL', 'postgres://app:Zx81@db/shop', 'postgres://app:(secret)@db/shop'],
+  ['redis.conf', 'port 6379\nrequirepass Zx81\n', 'port 6379\nrequirepass (secret)\n'],
+  ['run.sh', 'serve --password Zx81 --token=Zx82 --port 1', 'serve --password (secret) --token=(secret) --port 1'],
+  ['app.json', '{"user": "app", "password": "Zx 81"}', '{"user": "app", "password": "(secret)"}'],
+  ['app.yaml', 'db:\n  password: app\n  name: app\n', 'db:\n  password: (secret)\n  name: app\n'],
+  ['id', '-----BEGIN EC PRIVATE KEY-----\nZx81\n-----END EC PRIVATE KEY-----', '(secret)'],
+])('a live %s is masked, and an apply masks the same', ([key, value, expected]) => {
+  expect(shown(key, value)).toBe(expected);
+  expect(maskedLike(value, expected)).toBe(expected);
+});
+
+test.for([
+  ['PASSWORD_FILE', '/run/secrets/db'],
+  ['TLS_KEY', '/etc/tls/tls.key'],
+  ['AUTH', 'basic'],
+  ['USE_TOKEN', 'true'],
+  ['topologyKey', 'kubernetes.io/Zone1'],
+  ['nginx.conf', 'proxy_pass http://api:80;\n'],
+  ['URL', 'postgres://app:$(WORD)@db/shop'],
+])('a live %s is no password', ([key, value]) => {
+  expect(shown(key, value)).toBe(value);
+});
+
+test('what git has, or had, is shown', () => {
+  expect(shown('file', 'password = Zx81\nspeed = 1', { file: 'password = Zx81\nspeed = 2' })).toContain('Zx81');
+  expect(shown('PASSWORD', 'Zx81', {}, 'gateplan')).toBe('Zx81');
+});
+
+test('a mask hides no edit beside it', () => {
+  expect(maskedLike('password = Zx81\nspeed = 2', 'password = (secret)\nspeed = 1')).toContain('speed = 2');
+});
+
+test('the hash of an applied object covers no password and no suffix, and still shows a change', () => {
+  const hashOf = (git: string, live: string, word = 'Zx81') =>
+    appliedHashOf(inGit({ from: git }), liveOf({ from: live, word }, 'pipeline', ['word']), [], []);
+  const [one, other] = ['db-8m5t74gcg8', 'db-2b4c5d6f7g'];
+  expect(hashOf(other, other, 'Zx82')).toBe(hashOf(one, one));
+  expect(hashOf(other, one)).not.toBe(hashOf(one, one));
+});
