@@ -25,7 +25,8 @@ export async function refusePrivilegedFork(event: WorkflowEvent, checkout: strin
 /** GitHub keeps its secrets from a fork, but not the kubeconfig or the service account that a runner has of its own. */
 export function isUntrustedFork({ repository, payload }: WorkflowEvent, { trustForks }: Inputs): boolean {
   const pull = payload.pull_request;
-  return !trustForks && pull !== undefined && !pull.merged_at && !isOwn(pull.head.repo, repository);
+  // A fork that has been deleted is null.
+  return !trustForks && pull?.head.repo !== undefined && !pull.merged_at && !isOwn(pull.head.repo, repository);
 }
 
 /** Only a plan can do without the cluster. */
