@@ -4,7 +4,7 @@ import { TTL } from '../../kube/jobs.js';
 import { startsWith, withValueAt } from '../../kube/path.js';
 import { sha256 } from '../../plan/digest.js';
 import type { Receipt } from '../../plan/model.js';
-import { isGeneratedSecret, quotesSecretHash } from '../../plan/secret-hashes.js';
+import { quotesSecretHash, suffixOf } from '../../plan/secret-hashes.js';
 import { masked } from '../../plan/secrets.js';
 import type { Desired } from '../desired/desired.js';
 import type { ObjectPlan } from '../object-plan.js';
@@ -36,7 +36,8 @@ export function revisionOf(members: Desired[]): NonNullable<Desired['hookRun']> 
   return {
     revision: sha256(Object.fromEntries(shown)),
     coversSecret:
-      members.some(({ ref }) => isGeneratedSecret(ref)) || shown.some(([, manifest]) => quotesSecretHash(manifest)),
+      members.some(({ ref, secretPaths }) => secretPaths.length > 0 && suffixOf(ref.name)) ||
+      shown.some(([, manifest]) => quotesSecretHash(manifest)),
   };
 }
 
