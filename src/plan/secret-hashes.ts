@@ -58,5 +58,6 @@ export function secretChecksumsOf(object: KubeObject, holdsSecret: (ref: ObjectR
 
 /** Whether the object has a hash of a secret that no mask on its secret fields would cover. */
 export function quotesSecretHash(object: KubeObject): boolean {
-  return configurationOf(object).some(isGeneratedSecret) || secretChecksumsOf(object).length > 0;
+  // A generated ConfigMap may repeat a password.
+  return configurationOf(object).some(({ name }) => suffixOf(name)) || secretChecksumsOf(object).length > 0;
 }

@@ -8,8 +8,8 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
 import { viewOf } from '../../kube/object-view.js';
 import { describePath, overlaps, type Path, valueAt, withValueAt } from '../../kube/path.js';
+import { maskedLike } from '../masked-like.js';
 import { type Change, MAIN_CLUSTER, type Step, type TargetPlan, type WriteAction } from '../model.js';
-import { MASK } from '../secrets.js';
 import { breachAt } from './breach.js';
 import { inCluster, type StepGraph } from './graph.js';
 
@@ -40,8 +40,8 @@ function unshownFields({ manifest, overlay, keepLive = [] }: WriteAction, change
   const shown = fields.reduce((view, { path, after }) => withValueAt(view, path, after), live.view);
   const written = { ...viewOf(mergePatched(manifest, overlay)), apiVersion: shown.apiVersion };
   const excused = [...keepLive, ...overridden, ...(isKind(object, Kinds.Job) ? OF_A_RUN : [])];
-  return uncoveredPaths(shown, written).filter(
-    (path) => valueAt(shown, path) !== MASK && !excused.some((one) => overlaps(one, path)),
+  return uncoveredPaths(shown, maskedLike(written, shown)).filter(
+    (path) => !excused.some((one) => overlaps(one, path)),
   );
 }
 
