@@ -14,7 +14,7 @@ import { judgeMember, judgePeers } from './member.js';
 import { judgeMembers } from './members.js';
 import { describeDeletion, found, type Observation, suspect, unanswered, unobserved } from './observation.js';
 import { judgeOnly } from './only.js';
-import { judgeOwnVolume } from './own-volume.js';
+import { judgeOwnVolume, judgeUnshared } from './own-volume.js';
 import { judgePod } from './pod.js';
 import { judgePodsGone } from './pods-gone.js';
 import { judgeProfile } from './profile.js';
@@ -58,6 +58,8 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
       return unanswered(observation) ?? judgeUndegraded(check, observation);
     case 'own-volume':
       return unanswered(observation) ?? judgeOwnVolume(observation);
+    case 'unshared':
+      return unanswered(observation) ?? judgeUnshared(observation);
     case 'snapshot':
       return each(judgeSnapshot);
     case 'members':

@@ -3,7 +3,7 @@
 import { listOf } from '../base/wording.js';
 import { itemsOf, type PersistentVolume, type Pod } from '../kube/kinds.js';
 import { isRetained, volumesSharing } from '../kube/volumes.js';
-import { found, type Observation } from './observation.js';
+import { found, type Observation, suspect } from './observation.js';
 import { failed, open, type Verdict, waiting } from './verdict.js';
 
 /** What the Job that checks a new volume exits with if it finds files there. */
@@ -30,4 +30,19 @@ export function describeVolumes(volumes: PersistentVolume[]): string {
     spec?.claimRef ? `the volume ${name} (${spec.claimRef.namespace}/${spec.claimRef.name})` : `the volume ${name}`,
   );
   return listOf(names);
+}
+
+/** Whether the volumes that lose their claims, `doomed`, and those that are set to be `reclaimed`, take no other claim's data along. */
+export function judgeUnshared(observation: Observation): Verdict {
+  const [doomed, reclaimed] = [found(observation, 'doomed'), found(observation, 'reclaimed')];
+  const going = new Set([...doomed, ...reclaimed].map(({ metadata }) => metadata.name));
+  const inUse = (found(observation, 'volumes') as PersistentVolume[]).filter(
+    ({ metadata, status }) => status?.phase === 'Bound' && !going.has(metadata.name),
+  );
+  for (const volume of [...doomed.filter((one) => !isRetained(one)), ...reclaimed]) {
+    const sharing = volumesSharing(volume, inUse);
+    const sees = `the folder or disk of the volume ${volume.metadata.name} has the data of ${describeVolumes(sharing)} too`;
+    if (sharing.length > 0) return failed(sees, suspect(volume));
+  }
+  return open('no other PVC has its data there');
 }

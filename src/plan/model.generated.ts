@@ -349,6 +349,7 @@ export interface PlainCheck {
     | 'serving'
     | 'snapshot'
     | 'own-volume'
+    | 'unshared'
     | 'gone';
   /** For `gone`: read this query in place of `self`. */
   query?: string;

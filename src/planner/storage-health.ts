@@ -10,35 +10,40 @@ import { keyOf, keyOfObject, refOf } from '../kube/object.js';
 import { sizeOf, volumesSharing } from '../kube/volumes.js';
 import { oldPodsOf } from '../plan/target-state.js';
 import { orNone } from './cluster-reader.js';
+import { volumeRefOf } from './data/claims.js';
 import { type DataMap, holdsData, type Use } from './data/data-map.js';
 import { readDataMaps } from './data/data-maps.js';
-import { commandToReclaim, howToSaveClaim, howToSaveVolume } from './data/rescue.js';
-import { type Facts, subjectFor } from './facts.js';
-import { volumeRefOf } from './moves/sources.js';
-import { deletedClaimsIn, describeDeleted } from './policies/deleted-claims.js';
+import { type DeletedClaim, deletedClaimsIn, describeDeleted } from './data/deleted-claims.js';
+import { commandsToDelete, commandToReclaim, howToSaveClaim, howToSaveVolume, sharedVolumesOf } from './data/rescue.js';
+import type { Facts } from './facts.js';
 
 export async function examineStorage(facts: Facts): Promise<{ problems: Problem[]; remarks: Problem[] }> {
   const { before: map } = await readDataMaps(facts);
   const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
   return {
-    problems: [...deletedClaims(facts, map), ...deletedVolumes(facts, map, volumes)],
-    remarks: [...unusedClaims(map), ...keptVolumes(facts, volumes)],
+    problems: [...(await deletedClaims(facts, map)), ...deletedVolumes(facts, map, volumes)],
+    remarks: [...(await unusedClaims(facts, map)), ...keptVolumes(facts, volumes)],
   };
 }
 
-function deletedClaims(facts: Facts, map: DataMap): Problem[] {
+async function deletedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
+  const { holds } = facts.state;
+  const isRolling = ({ user }: Use): boolean => Object.keys(oldPodsOf(refOf(user), facts.state)).length > 0;
   // An unfinished move or rebuild has deleted these, with their volumes at Retain, and is reported as held.
-  const isOurDoing = ({ claim, claimKey, user }: Use & { claim: Claim }): boolean =>
-    facts.state.holds.has(claimKey) ||
-    (facts.state.holds.has(keyOf(volumeRefOf(claim))) && Object.keys(oldPodsOf(refOf(user), facts.state)).length > 0);
-  return deletedClaimsIn(facts, map)
-    .filter((use) => !isOurDoing(use))
-    .map((use) => ({
+  const isOurDoing = ({ claim, uses }: DeletedClaim): boolean =>
+    holds.has(keyOfObject(claim)) || (holds.has(keyOf(volumeRefOf(claim))) && uses.some(isRolling));
+  return (await deletedClaimsIn(facts, map))
+    .filter((deleted) => !isOurDoing(deleted))
+    .map((deleted) => ({
       code: 'terminating',
-      message: describeDeleted(use),
-      next: howToSaveClaim(use.claim, use.user),
-      object: refOf(use.user),
-      origin: subjectFor(facts, use.user).origin,
+      message: describeDeleted(deleted),
+      next: howToSaveClaim(
+        deleted.claim,
+        deleted.uses.map(({ user }) => user),
+        deleted.pods,
+      ),
+      object: deleted.subject.ref,
+      origin: deleted.subject.origin,
     }));
 }
 
@@ -55,16 +60,26 @@ function deletedVolumes({ desired }: Facts, { all, uses }: DataMap, volumes: Per
     }));
 }
 
-function unusedClaims(map: DataMap): Problem[] {
-  const unused = map.uses.filter((use) => holdsData(use) && !map.usesOf(use.claimKey).some(({ isActive }) => isActive));
-  return [...groupBy(unused, ({ user }) => user)].map(([user, uses]) => {
-    const names = uses.map(({ claimName }) => claimName);
+function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
+  const unused = map.uses
+    .filter(holdsData)
+    .filter(
+      ({ claim, claimKey }) =>
+        !claim.metadata.deletionTimestamp && !map.usesOf(claimKey).some(({ isActive }) => isActive),
+    );
+  const remarks = [...groupBy(unused, ({ user }) => user)].map(async ([user, uses]) => {
+    const [names, claims] = [uses.map(({ claimName }) => claimName), uses.map(({ claim }) => claim)];
+    const isShared = (await sharedVolumesOf(facts, claims)).length > 0;
     return {
       code: 'claims-unused',
       message: `None of the StatefulSet's pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`,
+      next: isShared
+        ? `Another volume has the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`
+        : undefined,
       object: refOf(user),
     };
   });
+  return Promise.all(remarks);
 }
 
 function keptVolumes({ target }: Facts, volumes: PersistentVolume[]): Problem[] {

@@ -173,8 +173,9 @@ function grantsFor({ objects, namespace: home, pluralOf }: ManagedObjects, role:
       grant({ apiVersion: 'apps.kubeblocks.io/v1', kind: 'Cluster' }, namespace, ['get']);
     if (mayHaveClaims) {
       grant(Kinds.Claim, namespace, [...READ, 'patch']);
+      grant(Kinds.StorageClass, undefined, ['list']);
       // A volume may be being deleted, or share its folder with another.
-      for (const kind of [Kinds.StorageClass, Kinds.Volume]) grant(kind, undefined, ['list']);
+      grant(Kinds.Volume, undefined, READ);
     }
   }
   return grants;

@@ -167,7 +167,7 @@ test.concurrent('a merge that release 1 reviewed is refused for that reason, unt
   const pull = await reviewed(project, settings('two'));
   const [comment] = project.github.comments;
   // Release 1 recorded no version, and another digest.
-  comment.body = comment.body.replace('"version":2,', '').replace(/"sha256:\w{8}/, '"sha256:00000000');
+  comment.body = comment.body.replace(/"version":\d+,/, '').replace(/"sha256:\w{8}/, '"sha256:00000000');
   const { digest = '' } = (await exits(4, project.run(await project.merge(pull)))).outputs;
   const [told = ''] = project.commentsOn(pull);
   expect(told).toContain('An earlier release of gateplan reviewed');

@@ -72,7 +72,7 @@ export async function wipedVolumes(s: Scenario): Promise<string[]> {
 
 /** Runs each command that this output advises, as it stands. */
 export async function followAdvice(s: Scenario, output: string): Promise<string[]> {
-  const commands = output.match(/^\s*(kubectl|echo) .*/gm)?.map((line) => line.trim()) ?? [];
+  const commands = output.match(/^\s*(kubectl|echo) .*/gm)?.map((line) => line.trim().replace(/ &&$/, '')) ?? [];
   for (const command of commands) {
     const [, input, line] = /^(?:echo '(.*)' \| )?kubectl (.*)/.exec(command);
     const args = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''));

@@ -1,11 +1,11 @@
 // Someone deletes a claim or a volume that is in use. It hangs in Terminating, and its data can still be saved.
-import { deploy, upgradeJob } from '../helpers/databases.js';
+import { annotateClaim, deploy, retention, upgradeJob } from '../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../helpers/expectations.js';
 import { ONE_BY_ONE } from '../helpers/members.js';
 import { COPY, expectVolumes, followAdvice, movedFrom, store, volumesOf } from '../helpers/moves.js';
 import { exited, refused, savePlan } from '../helpers/recovery.js';
 import { before, kill, startFaultProxy } from '../lab/fault-proxy.js';
-import { configMap } from '../lab/manifests.js';
+import { claim, configMap, deployment, job } from '../lab/manifests.js';
 import { type Scenario, test } from '../lab/scenario.js';
 
 const MINOR = { image: 'postgres:16.1' };
@@ -123,3 +123,61 @@ test.concurrent('a volume that is being deleted is a fault, and no move releases
   await deploy(s, store('pg', { annotations: movedFrom('StatefulSet/db') }));
   expect(findingsOf(await planOf(s))).toContain('blocker terminating StatefulSet/pg');
 });
+
+test.concurrent('a deleted PVC that only a finished Job keeps is a fault, and goes only with consent', async ({
+  s,
+  expect,
+}) => {
+  const retaining = (replicas: number) => store('db', { replicas }, { spec: retention('Retain', 'Retain') });
+  const volumes = await install(s, retaining(2));
+  await install(s, retaining(1), job('dump', { claims: ['data-db-1'] }));
+  await s.api.delete('PersistentVolumeClaim', 'data-db-1');
+  expect(exited(5, await status(s))).not.toContain('claims-unused');
+  await deploy(s, retaining(1));
+  expect(findingsOf(await planOf(s))).toEqual(['risk data-loss StatefulSet/db']);
+  await followAdvice(s, exited(3, await s.plan()));
+  await applyCleanly(s);
+  expect(await volumesOf(s)).toEqual(volumes);
+});
+
+test.concurrent('the commands that save a PVC stop every user, and keep its records', async ({ s, expect }) => {
+  const users = ['db', 'backup'].map((name) => deployment(name, { claims: ['books'] }));
+  const volumes = await install(
+    s,
+    claim('books', { storageClass: 'immediate' }),
+    ...users,
+    job('dump', { claims: ['books'] }),
+  );
+  const records = { 'receipts.gateplan/upgrade': 'v1 succeeded' };
+  await annotateClaim(s, 'books', records);
+  await s.api.delete('PersistentVolumeClaim', 'books');
+  await followAdvice(s, exited(3, await s.plan()));
+  await applyCleanly(s);
+  expect(await volumesOf(s)).toEqual(volumes);
+  expect((await s.get('PersistentVolumeClaim', 'books')).metadata.annotations).toMatchObject(records);
+});
+
+test.concurrent.for(['follows the advice', 'consents to an empty start'])(
+  'a copy whose source is lost in the swap is kept, for a user who %s',
+  async (way, { s, expect }) => {
+    const volumes = await install(s, store('db', { replicas: 1 }));
+    await deploy(s, store('db', { replicas: 1, size: '5Gi', annotations: COPY }));
+    const proxy = await startFaultProxy(s);
+    proxy.on(
+      { write: true, method: 'DELETE', name: 'data-db-0' },
+      kill('after', () => run.child),
+    );
+    const run = s.start(['apply', ...s.target, '--yes'], proxy);
+    await run.finished;
+    exited(0, await s.run(['unlock', ...s.target]));
+    await s.kubectl(['delete', 'pv', volumes['data-db-0']]);
+    const [copy] = Object.values(await volumesOf(s));
+
+    if (way === 'follows the advice') await followAdvice(s, exited(3, await s.plan()));
+    await applyCleanly(s, ...(way === 'follows the advice' ? [] : ['--allow', 'data-loss']));
+    const { spec } = await s.get('PersistentVolume', copy);
+    expect([spec.claimRef.name === 'data-db-0', spec.persistentVolumeReclaimPolicy]).toEqual(
+      way === 'follows the advice' ? [true, 'Delete'] : [false, 'Retain'],
+    );
+  },
+);

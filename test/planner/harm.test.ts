@@ -213,3 +213,26 @@ test('no two moves of a PVC share a temporary name', async () => {
   expect(await stagedBeside('first')).toBe(name);
   expect(others).not.toContain(name);
 });
+
+test.each([
+  ['a hook', { 'helm.sh/hook': 'pre-install' }, {}, ['blocker no-runs backup']],
+  ['named by gateplan/after', {}, { 'gateplan/after': 'Job/backup' }, ['blocker no-runs backup']],
+  ['not waited for', { 'gateplan/wait': 'false' }, { 'gateplan/after': 'Job/backup' }, []],
+  ['needed by nothing', {}, {}, []],
+])('a Job that git keeps suspended, and that is %s', async (_name, own, annotations, findings) => {
+  const git = [job('backup', { annotations: own }, { spec: { suspend: true } }), deployment('web', { annotations })];
+  expect(findingsIn(await planFrom({ git }))).toEqual(findings);
+});
+
+test('a rebuild with a scale-down leaves the other PVC behind, and calls it no fault', async () => {
+  const asked = { storageClass: 'standard', annotations: { 'gateplan/move-data': 'rebuild' } };
+  const others = [0, 1, 2].flatMap((ordinal) => member(ordinal));
+  const retaining = { spec: retention('Retain', 'Retain') };
+  const plan = await planFrom({
+    git: [store('db', asked, retaining), CHECK],
+    applied: [store('db', { replicas: 3 }, retaining), CHECK],
+    others,
+  });
+  expect(findingsIn(plan).join()).not.toContain('claims-differ');
+  expect(plan.data.map(({ fate }) => fate)).toEqual(['left-behind', 'moves', 'moves']);
+});

@@ -286,8 +286,10 @@ test.concurrent('the roles that rbac prints are enough for a move, and roles fro
   s,
   expect,
 }) => {
+  let roles = '';
   const grant = async () => {
     const { stdout } = await s.run(['rbac', ...s.target, '--only', 'applier']);
+    roles = stdout;
     s.defer(() => s.kubectl(['delete', '--wait=false', '-f', '-'], { input: stdout }));
     expect(await s.kubectl(['apply', '-f', '-'], { input: stdout })).toMatchObject({ code: 0 });
     return s.kubeconfigFor('gateplan-app-applier');
@@ -296,12 +298,15 @@ test.concurrent('the roles that rbac prints are enough for a move, and roles fro
   const kubeconfig = await grant();
   await deploy(s, store('pg', { storageClass: 'standard', annotations: { ...COPY, ...movedFrom('StatefulSet/db') } }));
   const plan = () => s.run(['plan', ...s.target], { kubeconfig });
+  const apply = () => s.run(['apply', ...s.target, '--yes'], { kubeconfig });
+  await s.eventually(async () => /Nothing was written.*patch persistentvolumes/s.test((await apply()).stderr));
+  await s.kubectl(['delete', 'clusterrolebinding', /ClusterRoleBinding\nmetadata:.*?name: (\S+)/s.exec(roles)[1]]);
   await s.eventually(async () =>
     (await plan()).stdout.includes('An identity with rights in namespaces only cannot move'),
   );
   await grant();
   await s.eventually(async () => (await plan()).code === 0);
-  exited(0, await s.run(['apply', ...s.target, '--yes'], { kubeconfig }));
+  exited(0, await apply());
 });
 
 test.concurrent('a member that comes after the plan makes it stale, and a claim that comes in the middle of a move blocks', async ({

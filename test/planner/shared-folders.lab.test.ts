@@ -13,9 +13,9 @@ import {
   volumesOf,
   wipedVolumes,
 } from '../helpers/moves.js';
-import { exited } from '../helpers/recovery.js';
+import { exited, refused, savePlan } from '../helpers/recovery.js';
 import { kill, startFaultProxy } from '../lab/fault-proxy.js';
-import { claim } from '../lab/manifests.js';
+import { claim, configMap } from '../lab/manifests.js';
 import { type Scenario, test } from '../lab/scenario.js';
 import { PROVISIONER } from '../lab/simulation/storage.js';
 
@@ -159,4 +159,14 @@ test.concurrent('the advice for a PVC that came in the middle of a move keeps th
   await followAdvice(s, exited(3, await s.plan()));
   await applyCleanly(s);
   expect(await wipedVolumes(s)).toEqual([]);
+});
+
+test.concurrent('a saved plan does not destroy a folder that another PVC has got since', async ({ s, expect }) => {
+  const storageClass = await oneFolderClass(s);
+  await deploy(s, claim('old', { storageClass }), configMap('anchor'));
+  await applyCleanly(s);
+  const file = await savePlan(s, { 'deploy/db.yaml': configMap('anchor') }, '--allow', 'data-loss');
+  await s.api.create(claim('new', { storageClass }));
+  await expectVolumes(s, 'Bound Delete old', 'Bound Delete new');
+  expect(await refused(s, 4, ['apply', file])).toContain('has the data of the volume');
 });

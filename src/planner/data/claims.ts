@@ -75,3 +75,7 @@ export function claimVolumesOf(workload: Workload): string[] {
   );
   return [...templateNamesOf(workload), ...volumes.map(({ name }) => name)];
 }
+
+export function volumeRefOf({ spec }: Claim): { apiVersion: string; kind: string; name: string } {
+  return { ...Kinds.Volume, name: spec?.volumeName ?? '' };
+}

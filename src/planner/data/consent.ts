@@ -4,7 +4,7 @@ import { distinct } from '../../base/grouping.js';
 import { namedLike } from '../../gates/claim-groups.js';
 import { resourcesDefinedBy } from '../../kube/api-resources.js';
 import { type Claim, isCustom, isKind, Kinds, type Workload } from '../../kube/kinds.js';
-import { type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
+import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { selects } from '../../kube/selector.js';
 import { claimPrefixesOf, ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
 import type { DeletesOnlyCheck, Gate, MembersCheck, Query } from '../../plan/model.js';
@@ -12,6 +12,7 @@ import { Unreadable } from '../cluster-reader.js';
 import type { Facts } from '../facts.js';
 import { evaluated } from '../operators/profile.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
+import type { Loss } from './loss.js';
 import { claimSetsOf, destroysDataIf } from './operated-claims.js';
 import { labelledBy, reconcilerOf } from './reconcilers.js';
 
@@ -107,4 +108,25 @@ function sameMembers(set: Workload, claims: Claim[]): MembersCheck {
   const namesOf = (some: typeof members): string[] => some.map(({ claim }) => claim.metadata.name).sort();
   const unused = members.filter(({ ordinal }) => !ordinals.includes(ordinal));
   return { type: 'members', known: namesOf(members), unused: namesOf(unused) };
+}
+
+/** A driver may have given two volumes one folder, and consent to the loss of one claim is none to that of the other. */
+export async function unsharedGate(
+  { reader, changes }: Facts,
+  { cause, destroyed, isPossible }: Loss,
+): Promise<Gate | undefined> {
+  const volumesIn = (objects: KubeObject[]): string[] =>
+    objects.flatMap((one) => (isKind(one, Kinds.Claim) && (one as Claim).spec?.volumeName) || []);
+  const isOwn = destroyed.some((one) => isKind(one, Kinds.Volume) && keyOfObject(one) === keyOf(cause.ref));
+  if (isPossible || (volumesIn(destroyed).length === 0 && !isOwn)) return undefined;
+  if ((await reader.list(Kinds.Volume, undefined)) instanceof Unreadable) return undefined;
+
+  const own = isOwn ? [cause.ref.name] : [];
+  const isEdited = changes.get(keyOf(cause.ref))?.action === 'update';
+  const queries = {
+    doomed: { ...Kinds.Volume, names: [...volumesIn(destroyed), ...(isEdited ? [] : own)].sort() },
+    reclaimed: { ...Kinds.Volume, names: isEdited ? own : [] },
+    volumes: Kinds.Volume,
+  };
+  return { wants: 'no other PVC in the folder of a volume that goes', queries, check: { type: 'unshared' } };
 }

@@ -10,7 +10,9 @@ import type { Change } from '../../plan/model.js';
 import { orNone, Unreadable } from '../cluster-reader.js';
 import { REPLICAS } from '../compare/kept-fields.js';
 import { type Facts, foreignUsersOf, liveObjectsOf } from '../facts.js';
+import { allOfAny } from '../procedure/gate-parts.js';
 import { hasStorage } from './claims.js';
+import { unsharedGate } from './consent.js';
 import { type DataMap, drawMap } from './data-map.js';
 import { lossesByDeletion } from './deletions.js';
 import { lossesByUnknownOperators, podsEndedByOperator } from './dependents.js';
@@ -58,9 +60,16 @@ export async function readDataMaps(facts: Facts): Promise<DataMaps> {
     ...lossesByEdit({ facts, before, after: afterDeletions, unreadClaims }),
     ...(await lossesByUnknownOperators(facts)),
   ];
-  const losses = [...deletions, ...edits];
+  const losses = await Promise.all([...deletions, ...edits].map((loss) => withUnsharedGate(facts, loss)));
   const after = goneBy(edits).size > 0 ? afterLosses(losses) : afterDeletions;
   return { before, after, losses, gone: goneBy(losses), pods: await podsAtRisk(facts, losses), unreadClaims };
+}
+
+async function withUnsharedGate(facts: Facts, loss: Loss): Promise<Loss> {
+  const unshared = await unsharedGate(facts, loss);
+  if (!unshared) return loss;
+  const precondition = allOfAny([loss.safeguard?.precondition, unshared]);
+  return { ...loss, unshared, safeguard: { on: 'apply', ...loss.safeguard, precondition } };
 }
 
 function goneBy(losses: Loss[]): Map<string, Loss> {

@@ -4,6 +4,7 @@ import { isCustom, isKind, Kinds } from '../../kube/kinds.js';
 import { withValueAt } from '../../kube/path.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
 import type { Facts } from '../facts.js';
+import { membersOf } from '../operators/kubeblocks/claims.js';
 import { intactGate } from '../procedure/gate-parts.js';
 import type { Intact } from '../procedure/procedure.js';
 import { holdsData, type Use } from './data-map.js';
@@ -20,6 +21,8 @@ export function intactClaimsOf(facts: Facts, { before, after, gone }: DataMaps):
       fields.some(({ path }) => path[0] === 'spec');
     const outcome = facts.outcomes.get(key);
     if (!(isOperated || isKind(object, Kinds.StatefulSet, Kinds.Deployment))) return [];
+    // The claims of an object that spans clusters are not in this one.
+    if (membersOf(facts.reader.live(object), outcome?.object).some(Boolean)) return [];
     if (!(touchesPods || outcome?.isStopped || outcome?.isRolled)) return [];
 
     // An autoscaler takes such claims away at any time, and with consent.

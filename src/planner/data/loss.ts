@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../kube/object.js';
 import { isStorage } from '../../kube/volumes.js';
+import type { Gate } from '../../plan/model.js';
 import type { Unreadable } from '../cluster-reader.js';
 import type { Subject } from '../object-plan.js';
 import type { Safeguard } from '../procedure/procedure.js';
@@ -28,6 +29,8 @@ export interface Loss extends Taken {
   /** They go only if something that the plan permits comes to pass, such as an autoscaler's scale-down. */
   isPossible?: boolean;
   safeguard?: Safeguard;
+  /** The part of its safeguard which holds that no other claim has its data in the volumes that go. */
+  unshared?: Gate;
 }
 
 export function taken(...parts: (Partial<Taken> | false | undefined)[]): Taken {

@@ -1,15 +1,14 @@
 import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
-import { keyOfObject } from '../../kube/object.js';
+import { keyOf, keyOfObject } from '../../kube/object.js';
 import { ordinalsOf, type TemplateClaim, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { oldPodsOf } from '../../plan/target-state.js';
 import { orNone } from '../cluster-reader.js';
-import { originalOf } from '../data/claims.js';
+import { originalOf, volumeRefOf } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
 import { templatesOf } from '../moves/declared.js';
 import type { WantedClaim } from '../moves/move.js';
 import { asksForNewVolume } from '../moves/new-claims.js';
-import { volumeRefOf } from '../moves/sources.js';
 
 /** All the claims of a member go together: its data and its log mean nothing apart. */
 export async function claimsToRebuild(facts: Facts, set: Desired): Promise<TemplateClaim[]> {
@@ -30,8 +29,7 @@ export async function claimsToRebuild(facts: Facts, set: Desired): Promise<Templ
     all.map(async ({ claim, template, ordinal }) => {
       const differs = isAskedFor && (await asksForNewVolume(facts, set, claim, wanted.get(template) as WantedClaim));
       // A claim that a rebuild is deleting cannot be called back, so its member is finished even after a revert.
-      const isGivenUp =
-        hasBegun && claim.metadata.deletionTimestamp && facts.moves.heldVolumes.has(volumeRefOf(claim).name);
+      const isGivenUp = hasBegun && claim.metadata.deletionTimestamp && facts.moves.held.has(keyOf(volumeRefOf(claim)));
       return differs || isGivenUp ? ordinal : -1;
     }),
   );

@@ -6,13 +6,12 @@ import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { Unreadable } from '../cluster-reader.js';
 import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
-import { requestOf } from '../data/claims.js';
+import { requestOf, volumeRefOf } from '../data/claims.js';
 import { howToSaveVolume } from '../data/rescue.js';
 import type { Facts } from '../facts.js';
 import { block, combineAll, note, type Remarks } from '../object-plan.js';
 import { checkQuotas } from '../policies/expansion.js';
 import { isRefilled, isRenamed, type Transfer } from './move.js';
-import { volumeRefOf } from './sources.js';
 import { uses } from './users.js';
 
 /** `staged`: the temporary claims of those that get a new volume. */

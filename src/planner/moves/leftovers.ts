@@ -1,16 +1,27 @@
 import { isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { BINDING } from '../../kube/marks.js';
-import { describeRef, keyOf, refOf } from '../../kube/object.js';
+import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Hold } from '../../plan/target-state.js';
-import { Unreadable } from '../cluster-reader.js';
+import { type ClusterReader, Unreadable } from '../cluster-reader.js';
+import { volumeRefOf } from '../data/claims.js';
 import type { Facts } from '../facts.js';
 import type { ObjectPlan } from '../object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
 import type { Source } from './move.js';
 import { sameClaim } from './new-claims.js';
-import { claimGoneGate, finishBinding, giveUp, handOn, keep, unretain, volumeBoundTo, volumeNamed } from './rebind.js';
-import { isStaged, volumeRefOf } from './sources.js';
-import { discard, STAGED_PREFIX, stagedClaims } from './staged.js';
+import {
+  claimGoneGate,
+  finishBinding,
+  giveUp,
+  handOn,
+  keep,
+  spare,
+  unretain,
+  volumeBoundTo,
+  volumeNamed,
+} from './rebind.js';
+import { isStaged } from './sources.js';
+import { discard, madeFor, stagedClaims } from './staged.js';
 
 /** `held`: the sources that holds know of, whose own volumes their moves see to. */
 export async function clearLeftovers(facts: Facts, held: Source[]): Promise<ObjectPlan> {
@@ -21,7 +32,7 @@ export async function clearLeftovers(facts: Facts, held: Source[]): Promise<Obje
   const isOver = ({ object }: Hold): boolean =>
     isKind(object, Kinds.Claim) ? isStaged(object) : isKind(object, Kinds.Volume) && !reader.live(refOf(object));
   const procedure = inOrder([
-    sideBySide(await Promise.all(volumes.map(([, hold]) => releaseVolume(facts, hold)))),
+    sideBySide(await Promise.all(volumes.map(([, hold]) => releaseVolume(facts, hold, held)))),
     sideBySide((await stagedClaims(facts)).map((claim) => discard(facts, 'discard', refOf(claim), claim.metadata.uid))),
   ]);
   return {
@@ -30,14 +41,22 @@ export async function clearLeftovers(facts: Facts, held: Source[]): Promise<Obje
   };
 }
 
-async function releaseVolume({ reader, target }: Facts, { object }: Hold): Promise<Procedure | undefined> {
+async function releaseVolume(
+  { reader, target }: Facts,
+  { object }: Hold,
+  held: Source[],
+): Promise<Procedure | undefined> {
   const live: PersistentVolume | undefined = reader.live(refOf(object));
   if (!live) return undefined;
   const volume = volumeNamed(live.metadata.name);
   const [first, now] = [(object as PersistentVolume).spec?.claimRef, live.spec?.claimRef];
-  const wasStaged = first?.name?.startsWith(STAGED_PREFIX);
+  const source = madeFor(object);
   // One that another claim has been bound to may have been written since.
-  if (wasStaged && [undefined, first?.uid].includes(now?.uid)) return giveUp(volume, target.owner);
+  if (source && [undefined, first?.uid].includes(now?.uid)) {
+    if (await hasItsData(reader, source, held)) return giveUp(volume, target.owner);
+    const title = `Spare ${volume.name}, which may have the only copy of ${source.name}`;
+    return { ...spare('spare', volume, target.owner), title, doneIf: undefined, bookkeeping: false, endsHold: true };
+  }
   // It still reads Bound for a moment after its claim has gone.
   const claim = await reader.get({ ...Kinds.Claim, namespace: now?.namespace, name: now?.name ?? '' });
   const isClaimed = !(claim instanceof Unreadable) && claim?.metadata.uid === now?.uid;
@@ -46,6 +65,12 @@ async function releaseVolume({ reader, target }: Facts, { object }: Hold): Promi
   return live.status?.phase === 'Bound' && isClaimed
     ? unretain(volume, 'undo-retain-earlier')
     : keep(volume, target.owner, 'keep-earlier');
+}
+
+async function hasItsData(reader: ClusterReader, ref: ObjectRef, held: Source[]): Promise<boolean> {
+  if (held.some(({ claim }) => keyOfObject(claim) === keyOf(ref))) return true;
+  const claim = await reader.get(ref);
+  return claim !== undefined && !(claim instanceof Unreadable) && !claim.metadata.deletionTimestamp;
 }
 
 /** Whatever is to become of it, it starts from the claim that it had. */

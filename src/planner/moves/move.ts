@@ -85,15 +85,15 @@ export interface Moves {
   byDestination: ReadonlyMap<string, Transfer>;
   /** By the key of a claim that goes: the claim that takes its place. */
   renamed: ReadonlyMap<string, ObjectRef>;
-  /** The names of the volumes that an unfinished apply has set to Retain. */
-  heldVolumes: ReadonlySet<string>;
+  /** The keys of all that an unfinished apply holds. The state after the moves has no claim or volume among those. */
+  held: ReadonlySet<string>;
 }
 
 export const NO_MOVES: Moves = {
   byUser: new Map(),
   byDestination: new Map(),
   renamed: new Map(),
-  heldVolumes: new Set(),
+  held: new Set(),
 };
 
 export function isRenamed({ source, to }: Transfer): boolean {

@@ -2,7 +2,6 @@
 
 import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
-import { isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Desired } from '../desired/desired.js';
@@ -100,9 +99,7 @@ function indexed({ state }: Facts, moves: Move[]): Moves {
     byUser: new Map(moves.flatMap((move) => move.users.map(({ key }) => [key, move]))),
     byDestination: new Map(transfers.map((transfer) => [keyOfObject(transfer.to), transfer])),
     renamed: new Map(renames.filter(([key, to]) => key !== keyOf(to))),
-    heldVolumes: new Set(
-      [...state.holds.values()].flatMap(({ object }) => (isKind(object, Kinds.Volume) ? object.metadata.name : [])),
-    ),
+    held: new Set(state.holds.keys()),
   };
 }
 

@@ -6,9 +6,9 @@ import { BINDING, KEPT_BY, SPARED_BY } from '../../kube/marks.js';
 import { describeRef, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
 import { type Gate, placeholderFor, type Query } from '../../plan/model.js';
+import { volumeRefOf } from '../data/claims.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, type SingleStep, step } from '../procedure/procedure.js';
-import { volumeRefOf } from './sources.js';
 
 export interface Volume {
   ref: ObjectRef;

@@ -1,20 +1,19 @@
 // Where the data of each claim is. A move that was cut short has left it under another name, or with no claim at all.
 
-import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
+import { jsonEqual } from '../../kube/json.js';
+import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { STAGED_BY } from '../../kube/marks.js';
-import { describeRef, keyOf, keyOfObject, refOf } from '../../kube/object.js';
+import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Gate } from '../../plan/model.js';
 import type { Hold } from '../../plan/target-state.js';
 import { Unreadable } from '../cluster-reader.js';
-import { commandsToDelete } from '../data/rescue.js';
+import { volumeRefOf } from '../data/claims.js';
+import { claimFor, commandsToClaim, commandsToDelete } from '../data/rescue.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { block, combineAll, type ObjectPlan, risk } from '../object-plan.js';
 import { intactGate } from '../procedure/gate-parts.js';
 import type { Source, Transfer } from './move.js';
-
-export function volumeRefOf({ spec }: Claim): { apiVersion: string; kind: string; name: string } {
-  return { ...Kinds.Volume, name: spec?.volumeName ?? '' };
-}
+import { madeFor } from './staged.js';
 
 export function isStaged({ metadata }: Claim): boolean {
   return metadata.labels?.[STAGED_BY] !== undefined;
@@ -62,9 +61,24 @@ async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPl
       'data-loss',
       subject,
       `An apply was cut short while it moved this PVC, and its volume ${volume.name} has been deleted since. Its workload would start empty.`,
+      howToUseCopy(facts, ref),
     ),
     entries: [{ type: 'release', key: keyOf(ref) }],
   };
+}
+
+/** A claim is deleted only once its new volume is whole. */
+function howToUseCopy({ state, reader }: Facts, ref: ObjectRef): string | undefined {
+  const held: PersistentVolume[] = [...state.holds.values()].map(({ object }) => object);
+  const staged = held.find((volume) => jsonEqual(madeFor(volume), ref));
+  const copy: PersistentVolume | undefined = staged && reader.live(refOf(staged));
+  if (!copy) return undefined;
+  const { namespace, name } = ref;
+  return [
+    `The volume ${copy.metadata.name}, which was to take its place, is whole. To go on with that, run this, and plan again:`,
+    `kubectl delete pvc ${staged?.spec?.claimRef?.name} -n ${namespace} --ignore-not-found &&`,
+    commandsToClaim(copy.metadata.name, claimFor(copy, { namespace, name })),
+  ].join('\n');
 }
 
 /** Those that were in this namespace before any unfinished move. A claim that was never bound has no data. */

@@ -13,7 +13,7 @@ import { inOrder, type Procedure, step } from '../procedure/procedure.js';
 import type { Source } from './move.js';
 import { claimGoneGate, newVolumeOf, spare } from './rebind.js';
 
-export const STAGED_PREFIX = 'gateplan-new-';
+const STAGED_PREFIX = 'gateplan-new-';
 
 /** A driver may name a folder after its claim, so no two moves share a name, and no two attempts at one. */
 export async function stagedRefFor({ reader, state }: Facts, { claim }: Source): Promise<ObjectRef> {
@@ -30,6 +30,13 @@ export async function stagedRefFor({ reader, state }: Facts, { claim }: Source):
     const staged = shortened(`${STAGED_PREFIX}${name}-${shortHash(`${uid} ${attempt}`)}`, 253);
     if (!taken.has(staged)) return { ...Kinds.Claim, namespace, name: staged };
   }
+}
+
+/** For a new volume, as its hold has it: the claim whose place it was made to take. */
+export function madeFor({ spec }: PersistentVolume): ObjectRef | undefined {
+  const { namespace, name = '' } = spec?.claimRef ?? {};
+  if (!name.startsWith(STAGED_PREFIX)) return undefined;
+  return { ...Kinds.Claim, namespace, name: name.slice(STAGED_PREFIX.length).replace(/-[\da-f]{8}$/, '') };
 }
 
 /** One name for all of a claim's Jobs, which run in turn, so that a later plan finds one that a kill has left. */

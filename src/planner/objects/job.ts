@@ -4,7 +4,7 @@
 import { mergePatched } from '../../kube/field-diff.js';
 import { isQueued, QUEUE_LABEL, TTL } from '../../kube/jobs.js';
 import type { JsonObject } from '../../kube/json.js';
-import type { Job } from '../../kube/kinds.js';
+import { isKind, isTrue, type Job, Kinds } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
 import { valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
@@ -35,7 +35,10 @@ export interface StopWindow {
 }
 
 export async function planJob(facts: Facts, job: Desired): Promise<ObjectPlan<MaybeGate>> {
-  if ((job.manifest as Job).spec?.suspend && !isQueued(job.manifest)) return planObject(facts, job);
+  if (isSuspended(job)) {
+    const plan = await planObject(facts, job);
+    return combine(plan, job.annotations.hook && plan.procedure && refuseSuspended(facts, job, 'it is a hook'));
+  }
   const status = await jobStatusOf(facts, job, facts.reader.live(job.ref));
   const { outcome, edited, comparison } = status;
   const compared = { findings: comparison?.findings };
@@ -122,6 +125,20 @@ export function refuseZeroRuns(job: Desired): Remarks {
     `With ${field}: 0 it would run no pod, and that is no success.`,
     `Remove spec.${field}.${ifDone}`,
   );
+}
+
+function isSuspended({ ref, manifest, annotations }: Desired): boolean {
+  const isRunByGateplan = annotations.whileStopped.length > 0 || annotations.template !== undefined;
+  return isKind(ref, Kinds.Job) && !!(manifest as Job).spec?.suspend && !isQueued(manifest) && !isRunByGateplan;
+}
+
+/** A Job that git keeps suspended is only written. That will not do where something counts on its work. */
+export function refuseSuspended({ reader }: Facts, job: Desired, why: string): Remarks {
+  const { wait, done } = job.annotations;
+  const live = reader.live(job.ref);
+  if (!isSuspended(job) || !wait || done || (live && isTrue(live, 'Complete'))) return {};
+  const next = `Remove spec.suspend. If nothing needs its work, annotate it ${Annotation.wait}: "false".`;
+  return block('no-runs', job, `The Job is suspended and would run no pod, although ${why}.`, next);
 }
 
 /** A queued Job is started by Kueue, once it has the label of its queue. */

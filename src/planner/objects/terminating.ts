@@ -1,6 +1,7 @@
 import { type Claim, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { describeRef, type KubeObject } from '../../kube/object.js';
 import { identityOf } from '../compare/changed-fields.js';
+import { podsKeeping } from '../data/deleted-claims.js';
 import { howToSaveClaim, howToSaveVolume } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
 import { type Facts, liveObjectsOf } from '../facts.js';
@@ -16,8 +17,8 @@ export async function planTerminating(facts: Facts, desired: Desired, live: Kube
   const finalizers = live.metadata.finalizers?.join(', ');
   const message = `The object is being deleted${finalizers ? `, and waits for ${finalizers}` : ''}.`;
   if (isKind(ref, Kinds.Claim) && (live as Claim).spec?.volumeName) {
-    const user = liveObjectsOf(facts).find((one) => isKind(one, ...WORKLOAD_KINDS) && uses(one, ref));
-    return block('terminating', desired, message, howToSaveClaim(live, user));
+    const users = liveObjectsOf(facts).filter((one) => isKind(one, ...WORKLOAD_KINDS) && uses(one, ref));
+    return block('terminating', desired, message, howToSaveClaim(live, users, await podsKeeping(facts, live)));
   }
   if (isKind(ref, Kinds.Volume)) return block('terminating', desired, message, howToSaveVolume(live));
   if (isKind(ref, Kinds.Claim, Kinds.Namespace, Kinds.Crd, Kinds.Job))

@@ -1,6 +1,6 @@
 // Order that users ask for. It needs readiness, whether or not the other object changes.
 import { Annotation } from '../../kube/marks.js';
-import { keyOf, type ObjectRef } from '../../kube/object.js';
+import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import { Unreadable } from '../cluster-reader.js';
 import { NO_ANNOTATIONS } from '../desired/annotations.js';
 import type { Desired } from '../desired/desired.js';
@@ -8,6 +8,7 @@ import { describeObjectName, type ObjectName } from '../desired/object-name.js';
 import { candidatesFor } from '../desired/references.js';
 import type { Facts } from '../facts.js';
 import { block } from '../object-plan.js';
+import { refuseSuspended } from '../objects/job.js';
 import { readinessGate } from '../objects/readiness.js';
 import type { Graph } from '../procedure/graph.js';
 import { merged, type Ordering, objectAfter, waitFor, waitForUnchanged } from './ordering.js';
@@ -33,7 +34,9 @@ export async function orderAsDeclared(facts: Facts, graph: Graph): Promise<Order
       if (!key || !anchors.has(key)) add(outsider);
       if (!key) continue;
 
-      const unchanged = anchors.has(key) ? undefined : desired.get(key);
+      const earlier = desired.get(key);
+      if (earlier) add(refuseSuspended(facts, earlier, `${describeRef(dependant.ref)} is to come after it`));
+      const unchanged = anchors.has(key) ? undefined : earlier;
       const wait = unchanged && (await waitForUnchanged(facts, unchanged));
       if (wait) {
         add(wait);

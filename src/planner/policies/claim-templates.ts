@@ -9,6 +9,7 @@ import type { DataMaps } from '../data/data-maps.js';
 import { inConfigIfFromChart } from '../desired/annotate.js';
 import { type Facts, subjectFor } from '../facts.js';
 import { block, combineAll, type Remarks, warn } from '../object-plan.js';
+import { spentShapeOf } from '../spent.js';
 
 const TRAITS: Record<string, (spec: ClaimSpec | undefined) => string | undefined> = {
   class: (spec) => spec?.storageClassName || undefined,
@@ -22,8 +23,9 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
       const [wanted, real] = [read(templateOf(use)), read(use.claim?.spec) ?? 'none'];
       // A claim that git describes itself is as git wants it.
       if (!use.member || !use.claim || facts.desired.has(use.claimKey) || !wanted || wanted === real) return [];
-      if (facts.outcomes.get(use.userKey)?.givesUp?.includes(use.claimKey)) return [];
       const isRebuilt = facts.desired.get(use.userKey)?.annotations.moveData === 'rebuild';
+      // A rebuild needs a running member, and leaves the claims of the others behind.
+      if (isRebuilt && (!use.isActive || facts.outcomes.get(use.userKey)?.givesUp?.includes(use.claimKey))) return [];
       const earlier = before.usesOf(use.claimKey).find(({ userKey }) => userKey === use.userKey);
       const isAskedFor = !isRebuilt && earlier !== undefined && read(templateOf(earlier)) !== wanted;
       return {
@@ -44,9 +46,11 @@ export function checkClaimTemplates(facts: Facts, { before, after }: DataMaps): 
       const message = `${names} ${alike.length === 1 ? 'has' : 'have'} ${difference}. A template never changes the PVCs that exist.`;
       const copy = `${Annotation.moveData}: copy`;
       const inConfig = inConfigIfFromChart(subject, [copy]);
-      const again = facts.desired.get(use.userKey)?.annotations.moveData
-        ? '\nThe annotation that git has is spent. Take it out and apply, and then add it again.'
-        : '';
+      const inGit = facts.desired.get(use.userKey);
+      const again =
+        inGit?.annotations.moveData && spentShapeOf(facts, inGit, use.member?.template ?? '')
+          ? '\nThe annotation that git has is spent. Take it out and apply, and then add it again.'
+          : '';
       if (!alike.some((one) => holdsData(one.use)))
         return warn(
           'claims-differ',

@@ -51,7 +51,7 @@ export function intactGate(claims: KubeObject[]): Gate | undefined {
   const names = distinct(claims.map(({ metadata }) => metadata.name));
   const uids = Object.fromEntries(claims.flatMap(({ metadata: { name, uid } }) => (uid ? [[name, uid]] : [])));
   return {
-    wants: 'every PVC that has its data',
+    wants: 'none of its PVCs deleted',
     queries: { intact: { ...Kinds.Claim, namespace: first.metadata.namespace, names } },
     check: { type: 'intact', uids },
     wayOut: 'Plan again at once. The plan says what can be saved of a deleted PVC, and how.',

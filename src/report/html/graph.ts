@@ -1,5 +1,6 @@
 // The order of the steps as an SVG, a row to a stage. It is drawn twice, since a phone has room for fewer boxes abreast.
 import { Graph, layout } from '@dagrejs/dagre';
+import { groupBy } from '../../base/grouping.js';
 import type { Step } from '../../plan/model.js';
 import { wrapped } from '../printable.js';
 import { type Box, stepGraphOf } from '../step-graph.js';
@@ -37,14 +38,25 @@ function draw(steps: Step[], { name, abreast, width }: Size, anchor: (index: num
   if (edges.length === 0 || boxes.length > MOST_BOXES) return undefined;
   const labels = boxes.map((box) => labelOf(box, Math.floor((width - 2 * PADDING) / CHARACTER)));
   const graph = new Graph().setGraph({ nodesep: 12, edgesep: 8, ranksep: 24, marginx: 2, marginy: 2 });
-  for (const [box, { length }] of labels.entries())
-    graph.setNode(`${box}`, { width, height: length * LINE + 2 * PADDING });
+  // The boxes of a row are equally high, and edges leave by the bottom, so that none cuts a neighbour's corner.
+  for (const row of groupBy(boxes.keys(), (box) => boxes[box]?.stage).values()) {
+    const height = Math.max(...row.map((box) => labels[box]?.length ?? 0)) * LINE + 2 * PADDING;
+    for (const box of row) graph.setNode(`${box}`, { width, height });
+  }
   // Left to itself, the layout would move boxes to other rows, and so crowd those.
   for (const [from, to] of edges.toReversed())
     graph.setEdge(`${from}`, `${to}`, { minlen: (boxes[to] as Box).stage - (boxes[from] as Box).stage });
   layout(graph);
 
-  const lines = edges.map(([from, to]) => html`<path d="${curveThrough(graph.edge(`${from}`, `${to}`).points)}"/>`);
+  const onRim = (box: number, { x }: Point, side: 1 | -1): Point => {
+    const { y, height } = graph.node(`${box}`);
+    return { x, y: y + (side * height) / 2 };
+  };
+  const lines = edges.map(([from, to]) => {
+    const points: Point[] = graph.edge(`${from}`, `${to}`).points;
+    const [start, end] = [onRim(from, points[0] as Point, 1), onRim(to, points.at(-1) as Point, -1)];
+    return html`<path d="${curveThrough([start, ...points.slice(1, -1), end])}"/>`;
+  });
   const nodes = boxes.map(({ index, title, deletes }, box) => {
     const { x, y, height } = graph.node(`${box}`);
     const texts = labels[box]?.map(

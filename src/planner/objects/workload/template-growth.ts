@@ -90,6 +90,7 @@ function warnOfStuckRequests({ workload }: WorkloadChange, stuck: SizedClaim[]):
 function refuseShrinking({ workload, recreation }: WorkloadChange, claims: SizedClaim[]): Remarks {
   const refusals = (recreation?.resized ?? []).map(({ name, from, to }) => {
     const own = claims.filter(({ template }) => template === name).map(({ claim }) => claim);
+    if (own.length === 0 && workload.annotations.moveData) return {};
     const message = `The StatefulSet's volumeClaimTemplate ${name} would shrink from ${from} to ${to}, and a volume cannot shrink.`;
     const copy = `${Annotation.moveData}: copy`;
     const next = `Set the size back to ${from}. Or, to copy the data to smaller volumes, annotate the StatefulSet ${copy}${inConfigIfFromChart(workload, [copy])}`;

@@ -1,0 +1,47 @@
+// A claim that someone has deleted lives on while any pod names it, even that of a Job which ended long ago.
+
+import { type Claim, isKind, Kinds, type Pod } from '../../kube/kinds.js';
+import { keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
+import { belongsTo, mountedClaims } from '../../kube/pods.js';
+import { orNone } from '../cluster-reader.js';
+import { type Facts, managedRefsOf, subjectFor } from '../facts.js';
+import type { Subject } from '../object-plan.js';
+import type { DataMap, Use } from './data-map.js';
+
+export interface DeletedClaim {
+  claim: Claim;
+  /** Those by which a pod is meant to run on it. */
+  uses: Use[];
+  /** The pods that keep it. */
+  pods: Pod[];
+  /** What a finding is about: its workload, or else the claim. */
+  subject: Subject;
+}
+
+/** Those of the target's workloads and Jobs. A claim of git's own is left out: that blocks the plan by itself. */
+export async function deletedClaimsIn(facts: Facts, map: DataMap): Promise<DeletedClaim[]> {
+  const claims: Claim[] = map.all.filter(
+    (one) => isKind(one, Kinds.Claim) && one.metadata.deletionTimestamp && !facts.desired.has(keyOfObject(one)),
+  );
+  const deleted = claims.map(async (claim): Promise<DeletedClaim[]> => {
+    const [all, pods] = [map.usesOf(keyOfObject(claim)), await podsKeeping(facts, claim)];
+    const uses = all.filter(({ isActive }) => isActive);
+    const isKeptByOurs = pods.some((pod) => all.length > 0 || managedRefsOf(facts).some((ref) => isPodOf(pod, ref)));
+    if (claim.status?.phase === 'Pending' || (uses.length === 0 && !isKeptByOurs)) return [];
+    return [{ claim, uses, pods, subject: subjectFor(facts, (uses[0] ?? all[0])?.user ?? claim) }];
+  });
+  return (await Promise.all(deleted)).flat();
+}
+
+export async function podsKeeping({ reader }: Facts, { metadata: { name, namespace } }: Claim): Promise<Pod[]> {
+  const pods: Pod[] = orNone(await reader.list(Kinds.Pod, namespace));
+  return pods.filter((pod) => pod.spec?.nodeName && mountedClaims(pod).includes(name));
+}
+
+export function isPodOf(pod: Pod, ref: ObjectRef): boolean {
+  return pod.metadata.namespace === ref.namespace && (belongsTo(pod, ref) || keyOfObject(pod) === keyOf(ref));
+}
+
+export function describeDeleted({ claim }: DeletedClaim): string {
+  return `The PVC ${claim.metadata.name} is being deleted, and lasts only as long as a pod names it.`;
+}
