@@ -6,16 +6,9 @@ import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
 import type { KubeObject } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
 import { childAt, type Path, valueAt } from '../kube/path.js';
-import { isOrdinaryWord, STRUCTURE, URL_PASSWORD } from './secret-parts.js';
+import { namedPasswordsIn, passwordSpansIn } from './password-spans.js';
+import { isOrdinaryWord, STRUCTURE } from './secret-parts.js';
 import { MASK } from './secrets.js';
-
-const PASSWORD_NAME = /(pass(word|wd|phrase)|pwd|(?<!by|com)pass)$/i;
-/** Under these, an ordinary word is more likely a setting, or a Secret's name. */
-const KEY_NAME =
-  /(secret|token|credentials?|(api|access|secret|private|encryption|license|signing|master)key|(^|[_.-])(key|key_base|auth|salt))$/i;
-/** A flag with its value, a setting of a file or a connection string, or a line such as Redis's `requirepass WORD`. */
-const SETTING =
-  /(?<![\w.-])(?<name>[\w.-]+)(?<joint>["']?[ \t]*[=:][ \t]*["']?|(?<=(?:^|\s)--[\w-]+|^\w+)[ \t]+["']?)(?=(?<value>(?<=")[^"\n]+|(?<=')[^'\n]+|[^\s&;"']+))/gm;
 
 type Rewrite = (text: string, name: string, path: Path, inGit: string[]) => string;
 
@@ -51,7 +44,7 @@ export function withoutLiveSecrets<T>(
 ): T {
   const mayBeOthers = hasOtherWriters(live);
   return rewritten(value as Json, valueAt(manifest, path), path, (text, name, place, inGit) => {
-    const spans = mayBeOthers ? namedPasswordsIn(text, name, inGit) : [];
+    const spans = mayBeOthers ? passwordSpansIn(text, name, inGit) : [];
     const hidden = spans.length > 0 && !isGateplans(live, place) ? spans : [];
     return redact(hidden.reduceRight((shown, { from, to }) => shown.slice(0, from) + MASK + shown.slice(to), text));
   }) as T;
@@ -59,41 +52,6 @@ export function withoutLiveSecrets<T>(
 
 function isGateplans(live: KubeObject, path: Path): boolean {
   return managersOf(live, path).includes(MANAGER);
-}
-
-/** Where they stand in the text, in order. */
-function namedPasswordsIn(text: string, name: string, inGit: string[]): { from: number; to: number }[] {
-  const isWhole = text.includes('\n') ? /-----BEGIN [A-Z ]*PRIVATE KEY/.test(text) : false;
-  const inSettings = [...text.matchAll(SETTING)].flatMap(({ 0: head, index, groups = {} }) =>
-    isPassword(groups.name ?? '', groups.value ?? '')
-      ? { from: index + head.length, length: groups.value?.length ?? 0 }
-      : [],
-  );
-  const inUrls = [...text.matchAll(URL_PASSWORD)].map(({ 0: password, index }) => ({
-    from: index,
-    length: password.length,
-  }));
-  const all =
-    isWhole || isPassword(name, text.trim()) ? [{ from: 0, length: text.length }] : [...inSettings, ...inUrls];
-  return all
-    .map(({ from, length }) => ({ from, to: from + length }))
-    .sort((left, right) => left.from - right.from)
-    .filter(({ from }, at, spans) => spans.slice(0, at).every(({ to }) => to <= from))
-    .filter(({ from, to }) => {
-      const password = text.slice(from, to);
-      const quoted = text.slice(isOrdinaryWord(password) ? Math.max(0, from - 8) : from, to);
-      return (
-        !password.startsWith('$(') &&
-        !inGit.some((one) => one.includes(quoted) && (from > 0 || !isOrdinaryWord(password)))
-      );
-    });
-}
-
-function isPassword(name: string, value: string): boolean {
-  // A switch, a file, a variable or an address is none.
-  if (/^(true|false|yes|no|on|off|null|none|\(secret\)|--.*|[|>]-?|\$[({].*|(\/[\w.-]+)+|\w+:\/\/.*|)$|\n/i.test(value))
-    return false;
-  return PASSWORD_NAME.test(name) || (KEY_NAME.test(name) && !isOrdinaryWord(value));
 }
 
 /** Rewrites each string that differs from git's. A variable's value goes by its name, and an argument by the flag before it. */
