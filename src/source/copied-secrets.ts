@@ -1,38 +1,68 @@
-// A password that a Secret has is just as secret where a ConfigMap, a variable or an argument repeats it.
+// A password that a Secret has is just as secret where a ConfigMap, a variable or an argument repeats it, or its hash.
 import type { Manifest } from '../base/manifest.js';
-import { isJsonObject, type Json } from '../kube/json.js';
+import { isJsonObject, type Json, leavesOf } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import { type Path, startsWith } from '../kube/path.js';
+import { digestMaskFor } from '../plan/secret-digests.js';
 import { isOrdinaryWord, passwordsIn, STRUCTURE } from '../plan/secret-parts.js';
 import { Redactor } from '../report/redaction.js';
 
 const SHORTEST = 8;
 
 export function withCopiedSecrets(manifests: Manifest[]): Manifest[] {
-  const passwords = manifests
-    .flatMap(({ object }) => (isKind(object, Kinds.Secret) ? passwordsOf(object) : []))
-    .filter((password) => password.length >= SHORTEST && !isOrdinaryWord(password));
-  if (passwords.length === 0) return manifests;
+  const all = manifests.flatMap(({ object }) => (isKind(object, Kinds.Secret) ? passwordsOf(object) : []));
+  if (all.length === 0) return manifests;
   const redactor = new Redactor();
-  redactor.learn(() => passwords);
-  // Most values are the same in many objects.
-  const verdicts = new Map<string, boolean>();
-  const hasPassword = (text: string): boolean => {
-    if (text.length < SHORTEST) return false;
-    if (!verdicts.has(text)) verdicts.set(text, redactor.text(text) !== text);
-    return verdicts.get(text) === true;
+  redactor.learn(() => all.filter((password) => password.length >= SHORTEST && !isOrdinaryWord(password)));
+  const hasDigest = changedBy(digestMaskFor(all));
+  const isCopy = changedBy(redactor.text);
+  const hasPassword = (text: string): boolean => (text.length >= SHORTEST && isCopy(text)) || hasDigest(text);
+  let selected: Set<string> | undefined;
+  // Gates find pods by the labels that a selector names.
+  const isFreeDigest = (text: string): boolean => {
+    if (!hasDigest(text)) return false;
+    selected ??= new Set(manifests.flatMap(({ object }) => selectedIn(object as Json)));
+    return !selected.has(text);
   };
   return manifests.map((manifest) => {
     const { object, secretPaths = [], unstablePaths = [] } = manifest;
-    if (isKind(object, Kinds.Secret, Kinds.Crd) || !hasText(object as Json, hasPassword)) return manifest;
-    const copies = pathsTo(hasPassword, object as Json, []).filter(
+    const [searched, matches] = isKind(object, Kinds.Secret)
+      ? [{ metadata: object.metadata as unknown as Json }, hasDigest]
+      : [object as Json, hasPassword];
+    if (isKind(object, Kinds.Crd) || !hasText(searched, matches)) return manifest;
+    const copies = [...pathsTo(matches, searched, []), ...labelsWith(isFreeDigest, searched, [])].filter(
       (path) => ![...secretPaths, ...unstablePaths].some((known) => startsWith(path, known)),
     );
     return copies.length > 0
       ? { ...manifest, secretPaths: [...secretPaths, ...copies], copiedPaths: copies }
       : manifest;
   });
+}
+
+/** Most values are the same in many objects. */
+function changedBy(mask: (text: string) => string): (text: string) => boolean {
+  const verdicts = new Map<string, boolean>();
+  return (text) => {
+    if (!verdicts.has(text)) verdicts.set(text, mask(text) !== text);
+    return verdicts.get(text) === true;
+  };
+}
+
+function selectedIn(value: Json | undefined): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, field]) =>
+    /selector$/i.test(key) ? leavesOf(field) : selectedIn(field),
+  );
+}
+
+function labelsWith(matches: (text: string) => boolean, value: Json | undefined, path: Path): Path[] {
+  const isLabels = /^(podL|l)abels$/.test(String(path.at(-1)));
+  return Object.entries(isJsonObject(value) ? value : {}).flatMap(([key, field]) =>
+    isLabels && typeof field === 'string' && matches(field)
+      ? [[...path, key]]
+      : labelsWith(matches, field, [...path, key]),
+  );
 }
 
 function passwordsOf({ data, stringData }: KubeObject): string[] {

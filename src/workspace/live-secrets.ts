@@ -11,6 +11,7 @@ import { describePath, overlaps, type Path, startsWith, valueAt, withValueAt, wi
 import { configurationOf } from '../kube/pods.js';
 import { hasOtherWriters, livePasswordsOf, withoutLiveSecrets } from '../plan/live-secrets.js';
 import type { Change, Check, FieldChange, Finding, Step, TargetPlan } from '../plan/model.js';
+import { digestMaskFor } from '../plan/secret-digests.js';
 import { secretChecksumsOf } from '../plan/secret-hashes.js';
 import { isOrdinaryWord } from '../plan/secret-parts.js';
 import { MASK, masked, maskedView, secretValuesOf } from '../plan/secrets.js';
@@ -71,8 +72,10 @@ async function redactorFor({ desired, reader }: Known, refs: ObjectRef[]): Promi
     ...lives.flatMap((live) => livePasswordsOf(live, manifestOf(live))),
   ];
   const redactor = new Redactor();
-  redactor.learn(() => values.filter((value) => value.length >= SHORTEST && !isOrdinaryWord(value)));
-  return redactor.text;
+  const telling = values.filter((value) => value.length >= SHORTEST && !isOrdinaryWord(value));
+  redactor.learn(() => telling);
+  const withoutDigests = digestMaskFor(telling);
+  return (text) => withoutDigests(redactor.text(text));
 }
 
 function checksumsOf({ desired }: Known, object: KubeObject | undefined): Path[] {
