@@ -25,7 +25,10 @@ import type { Staleness } from './staleness/check.js';
 export class Recorder {
   readonly state: TargetState;
   private readonly before = new Map<string, InventoryItem | undefined>();
-  private readonly results = new Map<string, Pick<InventoryItem, 'uid' | 'stamp' | 'generatedKeys' | 'listFields'>>();
+  private readonly results = new Map<
+    string,
+    Pick<InventoryItem, 'uid' | 'stamp' | 'generatedKeys' | 'keptAsFound' | 'listFields'>
+  >();
 
   constructor(
     private readonly store: Store,
@@ -60,6 +63,7 @@ export class Recorder {
         uid: isNew ? undefined : object.change?.live?.uid,
         owed: gated.has(object.id) || undefined,
         generatedKeys: generatedKeysMeanwhile(object, state.inventory.get(object.id)),
+        keptAsFound: plannedKeptAsFound(object) ?? state.inventory.get(object.id)?.keptAsFound,
         listFields: state.inventory.get(object.id)?.listFields,
       });
     }
@@ -124,6 +128,7 @@ export class Recorder {
       uid: written.metadata.uid,
       stamp,
       generatedKeys: plannedGeneratedKeys(object),
+      keptAsFound: plannedKeptAsFound(object),
       listFields: object.manifest && listFieldsOf(written, object.manifest),
     });
   }
@@ -184,6 +189,12 @@ function stillSpent({ spent }: TargetState, { bookkeeping }: TargetPlan): Target
 function plannedGeneratedKeys({ writes }: PlannedObject): string[] | undefined {
   return writes
     .map(({ action }) => (action && 'generatedKeys' in action ? action.generatedKeys : undefined))
+    .findLast(Boolean);
+}
+
+function plannedKeptAsFound({ writes }: PlannedObject): string[] | undefined {
+  return writes
+    .map(({ action }) => (action && 'keptAsFound' in action ? action.keptAsFound : undefined))
     .findLast(Boolean);
 }
 

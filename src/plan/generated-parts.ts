@@ -1,9 +1,10 @@
 // A field that a chart makes up may be so only in part, as a file with one random line is. The rest is git's to change.
 import { diffArrays } from 'diff';
 import { isJsonObject, type Json, jsonEqual, leavesOf } from '../kube/json.js';
+import { hasOtherAffix, madeUpRunsIn } from './generated-edges.js';
 
 /** What differs between two renders. */
-interface Hole {
+export interface Hole {
   own: string;
   other: string;
 }
@@ -50,18 +51,40 @@ export function hasFixedPart(own: Json | undefined, other: Json | undefined): bo
   return /[A-Za-z\d]/.test(patternOf(own, other).fixed.join(''));
 }
 
-/** `own`, with the live value's made-up parts in the place of its own. `known`: those that other fields have shown. */
-export function withLiveParts(own: Json, other: Json | undefined, live: Json, known: Swap[] = []): Merged {
+/** Whether a live text is one that the chart could have made. */
+export function fitsChart(own: string, other: string, live: string): boolean {
+  const { fixed, holes } = patternOf(own, other);
+  const shapes = holes.map(shapeOf);
+  return new RegExp(`^${fixed.map((text, at) => quoted(text) + (shapes[at] ?? '')).join('')}$`).test(live);
+}
+
+/**
+ * `own`, with the live value's made-up parts in the place of its own. `known`: those that other fields have shown.
+ * `isStrict`: what stands beside a live part is text of an earlier commit, and not a piece of someone's own password.
+ */
+export function withLiveParts(
+  own: Json,
+  other: Json | undefined,
+  live: Json,
+  known: Swap[] = [],
+  isStrict = false,
+): Merged {
   if (typeof own === 'string' && typeof other === 'string' && typeof live === 'string')
-    return mergeText(own, other, live, known);
+    return mergeText(own, other, live, known, isStrict);
   if (isTexts(own) && isTexts(other) && isTexts(live)) {
-    const merged = mergeText(own.join(BETWEEN_ITEMS), other.join(BETWEEN_ITEMS), live.join(BETWEEN_ITEMS), known);
+    const merged = mergeText(
+      own.join(BETWEEN_ITEMS),
+      other.join(BETWEEN_ITEMS),
+      live.join(BETWEEN_ITEMS),
+      known,
+      isStrict,
+    );
     return { ...merged, value: merged.value.split(BETWEEN_ITEMS) };
   }
   const mergeChild = (child: Json, twin: Json | undefined, liveChild: Json | undefined): Merged =>
     jsonEqual(child, twin) || liveChild === undefined
       ? { value: child, swaps: [], isLost: false }
-      : withLiveParts(child, twin, liveChild, known);
+      : withLiveParts(child, twin, liveChild, known, isStrict);
   const whole = (value: Json, parts: Merged[]): Merged => ({
     value,
     swaps: parts.flatMap(({ swaps }) => swaps),
@@ -93,20 +116,39 @@ function closestTo(item: Json, at: number, live: Json[]): Json | undefined {
   return live.reduce<Json | undefined>((best, one) => (likeness(one) > likeness(best) ? one : best), live[at]);
 }
 
-function mergeText(own: string, other: string, live: string, known: Swap[]): Merged<string> {
+function mergeText(own: string, other: string, live: string, known: Swap[], isStrict: boolean): Merged<string> {
   const pattern = patternOf(own, other);
   const { fixed, holes } = pattern;
-  if (!/[A-Za-z\d]/.test(fixed.join(''))) return { value: live, swaps: [{ from: own, to: live }], isLost: false };
+  const isWhole = !/[A-Za-z\d]/.test(fixed.join(''));
+  if (isWhole && !(isStrict && holes.length === 1 && isEdited(pattern, live)))
+    return { value: live, swaps: [{ from: own, to: live }], isLost: false };
 
-  const parts =
-    partsIfUnedited(pattern, live) ??
-    holes.map(({ own: from }, at) => findPart(pattern, at, live) ?? known.find((swap) => swap.from === from)?.to);
+  const found = isWhole
+    ? [live]
+    : (partsIfUnedited(pattern, live) ??
+      holes.map(({ own: from }, at) => findPart(pattern, at, live) ?? known.find((swap) => swap.from === from)?.to));
+  const parts = found.map((part, at) => (isStrict && part !== undefined ? madeUpIn(part, holes[at] as Hole) : part));
   const value = fixed.map((text, at) => text + (parts[at] ?? holes[at]?.own ?? '')).join('');
   const swaps = holes.flatMap(({ own: from }, at) => (parts[at] === undefined ? [] : { from, to: parts[at] }));
   // Where lines are only added, a part that the live value lacks is a new one.
   const lines = new Set(value.split('\n'));
   const isLost = parts.includes(undefined) && live.split('\n').some((line) => !lines.has(line));
   return { value, swaps, isLost };
+}
+
+/** For a value with one hole, and no word beside it. */
+function isEdited({ fixed: [before = '', after = ''], holes: [hole] }: Pattern, live: string): boolean {
+  const part = madeUpIn(live, hole as Hole);
+  if (part === undefined) return true;
+  return new RegExp(`^${shapeOf(hole as Hole)}$`).test(part) && part !== live && before + part + after !== live;
+}
+
+/** The part without the text beside it. Undefined where the two cannot be told apart. */
+function madeUpIn(part: string, hole: Hole): string | undefined {
+  if (isOpen(hole) && !new RegExp(`^(?:${PEM}|${BCRYPT})$`).test(hole.own)) return part;
+  const runs = madeUpRunsIn(part.match(TOKEN) ?? [], hole, shapeOf(hole));
+  const [run = part] = runs;
+  return runs.length > 1 || hasOtherAffix(run, hole) ? undefined : run;
 }
 
 /** A part may have any shape here, since someone may have put a value of their own in its place. */

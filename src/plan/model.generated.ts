@@ -637,6 +637,13 @@ export interface WriteAction {
   repeats?: boolean;
   /** For a Secret: the keys whose values a chart made up, for the inventory. */
   generatedKeys?: string[];
+  /** Generated fields whose live value was adopted or set by hand, and does not fit the chart. */
+  keptAsFound?: string[];
+  /** Generated fields whose live value this write cuts or replaces, and where that value came from. */
+  replacedValues?: {
+    field: string;
+    origin: 'rendered' | 'literal';
+  }[];
   generatedFrom?: InheritedValue[];
   /** Fields that keep the value that they have at the write. */
   keepLive?: FieldPath[];
@@ -795,6 +802,8 @@ export interface InventoryItem {
   owed?: boolean;
   /** For a Secret: the keys whose values git does not have. Absent where that is not known. */
   generatedKeys?: string[];
+  /** Generated fields whose live value was adopted or set by hand, and does not fit the chart. */
+  keptAsFound?: string[];
   /** For a custom resource: the fields that git has inside lists which an apply replaces whole. */
   listFields?: string[];
   /** A hash of its masked manifest and live state when they last agreed. */

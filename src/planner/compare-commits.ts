@@ -11,6 +11,7 @@ import type { ClusterReader } from './cluster-reader.js';
 import { changedFields, fieldsOfNew } from './compare/changed-fields.js';
 import { annotated } from './desired/annotate.js';
 import type { Desired } from './desired/desired.js';
+import { originsIn } from './desired/generated-origins.js';
 import { adoptGeneratedValues } from './desired/generated-values.js';
 import type { Planned } from './finish-plan.js';
 import { inheritGeneratedValues } from './moves/passwords.js';
@@ -56,7 +57,11 @@ export async function compareCommits(
   const reconciled = settings.reconciled && { ...settings.reconciled, deployedBy };
   const { reader, state } = assumeApplied(base);
   const predecessors = await inheritGeneratedValues({ desired: head, reader, state });
-  adoptGeneratedValues(head, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
+  adoptGeneratedValues(
+    head,
+    (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)),
+    originsIn(state, (ref) => reader.live(ref)),
+  );
   const differences = changesBetween(base, head, settings);
   const { consequences, data, findings, ...planned } = await planTarget({
     ...settings,

@@ -10,6 +10,7 @@ import { livePasswordsOf } from '../plan/live-secrets.js';
 import type { Finding } from '../plan/model.js';
 import { suffixOf } from '../plan/secret-hashes.js';
 import { detachedEntries, unmatchedEntries } from '../planner/desired/annotate.js';
+import { originsIn } from '../planner/desired/generated-origins.js';
 import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
 import { selectOnly } from '../planner/desired/selection.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
@@ -109,7 +110,11 @@ export async function gatherFacts(
   workspace.redactor.learn(() => inGit.flatMap(({ ref, manifest }) => livePasswordsOf(reader.live(ref), manifest)));
   workspace.hideNames(remembered.flatMap((ref) => (isKind(ref, Kinds.Secret) && suffixOf(ref.name)) || []));
   const predecessors = await inheritGeneratedValues({ desired, reader, state });
-  adoptGeneratedValues(desired, (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)));
+  adoptGeneratedValues(
+    desired,
+    (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)),
+    originsIn(state, (ref) => reader.live(ref)),
+  );
   const unspent = (target.allow ?? []).filter((entry) => !isSpentAllowance(state, entry));
   const allow = distinct([...unspent, ...(options.allow ?? [])]);
   const selection = options.only?.length ? selectOnly(desired, options.only, catalog) : undefined;

@@ -9,6 +9,7 @@ import { digestOf } from '../plan/digest.js';
 import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
 import { fingerprintOf, MASK, masked, SECRET_MARK, secretValuesOf } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
+import { originsPlannedIn } from '../planner/desired/generated-origins.js';
 import { adoptGeneratedValues, generatedPathsOf } from '../planner/desired/generated-values.js';
 import { secretWithValuesOf } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
@@ -109,7 +110,7 @@ async function withLiveGenerated({ cluster, desired }: Loaded, { steps }: Target
     if (!inherited) throw changedSecrets(`The Secret whose values ${describeRef(object)} takes over has lost them.`);
     live.set(keyOf(object), inherited);
   }
-  adoptGeneratedValues(desired, (ref) => live.get(keyOf(ref)));
+  adoptGeneratedValues(desired, (ref) => live.get(keyOf(ref)), originsPlannedIn(steps));
   return desired;
 }
 

@@ -6,7 +6,7 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { ignoreMarkOf, OWNER_LABEL } from '../../kube/marks.js';
 import { groupOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
-import type { InheritedValue } from '../../plan/model.js';
+import type { InheritedValue, WriteAction } from '../../plan/model.js';
 import { hiddenPathsOf, secretPathsOf, withSecretMark } from '../../plan/secrets.js';
 import { type AnnotateEntry, annotated, entriesFor } from './annotate.js';
 import { type Annotations, readAnnotations } from './annotations.js';
@@ -27,6 +27,10 @@ export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' 
   unstablePaths: Path[];
   /** Those of them whose made-up part is lost in an edit, since it cannot be found in the live value. */
   remadePaths?: Path[];
+  /** Generated fields whose live value an edit cuts or replaces. */
+  replacedValues?: WriteAction['replacedValues'];
+  /** Generated fields whose live value does not fit the chart, and stays since it is someone's own. */
+  keptAsFound?: string[];
   /** Those that a chart's `lookup` read from the cluster. */
   lookedUpPaths?: Path[];
   /** Those that are secret only while some Secret has the same password. */

@@ -3,10 +3,11 @@ import { distinct } from '../../base/grouping.js';
 import { type Json, jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
-import { type Path, valueAt, withValueAt } from '../../kube/path.js';
-import { withLiveParts } from '../../plan/generated-parts.js';
+import { describePath, type Path, valueAt, withValueAt } from '../../kube/path.js';
+import { fitsChart, type Merged, type Swap, withLiveParts } from '../../plan/generated-parts.js';
 import { isOrdinaryWord } from '../../plan/secret-parts.js';
 import type { Desired } from './desired.js';
+import type { OriginOf, ValueOrigin } from './generated-origins.js';
 
 /** Anything shorter could be part of another value by chance. */
 const SHORTEST_SHARED = 6;
@@ -35,6 +36,7 @@ export function generatedPathsOf({ unstablePaths, lookedUpPaths = [] }: Desired)
 export function adoptGeneratedValues(
   desired: Map<string, Desired>,
   liveOf: (ref: ObjectRef) => KubeObject | undefined,
+  originOf: OriginOf,
 ): void {
   const fields = [...desired.values()].flatMap((one) =>
     one.unstablePaths.map((path) => {
@@ -43,6 +45,7 @@ export function adoptGeneratedValues(
       return {
         one,
         path,
+        origin: originOf(one, path),
         rendered: plain(valueAt(one.manifest, path)) ?? null,
         other: plain(one.secondRender?.find((second) => jsonEqual(second.path, path))?.value),
         live: plain(valueAt(liveOf(one.ref), path)),
@@ -50,9 +53,9 @@ export function adoptGeneratedValues(
     }),
   );
   const swaps = fields
-    .flatMap(({ rendered, other, live }) => {
+    .flatMap(({ rendered, other, live, origin }) => {
       if (live === undefined) return [];
-      const { value, swaps: parts, isLost } = withLiveParts(rendered, other, live);
+      const { value, swaps: parts, isLost } = mergeBy(origin, rendered, other, live, []);
       return typeof rendered === 'string' && typeof value === 'string' && !isLost
         ? [{ from: rendered, to: value }, ...parts]
         : parts;
@@ -65,16 +68,38 @@ export function adoptGeneratedValues(
   const swapped = (value: Json): Json =>
     typeof value === 'string' ? swaps.reduce((text, { from, to }) => text.split(from).join(to), value) : value;
 
-  for (const { one, path, rendered, other, live } of fields) {
-    const merged = live === undefined ? undefined : withLiveParts(rendered, other, live, swaps);
-    const value = merged ? merged.value : swapped(rendered);
-    one.manifest = withValueAt(
-      one.manifest,
-      path,
-      isEncoded(one, path) && typeof value === 'string' ? encode(value) : value,
-    );
-    if (merged?.isLost) one.remadePaths = [...(one.remadePaths ?? []), path];
+  for (const { one, path, origin, rendered, other, live } of fields) {
+    const write = (value: Json): void => {
+      const sent = isEncoded(one, path) && typeof value === 'string' ? encode(value) : value;
+      one.manifest = withValueAt(one.manifest, path, sent);
+    };
+    if (live === undefined) {
+      write(swapped(rendered));
+      continue;
+    }
+    const kept = mergeBy('found', rendered, other, live, swaps);
+    const edited = mergeBy(origin === 'found' ? 'rendered' : origin, rendered, other, live, swaps);
+    const isDoubtful = !jsonEqual(kept.value, edited.value);
+    const field = describePath(path);
+    if (isDoubtful && origin !== 'found') {
+      write(edited.isLost ? swapped(edited.value) : edited.value);
+      one.replacedValues = [...(one.replacedValues ?? []), { field, origin }];
+      continue;
+    }
+    write(kept.value);
+    if (isDoubtful) one.keptAsFound = [...(one.keptAsFound ?? []), field];
+    if (kept.isLost) one.remadePaths = [...(one.remadePaths ?? []), path];
   }
+}
+
+function mergeBy(origin: ValueOrigin, own: Json, other: Json | undefined, live: Json, known: Swap[]): Merged {
+  const merged = withLiveParts(own, other, live, known, origin !== 'found');
+  if (origin !== 'literal' || typeof own !== 'string' || typeof other !== 'string' || typeof live !== 'string')
+    return merged;
+  // A literal that the chart could have made stays: it may be what a killed apply has just written.
+  const parts = merged.swaps.map(({ to }) => to.trim());
+  const isMadeUp = fitsChart(own, other, String(merged.value)) && !parts.some(isOrdinaryWord);
+  return isMadeUp ? merged : { value: own, swaps: [], isLost: true };
 }
 
 /** Whether an edit of a Secret's value leaves in it all that looks made up. */

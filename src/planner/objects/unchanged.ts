@@ -37,6 +37,7 @@ export async function planUnchanged(
     owed: mustWait,
     stamp,
     generatedKeys: generatedKeysOf(desired),
+    keptAsFound: desired.keptAsFound,
     listFields: listFieldsOf(live, manifest),
   };
   const known = { ...remember(facts, item), findings };

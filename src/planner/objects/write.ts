@@ -38,10 +38,19 @@ export async function planObject(facts: Facts, desired: Desired): Promise<Object
 }
 
 export function writeOf(type: WriteAction['type'], desired: Desired, more: Partial<WriteAction> = {}): WriteAction {
-  const { manifest, secretPaths, generatedFrom } = desired;
+  const { manifest, secretPaths, generatedFrom, keptAsFound, replacedValues } = desired;
   const secret = secretPaths.length > 0 || undefined;
   const generatedKeys = generatedKeysOf(desired);
-  return { type, manifest: masked(manifest, secretPaths), secret, generatedKeys, generatedFrom, ...more };
+  return {
+    type,
+    manifest: masked(manifest, secretPaths),
+    secret,
+    generatedKeys,
+    generatedFrom,
+    keptAsFound,
+    replacedValues,
+    ...more,
+  };
 }
 
 export function applyOf(
