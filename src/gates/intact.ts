@@ -1,4 +1,5 @@
 import { listOf } from '../base/wording.js';
+import { isRetained } from '../kube/volumes.js';
 import type { IntactCheck } from '../plan/model.js';
 import { found, type Observation } from './observation.js';
 import { failed, open, type Verdict } from './verdict.js';
@@ -13,4 +14,14 @@ export function judgeIntact({ uids }: IntactCheck, observation: Observation): Ve
     return (uids[name] ?? claim.uid) === claim.uid ? [] : `${name} has been deleted and created again`;
   });
   return losses.length > 0 ? failed(`the PVC ${listOf(losses)}`) : open('its PVCs are there');
+}
+
+export function judgeRetained(observation: Observation): Verdict {
+  const retained = found(observation, 'retained')
+    .filter(isRetained)
+    .map(({ metadata }) => metadata.name);
+  const others = (observation.queries.retained?.names ?? []).filter((name) => !retained.includes(name));
+  return others.length > 0
+    ? failed(`the volume ${listOf(others)} is no longer at Retain`)
+    : open('its volumes are at Retain');
 }

@@ -8,7 +8,7 @@ import { judgeBound, judgeClaims } from './claims.js';
 import { judgeConditions } from './conditions.js';
 import { judgeDeletesOnly } from './deletes-only.js';
 import { judgeDependentsGone, judgeGone } from './gone.js';
-import { judgeIntact } from './intact.js';
+import { judgeIntact, judgeRetained } from './intact.js';
 import { judgeJob, judgeRan } from './job.js';
 import { judgeMember, judgePeers } from './member.js';
 import { judgeMembers } from './members.js';
@@ -58,6 +58,8 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
       return unanswered(observation) ?? judgeUndegraded(check, observation);
     case 'own-volume':
       return unanswered(observation) ?? judgeOwnVolume(observation);
+    case 'retained':
+      return judgeRetained(observation);
     case 'unshared':
       return unanswered(observation) ?? judgeUnshared(observation);
     case 'snapshot':

@@ -1,6 +1,11 @@
 // Where a made-up part of a live value ends, and text that git had beside it begins.
-import type { Hole } from './generated-parts.js';
 import { isOrdinaryWord } from './secret-parts.js';
+
+/** What differs between two renders. */
+export interface Hole {
+  own: string;
+  other: string;
+}
 
 /** Anything shorter could be part of another value by chance. */
 const SHORTEST_PART = 6;

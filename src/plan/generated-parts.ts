@@ -1,13 +1,7 @@
 // A field that a chart makes up may be so only in part, as a file with one random line is. The rest is git's to change.
 import { diffArrays } from 'diff';
 import { isJsonObject, type Json, jsonEqual, leavesOf } from '../kube/json.js';
-import { hasOtherAffix, madeUpRunsIn } from './generated-edges.js';
-
-/** What differs between two renders. */
-export interface Hole {
-  own: string;
-  other: string;
-}
+import { type Hole, hasOtherAffix, madeUpRunsIn } from './generated-edges.js';
 
 /** Fixed text, with a hole between each piece and the next. */
 interface Pattern {

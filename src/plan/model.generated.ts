@@ -350,6 +350,7 @@ export interface PlainCheck {
     | 'snapshot'
     | 'own-volume'
     | 'unshared'
+    | 'retained'
     | 'gone';
   /** For `gone`: read this query in place of `self`. */
   query?: string;

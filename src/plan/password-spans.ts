@@ -9,7 +9,7 @@ interface Span {
 const PASSWORD_NAME = /pass(word|wd|phrase)|(pwd|(?<!by|com|proxy_|cgi_|grpc_)pass|masterauth|authorization)$/i;
 /** Under these, an ordinary word is more likely a setting, or a Secret's name. */
 const KEY_NAME =
-  /(secret|token|credentials?|(api|access|secret|private|encryption|license|signing|master)key|(^|[_.-])(key|key_base|auth|salt))$/i;
+  /(secret|token|credential|(api|access|secret|private|encryption|license|signing|master)key|(^|[_.-])(key|key_base|auth|salt|pw|cookie))s?$/i;
 /** Which of several credentials it is. */
 const QUALIFIER = /([_.-]?\d+|[_.-](old|new|prev|previous|next|current|b64|base64))+$/i;
 /** Such a name is about a password, and holds none. */
@@ -19,10 +19,13 @@ const ABOUT =
 const NO_PASSWORD = /^(true|false|yes|no|on|off|null|none|\(secret\)|--.*|\$[({].*|\w+:\/\/.*|)$|\n/i;
 const FILE = /^(\/[\w.-]+){2,}$/;
 const WORD = /[\w.-]+/g;
-const HINT = /pass|pwd|secret|token|cred|key|auth|salt/i;
+const HINT = /pass|pw|secret|token|cred|key|auth|salt|cookie/i;
 /** The password of `user:password@host`, in a URL or a driver's own form of one. */
 const LOGIN =
   /(?<=:\/\/[^\s:/@]{0,256}:)(?!\d+\/)\S+(?=@)|(?<=:\/\/[^\s:/@]{0,256}:)[^\s/]+(?=@)|(?<=(?:^|[\s="'])[\w.-]{1,64}:)(?!\/\/)\S+(?=@\w*\()/g;
+/** Clients that take a password after a flag of one letter. */
+const IN_COMMAND =
+  /(?<=\bcurl\b[^\n]{0,512} (?:-u|--user)[ =]?["']?[^\s:]{1,64}:|\b(?:mysql|mariadb)[\w-]{0,8}\b[^\n]{0,512} -p["']?|\b(?:redis|valkey)-cli\b[^\n]{0,512} -a ["']?)[^\s"']+/g;
 /** A flag with its value, a setting of a file or a connection string, or a line such as Redis's `requirepass WORD`. */
 const SETTING =
   /(?<![\w.-])(?<name>[\w.-]+)(?<joint>["']?[ \t]*[=:][ \t]*["']?|(?<=(?:^|\s)--[\w-]+|^\w+)[ \t]+["']?)(?=(?<value>(?<=")[^"\n]+|(?<=')[^'\n]+|[^\s&;"']+))/gm;
@@ -52,7 +55,12 @@ function plainSpansIn(text: string, name: string): Span[] {
       isPassword(name, value) && !OPENS.test(value) ? spanOf(index + head.length, value) : [],
   );
   const inLogins = text.includes('@') ? [...text.matchAll(LOGIN)].map((found) => spanOf(found.index, found[0])) : [];
-  return [...inSettings, ...inLogins];
+  const inCommands = /curl|mysql|mariadb|-cli/.test(text) ? [...text.matchAll(IN_COMMAND)] : [];
+  return [
+    ...inSettings,
+    ...inLogins,
+    ...inCommands.flatMap(({ 0: value, index }) => (value.startsWith('$') ? [] : spanOf(index, value))),
+  ];
 }
 
 function spansAfterNames(text: string): Span[] {

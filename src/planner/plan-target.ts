@@ -4,7 +4,7 @@ import { isKind, Kinds } from '../kube/kinds.js';
 import { keyOf, keyOfObject } from '../kube/object.js';
 import { readDataMaps } from './data/data-maps.js';
 import { endedPodsOnDestroyedClaims } from './data/ended-pods.js';
-import { intactClaimsOf } from './data/intact.js';
+import { intactDataOf } from './data/intact.js';
 import type { Desired } from './desired/desired.js';
 import { type Facts, foreignUsersOf, isLeaving } from './facts.js';
 import { changesByKey, finishPlan, type Planned } from './finish-plan.js';
@@ -96,7 +96,7 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
   const { fallbacks, ...graph } = compile(
     new Map([...plans].flatMap(([key, { procedure }]) => (procedure ? [[key, procedure]] : []))),
     new Map(maps.losses.flatMap(({ cause, safeguard }) => (safeguard ? [[keyOf(cause.ref), safeguard]] : []))),
-    intactClaimsOf(facts, maps),
+    await intactDataOf(facts, maps),
   );
   const hookPhases = new Map([...plans].flatMap(([key, { hookPhase }]) => (hookPhase ? [[key, hookPhase]] : [])));
   const endedPods = endedPodsOnDestroyedClaims(facts, maps);

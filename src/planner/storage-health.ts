@@ -22,7 +22,7 @@ export async function examineStorage(facts: Facts): Promise<{ problems: Problem[
   const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
   return {
     problems: [...(await deletedClaims(facts, map)), ...deletedVolumes(facts, map, volumes)],
-    remarks: [...(await unusedClaims(facts, map)), ...keptVolumes(facts, volumes)],
+    remarks: [...(await unusedClaims(facts, map)), ...keptVolumes(facts, map, volumes)],
   };
 }
 
@@ -32,19 +32,16 @@ async function deletedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
   // An unfinished move or rebuild has deleted these, with their volumes at Retain, and is reported as held.
   const isOurDoing = ({ claim, uses }: DeletedClaim): boolean =>
     holds.has(keyOfObject(claim)) || (holds.has(keyOf(volumeRefOf(claim))) && uses.some(isRolling));
-  return (await deletedClaimsIn(facts, map))
+  const problems = (await deletedClaimsIn(facts, map))
     .filter((deleted) => !isOurDoing(deleted))
-    .map((deleted) => ({
+    .map(async (deleted) => ({
       code: 'terminating',
       message: describeDeleted(deleted),
-      next: howToSaveClaim(
-        deleted.claim,
-        deleted.uses.map(({ user }) => user),
-        deleted.pods,
-      ),
+      next: await howToSaveClaim(facts, deleted.claim),
       object: deleted.subject.ref,
       origin: deleted.subject.origin,
     }));
+  return Promise.all(problems);
 }
 
 function deletedVolumes({ desired }: Facts, { all, uses }: DataMap, volumes: PersistentVolume[]): Problem[] {
@@ -72,7 +69,7 @@ function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
     const isShared = (await sharedVolumesOf(facts, claims)).length > 0;
     return {
       code: 'claims-unused',
-      message: `None of the StatefulSet's pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`,
+      message: `None of the ${user.kind}'s pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`,
       next: isShared
         ? `Another volume has the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`
         : undefined,
@@ -82,7 +79,7 @@ function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
   return Promise.all(remarks);
 }
 
-function keptVolumes({ target }: Facts, volumes: PersistentVolume[]): Problem[] {
+function keptVolumes({ target }: Facts, map: DataMap, volumes: PersistentVolume[]): Problem[] {
   const has = (label: string, { metadata }: PersistentVolume): boolean => metadata.labels?.[label] === target.owner;
   const kept = volumes.filter((one) => (has(KEPT_BY, one) || has(SPARED_BY, one)) && one.status?.phase === 'Released');
   return kept.map((volume) => {
@@ -105,11 +102,16 @@ function keptVolumes({ target }: Facts, volumes: PersistentVolume[]): Problem[] 
         `The volume was made for ${claimOf(volume)}, and may have data that gateplan did not put there.`,
         forget,
       );
+    const message = `The volume has what ${claimOf(volume)} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`;
+    const { namespace, name: claimName = '' } = volume.spec?.claimRef ?? {};
+    const successor = map.get({ ...Kinds.Claim, namespace, name: claimName });
+    if (successor?.metadata.deletionTimestamp)
+      return remark(message, 'Keep it: the PVC that took its place is being deleted.');
+    const caveat = successor
+      ? 'It is the only copy if that PVC has been deleted and created again since.'
+      : 'No PVC has that name now, so it may be the only copy.';
     // Deleting the object of such a volume would leave its disk behind.
-    return remark(
-      `The volume has what ${claimOf(volume)} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`,
-      `To destroy it and its data:\n${commandToReclaim(name, 'Delete')}`,
-    );
+    return remark(message, `${caveat} To destroy it and its data:\n${commandToReclaim(name, 'Delete')}`);
   });
 }
 

@@ -133,6 +133,8 @@ test.concurrent('a deleted PVC that only a finished Job keeps is a fault, and go
   await install(s, retaining(1), job('dump', { claims: ['data-db-1'] }));
   await s.api.delete('PersistentVolumeClaim', 'data-db-1');
   expect(exited(5, await status(s))).not.toContain('claims-unused');
+  await deploy(s, retaining(1), job('dump', { claims: ['data-db-1'] }, { spec: { ttlSecondsAfterFinished: 0 } }));
+  expect(findingsOf(await planOf(s))).toEqual(['risk data-loss StatefulSet/db']);
   await deploy(s, retaining(1));
   expect(findingsOf(await planOf(s))).toEqual(['risk data-loss StatefulSet/db']);
   await followAdvice(s, exited(3, await s.plan()));
@@ -181,3 +183,69 @@ test.concurrent.for(['follows the advice', 'consents to an empty start'])(
     );
   },
 );
+
+const reclaim = (s: Scenario, volume: string, persistentVolumeReclaimPolicy: string) =>
+  s.kubectl(['patch', 'pv', volume, '-p', JSON.stringify({ spec: { persistentVolumeReclaimPolicy } })]);
+
+test.concurrent('the commands save every deleted PVC of a workload, run from top to bottom', async ({ s, expect }) => {
+  const volumes = await install(s, store());
+  await s.kubectl(['delete', 'pvc', '--all', '--wait=false']);
+  await followAdvice(s, exited(5, await status(s)));
+  await applyCleanly(s);
+  expect(await volumesOf(s)).toEqual(volumes);
+});
+
+test.concurrent('a workload whose rescue is half done starts only with consent', async ({ s, expect }) => {
+  const volumes = await install(s, store('db', { replicas: 1 }));
+  await deleteClaim(s);
+  await followAdvice(s, exited(5, await status(s)).split(/(?<=--timeout=1h)/)[0]);
+  expect(findingsOf(await planOf(s))).toContain('risk stranded-data StatefulSet/db');
+  await followAdvice(s, exited(3, await s.plan()));
+  await applyCleanly(s);
+  expect(await volumesOf(s)).toEqual(volumes);
+});
+
+test.concurrent('a plan that leaves a deleted PVC’s data behind is stale once its volume leaves Retain', async ({
+  s,
+  expect,
+}) => {
+  const { 'data-db-0': volume } = await install(s, store('db', { replicas: 1 }));
+  await deleteClaim(s);
+  await reclaim(s, volume, 'Retain');
+  const file = await savePlan(
+    s,
+    { 'deploy/db.yaml': store('db', { replicas: 1, ...MINOR }) },
+    '--allow',
+    'stranded-data',
+  );
+  await reclaim(s, volume, 'Delete');
+  expect(await refused(s, 4, ['apply', file])).toContain('no longer at Retain');
+});
+
+test.concurrent('git sets the volume of a deleted PVC back to Delete only with consent', async ({ s, expect }) => {
+  const name = `${s.namespace}-disk`;
+  const spec = { capacity: { storage: '10Gi' }, accessModes: ['ReadWriteOnce'], storageClassName: name };
+  const volume = {
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name },
+    spec: { ...spec, persistentVolumeReclaimPolicy: 'Delete', hostPath: { path: `/disks/${name}` } },
+  };
+  await install(s, volume, store('db', { replicas: 1, storageClass: name }));
+  await deleteClaim(s);
+  await reclaim(s, name, 'Retain');
+  expect(findingsOf(await planOf(s))).toContain(`risk data-loss PersistentVolume/${name}`);
+  await deploy(s, volume, store('db', { replicas: 1, storageClass: name, ...MINOR }));
+  expect((await planOf(s)).targets[0].data.map(({ fate }) => fate)).not.toContain('left-behind');
+});
+
+test.concurrent('status does not advise destroying a kept volume whose successor is being deleted', async ({
+  s,
+  expect,
+}) => {
+  await install(s, store('db', { replicas: 1 }));
+  await install(s, store('db', { replicas: 1, size: '5Gi', annotations: COPY }));
+  expect(exited(0, await status(s))).toContain('To destroy it');
+  await deleteClaim(s);
+  expect(exited(5, await status(s))).not.toContain('To destroy it');
+});

@@ -1,6 +1,6 @@
 // A claim that someone has deleted lives on while any pod names it, even that of a Job which ended long ago.
 
-import { type Claim, isKind, Kinds, type Pod } from '../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type PersistentVolume, type Pod } from '../../kube/kinds.js';
 import { keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { belongsTo, mountedClaims } from '../../kube/pods.js';
 import { orNone } from '../cluster-reader.js';
@@ -14,6 +14,8 @@ export interface DeletedClaim {
   uses: Use[];
   /** The pods that keep it. */
   pods: Pod[];
+  /** Absent where volumes cannot be read. */
+  volume?: PersistentVolume;
   /** What a finding is about: its workload, or else the claim. */
   subject: Subject;
 }
@@ -28,7 +30,9 @@ export async function deletedClaimsIn(facts: Facts, map: DataMap): Promise<Delet
     const uses = all.filter(({ isActive }) => isActive);
     const isKeptByOurs = pods.some((pod) => all.length > 0 || managedRefsOf(facts).some((ref) => isPodOf(pod, ref)));
     if (claim.status?.phase === 'Pending' || (uses.length === 0 && !isKeptByOurs)) return [];
-    return [{ claim, uses, pods, subject: subjectFor(facts, (uses[0] ?? all[0])?.user ?? claim) }];
+    const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
+    const volume = volumes.find(({ metadata }) => metadata.name === claim.spec?.volumeName);
+    return [{ claim, uses, pods, volume, subject: subjectFor(facts, (uses[0] ?? all[0])?.user ?? claim) }];
   });
   return (await Promise.all(deleted)).flat();
 }

@@ -6,6 +6,7 @@ import { deletesClaims, ordinalsOf } from '../../kube/statefulsets.js';
 import { isRetained } from '../../kube/volumes.js';
 import type { Unreadable } from '../cluster-reader.js';
 import { type Facts, subjectFor } from '../facts.js';
+import { allOf, intactGate } from '../procedure/gate-parts.js';
 import { stillBound, stillRetains } from './consent.js';
 import type { DataMap, Use } from './data-map.js';
 import { type Loss, taken } from './loss.js';
@@ -88,12 +89,13 @@ function byReclaimPolicy({ before, after }: Edit, was: PersistentVolume, is: Per
   if (!isKind(is, Kinds.Volume) || !isRetained(was) || isRetained(is)) return undefined;
   const { namespace, name = '' } = was.spec?.claimRef ?? {};
   const claim = { ...Kinds.Claim, namespace, name };
-  const losesClaim = before.get(claim) !== undefined && after.get(claim)?.metadata.uid === undefined;
+  const live = before.get(claim);
+  const losesClaim = live && (live.metadata.deletionTimestamp || after.get(claim)?.metadata.uid === undefined);
   if (!losesClaim && !['Released', 'Failed'].includes(was.status?.phase ?? ''))
-    return { safeguard: { on: 'apply', precondition: stillBound(refOf(is)) } };
+    return { safeguard: { on: 'apply', precondition: allOf([stillBound(refOf(is)), live && intactGate([live])]) } };
   return {
     destroyed: [was],
-    how: `No PVC holds it, so the reclaim policy ${is.spec?.persistentVolumeReclaimPolicy} destroys`,
+    how: `${live?.metadata.deletionTimestamp ? 'Its PVC is being deleted' : 'No PVC holds it'}, so the reclaim policy ${is.spec?.persistentVolumeReclaimPolicy} destroys`,
     next: 'To keep it, leave persistentVolumeReclaimPolicy at Retain. To discard it, take it out of git afterwards, or the next apply creates it again.',
   };
 }

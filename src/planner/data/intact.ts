@@ -1,17 +1,48 @@
 // A claim that someone deletes goes with its pod. So each step on a workload first looks that its claims are still there.
 
 import { isCustom, isKind, Kinds } from '../../kube/kinds.js';
+import { keyOfObject } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
+import { isRetained } from '../../kube/volumes.js';
+import type { Gate } from '../../plan/model.js';
 import type { Facts } from '../facts.js';
 import { membersOf } from '../operators/kubeblocks/claims.js';
-import { intactGate } from '../procedure/gate-parts.js';
+import { allOf, intactGate } from '../procedure/gate-parts.js';
 import type { Intact } from '../procedure/procedure.js';
+import { volumeRefOf } from './claims.js';
 import { holdsData, type Use } from './data-map.js';
 import type { DataMaps } from './data-maps.js';
+import { deletedClaimsIn, isPodOf } from './deleted-claims.js';
 
 /** By the key of each workload whose pods the plan may end or start. */
-export function intactClaimsOf(facts: Facts, { before, after, gone }: DataMaps): Map<string, Intact> {
+export async function intactDataOf(facts: Facts, maps: DataMaps): Promise<Map<string, Intact>> {
+  const intact = intactClaimsOf(facts, maps);
+  // The data of a claim that is deleted already rests on its volume's reclaim policy.
+  const saved = (await deletedClaimsIn(facts, maps.before)).filter(
+    ({ volume }) =>
+      volume && isRetained(volume) && !maps.gone.has(keyOfObject(volume)) && !facts.moves.held.has(keyOfObject(volume)),
+  );
+  for (const [key, { object }] of saved.length > 0 ? facts.changes : []) {
+    const own = saved.filter(({ pods }) => pods.some((pod) => isPodOf(pod, object)));
+    if (own.length === 0) continue;
+    const known = intact.get(key) ?? { isOperated: false };
+    const precondition = allOf([retainedGate(own.map(({ claim }) => volumeRefOf(claim).name)), known.precondition]);
+    intact.set(key, { ...known, precondition });
+  }
+  return intact;
+}
+
+function retainedGate(volumes: string[]): Gate {
+  return {
+    wants: 'the volumes of its deleted PVCs still at Retain',
+    queries: { retained: { ...Kinds.Volume, names: volumes.toSorted() } },
+    check: { type: 'retained' },
+    wayOut: 'Plan again at once. The plan says how to save the data of a deleted PVC.',
+  };
+}
+
+function intactClaimsOf(facts: Facts, { before, after, gone }: DataMaps): Map<string, Intact> {
   const entries = [...facts.changes].flatMap(([key, { action, object, fields }]): [string, Intact][] => {
     const isOperated = isCustom(object);
     const touchesPods =

@@ -1,12 +1,14 @@
 // The commands that gateplan prints for a volume's data. Users run them as they stand, so none may destroy more than it says.
 
+import { distinct } from '../../base/grouping.js';
 import { type Claim, isKind, Kinds, type PersistentVolume, type Pod, type Workload } from '../../kube/kinds.js';
-import { type KubeObject, type Metadata, refOf } from '../../kube/object.js';
+import { type KubeObject, keyOfObject, type Metadata, refOf } from '../../kube/object.js';
 import { belongsTo, mayBeRunning, startsPods } from '../../kube/pods.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
 import { volumesSharing } from '../../kube/volumes.js';
 import { orNone } from '../cluster-reader.js';
-import type { Facts } from '../facts.js';
+import { type Facts, liveObjectsOf } from '../facts.js';
+import { isPodOf, podsKeeping } from './deleted-claims.js';
 
 export function commandToReclaim(volume: string, policy: 'Retain' | 'Delete'): string {
   return `kubectl patch pv ${volume} -p '{"spec":{"persistentVolumeReclaimPolicy":"${policy}"}}'`;
@@ -29,32 +31,66 @@ export async function commandsToDelete(facts: Facts, claims: Claim[]): Promise<s
   ].join('\n');
 }
 
-/** For a claim that lasts only as long as `pods` do. `users`: the workloads that would replace those. */
-export function howToSaveClaim(claim: Claim, users: Workload[], pods: Pod[]): string {
-  const { name, namespace } = claim.metadata;
-  const volume = claim.spec?.volumeName ?? '';
-  const scalable = users.filter((user) => isKind(user, Kinds.StatefulSet, Kinds.Deployment) && startsPods(user));
-  const others = pods.filter((pod) => !scalable.some((user) => belongsTo(pod, refOf(user))));
+interface Kept {
+  claim: Claim;
+  pods: Pod[];
+  /** The workloads that would replace those pods. */
+  users: Workload[];
+}
+
+/** For a claim that lasts only as long as its pods do. Stopping those lets their other deleted claims go too, so all are saved at once. */
+export async function howToSaveClaim(facts: Facts, own: Claim): Promise<string> {
+  const { namespace } = own.metadata;
+  const group = await deletedWith(facts, own);
+  const claims = group.map(({ claim }) => claim);
+  const retain = ({ spec }: Claim): string => commandToReclaim(spec?.volumeName ?? '', 'Retain');
+  const first = claims[0]?.metadata.name;
+  if (first !== own.metadata.name)
+    return `The commands for the PVC ${first} save this one too. At the least, run now:\n${retain(own)}`;
+
+  const users = distinct(group.flatMap((one) => one.users));
+  const pods = new Map(group.flatMap((one) => one.pods).map((pod) => [pod.metadata.name, pod]));
+  const others = [...pods.values()].filter((pod) => !users.some((user) => belongsTo(pod, refOf(user))));
   const on = ({ kind, metadata }: KubeObject): string => `${kind}/${metadata.name} -n ${namespace}`;
   const retention = `'{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}'`;
+  const urgent = claims.length > 1 ? `${claims.length} commands` : 'command';
   return [
-    'A delete cannot be taken back, but the volume can get a new PVC. Run the first command now, and the rest when the pods may stop:',
-    commandToReclaim(volume, 'Retain'),
-    ...scalable.flatMap((user) =>
-      deletesClaims(user, 'whenScaled') ? `kubectl patch ${on(user)} -p ${retention}` : [],
-    ),
-    ...scalable.map((user) => `kubectl scale ${on(user)} --replicas=0`),
+    `A delete cannot be taken back, but the volume can get a new PVC. Run the first ${urgent} now, and the rest when the pods may stop:`,
+    ...claims.map(retain),
+    ...users.flatMap((user) => (deletesClaims(user, 'whenScaled') ? `kubectl patch ${on(user)} -p ${retention}` : [])),
+    ...users.map((user) => `kubectl scale ${on(user)} --replicas=0`),
     ...others.map((pod) =>
       mayBeRunning(pod)
         ? `# Stop whatever runs Pod/${pod.metadata.name}, so that no other takes its place.`
         : `kubectl delete ${on(pod)}`,
     ),
-    `kubectl wait --for=delete pvc/${name} -n ${namespace} --timeout=1h &&`,
     [
-      commandsToClaim(volume, claim),
-      ...scalable.map((user) => `kubectl scale ${on(user)} --replicas=${user.spec?.replicas ?? 1}`),
+      ...claims.map(({ metadata }) => `kubectl wait --for=delete pvc/${metadata.name} -n ${namespace} --timeout=1h`),
+      ...claims.map((claim) => commandsToClaim(claim.spec?.volumeName ?? '', claim)),
+      ...users.map((user) => `kubectl scale ${on(user)} --replicas=${user.spec?.replicas ?? 1}`),
     ].join(' &&\n'),
   ].join('\n');
+}
+
+/** `own`, and each deleted claim that a pod or a workload connects it with, by name. */
+async function deletedWith(facts: Facts, own: Claim): Promise<Kept[]> {
+  const workloads: Workload[] = liveObjectsOf(facts).filter(
+    (one) => isKind(one, Kinds.StatefulSet, Kinds.Deployment) && startsPods(one),
+  );
+  const keepersOf = async (claim: Claim): Promise<Kept> => {
+    const pods = await podsKeeping(facts, claim);
+    return { claim, pods, users: workloads.filter((user) => pods.some((pod) => isPodOf(pod, refOf(user)))) };
+  };
+  const claims: Claim[] = orNone(await facts.reader.list(Kinds.Claim, own.metadata.namespace));
+  const others = claims.filter(
+    ({ metadata, spec }) => metadata.deletionTimestamp && spec?.volumeName && metadata.name !== own.metadata.name,
+  );
+  const keysOf = ({ pods, users }: Kept): string[] => [...pods, ...users].map(keyOfObject);
+  const [group, rest] = [new Set([await keepersOf(own)]), await Promise.all(others.map(keepersOf))];
+  // A set's iterator also visits what is added on the way.
+  for (const one of group)
+    for (const other of rest) if (keysOf(other).some((key) => keysOf(one).includes(key))) group.add(other);
+  return [...group].sort((left, right) => (left.claim.metadata.name < right.claim.metadata.name ? -1 : 1));
 }
 
 /** The volume stays reserved for that name, so no other claim can take it. Of the annotations, gateplan's records stay. */

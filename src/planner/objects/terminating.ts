@@ -1,11 +1,9 @@
-import { type Claim, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject } from '../../kube/object.js';
 import { identityOf } from '../compare/changed-fields.js';
-import { podsKeeping } from '../data/deleted-claims.js';
 import { howToSaveClaim, howToSaveVolume } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, liveObjectsOf } from '../facts.js';
-import { uses } from '../moves/users.js';
+import type { Facts } from '../facts.js';
 import { block, type ObjectPlan, warn } from '../object-plan.js';
 import { refusalToDelete } from '../operators/profile.js';
 import { readinessGate } from './readiness.js';
@@ -16,10 +14,8 @@ export async function planTerminating(facts: Facts, desired: Desired, live: Kube
   const { key, ref, origin } = desired;
   const finalizers = live.metadata.finalizers?.join(', ');
   const message = `The object is being deleted${finalizers ? `, and waits for ${finalizers}` : ''}.`;
-  if (isKind(ref, Kinds.Claim) && (live as Claim).spec?.volumeName) {
-    const users = liveObjectsOf(facts).filter((one) => isKind(one, ...WORKLOAD_KINDS) && uses(one, ref));
-    return block('terminating', desired, message, howToSaveClaim(live, users, await podsKeeping(facts, live)));
-  }
+  if (isKind(ref, Kinds.Claim) && (live as Claim).spec?.volumeName)
+    return block('terminating', desired, message, await howToSaveClaim(facts, live));
   if (isKind(ref, Kinds.Volume)) return block('terminating', desired, message, howToSaveVolume(live));
   if (isKind(ref, Kinds.Claim, Kinds.Namespace, Kinds.Crd, Kinds.Job))
     return block('terminating', desired, message, 'Save what you still need from it. Once it is gone, plan again.');

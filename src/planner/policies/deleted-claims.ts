@@ -1,10 +1,14 @@
 // Whatever ends the pod of a deleted claim completes the delete, and the workload then starts on an empty one.
+
+import { TTL } from '../../kube/jobs.js';
 import { Kinds, type PersistentVolume, type Pod } from '../../kube/kinds.js';
-import { KEPT_BY } from '../../kube/marks.js';
+import { KEPT_BY, SPARED_BY } from '../../kube/marks.js';
 import { keyOf, keyOfObject, refOf } from '../../kube/object.js';
+import { valueAt } from '../../kube/path.js';
+import { startsPods } from '../../kube/pods.js';
 import { isRetained, sizeOf } from '../../kube/volumes.js';
 import { orNone } from '../cluster-reader.js';
-import type { Use } from '../data/data-map.js';
+import type { DataMap, Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type DeletedClaim, deletedClaimsIn, describeDeleted, isPodOf } from '../data/deleted-claims.js';
 import { claimFor, commandsToClaim, howToSaveClaim } from '../data/rescue.js';
@@ -18,36 +22,28 @@ export async function checkDeletedClaims(facts: Facts, maps: DataMaps): Promise<
     ({ claim, uses }) => !gone.has(keyOfObject(claim)) && !uses.some(isGivenUp),
   );
   // An unfinished move accounts for the claims that it holds.
-  const missing = after.uses
-    .filter(({ isActive, claim, claimKey }) => isActive && !claim?.metadata.uid && !facts.moves.held.has(claimKey))
-    .filter(({ claimName, userKey }) => facts.state.holds.get(userKey)?.claims?.includes(claimName));
+  const missing = after.uses.filter(
+    ({ isActive, claim, claimKey }) => isActive && !claim?.metadata.uid && !facts.moves.held.has(claimKey),
+  );
   const remarks = [
     ...deleted.map((one) => reportDeleted(facts, maps, one)),
-    ...missing.map((use) => reportMissing(facts, use)),
+    ...missing.map((use) => reportMissing(facts, before, use)),
   ];
   return combineAll(await Promise.all(remarks));
 }
 
 async function reportDeleted(facts: Facts, maps: DataMaps, deleted: DeletedClaim): Promise<Remarks> {
-  const { claim, uses, pods, subject } = deleted;
-  const [state, next] = [
-    describeDeleted(deleted),
-    howToSaveClaim(
-      claim,
-      uses.map(({ user }) => user),
-      pods,
-    ),
-  ];
+  const { claim, uses, pods, volume, subject } = deleted;
+  const [state, next] = [describeDeleted(deleted), await howToSaveClaim(facts, claim)];
   const goes = (pod: Pod): boolean =>
-    [...facts.changes.values()].some(
-      ({ action, object }) => (action === 'delete' || action === 'replace') && isPodOf(pod, object),
-    );
+    [...facts.changes].some(([key, { action, object }]) => {
+      const expires = valueAt(facts.desired.get(key)?.manifest, TTL) !== undefined;
+      return (action === 'delete' || action === 'replace' || expires) && isPodOf(pod, object);
+    });
   const isReleased = uses.length > 0 ? uses.some((use) => endsItsPod(facts, maps, use)) : pods.every(goes);
   if (!isReleased) return warn('terminating', subject, state, next);
 
-  const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
-  const volume = volumes.find(({ metadata }) => metadata.name === claim.spec?.volumeName);
-  if (volume && isRetained(volume)) {
+  if (volume && isRetained(volume) && !maps.gone.has(keyOfObject(volume))) {
     const message = `${state} This plan ends that pod. The data stays on the volume ${volume.metadata.name}, with no PVC.`;
     return combine(
       risk('stranded-data', subject, message, next),
@@ -74,17 +70,30 @@ function endsItsPod({ consequences }: Facts, { after }: DataMaps, { user, userKe
   });
 }
 
-/** No pod kept this claim, since an apply had stopped its workload. */
-async function reportMissing(facts: Facts, { user, claimName: name }: Use): Promise<Remarks> {
+/** No pod kept this claim, since an apply or a user had stopped its workload. */
+async function reportMissing(facts: Facts, before: DataMap, use: Use): Promise<Remarks> {
+  const { user, userKey, claim, claimKey, claimName: name } = use;
   const { namespace } = user.metadata;
+  const isHeld = facts.state.holds.get(userKey)?.claims?.includes(name);
+  const current = before.objects.get(userKey);
+  const getsData =
+    facts.moves.byDestination.has(claimKey) || claim?.spec?.volumeName || valueAt(claim, ['spec', 'dataSource']);
+  if (!isHeld && (!current || startsPods(current) || getsData)) return {};
+
   const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
   const volume = volumes.find(
-    ({ metadata, spec }) =>
-      spec?.claimRef?.namespace === namespace && spec?.claimRef?.name === name && !metadata.labels?.[KEPT_BY],
+    ({ metadata: { labels = {} }, spec }) =>
+      spec?.claimRef?.namespace === namespace &&
+      spec?.claimRef?.name === name &&
+      !labels[KEPT_BY] &&
+      !labels[SPARED_BY],
   );
   const message = `The PVC ${name} was deleted while the workload was stopped, so it would start on new, empty storage.`;
+  // Without a hold or a volume, nothing says that there was such a claim.
   if (!volume || !isRetained(volume))
-    return risk('data-loss', subjectFor(facts, user), message, 'Create that PVC again, from a snapshot or a backup.');
+    return isHeld
+      ? risk('data-loss', subjectFor(facts, user), message, 'Create that PVC again, from a snapshot or a backup.')
+      : {};
 
   const next = `Its data is still on the volume ${volume.metadata.name}. To give that its PVC back, run this, and plan again:`;
   return risk(
