@@ -79,7 +79,7 @@ function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
   return Promise.all(remarks);
 }
 
-function keptVolumes({ target }: Facts, map: DataMap, volumes: PersistentVolume[]): Problem[] {
+function keptVolumes({ target, state }: Facts, map: DataMap, volumes: PersistentVolume[]): Problem[] {
   const has = (label: string, { metadata }: PersistentVolume): boolean => metadata.labels?.[label] === target.owner;
   const kept = volumes.filter((one) => (has(KEPT_BY, one) || has(SPARED_BY, one)) && one.status?.phase === 'Released');
   return kept.map((volume) => {
@@ -107,6 +107,9 @@ function keptVolumes({ target }: Facts, map: DataMap, volumes: PersistentVolume[
     const successor = map.get({ ...Kinds.Claim, namespace, name: claimName });
     if (successor?.metadata.deletionTimestamp)
       return remark(message, 'Keep it: the PVC that took its place is being deleted.');
+    const users = successor ? map.usesOf(keyOfObject(successor)) : [];
+    if (users.some(({ userKey }) => state.holds.has(userKey)))
+      return remark(message, 'Keep it: an apply has not finished its work on the workload.');
     const caveat = successor
       ? 'It is the only copy if that PVC has been deleted and created again since.'
       : 'No PVC has that name now, so it may be the only copy.';

@@ -1,7 +1,7 @@
 import { annotateClaim, deploy, upgradeJob } from '../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../helpers/expectations.js';
 import { expectVolumes, store, volumesOf } from '../helpers/moves.js';
-import { exited, runsOf } from '../helpers/recovery.js';
+import { exited, refused, runsOf, savePlan } from '../helpers/recovery.js';
 import { claim, deployment } from '../lab/manifests.js';
 import { type Scenario, test } from '../lab/scenario.js';
 import { storedState } from '../lab/sweep-state.js';
@@ -130,4 +130,30 @@ test.concurrent('a restore forgets only the Jobs that ran after its snapshot, an
     'v1 succeeded',
   ]);
   expect((await storedState(s)).receipts.upgrade).toBe('succeeded');
+});
+
+test.concurrent('a saved restore is stale once its snapshot is another of that name', async ({ s, expect }) => {
+  const one = (options = {}) => db({ replicas: 1, ...options });
+  await install(s, one());
+  const snapshot = {
+    apiVersion: 'snapshot.storage.k8s.io/v1',
+    kind: 'VolumeSnapshot',
+    metadata: { name: 'data-db-0-night' },
+    spec: { source: { persistentVolumeClaimName: 'data-db-0' } },
+  };
+  const take = async () => {
+    await s.kubectl(['delete', 'volumesnapshots', '--all']);
+    await s.kubectl(['create', '-f', '-'], { input: JSON.stringify(snapshot) });
+    await s.eventually(async () => (await s.api.list('VolumeSnapshot.snapshot.storage.k8s.io'))[0].status?.readyToUse);
+  };
+  await take();
+  const file = await savePlan(
+    s,
+    { 'deploy/db.yaml': one({ annotations: restoring('night') }) },
+    '--allow',
+    'data-loss',
+  );
+  exited(0, await s.run(['verify', file]));
+  await take();
+  expect(await refused(s, 4, ['apply', file])).toContain('the snapshot that the plan showed');
 });

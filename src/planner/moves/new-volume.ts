@@ -60,6 +60,7 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
   const stage = step('stage', ref, {
     title: `Ask for a new volume for ${describeRef(refOf(to))}${snapshot ? `, from ${snapshot.metadata.name}` : ''}`,
     why: 'the old one is safe',
+    precondition: snapshot && sameSnapshotGate(snapshot),
     action: { type: 'create', manifest: staged, generated: true },
     after: enablersOf(facts, staged, 'it must allow the new volume'),
     wayOut: NOTHING_MOVED,
@@ -107,6 +108,15 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
     fill: snapshot ? undefined : fill,
     undo: inOrder([{ ...unretain(volume, 'undo-retain'), ifHeld: true }, discard(facts, 'undo-stage', ref)]),
   };
+}
+
+/** A rotation may give the name to a snapshot of another day. */
+function sameSnapshotGate(snapshot: KubeObject): Gate {
+  const check: Check = {
+    type: 'all',
+    checks: [{ type: 'cel', failed: `metadata.uid != '${snapshot.metadata.uid}'` }, { type: 'snapshot' }],
+  };
+  return gateOn(refOf(snapshot), check, 'the snapshot that the plan showed, ready to use', { essential: true });
 }
 
 function stagedClaimFor({ target }: Facts, { to, wanted, snapshot }: Transfer, { name, namespace }: ObjectRef): Claim {

@@ -7,6 +7,7 @@ import { checkCrdLoss } from './crd-loss.js';
 import { checkDatabasePasswords, checkGeneratedSecrets } from './credentials.js';
 import { checkDataLoss, checkStaleOwners, refuseProtectedDeletes } from './data-loss.js';
 import { checkDeletedClaims } from './deleted-claims.js';
+import { checkEmptiedMembers } from './emptied-members.js';
 import { checkEmptiness } from './emptiness.js';
 import { warnOfHandEdits } from './hand-edits.js';
 import { warnOfHolds } from './holds.js';
@@ -25,6 +26,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Rema
   checkDataLoss,
   refuseSharedLosses,
   checkDeletedClaims,
+  checkEmptiedMembers,
   checkStaleOwners,
   refuseProtectedDeletes,
   checkCrdLoss,

@@ -1,6 +1,7 @@
 // Members, together with everything else that can happen to a StatefulSet.
 import { expect } from 'vitest';
 import { deploy, upgradeJob } from '../../helpers/databases.js';
+import { findingsOf, planOf } from '../../helpers/expectations.js';
 import { CHECK, LEAVE, PRIMARY, ROTATE, replicated, SWITCHOVER, startStandIn } from '../../helpers/members.js';
 import { exited } from '../../helpers/recovery.js';
 import { secret } from '../../lab/manifests.js';
@@ -68,4 +69,35 @@ test.concurrent('the printed roles do for a rotation, a scale-down and a rebuild
   );
   expect(db.events.filter((event) => event !== 'rotate')).toEqual(['leave db-2', 'db-2 goes', ...ROLL]);
   expect(db.password).toBe('second-password');
+});
+
+test.concurrent('a member that a rebuild has emptied keeps its check and its peers, until it has passed', async ({
+  s,
+}) => {
+  const db = await install(s, set());
+  const rebuilt = (options = {}, how = 'rebuild') => set({ size: '5Gi', ...options }, { 'gateplan/move-data': how });
+  const risksWith = async (...objects: object[]) => {
+    await deploy(s, ...objects);
+    return findingsOf(await planOf(s)).filter((finding) => finding.includes('stranded-data'));
+  };
+  db.fails = (run) => run === 'check db-0';
+  // The second apply ends the holds on the old volumes.
+  for (const _ of [1, 2]) {
+    await deploy(s, rebuilt(), ...JOBS);
+    db.reset();
+    const run = s.start(['apply', ...s.target, '--yes']);
+    await s.eventually(() => db.events.includes('check db-0'));
+    run.child.kill('SIGKILL');
+    await run.finished;
+    exited(0, await s.run(['unlock', ...s.target]));
+    expect(exited(5, await s.run(['status', ...s.target]))).not.toContain('To destroy it');
+    const risk = ['risk stranded-data StatefulSet/db'];
+    expect(await risksWith(set())).toEqual(risk);
+    expect(await risksWith(rebuilt({ replicas: 1 }), ...JOBS)).toEqual(risk);
+    expect(await risksWith(rebuilt({ size: '1Gi' }, 'copy'), ...JOBS)).toEqual(risk);
+    expect(await risksWith(rebuilt(), ...JOBS)).toEqual([]);
+  }
+  db.fails = () => false;
+  exited(0, await s.apply());
+  expect(await risksWith(rebuilt({ replicas: 1 }), ...JOBS)).toEqual([]);
 });

@@ -1,0 +1,58 @@
+// A member that a rebuild has emptied has its data only once its check says so. Until then, it needs that check and its peers.
+import { type Claim, Kinds, type PersistentVolume } from '../../kube/kinds.js';
+import { Annotation, KEPT_BY, SPARED_BY } from '../../kube/marks.js';
+import { keyOfObject, refOf } from '../../kube/object.js';
+import { oldPodsOf } from '../../plan/target-state.js';
+import { orNone } from '../cluster-reader.js';
+import type { Use } from '../data/data-map.js';
+import type { DataMaps } from '../data/data-maps.js';
+import { type Facts, subjectFor } from '../facts.js';
+import { combineAll, type Remarks, risk } from '../object-plan.js';
+import { templatesFor } from '../objects/template-runs.js';
+
+export async function checkEmptiedMembers(facts: Facts, maps: DataMaps): Promise<Remarks> {
+  const midTurn = [...facts.state.holds].flatMap(([key, { object, since }]) => {
+    const pods = oldPodsOf(refOf(object), facts.state);
+    return maps.before
+      .usesBy(key)
+      .filter(({ member }) => member && `${object.metadata.name}-${member.ordinal}` in pods)
+      .map((use) => ({ use, since }));
+  });
+  if (midTurn.length === 0) return {};
+
+  const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
+  const risks = midTurn.map(({ use, since }) => {
+    const old = volumes.find((volume) => wasGivenUp(facts, volume, use, since));
+    const lack = old && whatItLacks(facts, maps, use);
+    if (!old || !lack) return undefined;
+    return risk(
+      'stranded-data',
+      subjectFor(facts, use.user),
+      `A rebuild has given up the PVC ${use.claimName}, and no check has found that its member has the data again. This plan ${lack}. What the PVC had is on the volume ${old.metadata.name}.`,
+      `First finish the rebuild: apply the commit that asked for it, with its ${Annotation.memberCheck} Job.`,
+    );
+  });
+  return combineAll(risks);
+}
+
+/** A later apply of the same rebuild ends the volume's hold, and labels it. */
+function wasGivenUp({ moves }: Facts, volume: PersistentVolume, use: Use, since: string): boolean {
+  const { namespace, name } = volume.spec?.claimRef ?? {};
+  const claim: Claim | undefined = moves.byDestination.get(use.claimKey)?.source.claim ?? use.claim;
+  if (namespace !== use.user.metadata.namespace || name !== use.claimName) return false;
+  const isInUse = claim?.spec?.volumeName === volume.metadata.name && !claim.metadata.deletionTimestamp;
+  if (moves.held.has(keyOfObject(volume))) return !isInUse;
+  const { labels = {} } = volume.metadata;
+  // The server's times are in whole seconds.
+  const isNew = Date.parse(String(claim?.metadata.creationTimestamp)) + 1000 > Date.parse(since);
+  return isNew && (KEPT_BY in labels || SPARED_BY in labels);
+}
+
+function whatItLacks(facts: Facts, { before, after }: DataMaps, { userKey, claimKey }: Use): string | undefined {
+  const goesOn = (key: string): boolean => after.usesOf(key).some(({ isActive }) => isActive);
+  if (!goesOn(claimKey) || facts.unselected.has(userKey)) return undefined;
+  if (!facts.outcomes.get(userKey)?.isRolled || templatesFor(facts, userKey, 'memberCheck').length === 0)
+    return 'goes on without that check';
+  const losesPeer = before.usesBy(userKey).some((peer) => peer.isActive && !goesOn(peer.claimKey));
+  return losesPeer ? 'takes members away before that check' : undefined;
+}
