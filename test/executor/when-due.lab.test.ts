@@ -241,3 +241,12 @@ test.concurrent('an allow in the config is spent by its apply, and counts again 
   exited(0, await s.plan('--base', 'HEAD~'));
   await applyCleanly(s);
 });
+
+test.concurrent('a Job by itself that runs no pod fails its gate, as its plan warned', async ({ s, expect }) => {
+  await deploy(s, job('idle', {}, { spec: { completions: 0 } }));
+  expect(findingsOf(await planOf(s))).toEqual(['warning no-runs Job/idle']);
+  expect(exited(5, await s.apply())).toContain('it has run no pod');
+  exited(5, await s.run(['status', ...s.target]));
+  await deploy(s, job('idle', {}, { spec: { parallelism: 0 } }));
+  expect(findingsOf(await planOf(s))).toContain('blocker no-runs Job/idle');
+});

@@ -131,7 +131,7 @@ describe.each(['completions', 'parallelism'])('a Job with %s: 0 is blocked', (fi
   const idle = (one) => merge(one, { spec: { [field]: 0 } });
   const password = (value: string) => secret('db', { password: value });
   test.each([
-    ['by itself', [idle(job('a'))]],
+    ['with a gate of its own', [idle(job('a', { annotations: { 'gateplan/ready-when': 'true' } }))]],
     ['as a hook', [idle(job('a', { annotations: { 'helm.sh/hook': 'pre-upgrade' } })), store('db', { replicas: 3 })]],
     ['while stopped', [store(), idle(upgradeJob())]],
     ['as a check', [store('db', { image: 'postgres:16.1' }), idle(CHECK)]],

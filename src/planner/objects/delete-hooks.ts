@@ -36,7 +36,10 @@ export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectP
   const precedes = [...changes.keys()].map((key) => ({ key, reason: 'the pre-delete hooks come first' }));
   const announced = combineAll(due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted')));
   return new Map([
-    ['pre-delete hooks', combine(announced, ...due.map(refuseZeroRuns), { procedure: { ...procedure, precedes } })],
+    [
+      'pre-delete hooks',
+      combine(announced, ...due.map((job) => refuseZeroRuns(job)), { procedure: { ...procedure, precedes } }),
+    ],
   ]);
 }
 

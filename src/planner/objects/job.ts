@@ -11,7 +11,17 @@ import { valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
 import type { Gate, PatchAction, Receipt, WriteAction } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts.js';
-import { block, combine, consequence, note, type ObjectPlan, type Remarks, risk, withPart } from '../object-plan.js';
+import {
+  block,
+  combine,
+  consequence,
+  note,
+  type ObjectPlan,
+  type Remarks,
+  risk,
+  warn,
+  withPart,
+} from '../object-plan.js';
 import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
 import { isFinished, receiptOf } from '../procedure/receipts.js';
 import { type JobStatus, jobStatusOf, runOf } from './job-status.js';
@@ -103,7 +113,7 @@ export async function runJob<Done extends MaybeGate>(
   };
   const plan = combine<Done>(
     { findings: status.comparison?.findings },
-    refuseZeroRuns(run.inGit),
+    refuseZeroRuns(run.inGit, !window && !job.annotations.hook && gate?.check.type === 'job'),
     (await createSuspended(facts, run, window !== undefined)) as ObjectPlan<Done>,
     { procedure: once },
     !isRunning && consequence('run', ref, hasRunBefore ? 'runs again' : 'runs once'),
@@ -114,17 +124,21 @@ export async function runJob<Done extends MaybeGate>(
   return withPart(plan, { writes: job.key });
 }
 
-/** The server calls a Job with no completions complete, and one with no parallelism never starts. */
-export function refuseZeroRuns(job: Desired): Remarks {
-  const field = ['completions', 'parallelism'].find((name) => valueAt(job.manifest, ['spec', name]) === 0);
+/**
+ * The server calls a Job with no completions complete, and one with no parallelism never starts.
+ * `failsAlone`: it is no part of a sequence, so it is written as git has it, and its gate fails.
+ */
+export function refuseZeroRuns(job: Desired, failsAlone = false): Remarks {
+  const field = ['parallelism', 'completions'].find((name) => valueAt(job.manifest, ['spec', name]) === 0);
   if (!field) return {};
   const ifDone = job.annotations.template ? '' : ` If its work is done, annotate it ${Annotation.done}: "true".`;
-  return block(
-    'no-runs',
-    job,
+  const [message, next] = [
     `With ${field}: 0 it would run no pod, and that is no success.`,
     `Remove spec.${field}.${ifDone}`,
-  );
+  ];
+  if (failsAlone && field === 'completions')
+    return warn('no-runs', job, `${message} The apply fails at its gate.`, next);
+  return block('no-runs', job, message, next);
 }
 
 function isSuspended({ ref, manifest, annotations }: Desired): boolean {
