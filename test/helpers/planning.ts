@@ -1,6 +1,7 @@
 // Plans from facts that a test writes down. The planner is a function of them, so no cluster is needed, and none is played:
 // there is no dry run, as with read-only credentials. What a server would say is tested on the lab.
 import { expect } from 'vitest';
+import { byKey } from '../../src/base/application.js';
 import { ownerId } from '../../src/kube/marks.js';
 import { keyOf, keyOfObject, refOf } from '../../src/kube/object.js';
 import { brokenInvariants } from '../../src/plan/invariants.js';
@@ -11,6 +12,7 @@ import { assumedDiscovery } from '../../src/planner/compare-commits.js';
 import { Catalog } from '../../src/planner/desired/catalog.js';
 import { resolveManifests } from '../../src/planner/desired/desired.js';
 import { planTarget } from '../../src/planner/plan-target.js';
+import { asReconciler } from '../../src/planner/reconcilers/view.js';
 import { BUILT_IN_IMAGE_RULES } from '../../src/planner/versions/image-rules.js';
 import { claim, merge } from '../lab/manifests.js';
 
@@ -40,7 +42,22 @@ export interface Situation {
   spent?: Record<string, string>;
   profiles?: any[];
   scope?: 'removal';
+  /** Flux applies the target, from `deployBranch` if there is one. */
+  flux?: { deployBranch?: string };
 }
+
+const OF_FLUX = [
+  { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kustomization', spec: { prune: true } },
+  { apiVersion: 'source.toolkit.fluxcd.io/v1', kind: 'GitRepository', spec: { ref: { branch: 'deploy' } } },
+].map((object) => ({ ...object, metadata: { namespace: 'flux-system', name: 'shop' } }));
+
+const APPLICATION = {
+  ref: refOf(OF_FLUX[0]),
+  object: OF_FLUX[0],
+  repository: refOf(OF_FLUX[1]),
+  readsCommit: true,
+  inputs: [],
+};
 
 export const keyFor = (kind: string, name: string) =>
   keyOf({ apiVersion: kind === 'Job' ? 'batch/v1' : 'apps/v1', kind, namespace: TARGET.namespace, name });
@@ -48,9 +65,10 @@ export const keyFor = (kind: string, name: string) =>
 /** Unless it is blocked, the plan must keep every invariant. */
 export async function planFrom(situation: Situation): Promise<TargetPlan> {
   const { git, applied = [], others = [], holds = {}, receipts = {}, allow = [], profiles = [] } = situation;
+  const application = situation.flux && APPLICATION;
   const catalog = new Catalog(assumedDiscovery([...git, ...applied, ...others]), []);
   const resolve = (objects) => {
-    const manifests = objects.map((object) => ({ object, origin: { file: 'all.yaml' } }));
+    const manifests = objects.map((object) => ({ object, application, origin: { file: 'all.yaml' } }));
     const { desired, skippedHooks, errors } = resolveManifests(manifests, catalog, TARGET);
     expect(errors).toEqual([]);
     return { desired, skippedHooks };
@@ -58,10 +76,11 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
 
   const ours = [...resolve(applied).desired.values()].map(({ manifest }) => {
     const status = situation.statuses?.[manifest.metadata.name];
-    const managedFields = [{ manager: 'gateplan', operation: 'Apply', fieldsV1: fieldSetOf(manifest) }];
+    const manager = application ? 'kustomize-controller' : 'gateplan';
+    const managedFields = [{ manager, operation: 'Apply', fieldsV1: fieldSetOf(manifest) }];
     return asStored(merge(manifest, { metadata: { managedFields }, status }));
   });
-  const unowned = [...ours.flatMap(claimsOf), ...others].map((object) =>
+  const unowned = [...ours.flatMap(claimsOf), ...others, ...(application ? OF_FLUX : [])].map((object) =>
     asStored(
       merge({ metadata: { namespace: catalog.find(object)?.namespaced === false ? undefined : 'shop' } }, object),
     ),
@@ -82,12 +101,19 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
   for (const [name, receipt] of Object.entries(receipts))
     state.receipts.set(keyFor('Job', name), { spec: 'earlier', ...receipt } as any);
 
+  const seen = { ...resolve(git), state, reader: readerOf(live, situation.forbidden) };
+  const reconciled = application && {
+    ...situation.flux,
+    reconciler: 'flux' as const,
+    applications: byKey([application]),
+    deployedBy: new Map(ours.map((object) => [keyOfObject(object), application])),
+  };
   const planned = await planTarget({
     target: TARGET,
-    ...resolve(git),
-    state,
+    ...seen,
+    ...(reconciled && asReconciler(seen, reconciled)),
+    reconciled,
     catalog,
-    reader: readerOf(live, situation.forbidden),
     unselected: new Map(),
     scope: situation.scope ?? 'whole',
     allow,
@@ -100,7 +126,7 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
   });
   const clusters = { main: { context: 'main', server: 'nowhere', id: 'uid:1' } };
   const about = { ...TARGET, version: PLAN_VERSION, sources: [], after: [], basis: 'cluster' as const, digest: '' };
-  const plan = { ...about, clusters, allow, ...planned };
+  const plan = { ...about, clusters, allow, reconciler: reconciled?.reconciler, ...situation.flux, ...planned };
   if (!isBlocked(plan)) expect(brokenInvariants(plan)).toEqual([]);
   return plan;
 }
