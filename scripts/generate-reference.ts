@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Command, Option } from 'commander';
 import { createProgram } from '../src/cli/program.js';
+import { sections } from './code-table.mjs';
 
 interface Schema {
   description?: string;
@@ -101,8 +102,21 @@ function schemaSections(file: string, title: string): string[] {
   });
 }
 
+function codesPage(): string[] {
+  return [
+    '# Finding and error codes',
+    "Each finding and error has a code: in [brackets] in text, and as `code` in JSON. Codes are stable, and wording is not. `gateplan explain CODE` prints an entry from this page. [The glossary](../concepts/glossary.md) explains gateplan's own words.",
+    ...sections.flatMap(({ section, intro, codes }) => [
+      `## ${section}`,
+      ...(intro ? [intro] : []),
+      ...Object.entries(codes).flatMap(([code, { means, waysOn }]) => [`### \`${code}\``, means, `Ways on: ${waysOn}`]),
+    ]),
+  ];
+}
+
 const OPTIONAL = 'A field marked ? is optional.';
 const PAGES = {
+  codes: codesPage(),
   commands: commandsPage(),
   config: [
     '# gateplan.yaml',

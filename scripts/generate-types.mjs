@@ -1,7 +1,8 @@
-// Derives TypeScript types from schemas/. With --check, fails if the committed ones are out of date.
+// Derives TypeScript types from schemas/ and the table of codes. With --check, fails if the committed ones are out of date.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { compileFromFile } from 'json-schema-to-typescript';
+import { CODE_TABLE, sections } from './code-table.mjs';
 
 const OUTPUTS = {
   'schemas/config.schema.json': 'src/source/config.generated.ts',
@@ -9,19 +10,30 @@ const OUTPUTS = {
   'schemas/plan.schema.json': 'src/plan/model.generated.ts',
 };
 
-for (const [schema, output] of Object.entries(OUTPUTS).filter(([schema]) => existsSync(schema))) {
+for (const [schema, output] of Object.entries(OUTPUTS)) {
   const usesKubeTypes = readFileSync(schema, 'utf8').includes('"tsType"');
   const imports = usesKubeTypes
-    ? "\nimport type { Json } from '../kube/json.js';\nimport type { KubeObject } from '../kube/object.js';"
+    ? "\nimport type { Code } from '../base/codes.js';\nimport type { Json } from '../kube/json.js';\nimport type { KubeObject } from '../kube/object.js';"
     : '';
   const source = await compileFromFile(schema, {
     bannerComment: `// Generated from ${schema} by \`npm run generate\`.${imports}`,
     ignoreMinAndMaxItems: true,
     format: false,
   });
-  const compact = source.replace(/\/\*\*\n \* (.{1,108})\n \*\//g, '/** $1 */').replace(/^}\n(?!\n)/gm, '}\n\n');
+  emit(output, source.replace(/\/\*\*\n \* (.{1,108})\n \*\//g, '/** $1 */').replace(/^}\n(?!\n)/gm, '}\n\n'));
+}
+
+const rows = sections
+  .flatMap(({ codes }) => Object.entries(codes))
+  .map(([code, { means: _means, waysOn: _waysOn, ...columns }]) => `'${code}': ${JSON.stringify(columns)},`);
+emit(
+  'src/base/codes.generated.ts',
+  `// Generated from ${CODE_TABLE} by \`npm run generate\`.\nexport const CODES = {\n${rows.join('\n')}\n} as const;`,
+);
+
+function emit(output, input) {
   const formatted = execFileSync('node_modules/.bin/biome', ['format', `--stdin-file-path=${output}`], {
-    input: compact,
+    input,
     encoding: 'utf8',
   });
   if (!process.argv.includes('--check')) {

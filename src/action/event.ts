@@ -1,6 +1,6 @@
 // What started the workflow, and what that calls for.
 import { readFileSync } from 'node:fs';
-import { ExitCode, GateplanError } from '../base/problem.js';
+import { ExitCode, GateplanError, type Problem } from '../base/problem.js';
 import type { Inputs, Mode } from './inputs.js';
 
 export interface PullRequest {
@@ -84,7 +84,7 @@ export function modeFor({ name, branch, payload }: WorkflowEvent, { mode, digest
 }
 
 function notTheDefaultBranch(ref: string | undefined, { repository }: Payload): GateplanError {
-  const problem = {
+  const problem: Problem = {
     code: 'not-approved',
     message: `A dispatch applies only ${repository?.default_branch ?? 'the default branch'}, and this one is of ${ref ?? 'a tag'}. Nothing was written.`,
     next: 'Merge it first, and dispatch the default branch. To deploy from another, set "mode: apply" in the workflow.',

@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../kube/object.js';
+import type { Code } from './codes.js';
 
 /** A place in the repository. `file` is relative to its root, with forward slashes. */
 export interface Origin {
@@ -8,9 +9,8 @@ export interface Origin {
 
 /** A mistake or a caution, as a value, so that all of them can be reported in one run. */
 export interface Problem {
-  /** Stable, kebab-case, and listed in the reference. */
-  code: string;
-  /** The cause, in plain words. It never quotes a value that may be secret. */
+  code: Code;
+  /** The cause, in plain words. Never with a value that may be secret. */
   message: string;
   /** What to do about it. */
   next?: string;
@@ -18,7 +18,7 @@ export interface Problem {
   origin?: Origin;
 }
 
-/** It says what is about to happen, and finds no fault. */
+/** A notice says what is about to happen, and finds no fault. */
 export function isNotice({ code }: Problem): boolean {
   return code === 'fetching';
 }
@@ -26,7 +26,7 @@ export function isNotice({ code }: Problem): boolean {
 export const ExitCode = { ok: 0, error: 1, changes: 2, blocked: 3, stale: 4, failed: 5, locked: 6 } as const;
 export type ExitCode = (typeof ExitCode)[keyof typeof ExitCode];
 
-/** An expected failure. It is shown as its problems, never as a stack trace. */
+/** An expected failure. Users see its problems, never a stack trace. */
 export class GateplanError extends Error {
   readonly problems: Problem[];
   readonly exitCode: ExitCode;

@@ -1,7 +1,7 @@
 // Carries out one target's plan, once it has been checked and its lock is held.
 
 import pLimit from 'p-limit';
-import { GateplanError } from '../base/problem.js';
+import { GateplanError, type Problem } from '../base/problem.js';
 import { abridged } from '../base/wording.js';
 import { ownerId } from '../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, refOf } from '../kube/object.js';
@@ -78,7 +78,7 @@ export async function execute(execution: Execution, settings: Settings): Promise
   try {
     await recorder.close({ outcome, failures: failuresIn(result) }, over, writer.attempted);
   } catch (error) {
-    const problems =
+    const problems: Problem[] =
       error instanceof GateplanError
         ? error.problems
         : [

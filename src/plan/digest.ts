@@ -71,6 +71,7 @@ function whatGateplanDoes({ changes, steps, findings, deployBranch, basis }: Omi
 function withoutProse({
   title: _title,
   wayOut: _wayOut,
+  operation: _operation,
   procedure: _procedure,
   bookkeeping: _bookkeeping,
   needs,

@@ -1,4 +1,5 @@
 // Generated from schemas/plan.schema.json by `npm run generate`.
+import type { Code } from '../base/codes.js';
 import type { Json } from '../kube/json.js';
 import type { KubeObject } from '../kube/object.js';
 
@@ -177,7 +178,8 @@ export interface Consequence {
 export interface Finding {
   /** A blocker cannot be allowed. A risk blocks until it is. */
   severity: 'blocker' | 'risk' | 'warning' | 'note';
-  code: string;
+  /** One of [the codes](codes.md). */
+  code: Code;
   message: string;
   /** The way out. It may span lines. */
   next?: string;
@@ -270,7 +272,9 @@ export interface Step {
    * Its part in working beside a reconciler. `push` moves the target's `deployBranch` to the plan's commit, and `confirm` only waits. In such a step, `<gateplan:commit>` stands for that commit, and `<gateplan:now>` for the time.
    */
   handOver?: 'pause' | 'push' | 'fetch' | 'resume' | 'confirm';
-  /** The key of the object whose procedure it is a part of. It is only for display, and not in the digest. */
+  /** The title of the operation that the step is a part of. Only for display, and not in the digest. */
+  operation?: string;
+  /** The key of the object that the step was planned for. Only for display, and not in the digest. */
   procedure?: string;
   /** It only keeps gateplan's records, or tidies up. It is only for display, and not in the digest. */
   bookkeeping?: boolean;

@@ -1,4 +1,5 @@
 import type { ValidateFunction } from 'ajv';
+import type { Code } from '../base/codes.js';
 import { ExitCode, GateplanError, type Problem } from '../base/problem.js';
 import { isJsonObject, parseJson, stringifyJson } from '../kube/json.js';
 import { checksumOf, digestOf } from './digest.js';
@@ -74,6 +75,6 @@ function notAPlan(file: string): GateplanError {
   return unreadable(file, 'not-a-plan', 'This is not a gateplan plan.', next);
 }
 
-function unreadable(file: string, code: string, message: string, next = PLAN_AGAIN): GateplanError {
+function unreadable(file: string, code: Code, message: string, next = PLAN_AGAIN): GateplanError {
   return new GateplanError({ code, message, next, origin: { file } });
 }

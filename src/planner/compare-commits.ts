@@ -1,6 +1,7 @@
 // With no cluster, as in a fork's pull request, all that can be shown is how two commits differ, and what that would
 // do if the base were running. That has no steps: they depend on what really is.
 
+import { columnsOf } from '../base/codes.js';
 import type { Discovery } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { keepMarkOf } from '../kube/marks.js';
@@ -35,13 +36,6 @@ export function assumedDiscovery(objects: KubeObject[]): Discovery {
   }));
   return { resources, unavailable: [] };
 }
-
-/** The findings that follow from two commits alone. All others are about a cluster that nobody has seen. */
-const FROM_COMMITS = [
-  ...['data-loss', 'stranded-data', 'credentials', 'in-use', 'major-upgrade'],
-  ...['claims-differ', 'two-writers', 'shrink', 'config-unnoticed'],
-  ...['reconciler-first', 'reconciler-runs-job', 'remediation'],
-];
 
 type Settings = Pick<PlannerInput, 'target' | 'catalog' | 'imageRules' | 'profiles' | 'ignore' | 'annotate' | 'allow'> &
   Pick<ClusterReader, 'redact'> & { reconciled?: Omit<Reconciled, 'deployedBy'> };
@@ -79,7 +73,7 @@ export async function compareCommits(
   const changes = reconciled ? asReconciled(head, differences, planned.changes) : differences;
   // What rests on an assumption may be wrong, so it must leave a way to go on.
   const likely = findings
-    .filter(({ code }) => FROM_COMMITS.includes(code))
+    .filter(({ code }) => columnsOf(code).fromCommits)
     .map((finding): Finding => (finding.severity === 'blocker' ? { ...finding, severity: 'warning' } : finding));
   const message =
     'No live comparison was made: this shows how two commits differ, and takes the base to be running. A plan against the cluster may have other changes, and risks.';

@@ -1,5 +1,6 @@
 // Is what git describes healthy now? Every gate is judged, on objects of ours or of another tool alike.
 
+import { type Code, columnsOf } from '../base/codes.js';
 import { distinct } from '../base/grouping.js';
 import type { Problem } from '../base/problem.js';
 import { listOf } from '../base/wording.js';
@@ -34,19 +35,6 @@ export interface Health {
   remarks: Problem[];
 }
 
-/** What a plan finds that is true of the cluster, and not only of applying to it. */
-const PROBLEMS = [
-  'held',
-  'hold-lost',
-  'terminating',
-  'unreadable',
-  'claims-differ',
-  'claim-taken',
-  'resize-stuck',
-  'drift-left',
-];
-const REMARKS = ['hand-edit', 'unused-allow', 'still-needed', 'suspended', 'left-in-cluster', 'other-branch'];
-
 const LAST_RUN_FAILED = "The Job's last run failed.";
 
 /** Under a partition, old pods are what git asks for. */
@@ -57,7 +45,7 @@ export async function examine(input: PlannerInput): Promise<Health> {
   const facts = factsOf(input);
   const changeOf = new Map(changes.filter(({ cluster }) => !cluster).map((change) => [keyOf(change.object), change]));
   const closed = async (
-    code: string,
+    code: Code,
     subject: Pick<Desired, 'ref'> & Partial<Desired>,
     gate: Gate | undefined,
   ): Promise<HealthProblem[]> => {
@@ -80,7 +68,7 @@ export async function examine(input: PlannerInput): Promise<Health> {
     ];
   };
 
-  const ofObjects = [...input.desired.values()].map(async (desired) => {
+  const ofObjects = [...input.desired.values()].map(async (desired): Promise<HealthProblem[]> => {
     const { key, ref, origin, annotations } = desired;
     const hasRun = isFinished(input.state.receipts.get(key)) || annotations.done;
     const change = changeOf.get(key);
@@ -110,29 +98,32 @@ export async function examine(input: PlannerInput): Promise<Health> {
     closed('claims-lag', input.desired.get(key) ?? { ref: object }, gate),
   );
 
-  const found = (codes: string[]): Problem[] =>
+  const found = (as: 'fault' | 'remark'): Problem[] =>
     findings
       // A blocker is about a change that git asks for, which shows as drift.
-      .filter(({ code, severity }) => codes.includes(code) && !(code === 'claims-differ' && severity === 'blocker'))
+      .filter(
+        ({ code, severity }) =>
+          columnsOf(code).inStatus === as && !(code === 'claims-differ' && severity === 'blocker'),
+      )
       .map(({ code, message, next, object, origin }) => ({ code, message, next, object, origin }));
   const storage = await examineStorage(facts);
   const deleter = facts.reconciled ? 'its reconciler' : 'the next apply';
   const leftOver = changes
     .filter(({ action }) => action === 'delete')
     .map(({ object }) => ({
-      code: 'left-git',
+      code: 'left-git' as const,
       message: `The object has left git, and ${deleter} deletes it.`,
       object,
     }));
   return {
     problems: [
       // A plan calls a deleted claim a risk if it ends the claim's pod, and the fault is the same.
-      ...found(PROBLEMS).filter(({ message }) => !storage.problems.some((one) => one.message === message)),
+      ...found('fault').filter(({ message }) => !storage.problems.some((one) => one.message === message)),
       ...storage.problems,
       ...failedReplicasOf(facts),
       ...(await Promise.all([...ofObjects, ...ofClaims])).flat(),
     ],
-    remarks: [...found(REMARKS), ...leftOver, ...storage.remarks],
+    remarks: [...found('remark'), ...leftOver, ...storage.remarks],
   };
 }
 

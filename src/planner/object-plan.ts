@@ -1,5 +1,6 @@
 // What a planner or a policy returns. Small plans combine into larger ones, and nothing is ever edited in place.
 
+import type { Code } from '../base/codes.js';
 import type { Origin } from '../base/problem.js';
 import type { Phase } from '../kube/hooks.js';
 import { type KubeObject, type ObjectRef, refOf } from '../kube/object.js';
@@ -87,7 +88,7 @@ export function fate(what: DataRow['fate'], claim: KubeObject, message: string, 
   return { data: [{ fate: what, object: refOf(claim), cluster, size: sizeOf(claim), message }] };
 }
 
-export function block(code: string, about: Subject | undefined, message: string, next?: string): Remarks {
+export function block(code: Code, about: Subject | undefined, message: string, next?: string): Remarks {
   return finding({ severity: 'blocker', code, message, next }, about);
 }
 
@@ -95,11 +96,11 @@ export function risk(name: Risk, about: Subject | undefined, message: string, ne
   return finding({ severity: 'risk', code: name, risk: name, message, next }, about);
 }
 
-export function warn(code: string, about: Subject | undefined, message: string, next?: string): Remarks {
+export function warn(code: Code, about: Subject | undefined, message: string, next?: string): Remarks {
   return finding({ severity: 'warning', code, message, next }, about);
 }
 
-export function note(code: string, about: Subject | undefined, message: string, next?: string): Remarks {
+export function note(code: Code, about: Subject | undefined, message: string, next?: string): Remarks {
   return finding({ severity: 'note', code, message, next }, about);
 }
 

@@ -1,21 +1,11 @@
 // A finding that needs no action is said when it first applies. The next apply remembers that, and it is then quiet.
 
+import { columnsOf } from '../base/codes.js';
 import { keyOf } from '../kube/object.js';
 import { sha256 } from '../plan/digest.js';
 import type { Finding, TargetPlan } from '../plan/model.js';
 import { NAME_SUFFIX } from '../plan/secret-hashes.js';
 import type { Facts } from './facts.js';
-
-const NEEDS_NO_ACTION = [
-  'unstable-render',
-  'hook-not-applied',
-  'not-a-manifest',
-  'ignored',
-  'create-only',
-  'server-warning',
-  'job-already-ran',
-  'restored',
-];
 
 type Said = Pick<TargetPlan, 'findings' | 'changes' | 'bookkeeping'>;
 
@@ -43,7 +33,7 @@ export function withQuietFindings<T extends Said>(
 }
 
 function needsNoAction({ severity, code }: Finding): boolean {
-  return (severity === 'warning' || severity === 'note') && NEEDS_NO_ACTION.includes(code);
+  return (severity === 'warning' || severity === 'note') && columnsOf(code).saidOnce === true;
 }
 
 function hashOf({ object, origin, message }: Finding): string {

@@ -1,13 +1,13 @@
 // Consent in the config, and an annotation that moves data, are each for one change. Both tend to stay in git afterwards,
 // so an apply that finishes under them uses them up.
 
+import { columnsOf } from '../base/codes.js';
 import { managersOf } from '../kube/field-ownership.js';
 import { canonicalJson } from '../kube/json.js';
 import { type Claim, type ClaimSpec, isKind, itemsOf, Kinds, type Workload } from '../kube/kinds.js';
 import { Annotation, MANAGER } from '../kube/marks.js';
 import type { KubeObject } from '../kube/object.js';
 import { withValuesFrom } from '../kube/path.js';
-import type { Risk } from '../plan/model.js';
 import type { TargetState } from '../plan/target-state.js';
 import { SIZE } from './data/claims.js';
 import type { Desired } from './desired/desired.js';
@@ -15,13 +15,12 @@ import type { Facts } from './facts.js';
 
 type Spent = NonNullable<TargetState['spent']>;
 
-const RISKS_TO_DATA: Risk[] = ['data-loss', 'stranded-data', 'credentials', 'major-upgrade', 'rerun', 'repair'];
 const allowKeyOf = (entry: string): string => `allow ${entry}`;
 const renameKeyOf = ({ key }: Desired): string => `${key} rename`;
 const shapeKeyOf = ({ key, annotations }: Desired, name: string): string => `${key} ${annotations.moveData} ${name}`;
 
 export function isRiskToData(entry: string): boolean {
-  return RISKS_TO_DATA.some((risk) => entry.split(':')[0] === risk);
+  return columnsOf(entry.replace(/:.*/s, '')).toData === true;
 }
 
 export function isSpentAllowance({ spent = {} }: TargetState, entry: string): boolean {

@@ -35,7 +35,7 @@ async function deletedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
   const problems = (await deletedClaimsIn(facts, map))
     .filter((deleted) => !isOurDoing(deleted))
     .map(async (deleted) => ({
-      code: 'terminating',
+      code: 'terminating' as const,
       message: describeDeleted(deleted),
       next: await howToSaveClaim(facts, deleted.claim),
       object: deleted.subject.ref,
@@ -68,7 +68,7 @@ function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
     const [names, claims] = [uses.map(({ claimName }) => claimName), uses.map(({ claim }) => claim)];
     const isShared = (await sharedVolumesOf(facts, claims)).length > 0;
     return {
-      code: 'claims-unused',
+      code: 'claims-unused' as const,
       message: `None of the ${user.kind}'s pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`,
       next: isShared
         ? `Another volume has the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`

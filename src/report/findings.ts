@@ -1,4 +1,6 @@
 // The findings, gravest first, in any format. What many share is said once, but each risk keeps its own line.
+
+import { columnsOf } from '../base/codes.js';
 import { groupBy } from '../base/grouping.js';
 import { count, listOf } from '../base/wording.js';
 import { describeRef } from '../kube/object.js';
@@ -14,22 +16,6 @@ export interface FindingGroup {
   next?: string;
 }
 
-/** No finding about data or a version is among these. */
-const SHARABLE = [
-  ...['takeover', 'missing-namespace', 'invalid-object', 'shared-object'],
-  ...[
-    'unstable-render',
-    'release-state',
-    'hook-not-applied',
-    'not-a-manifest',
-    'duplicate-key',
-    'ignored',
-    'create-only',
-  ],
-  ...['server-warning', 'webhook-unavailable', 'unchecked', 'hand-edit', 'unhealthy', 'gate-owed'],
-  ...['config-unnoticed', 'pods-not-restarted', 'selects-nothing', 'pod-refused'],
-  ...['unrendered', 'not-decrypted', 'cluster-variable', 'unset-variable', 'left-in-cluster'],
-];
 const MOST_UNFOLDED = 3;
 const MOST_NAMED = 5;
 
@@ -47,7 +33,7 @@ export const isGrave = ({ severity }: Finding): boolean => severity === 'blocker
 export function findingGroups({ findings }: TargetPlan, full: boolean): FindingGroup[] {
   const groups = groupBy(gravestFirst(findings.filter(({ quiet }) => full || !quiet)), (finding) => {
     const { code, severity, allowed, next } = finding;
-    return !full && SHARABLE.includes(code) ? `${code} ${severity} ${allowed} ${next}` : finding;
+    return !full && columnsOf(code).folds ? `${code} ${severity} ${allowed} ${next}` : finding;
   });
   return [...groups.values()].map((alike) => {
     const first = alike[0] as Finding;

@@ -28,12 +28,14 @@ export async function readConfig(tree: SourceTree, path: string): Promise<Config
   const folder = posix.dirname(path);
   const faults = faultsIn(value, folder);
   const problems: Problem[] = [
-    ...faults.map(({ path, message, next }) => ({
-      code: CODE,
-      message,
-      ...(next && { next }),
-      origin: originOf(path),
-    })),
+    ...faults.map(
+      ({ path, message, next }): Problem => ({
+        code: CODE,
+        message,
+        ...(next && { next }),
+        origin: originOf(path),
+      }),
+    ),
     ...duplicates.map(({ path, origin }) => ({
       code: CODE,
       message: `The key "${path.at(-1)}" appears twice.`,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import type { Code } from '../base/codes.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import {
   describeTree,
@@ -99,7 +100,7 @@ function isAChart(path: string): GateplanError {
   });
 }
 
-export function missing(tree: SourceTree, path: string, code = 'source-missing'): GateplanError {
+export function missing(tree: SourceTree, path: string, code: Code = 'source-missing'): GateplanError {
   const onlyOnDisk = tree.commit && existsSync(join(tree.root, path));
   return new GateplanError({
     code,

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { Code } from '../base/codes.js';
 import { groupBy } from '../base/grouping.js';
 import type { Manifest } from '../base/manifest.js';
 import type { Origin, Problem } from '../base/problem.js';
@@ -73,7 +74,7 @@ function resemblesManifest(value: Json, fieldsNeeded: number): boolean {
 
 function collectDocument(document: YamlDocument, { manifests, errors, warnings }: ParsedManifests): void {
   const repeatedAt = byParent(document.duplicates);
-  const fail = (code: string, path: Path, message: string, next: string, object?: ObjectRef): void => {
+  const fail = (code: Code, path: Path, message: string, next: string, object?: ObjectRef): void => {
     errors.push({ code, message, next, ...(object && { object }), origin: document.originOf(path) });
   };
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { type Application, reconcilerOf } from '../base/application.js';
 import type { Manifest } from '../base/manifest.js';
+import type { Problem } from '../base/problem.js';
 import { apiVersionsOf, resourcesDefinedBy } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import type { HelmSource, Source } from './config.generated.js';
@@ -79,6 +80,11 @@ async function readCharts(reading: Reading, charts: HelmSource[], plain: Manifes
 
 function tooManyObjects(file: string): ParsedManifests {
   const message = `The sources hold more than ${LIMITS.objects.toLocaleString('en')} objects.`;
-  const problem = { code: 'source-limit', message, next: 'Split them into several targets.', origin: { file } };
+  const problem: Problem = {
+    code: 'source-limit',
+    message,
+    next: 'Split them into several targets.',
+    origin: { file },
+  };
   return { manifests: [], errors: [problem], warnings: [] };
 }

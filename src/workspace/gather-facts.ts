@@ -1,6 +1,7 @@
 // Gathers all that the planner reads for one target.
 
 import { byKey, reconcilerOf } from '../base/application.js';
+import { columnsOf } from '../base/codes.js';
 import { distinct } from '../base/grouping.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -27,8 +28,6 @@ import { type Loaded, type LoadOptions, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
 import type { SelectedTarget, TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
-
-const NOTES = ['not-a-manifest', 'hook-not-applied', 'not-decrypted', 'cluster-variable'];
 
 export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins' | 'rendersToKeep'> {
   input: PlannerInput;
@@ -167,7 +166,7 @@ async function loadFormerSources(
 
 /** What reading the sources had to say. */
 export function findingOf(warning: Problem): Finding {
-  return { ...warning, severity: NOTES.includes(warning.code) ? 'note' : 'warning' };
+  return { ...warning, severity: columnsOf(warning.code).isNote ? 'note' : 'warning' };
 }
 
 /** The user's come before those that gateplan ships. */

@@ -57,8 +57,6 @@ export interface Resolved {
 
 /** What `kubectl get -o yaml` adds, and the server would refuse or ignore. */
 const SERVER_METADATA = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
-/** Nothing changes by it, and most charts have a test, so no plan says this. */
-const PASSED_OVER = 'passed-over';
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 interface Settings {
@@ -67,7 +65,7 @@ interface Settings {
   annotate?: AnnotateEntry[];
 }
 
-type Skip = (manifest: Manifest, annotations: Annotations) => Problem | undefined;
+type Skip = (manifest: Manifest, annotations: Annotations) => Problem[] | undefined;
 
 /** Gives each manifest its namespace and its owner, and reports every fault that needs no dry run. */
 export function resolveManifests(
@@ -95,7 +93,7 @@ function resolveEach(manifests: Manifest[], settings: Settings, whySkipped: Skip
     // A reconciler's other objects are still worth a review. A safeguard that is misspelled must not pass.
     const isLeftOut = application && faults.length > 0 && faults.every(({ code }) => code !== 'invalid-annotation');
     if (skipped || isLeftOut) {
-      notes.push(...(skipped ? [{ ...skipped, object: refOf(object), origin }] : faults));
+      notes.push(...(skipped?.map((note) => ({ ...note, object: refOf(object), origin })) ?? faults));
       skippedHooks.add(key);
       continue;
     }
@@ -126,7 +124,7 @@ function resolveEach(manifests: Manifest[], settings: Settings, whySkipped: Skip
       errors.push({ code: 'duplicate-object', message, next: 'Remove or rename one of them.', object: ref, origin });
     }
   }
-  return { desired, skippedHooks, errors, notes: notes.filter(({ code }) => code !== PASSED_OVER) };
+  return { desired, skippedHooks, errors, notes };
 }
 
 function resolveOne(given: Manifest, { catalog, target, annotate }: Settings): { one: Desired; faults: Problem[] } {
@@ -187,17 +185,17 @@ function isSoundAlone(manifest: KubeObject): boolean {
   return complaints.length === 0;
 }
 
-function whyNotApplied({ object, application }: Manifest, annotations: Annotations): Problem | undefined {
+function whyNotApplied({ object, application }: Manifest, annotations: Annotations): Problem[] | undefined {
   if (application) {
-    const isSkipped = isPassedOver({ object, application }) && !isGateplansJob(annotations);
-    return isSkipped ? { code: PASSED_OVER, message: "The object's reconciler does not apply it." } : undefined;
+    // Most charts have a test that their reconciler passes over, so no plan says that.
+    return isPassedOver({ object, application }) && !isGateplansJob(annotations) ? [] : undefined;
   }
   const mark = ignoreMarkOf(object);
-  if (mark) return { code: 'ignored', message: `The object is marked ${mark}, so it is never applied.` };
+  if (mark) return [{ code: 'ignored', message: `The object is marked ${mark}, so it is never applied.` }];
   const message = hookOf(object)?.beforeDelete
     ? 'The object is a pre-delete hook, so only "gateplan remove" runs it.'
     : 'The object is a hook for tests, rollback or after deletion, or is marked to be skipped, so it is never applied.';
-  return isSkippedHook(object) ? { code: 'hook-not-applied', message } : undefined;
+  return isSkippedHook(object) ? [{ code: 'hook-not-applied', message }] : undefined;
 }
 
 function prepared(object: KubeObject, namespace: string | undefined, owner: string | undefined): KubeObject {

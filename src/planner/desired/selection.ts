@@ -32,7 +32,7 @@ export function selectOnly(all: Map<string, Desired>, only: string[], catalog: C
   const errors = matches
     .filter(({ keys }) => keys.length === 0)
     .map(({ text }) => ({
-      code: 'invalid-only',
+      code: 'invalid-only' as const,
       message: `--only names "${text}", and the sources have no such object.`,
       next: 'Write Kind/name or namespace/Kind/name, of an object that git has. Such a plan deletes nothing.',
     }));

@@ -1,5 +1,6 @@
 // What keeps a claim from growing, in plain words. The server's own never says that a claim is unbound.
 
+import type { Code } from '../../base/codes.js';
 import { groupBy } from '../../base/grouping.js';
 import { isCustom, Kinds } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
@@ -23,7 +24,7 @@ export async function checkExpansions(facts: Facts, owner: Subject, expansions: 
 }
 
 interface Obstacle {
-  code: string;
+  code: Code;
   message: string;
   next: string;
 }
@@ -42,7 +43,7 @@ async function obstacleTo(
     };
   }
   const className = claim.spec?.storageClassName;
-  const fixedSize = {
+  const fixedSize: Obstacle = {
     code: 'class-cannot-expand',
     message: `${cannot}: ${className ? `its storage class, ${className}, does not allow expansion` : 'it has no storage class'}.`,
     next: `Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or ${isCustom(owner.ref) ? 'move the data to a new PVC.' : `have the data copied to a larger volume, with ${Annotation.moveData}: copy`}`,

@@ -3,6 +3,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import type { Code } from '../../base/codes.js';
 import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type JsonObject } from '../../kube/json.js';
 import type { HelmSource } from '../config.generated.js';
@@ -204,6 +205,6 @@ function versionIn(chartFile: Buffer | undefined, path: string): string {
   return String(readChartFile(chartFile, posix.join(path, 'Chart.yaml')).version);
 }
 
-function fault(file: string, message: string, next: string, code = 'invalid-chart'): GateplanError {
+function fault(file: string, message: string, next: string, code: Code = 'invalid-chart'): GateplanError {
   return new GateplanError({ code, message, next, origin: { file } });
 }

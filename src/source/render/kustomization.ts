@@ -2,6 +2,7 @@
 // kustomization is written anew from what was checked.
 
 import { posix, win32 } from 'node:path';
+import type { Code } from '../../base/codes.js';
 import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type Json, type JsonObject, leavesOf, stringifyJson } from '../../kube/json.js';
 import { kustomizationIn, missing } from '../list-files.js';
@@ -208,6 +209,6 @@ function isInline(entry: string): boolean {
   return /\n|^\s*[{[]/.test(entry);
 }
 
-function fault(file: string, message: string, next: string, code = 'invalid-kustomization'): GateplanError {
+function fault(file: string, message: string, next: string, code: Code = 'invalid-kustomization'): GateplanError {
   return new GateplanError({ code, message, next, origin: { file } });
 }

@@ -1,3 +1,5 @@
+import type { Code } from '../../base/codes.js';
+
 /** Why a document cannot be read. Its words are always ours: no text of the file, which may be secret, gets in. */
 export class YamlFault extends Error {
   constructor(
@@ -5,7 +7,7 @@ export class YamlFault extends Error {
     readonly next: string,
     /** Where in the document. */
     public offset = 0,
-    readonly code = 'invalid-yaml',
+    readonly code: Code = 'invalid-yaml',
   ) {
     super(message);
   }
