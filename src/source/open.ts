@@ -62,12 +62,12 @@ function openDisk(root: string): SourceTree {
 }
 
 async function openCommit(repository: Repository, ref: string): Promise<SourceTree> {
-  const store = await openStore(repository);
+  const store = await openStore(repository, ref);
   const commit = await resolveCommit(repository, store, ref);
   return createTree(repository.root, commit.oid, commitFolder(repository, store, commit.tree));
 }
 
-/** Links on the way to the repository are followed on disk. Those within it are the tree's to follow. */
+/** Links on the way to the repository are followed on disk. The tree follows the links inside it. */
 function pathWithin(root: string, path: string): string | undefined {
   const parent = dirname(path);
   const above = parent === path ? undefined : pathWithin(root, parent);

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { GateplanError } from '../base/problem.js';
-import { ignoredAmong } from './git/ignored.js';
+import { type IgnoreFilter, ignoreFilterOf } from './git/ignored.js';
 import type { Repository } from './git/repository.js';
 import type { FileNode, SourceTree, TreeNode } from './tree.js';
 
@@ -20,6 +20,7 @@ export async function compareTrees(
 ): Promise<string[]> {
   const changed: string[] = [];
   const seen = new Set<string>();
+  const ignoredAmong = await ignoreFilterOf(repository);
   const locate = async (path: string): Promise<Pair> => {
     const [committed, onDisk] = await Promise.all([ifReadable(head?.find(path)), ifReadable(disk.find(path))]);
     return { path: onDisk?.realPath ?? committed?.realPath ?? path, committed, onDisk };
@@ -29,7 +30,7 @@ export async function compareTrees(
   let level = await Promise.all(paths.map(locate));
   while (level.length > 0) {
     const below: Pair[][] = [];
-    for (const pair of await withoutIgnored(repository, level)) {
+    for (const pair of await withoutIgnored(ignoredAmong, level)) {
       const { path, committed, onDisk } = pair;
       if (seen.has(path)) continue;
       seen.add(path);
@@ -42,11 +43,11 @@ export async function compareTrees(
   return changed.sort();
 }
 
-async function withoutIgnored(repository: Repository, pairs: Pair[]): Promise<Pair[]> {
+async function withoutIgnored(ignoredAmong: IgnoreFilter, pairs: Pair[]): Promise<Pair[]> {
   const spell = ({ path, onDisk }: Pair): string => (onDisk?.type === 'folder' ? `${path}/` : path);
   const untracked = pairs.filter(({ path, committed, onDisk }) => onDisk && !committed && path !== '.');
   if (untracked.length === 0) return pairs;
-  const ignored = await ignoredAmong(repository, untracked.map(spell));
+  const ignored = new Set(await ignoredAmong(untracked.map(spell)));
   return pairs.filter((pair) => !ignored.has(spell(pair)));
 }
 

@@ -7,7 +7,7 @@ import type { OpenedPlan } from './open-plan.js';
 import type { ApplyOptions } from './options.js';
 import type { Workspace } from './workspace.js';
 
-/** Finds out that the branch may be moved, before anything stops. Returns what moves it, if the plan does. */
+/** Finds out that the branch may be moved, before anything stops. Returns the function that moves the branch, if the plan does. */
 export async function preparePush(
   workspace: Workspace,
   { source: { commit } }: Plan,
@@ -35,7 +35,7 @@ export async function preparePush(
     branch,
     commit,
     url: String(valueAt(live, ['spec', 'url'])),
-    env: { GATEPLAN_GIT_TOKEN: env.GATEPLAN_GIT_TOKEN || gitToken },
+    env: { ...env, GATEPLAN_GIT_TOKEN: env.GATEPLAN_GIT_TOKEN || gitToken },
   };
   await pushBranch(push, true);
   return () => pushBranch(push, false);

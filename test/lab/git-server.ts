@@ -1,6 +1,7 @@
 // git's own HTTP backend, on loopback.
 import { spawn } from 'node:child_process';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { onPath } from './conda.js';
@@ -16,9 +17,11 @@ interface Tokens {
 }
 
 /** Serves the repository in that folder as `shop.git`. */
-export async function serveGit(repo: string, tokens: Tokens = {}) {
-  const server = createServer(async (request, response) => {
+export async function serveGit(repo: string, tokens: Tokens = {}, tls?: { cert: string; key: string }) {
+  const serve: RequestListener = async (request, response) => {
     const { pathname, search } = new URL(request.url, 'http://localhost');
+    // GitHub refuses two logins too.
+    if (request.headersDistinct.authorization?.length > 1) return void response.writeHead(400).end();
     const has = (token?: string) =>
       token && request.headers.authorization === `Basic ${btoa(`x-access-token:${token}`)}`;
     const isPush = request.url.includes('git-receive-pack');
@@ -45,6 +48,10 @@ export async function serveGit(repo: string, tokens: Tokens = {}) {
     response
       .writeHead(Number(/Status: (\d+)/.exec(head)?.[1] ?? 200), { 'content-type': type })
       .end(output.subarray(end + 4));
-  });
-  return { url: `http://127.0.0.1:${await listen(server)}/shop.git`, close: () => void server.close() };
+  };
+  const server = tls ? createSecureServer(tls, serve) : createServer(serve);
+  return {
+    url: `${tls ? 'https' : 'http'}://127.0.0.1:${await listen(server)}/shop.git`,
+    close: () => void server.close(),
+  };
 }

@@ -81,6 +81,7 @@ describe.each([
     const clone = cloneOf(repo);
     start();
     expect((await read({ repo })).names).toEqual(['top', 'new']);
+    write(repo, { 'vendor/db/.gitignore': '*.tmp\n.gitignore\n', 'vendor/db/x.tmp': '' });
     expect(await uncommittedChanges(await openTree({ repo }), ['.'])).toEqual(['vendor/db/app/a.yaml']);
     expect(brief((await read({ repo: clone })).errors)).toEqual(['source-unreadable vendor/db:']);
   });
@@ -106,7 +107,7 @@ describe.each([
   });
 });
 
-test('falls back to git for SHA-256, borrowed objects, partial clones and odd revisions', async () => {
+test('uses git for SHA-256, borrowed objects, partial clones and odd revisions', async () => {
   const origin = twoCommits();
   git(origin, 'config', 'uploadpack.allowFilter', 'true');
   const sha256 = twoCommits('--object-format=sha256');
@@ -115,8 +116,12 @@ test('falls back to git for SHA-256, borrowed objects, partial clones and odd re
     expect((await read({ repo, ref: 'HEAD~1' })).names).toEqual(['old']);
     expect(await uncommittedChanges(await openTree({ repo }), ['.'])).toEqual([]);
   }
-  expect((await read({ repo: origin, ref: 'main@{1}' })).names).toEqual(['old']);
+  git(origin, 'tag', '--annotate', 'v1', '--message', 'One', 'HEAD~1');
+  for (const ref of ['main@{1}', 'v1^{commit}', git(origin, 'describe', '--long', 'v1')]) {
+    expect((await read({ repo: origin, ref })).names, ref).toEqual(['old']);
+  }
   hideGit();
+  expect((await read({ repo: partial })).names).toEqual(['new']);
   expect(await refusal({ repo: sha256 })).toBe('git-needed');
 });
 

@@ -70,7 +70,7 @@ async function readSubmodule(parent: Mount, oid: string, path: string): Promise<
   const { root, gitDir } = parent.repository;
   const place = posix.relative(parent.path, path);
   const repository = repositoryAt(join(root, place)) ?? repositoryAt(join(gitDir, 'modules', place));
-  const store = repository && (await openStore(repository));
+  const store = repository && (await openStore(repository, oid));
   const commit = store && (await readCommit(store, oid));
   if (!commit) {
     const next = 'Run `git submodule update --init --recursive`. With actions/checkout, set `submodules: recursive`.';

@@ -26,6 +26,11 @@ export function libraryStore({ gitDir, commonDir }: Repository): GitStore {
 }
 
 /** Knows .gitignore files and info/exclude, but not the user's global list. */
-export function isIgnoredByLibrary({ root, commonDir }: Repository, path: string): Promise<boolean> {
-  return isIgnored({ fs, dir: root, gitdir: commonDir, filepath: path });
+export function libraryIgnoreFilter({ root, commonDir }: Repository): (paths: string[]) => Promise<string[]> {
+  return async (paths) => {
+    const ignored: string[] = [];
+    for (const filepath of paths)
+      if (await isIgnored({ fs, dir: root, gitdir: commonDir, filepath })) ignored.push(filepath);
+    return ignored;
+  };
 }

@@ -9,20 +9,20 @@ interface GitResult {
   stderr: string;
 }
 
-// Git sets these for its hooks, and they would point it at another repository than the one we found.
+// Git sets these variables for its hooks, and they would point git at another repository than the one we found.
 const LOCATION_VARIABLES = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY)$/;
 
-/** Undefined if git is not installed. */
+/** Resolves to undefined if git is not installed. */
 export function runGit(
   cwd: string,
   args: string[],
   input = '',
   more: NodeJS.ProcessEnv = {},
 ): Promise<GitResult | undefined> {
-  const inherited = Object.entries(process.env).filter(([name]) => !LOCATION_VARIABLES.test(name));
+  const inherited = Object.entries({ ...process.env, ...more }).filter(([name]) => !LOCATION_VARIABLES.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0', GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C' };
   return new Promise((resolve) => {
-    const child = spawn('git', args, { cwd, env: { ...env, ...more } });
+    const child = spawn('git', args, { cwd, env });
     const stdout: Buffer[] = [];
     let stderr = '';
     child.stdout.on('data', (chunk) => stdout.push(chunk));
@@ -37,7 +37,7 @@ export function runGit(
 }
 
 /** False without git, and where git declines the repository, as it does one that another user owns. */
-export async function canUseProgram({ root }: Repository): Promise<boolean> {
+export async function canUseProgram(root: string): Promise<boolean> {
   return (await runGit(root, ['rev-parse', '--git-dir']))?.status === 0;
 }
 
