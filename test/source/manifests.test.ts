@@ -12,14 +12,23 @@ const THREE = `${A}data:\n  text: |\n    é\n    ---\n--- # next\n# nothing\n---
 test.each([
   ['a BOM and CRLF', `\uFEFF${THREE.replaceAll('\n', '\r\n')}`],
   ['UTF-16', Buffer.from(`\uFEFF${THREE}`, 'utf16le')],
-  ['UTF-16 with no BOM', Buffer.from(THREE, 'utf16le')],
   ['big-endian UTF-16', Buffer.from(`\uFEFF${THREE}`, 'utf16le').swap16()],
-  ['big-endian UTF-16 with no BOM', Buffer.from(THREE, 'utf16le').swap16()],
 ])('reads a file saved with %s like a clean one', async (_name, content) => {
   const { manifests } = await readFiles({ 'a.yaml': content });
   expect(manifests).toEqual(parse(THREE).manifests);
   expect(manifests.map(({ origin }) => origin.line)).toEqual([1, 12, 17]);
   expect(manifests[0].object.data).toEqual({ text: 'é\n---\n' });
+});
+
+test.each([
+  ['a.yaml', Buffer.from(A, 'utf16le')],
+  ['big-endian.yaml', Buffer.from(A, 'utf16le').swap16()],
+  ['accents.yaml', Buffer.from(`# é\n${A}`, 'utf16le')],
+  ['a.json', Buffer.from(JSON.stringify(jsonMap('a')), 'utf16le')],
+])('refuses %s in UTF-16 with no BOM', async (file, content) => {
+  const { errors } = await readFiles({ [file]: content });
+  expect(brief(errors)).toEqual([`invalid-encoding ${file}:1`]);
+  expect(errors[0].message).toContain('byte order mark');
 });
 
 test('walks folders in order, and tells missing from empty from foreign', async () => {
