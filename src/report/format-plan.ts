@@ -1,7 +1,7 @@
 import type { Plan } from '../plan/model.js';
 import { serializePlan } from '../plan/plan-file.js';
+import { planMarkdown } from './comment/plan.js';
 import { planHtml } from './html/plan.js';
-import { planMarkdown } from './markdown/plan.js';
 import type { View } from './text/closing.js';
 import { painter, type TextOptions } from './text/paint.js';
 import { planText } from './text/plan.js';

@@ -10,9 +10,8 @@ const show = (overrides = {}, options = {}) => formatPlan(sealedPlan(sampleTarge
 const idle = { changes: [], steps: [], findings: [], consequences: [] };
 const updating = (...fields: any[]) => ({ changes: [{ action: 'update', object: db, checked: 'local', fields }] });
 
-test.each(['text', 'markdown'])('%s leads with the verdict and the gravest consequence', (format) => {
-  const output = show({}, { format });
-  const landmarks = [
+const LANDMARKS = {
+  text: [
     'Plan: 1 to create, 1 to update, 1 to delete, 12 unchanged.',
     '1a2b3c4',
     'DESTROYS',
@@ -27,7 +26,26 @@ test.each(['text', 'markdown'])('%s leads with the verdict and the gravest conse
     'after 5: it runs while db is stopped',
     'the Job completes (up to 30m)',
     'Digest:',
-  ];
+  ],
+  markdown: [
+    'this plan destroys data and causes downtime',
+    'Plan: 1 to create, 1 to update, 1 to delete, 12 unchanged.',
+    '**Destroys:**',
+    '**Downtime:**',
+    'deploy/db.yaml:40',
+    '**Runs:**',
+    '| 6 | Run Job upgrade | 5: it runs while db is stopped | the Job completes (up to 30m)',
+    'taken from kubectl-edit',
+    '- postgres:16',
+    'cannot be changed in place',
+    'activeDeadlineSeconds: 9223372036854775807',
+    '1a2b3c4',
+    'Digest of',
+  ],
+};
+
+test.each(Object.entries(LANDMARKS))('%s leads with the verdict and the gravest consequence', (format, landmarks) => {
+  const output = show({}, { format });
   expect(landmarks.filter((landmark) => !output.includes(landmark))).toEqual([]);
   expect(landmarks.toSorted((a, b) => output.indexOf(a) - output.indexOf(b))).toEqual(landmarks);
   expect(output).toContain('checked at its step');

@@ -133,9 +133,21 @@ describe.for(['text', 'markdown'])('in %s', (format) => {
       },
       { format },
     );
-    const parts = ['delete', 'to 11Gi', 'Allowed risk', 'Switch it off.', 'Another class.', 'Move it.', 'hand-edit'];
-    // The verdict has "delete" too.
-    expect(parts.map((part) => times(output, part))).toEqual([41, 40, 40, 1, 40, 40, 1]);
+    // The verdict has "delete" too. In Markdown so has the headline, and twenty allowed risks share a line.
+    const own =
+      format === 'text'
+        ? { delete: 41, 'Allowed risk': 40, 'Switch it off.': 1, 'hand-edit': 1 }
+        : { delete: 42, 'Allowed risk': 2, 'By hand.': 1 };
+    const expected = { ...own, 'to 11Gi': 40, 'Another class.': 40, 'Move it.': 40 };
+    expect(Object.fromEntries(Object.keys(expected).map((part) => [part, times(output, part)]))).toEqual(expected);
+    expect(
+      new Set(
+        output
+          .match(/Allowed risk.*/g)
+          .join()
+          .match(/map-\d+/g),
+      ).size,
+    ).toBe(40);
     expect(output).toContain('The same for 39 others');
   });
 

@@ -6,7 +6,7 @@ import { blocks, type Finding, type TargetPlan } from '../../plan/model.js';
 import { type ShownConsequence, shownConsequences } from '../consequences.js';
 import { type FindingGroup, findingGroups, isGrave } from '../findings.js';
 import { code, fenced, prose } from '../markdown/literal.js';
-import { aboutOf, lastApplyLines } from '../markdown/plan.js';
+import { aboutOf, lastApplyLines } from '../markdown/rows.js';
 import { indented, linesOf } from '../printable.js';
 import { labelOf } from '../summary.js';
 import type { Block, Piece } from './fit.js';
@@ -14,9 +14,9 @@ import type { Block, Piece } from './fit.js';
 const MOST_OBJECTS_A_LINE = 20;
 const LONGEST_MESSAGE = 1500;
 
-export function alertBlocks(target: TargetPlan): Block[] {
+export function alertBlocks(target: TargetPlan, full: boolean): Block[] {
   const consequences = shownConsequences(target);
-  const groups = groupBy(findingGroups(target, false), ({ parts }) => {
+  const groups = groupBy(findingGroups(target, full), ({ parts }) => {
     const first = parts[0]?.[0] as Finding;
     return blocks(first) ? 'blocking' : isGrave(first) ? 'allowed' : 'minor';
   });
@@ -37,7 +37,7 @@ export function alertBlocks(target: TargetPlan): Block[] {
   ];
 }
 
-/** Those with one message share an item, which names each. The way out comes once, after the last. */
+/** Findings with one message share an item, which names each. The way out comes once, after the last. */
 function findingPieces({ parts, others, next }: FindingGroup, worth: 'risk' | 'warning'): Piece[] {
   const items = parts.flatMap((alike) => inLines(alike));
   return items.flatMap((alike, index) => {

@@ -24,17 +24,17 @@ export interface Piece {
   lines: string[];
 }
 
-/** A paragraph, list or table. Its head and foot are shown if any of its pieces is. */
+/** A paragraph, list or table. The head and foot are shown if any piece is. */
 export interface Block {
   head?: string[];
   pieces: Piece[];
   foot?: string[];
-  /** It says less than the full plan does. */
+  /** The block says less than the full plan does. */
   isAbridged?: boolean;
 }
 
 export interface Limit {
-  /** In UTF-8. */
+  /** The most bytes of UTF-8. */
   bytes: number;
   /** A sentence of Markdown that says where the rest is. */
   elsewhere: string;

@@ -13,10 +13,10 @@ import {
   foldedDiff,
   HIGHLIGHTS_HEAD,
   highlightRows,
-} from '../markdown/plan.js';
+} from '../markdown/rows.js';
 import { verdictOf } from '../summary.js';
 import { alert, alertBlocks } from './alerts.js';
-import { type Block, type Piece, paragraph } from './fit.js';
+import { type Block, fit, type Piece, paragraph } from './fit.js';
 import { orderGraph } from './graph.js';
 import { gravityOf, headline, reassurance } from './headline.js';
 import { changeTables, folded, gravestFirst, stepTable } from './tables.js';
@@ -24,28 +24,40 @@ import { changeTables, folded, gravestFirst, stepTable } from './tables.js';
 export interface PlanContext {
   /** The pull request's head, of which the plan's commit is the test merge. */
   head?: string;
-  /** Of its heading. Default: 2. */
+  /** The level of the plan's heading. Default: 2. */
   depth?: number;
   /** With the whole diff of every change, as a job summary has room for. */
   everyDiff?: boolean;
+  /** With every finding, highlight, change and step, as `--full` asks. */
+  full?: boolean;
 }
 
 const MOST_UNFOLDED_STAGES = 6;
 const MOST_LISTED_DIFFS = 5;
 
-export function planBlocks(plan: Plan, { head, depth = 2, everyDiff = false }: PlanContext = {}): Block[] {
+/** The pull request's comment, with no limit on its size. */
+export function planMarkdown(plan: Plan, full: boolean): string {
+  return fit(planBlocks(plan, { full }), { bytes: Infinity, elsewhere: 'Add `--full` to see them.' });
+}
+
+export function planBlocks(
+  plan: Plan,
+  { head, depth = 2, everyDiff = false, full = false }: PlanContext = {},
+): Block[] {
   const { targets } = plan;
   const [only] = targets.length === 1 ? targets : [];
   const subject = only ? code(only.name) : count(targets.length, 'target');
   const title = `${'#'.repeat(depth)} ${headline(targets, subject)}`;
   const overview = only ? [] : [overviewTable(targets)];
-  const detailed = targets.filter((target) => only || hasWork(target) || target.findings.some(({ quiet }) => !quiet));
+  const detailed = targets.filter(
+    (target) => only || full || hasWork(target) || target.findings.some(({ quiet }) => !quiet),
+  );
   // The gravest target comes first, so that a long plan for staging does not bury what happens to production.
   const sections = detailed
     .toSorted((left, right) => gravityOf(right) - gravityOf(left))
     .flatMap((target) => [
       ...(only ? [] : [paragraph('verdict', `${'#'.repeat(depth + 1)} ${headline([target], code(target.name))}`)]),
-      ...targetBlocks(target, everyDiff),
+      ...targetBlocks(target, everyDiff || full, full),
     ]);
   return [
     paragraph('verdict', title, '', `**${verdictOf(targets)}**${reassurance(targets)}`),
@@ -74,22 +86,23 @@ function overviewTable(targets: TargetPlan[]): Block {
   return { head: ['| Target | Plan |', '|---|---|'], pieces: targets.map(row) };
 }
 
-function targetBlocks(target: TargetPlan, everyDiff: boolean): Block[] {
-  const [changes, all] = [gravestFirst(groupedChanges(target)), gravestFirst(shownChanges(target))];
+function targetBlocks(target: TargetPlan, everyDiff: boolean, full: boolean): Block[] {
+  const all = gravestFirst(shownChanges(target));
+  const changes = full ? all : gravestFirst(groupedChanges(target));
   const diffs = (everyDiff ? all : changes).map(foldedDiff).filter((lines) => lines.length > 0);
   const diffList: Block = { pieces: diffs.map((lines) => ({ worth: 'diff', lines: [...lines, ''] })) };
   const graph = paragraph('graph', ...orderGraph(target.steps));
   const isTall = [...stagesOf(target.steps).values()].some((stage) => stage > MOST_UNFOLDED_STAGES);
   return [
-    ...alertBlocks(target),
+    ...alertBlocks(target, full),
     { head: DATA_HEAD, pieces: dataRows(target).map((row) => ({ worth: 'data row', lines: [row] })) },
     {
       head: HIGHLIGHTS_HEAD,
-      pieces: highlightRows(target, false).map((row) => ({ worth: 'highlight', lines: [row] })),
+      pieces: highlightRows(target, full).map((row) => ({ worth: 'highlight', lines: [row] })),
     },
     { head: APPLICATIONS_HEAD, pieces: applicationRows(target).map((row) => ({ worth: 'explanation', lines: [row] })) },
     ...changeTables(changes),
-    stepTable(target),
+    stepTable(target, full),
     isTall ? folded('The order, as a graph', graph) : graph,
     {
       ...(diffs.length > MOST_LISTED_DIFFS ? folded(count(diffs.length, 'diff'), diffList) : diffList),
@@ -106,7 +119,7 @@ function provenance({ targets, source }: Plan, head: string | undefined): string
       const contexts = Object.values(clusters).map(({ context }) => code(context));
       return `Digest of ${code(name)} on ${listOf(contexts)}: ${code(digest)}`;
     });
-  const from = source.commit ? `commit ${shortCommit(source.commit)}${merged}` : 'the files of its job';
+  const from = source.commit ? `commit ${shortCommit(source.commit)}${merged}` : 'the working tree';
   return [`Planned by gateplan from ${from}.`, ...digests];
 }
 

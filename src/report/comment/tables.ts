@@ -3,7 +3,7 @@ import { OWNER_LABEL } from '../../kube/marks.js';
 import type { Change, FieldPath, TargetPlan } from '../../plan/model.js';
 import type { ShownChange } from '../changes.js';
 import { code, htmlCode, prose } from '../markdown/literal.js';
-import { objectCell } from '../markdown/plan.js';
+import { objectCell } from '../markdown/rows.js';
 import { noteOnBookkeeping, operationsOf, type StepRow } from '../operations.js';
 import { shownFallbacks } from '../steps.js';
 import type { ShownAction } from '../summary.js';
@@ -63,7 +63,7 @@ function nameOf(path: FieldPath): string {
   return String(last === 'value' && typeof parent === 'object' ? (parent.name ?? last) : last);
 }
 
-/** Such as "image: postgres:16 → postgres:17", for the first few short values. */
+/** The first few fields with short values, such as "image: postgres:16 → postgres:17". */
 export function fieldSummary(change: Change): string[] {
   const fields = change.fields.filter(({ path }) => path.at(-1) !== OWNER_LABEL);
   const isShort = (value: unknown): boolean =>
@@ -77,17 +77,17 @@ export function fieldSummary(change: Change): string[] {
   return shown;
 }
 
-export function stepTable(target: TargetPlan): Block {
-  const operations = operationsOf(target, false);
+export function stepTable(target: TargetPlan, full: boolean): Block {
+  const operations = operationsOf(target, full);
   const rows = [
     ...operations.flatMap(({ title, rows }) => [
       ...(title ? [`| | **${prose(title)}** | | |`] : []),
       ...rows.map((row) => stepRow(row, title ? '&emsp;' : '')),
     ]),
-    ...shownFallbacks(target, false).map(
+    ...shownFallbacks(target, full).map(
       ({ heading, titles }) => `| | ${[heading, ...titles.map(prose)].join('<br>')} | | |`,
     ),
-    ...[noteOnBookkeeping(target) ?? []].flat().map((note) => `| | <sub>${note}</sub> | | |`),
+    ...[(!full && noteOnBookkeeping(target)) || []].flat().map((note) => `| | <sub>${note}</sub> | | |`),
   ];
   const pieces = rows.map((row): Piece => ({ worth: 'step', lines: [row] }));
   const table = { head: ['| # | Step | After | Gate |', '|--:|---|---|---|'], pieces };
