@@ -1,7 +1,7 @@
 import type { ApiResource, Discovery } from '../kube/api-resources.js';
 import { groupKindOf } from '../kube/object.js';
-import { ApiError, hasStatus } from './api-error.js';
-import { notKubernetes } from './failures.js';
+import { hasStatus } from './api-error.js';
+import { notKubernetes, tooOld } from './failures.js';
 import type { RequestSender } from './request-sender.js';
 
 interface AggregatedVersion {
@@ -16,37 +16,26 @@ interface AggregatedVersion {
   }[];
 }
 
-/** `/api` or `/apis`, in the aggregated form (`items`) or in either legacy form. */
-interface Root {
+/** The answer to `/api` or `/apis`. */
+interface DiscoveryList {
   kind?: string;
   items?: { metadata?: { name?: string }; versions?: AggregatedVersion[] }[];
-  versions?: string[];
-  groups?: { versions: { groupVersion: string }[]; preferredVersion?: { groupVersion: string } }[];
-}
-
-interface LegacyResource {
-  name: string;
-  kind: string;
-  namespaced: boolean;
-  verbs?: string[];
 }
 
 interface GroupVersion {
   apiVersion: string;
-  /** Undefined when it does not answer. */
+  /** Undefined when the group version does not answer. */
   resources?: Omit<ApiResource, 'apiVersion' | 'preferred'>[];
 }
 
-const ACCEPT = ['v2', 'v2beta1']
-  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
-  .concat('application/json')
-  .join(',');
+// The plain form is accepted too, so that a server which is too old answers, and is named as such.
+const ACCEPT = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 
 export function apiPath(apiVersion: string): string {
   return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
 }
 
-/** Asks what the server serves: in two requests, or on an old server in one for each group version. */
+/** Asks what the server serves, in two requests. */
 export async function readDiscovery(sender: RequestSender): Promise<Discovery> {
   const versions = (await Promise.all([readRoot(sender, '/api'), readRoot(sender, '/apis')])).flat();
   const discovery: Discovery = { resources: [], unavailable: [] };
@@ -71,19 +60,12 @@ async function readRoot(sender: RequestSender, path: string): Promise<GroupVersi
       throw hasStatus(error, 301, 302, 303, 307, 308, 400, 404)
         ? notKubernetes(endpoint, `${path} answers with status ${error.status}`)
         : error;
-    })) as Root;
-  if (root.kind === 'APIGroupDiscoveryList') {
-    return (root.items ?? []).flatMap(({ metadata, versions = [] }) =>
-      versions.map((version) => fromAggregated(metadata?.name, version)),
-    );
-  }
-  if (root.kind !== 'APIVersions' && root.kind !== 'APIGroupList') {
-    throw notKubernetes(endpoint, `${path} does not list any API`);
-  }
-  const grouped = (root.groups ?? []).flatMap(({ versions, preferredVersion }) =>
-    [preferredVersion ?? [], versions].flat().map(({ groupVersion }) => groupVersion),
+    })) as DiscoveryList;
+  if (root.kind === 'APIVersions' || root.kind === 'APIGroupList') throw tooOld(endpoint);
+  if (root.kind !== 'APIGroupDiscoveryList') throw notKubernetes(endpoint, `${path} does not list any API`);
+  return (root.items ?? []).flatMap(({ metadata, versions = [] }) =>
+    versions.map((version) => fromAggregated(metadata?.name, version)),
   );
-  return Promise.all([...new Set(root.versions ?? grouped)].map((apiVersion) => readLegacy(sender, apiVersion)));
 }
 
 function fromAggregated(group: string | undefined, served: AggregatedVersion): GroupVersion {
@@ -96,21 +78,4 @@ function fromAggregated(group: string | undefined, served: AggregatedVersion): G
     return { kind: responseKind.kind, plural: resource, namespaced, verbs: verbs ?? [], hasStatus };
   });
   return { apiVersion, resources };
-}
-
-async function readLegacy(sender: RequestSender, apiVersion: string): Promise<GroupVersion> {
-  try {
-    const list = await sender.json({ method: 'GET', path: apiPath(apiVersion), unqueued: true, brief: true });
-    const all = (list.resources ?? []) as unknown as LegacyResource[];
-    const names = new Set(all.map(({ name }) => name));
-    const resources = all.flatMap(({ name, kind, namespaced, verbs }) =>
-      name.includes('/')
-        ? []
-        : { kind, plural: name, namespaced, verbs: verbs ?? [], hasStatus: names.has(`${name}/status`) },
-    );
-    return { apiVersion, resources };
-  } catch (error) {
-    if (error instanceof ApiError) return { apiVersion };
-    throw error;
-  }
 }

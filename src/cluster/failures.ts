@@ -7,7 +7,7 @@ import type { Credential } from './credentials.js';
 import { addressOf, type Endpoint } from './endpoint.js';
 import type { ConnectionLost, Response } from './transport.js';
 
-/** A 404 for the whole path. It says nothing about whether the object exists. */
+/** A 404 for the whole path, which says nothing about whether the object exists. */
 export class NoSuchRoute extends ApiError {}
 
 const CAUSES: Record<string, string> = {
@@ -81,6 +81,14 @@ export function notKubernetes(endpoint: Endpoint, cause: string): GateplanError 
     code: 'cluster-unreachable',
     message: `What answers at ${nameOf(endpoint)} is not a working Kubernetes API: ${cause}.`,
     next: 'Check "server" in the kubeconfig, and any gateway or sign-in page in front of the cluster.',
+  });
+}
+
+export function tooOld(endpoint: Endpoint): GateplanError {
+  return new GateplanError({
+    code: 'cluster-unreachable',
+    message: `The server at ${nameOf(endpoint)} has no aggregated discovery, which Kubernetes has from 1.30.`,
+    next: 'Upgrade the cluster to 1.30 or later. If it is that new, have the gateway in front of it pass the Accept header on.',
   });
 }
 

@@ -140,23 +140,26 @@ describe('discovery', () => {
     await eventually(() => cluster.list(refOf(trellis))).toEqual([]);
   });
 
-  test('the legacy form gives the same answer, and a group that fails is unknown, not absent', async () => {
-    const { cluster, behind } = await rig();
-    const legacy = await behind(({ request, response, forward }) => {
-      request.headers.accept = 'application/json';
-      if (request.url === '/apis/batch/v1') response.writeHead(503).end();
+  test('a group that fails is unknown, not absent', async () => {
+    const { behind } = await rig();
+    const stale = { metadata: { name: 'batch' }, versions: [{ version: 'v1', freshness: 'Stale' }] };
+    const cluster = await behind(({ request, response, forward }) => {
+      if (isDiscovery(request)) response.end(JSON.stringify({ kind: 'APIGroupDiscoveryList', items: [stale] }));
       else forward();
     });
-    const sample = ({ resources }) =>
-      resources
-        .filter(({ apiVersion }) => /^(v1|apps\/|autoscaling\/)/.test(apiVersion))
-        .map((resource) => JSON.stringify({ ...resource, verbs: resource.verbs.toSorted() }))
-        .sort();
-    expect(sample(await legacy.discover())).toEqual(sample(await cluster.discover()));
-    expect((await legacy.discover()).unavailable).toContain('batch/v1');
+    expect((await cluster.discover()).unavailable).toContain('batch/v1');
     const job = { apiVersion: 'batch/v1', kind: 'Job', name: 'a' };
-    await expect(legacy.get(job)).rejects.toMatchObject({ status: 503 });
-    await expect(legacy.list(job)).rejects.toMatchObject({ status: 503 });
+    await expect(cluster.get(job)).rejects.toMatchObject({ status: 503 });
+    await expect(cluster.list(job)).rejects.toMatchObject({ status: 503 });
+  });
+
+  test('a server with no aggregated discovery is named as too old', async () => {
+    const { behind } = await rig();
+    const discovery = behind(({ request, forward }) => {
+      request.headers.accept = 'application/json';
+      forward();
+    }).then((cluster) => cluster.discover());
+    await expect(discovery).rejects.toThrow('which Kubernetes has from 1.30');
   });
 });
 

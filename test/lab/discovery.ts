@@ -9,9 +9,7 @@ interface Resource {
   namespaced: boolean;
 }
 
-const AGGREGATED = ['v2', 'v2beta1']
-  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
-  .join(',');
+const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
 
 /** Turns `Deployment`, `Trellis.orchard.example` or `Trellis.orchard.example/v2` into URLs. */
 export class Discovery {

@@ -23,7 +23,6 @@ export function addCompletion(program: Command, terminal: Terminal): void {
     .action((shell: keyof typeof SCRIPTS) => void terminal.stdout.write(SCRIPTS[shell](program)));
 }
 
-const optionsOf = ({ options }: Command): Option[] => options.filter(({ hidden }) => !hidden);
 const choicesOf = ({ registeredArguments }: Command): string[] =>
   registeredArguments.flatMap(({ argChoices }) => argChoices ?? []);
 
@@ -35,11 +34,11 @@ function valuesOf({ long, argChoices }: Option, substitution: string): string | 
 function bash({ commands }: Command): string {
   const cases = commands.flatMap((command) => {
     const name = command.name();
-    const values = optionsOf(command).flatMap((option) => {
+    const values = command.options.flatMap((option) => {
       const words = valuesOf(option, '$(gateplan targets 2>/dev/null)');
       return words ? `${name}:${option.long}:*) words="${words}" ;;` : [];
     });
-    const flags = [...optionsOf(command).map(({ long }) => long), '--help'].join(' ');
+    const flags = [...command.options.map(({ long }) => long), '--help'].join(' ');
     const choices = choicesOf(command).join(' ');
     return [...values, `${name}:*:-*) words="${flags}" ;;`, ...(choices ? [`${name}:*) words="${choices}" ;;`] : [])];
   });
@@ -62,7 +61,7 @@ function fish({ commands }: Command): string {
   const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
   const lines = commands.flatMap((command) => {
     const within = `-n ${quoted(`__fish_seen_subcommand_from ${command.name()}`)}`;
-    const flags = optionsOf(command).map((option) => {
+    const flags = command.options.map((option) => {
       const words = valuesOf(option, '(gateplan targets 2>/dev/null)');
       const value = words ? ` -x -a ${quoted(words)}` : option.required ? ' -r' : '';
       return `${within} -l ${option.long?.slice(2)}${value} -d ${quoted(option.description)}`;

@@ -1,20 +1,16 @@
 import type { Command } from 'commander';
 import type { PlanFormat } from '../../report/format-plan.js';
-import { formatFlag, fullFlag, withCommonFlags } from '../flags.js';
+import { formatFlag, fullFlag } from '../flags.js';
 import { viewFor } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
 export function addShow(program: Command, terminal: Terminal): void {
-  const command = program
+  program
     .command('show')
     .description('print a saved plan; needs no cluster')
     .argument('<plan.json>', 'a file saved by "plan --out"')
     .addOption(formatFlag('text', 'json', 'markdown', 'html'))
-    .addOption(fullFlag());
-  const own = command.options.length;
-  // Scripts pass the same flags to every command, so they are accepted here too, though unused.
-  for (const option of withCommonFlags(command).options.slice(own)) option.hideHelp();
-  command
+    .addOption(fullFlag())
     .addHelpText('after', '\nExample:\n  gateplan show plan.json --format html > plan.html')
     .action((file, flags) => run(terminal, file, flags));
 }
