@@ -1,7 +1,7 @@
 // Derives TypeScript types from schemas/ and the table of codes. With --check, fails if the committed ones are out of date.
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { compileFromFile } from 'json-schema-to-typescript';
+import { compile } from 'json-schema-to-typescript';
 import { CODE_TABLE, sections } from './code-table.mjs';
 
 const OUTPUTS = {
@@ -10,12 +10,22 @@ const OUTPUTS = {
   'schemas/plan.schema.json': 'src/plan/model.generated.ts',
 };
 
+/** The hand-written or generated types that a schema's `tsType` may name. */
+const IMPORTS = {
+  Code: '../base/codes.js',
+  Json: '../kube/json.js',
+  KubeObject: '../kube/object.js',
+  Profile: '../plan/profile.generated.js',
+};
+
 for (const [schema, output] of Object.entries(OUTPUTS)) {
-  const usesKubeTypes = readFileSync(schema, 'utf8').includes('"tsType"');
-  const imports = usesKubeTypes
-    ? "\nimport type { Code } from '../base/codes.js';\nimport type { Json } from '../kube/json.js';\nimport type { KubeObject } from '../kube/object.js';"
-    : '';
-  const source = await compileFromFile(schema, {
+  // A reference would generate the profile's types a second time.
+  const text = readFileSync(schema, 'utf8').replace('"$ref": "profile.schema.json"', '"tsType": "Profile"');
+  const imports = Object.entries(IMPORTS)
+    .filter(([name]) => text.includes(`"tsType": "${name}"`))
+    .map(([name, from]) => `\nimport type { ${name} } from '${from}';`)
+    .join('');
+  const source = await compile(JSON.parse(text), schema, {
     bannerComment: `// Generated from ${schema} by \`npm run generate\`.${imports}`,
     ignoreMinAndMaxItems: true,
     format: false,

@@ -8,7 +8,7 @@ const DIVIDER = '\n<!-- gateplan: the reviewed plan follows -->\n';
 const REVIEWED = '\n---\n\n**The plan that was reviewed**\n\n';
 const TOO_LONG = 'It no longer fits here. It is in the edit history of this comment.\n';
 
-export interface Body {
+export interface CommentBody {
   review?: Review;
   /** The Markdown that was reviewed. */
   plan: string;
@@ -21,7 +21,7 @@ export function isBodyOf(use: string, text: string): boolean {
 }
 
 /** Only the first line is read for the record. Whatever comes from a manifest is below it. */
-export function parseBody(text: string): Body {
+export function parseBody(text: string): CommentBody {
   const [first = '', ...rest] = text.split(/\r?\n/);
   const shown = `\n${rest.join('\n')}`;
   // A pod's log may imitate the divider, but it stands above the real one. In a plan, users' text never starts a line.
@@ -47,7 +47,7 @@ export function planBody(use: string, review: Review, plan: Block[], runUrl: str
 /** Keeps the record and the reviewed plan as they were: only the first line of `earlier` ever approves anything. */
 export function outcomeBody(
   use: string,
-  earlier: Body | undefined,
+  earlier: CommentBody | undefined,
   outcome: Block[],
   runUrl: string | undefined,
 ): string {

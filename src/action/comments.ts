@@ -1,6 +1,6 @@
 // Finds and writes our one comment on a pull request, and decides whether to believe it.
 import type { Problem } from '../base/problem.js';
-import { type Body, isBodyOf, parseBody } from './comment-body.js';
+import { type CommentBody, isBodyOf, parseBody } from './comment-body.js';
 import { type GitHubApi, GitHubError, undefinedIfDenied } from './github-api.js';
 
 interface Comment {
@@ -22,7 +22,8 @@ interface Edits {
 }
 
 /** `edited`: it is ours, but someone else has changed it since we last did. */
-export type FoundComment = { status: 'missing' | 'edited'; body?: undefined } | { status: 'trusted'; body: Body };
+export type FoundComment =
+  { status: 'missing' | 'edited'; body?: undefined } | { status: 'trusted'; body: CommentBody };
 
 const DEFAULT_IDENTITY = 'github-actions[bot]';
 const EDITS = `query ($id: ID!) {

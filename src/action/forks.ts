@@ -5,7 +5,7 @@ import type { PullRequest, WorkflowEvent } from './event.js';
 import { type GitHubApi, GitHubError } from './github-api.js';
 import type { Inputs, Mode } from './inputs.js';
 
-type Origin = { full_name: string } | null | undefined;
+type HeadRepository = { full_name: string } | null | undefined;
 
 /** Under these, GitHub itself keeps the secrets from a fork. */
 const WITHOUT_SECRETS = ['pull_request', 'pull_request_review', 'pull_request_review_comment'];
@@ -39,7 +39,7 @@ export function refuseClusterToFork(event: WorkflowEvent, inputs: Inputs, mode: 
   });
 }
 
-function isOwn(origin: Origin, repository: string): boolean {
+function isOwn(origin: HeadRepository, repository: string): boolean {
   return origin?.full_name.toLowerCase() === repository.toLowerCase();
 }
 
@@ -47,7 +47,7 @@ async function originsOf(
   { name, repository, commit, payload }: WorkflowEvent,
   checkout: string,
   api: GitHubApi,
-): Promise<Origin[]> {
+): Promise<HeadRepository[]> {
   if (name === 'pull_request_target') return [payload.pull_request?.head.repo];
   if (name === 'workflow_run') return [payload.workflow_run?.head_repository];
   // Any other event is about the repository's own commit, unless a step has checked out another.

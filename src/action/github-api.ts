@@ -59,14 +59,14 @@ export function undefinedIfDenied(error: unknown): undefined {
   throw error;
 }
 
-interface Answer {
+interface HttpAnswer {
   status: number;
   headers: http.IncomingHttpHeaders;
   json?: unknown;
   message: string;
 }
 
-interface Body {
+interface ErrorBody {
   message?: string;
   errors?: { type?: string; message: string }[];
 }
@@ -105,7 +105,7 @@ export class GitHubApi {
   async query<T>(query: string, variables: object = {}): Promise<T> {
     // GitHub Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
     const { json } = await this.send('POST', `${this.root.replace(/\/v3$/, '')}/graphql`, { query, variables }, true);
-    const { data, errors = [] } = json as Body & { data?: T };
+    const { data, errors = [] } = json as ErrorBody & { data?: T };
     // What is not found is also null in the data.
     const error = errors.find(({ type }) => type !== 'NOT_FOUND');
     if (!data || error)
@@ -113,7 +113,12 @@ export class GitHubApi {
     return data;
   }
 
-  private async send(method: string, url: string, body: object | undefined, isRepeatable: boolean): Promise<Answer> {
+  private async send(
+    method: string,
+    url: string,
+    body: object | undefined,
+    isRepeatable: boolean,
+  ): Promise<HttpAnswer> {
     for (let tries = 1; ; tries++) {
       const answer = await this.exchange(method, url, body);
       if (answer.status >= 200 && answer.status < 300) return answer;
@@ -133,7 +138,7 @@ export class GitHubApi {
     }
   }
 
-  private async exchange(method: string, url: string, body: object | undefined): Promise<Answer> {
+  private async exchange(method: string, url: string, body: object | undefined): Promise<HttpAnswer> {
     try {
       const [target, signal] = [new URL(url), AbortSignal.timeout(TIMEOUT_MS)];
       const request = (target.protocol === 'https:' ? https : http).request(target, {
@@ -153,7 +158,7 @@ export class GitHubApi {
       const { statusCode = 0, statusMessage = '', headers } = response;
       const json = (await readJson(response).catch((error) =>
         statusCode < 300 ? Promise.reject(error) : undefined,
-      )) as Body | undefined;
+      )) as ErrorBody | undefined;
       const refusal = statusCode === 200 ? json?.errors?.find(({ type = '' }) => type in GRAPHQL_STATUSES) : undefined;
       const status = GRAPHQL_STATUSES[refusal?.type ?? ''] ?? statusCode;
       return { status, headers, json, message: refusal?.message ?? json?.message ?? statusMessage };
@@ -170,7 +175,7 @@ export class GitHubApi {
 }
 
 /** How long GitHub asks us to wait, if this is a rate limit. */
-function rateLimitSeconds({ status, headers, message }: Answer, tries: number): number | undefined {
+function rateLimitSeconds({ status, headers, message }: HttpAnswer, tries: number): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
   const retryAfter = Number.parseFloat(headers['retry-after'] ?? '');
   if (retryAfter >= 0) return retryAfter;

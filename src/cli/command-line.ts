@@ -2,19 +2,19 @@
 import { printable } from '../report/printable.js';
 import type { ApplyFlags } from './flags.js';
 
-type Flags = Partial<Omit<ApplyFlags, 'format'>>;
+type RepeatedFlags = Partial<Omit<ApplyFlags, 'format'>>;
 
 /** The command that applies a saved plan, or, with none, resumes the source's. */
-export function applyCommand(file: string | undefined, flags: Flags): string {
+export function applyCommand(file: string | undefined, flags: RepeatedFlags): string {
   const what = file === undefined ? [...sourceWords(flags), '--resume'] : [file.replace(/^-(?=.)/, './-')];
   return commandLine(['apply', ...what], flags);
 }
 
-export function removeCommand(flags: Flags): string {
+export function removeCommand(flags: RepeatedFlags): string {
   return commandLine(['remove', ...sourceWords(flags), ...flag('--allow', flags.allow)], flags);
 }
 
-function sourceWords(flags: Flags): string[] {
+function sourceWords(flags: RepeatedFlags): string[] {
   return [
     ...flag('-f', flags.file),
     ...flag('--name', flags.name),
@@ -26,7 +26,7 @@ function sourceWords(flags: Flags): string[] {
   ];
 }
 
-function commandLine(start: string[], flags: Flags): string {
+function commandLine(start: string[], flags: RepeatedFlags): string {
   const words = [
     ...start,
     // A URL may carry a token.

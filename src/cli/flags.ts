@@ -8,6 +8,8 @@ import type { CommonOptions, PlanOptions, SourceOptions } from '../workspace/opt
 import { usageError } from './failure.js';
 import type { Terminal } from './terminal.js';
 
+export type ResultFormat = 'text' | 'json';
+
 export type CommonFlags = Pick<CommonOptions, 'repo' | 'kubeconfig' | 'context' | 'concurrency'>;
 
 export interface SourceFlags extends CommonFlags, Omit<SourceOptions, 'files' | 'targets'> {
@@ -24,7 +26,7 @@ export interface ApplyFlags extends PlanFlags {
   wait: boolean;
   timeout?: number;
   lockTimeout?: number;
-  format: 'text' | 'json';
+  format: ResultFormat;
 }
 
 export const SOURCE_FLAGS = ['file', 'name', 'namespace', 'config', 'target', 'ref', 'worktree'] as const;

@@ -20,7 +20,7 @@ import { openProgressDisplay } from './progress-display.js';
 import { interruptibly } from './signals.js';
 import type { Terminal } from './terminal.js';
 
-type Work = (options: ApplyOptions) => Promise<ApplyResult>;
+type ApplyCall = (options: ApplyOptions) => Promise<ApplyResult>;
 type StreamedEvent =
   ApplyEvent | { type: 'plan'; plan: Plan } | ({ type: 'error' } & Pick<GateplanError, 'exitCode' | 'problems'>);
 
@@ -51,7 +51,7 @@ async function run(
   terminal: Terminal,
   flags: ApplyFlags,
   continueWith: string,
-  choose: (workspace: Workspace) => Promise<Work | undefined>,
+  choose: (workspace: Workspace) => Promise<ApplyCall | undefined>,
 ): Promise<void> {
   try {
     if (flags.timeout === 0) throw usageError('--timeout must be more than 0.', 'To skip readiness, use --no-wait.');
@@ -66,7 +66,7 @@ async function run(
   }
 }
 
-function applying(workspace: Workspace, plan: Plan): Work {
+function applying(workspace: Workspace, plan: Plan): ApplyCall {
   return (options) => applyAll(workspace, [plan], options);
 }
 
@@ -98,7 +98,12 @@ async function isApproved(terminal: Terminal, plan: Plan, flags: ApplyFlags): Pr
   return true;
 }
 
-async function carryOut(terminal: Terminal, work: Work, flags: ApplyFlags, continueWith: string): Promise<ExitCode> {
+async function carryOut(
+  terminal: Terminal,
+  work: ApplyCall,
+  flags: ApplyFlags,
+  continueWith: string,
+): Promise<ExitCode> {
   const isJson = flags.format === 'json';
   const display = await openProgressDisplay(terminal);
   const { warn } = await warningHost(terminal, display.write);

@@ -5,7 +5,7 @@ import { ApiError } from './api-error.js';
 import { NoSuchRoute } from './failures.js';
 import { backoff } from './retry.js';
 
-export interface Lookup {
+export interface ResourceOptions {
   /** A write names its version. To read or delete, any served version will do. */
   exact?: boolean;
   dryRun?: boolean;
@@ -59,7 +59,11 @@ export class ResourceIndex {
   }
 
   /** Calls `use` with the kind's resource. Undefined when the server has no such kind. */
-  async using<T>(kind: KindRef, lookup: Lookup, use: (resource: ApiResource) => Promise<T>): Promise<T | undefined> {
+  async using<T>(
+    kind: KindRef,
+    lookup: ResourceOptions,
+    use: (resource: ApiResource) => Promise<T>,
+  ): Promise<T | undefined> {
     for (let attempt = 1; ; attempt++) {
       const resource = this.known(kind, lookup) ?? (await this.find(kind, lookup));
       if (!resource) return undefined;
@@ -75,7 +79,7 @@ export class ResourceIndex {
     }
   }
 
-  private async find(kind: KindRef, lookup: Lookup): Promise<ApiResource | undefined> {
+  private async find(kind: KindRef, lookup: ResourceOptions): Promise<ApiResource | undefined> {
     const key = `${kind.apiVersion} ${kind.kind}`;
     const group = groupOf(kind.apiVersion);
     const expected = (): boolean => isWithin(DEFINITION_LAG_MS, this.definedAt.get(group));
@@ -94,7 +98,7 @@ export class ResourceIndex {
     return resource;
   }
 
-  private known(kind: KindRef, { exact }: Lookup): ApiResource | undefined {
+  private known(kind: KindRef, { exact }: ResourceOptions): ApiResource | undefined {
     const versions = this.byKind.get(groupKindOf(kind));
     return versions?.find(({ apiVersion }) => apiVersion === kind.apiVersion) ?? (exact ? undefined : versions?.[0]);
   }

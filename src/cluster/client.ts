@@ -9,10 +9,13 @@ import { addressOf } from './endpoint.js';
 import { NoSuchRoute, notKubernetes } from './failures.js';
 import { distinctPages, joinPages, readPages } from './listing.js';
 import { collectionPath, objectPath, query, type Route } from './paths.js';
-import type { Request, RequestSender } from './request-sender.js';
+import type { ApiRequest, RequestSender } from './request-sender.js';
 import { keepWatching } from './watch.js';
 
-type Write = Pick<Request, 'method' | 'contentType' | 'body'> & { force?: true; fieldValidation?: 'Strict' | 'Ignore' };
+type WriteRequest = Pick<ApiRequest, 'method' | 'contentType' | 'body'> & {
+  force?: true;
+  fieldValidation?: 'Strict' | 'Ignore';
+};
 
 const PODS = { apiVersion: 'v1', plural: 'pods', namespaced: true };
 const DEFINING_GROUPS = ['apiextensions.k8s.io', 'apiregistration.k8s.io'];
@@ -81,7 +84,7 @@ export class Client implements Cluster {
     const body = stringifyJson(object).replace(UNSAFE_IN_YAML, unicodeEscape);
     const contentType = 'application/apply-patch+yaml';
     // An apply refuses unknown fields in any case. More validation only parses it again, for keys that JSON cannot repeat.
-    const write: Write = { method: 'PATCH', contentType, body, force: true, fieldValidation: 'Ignore' };
+    const write: WriteRequest = { method: 'PATCH', contentType, body, force: true, fieldValidation: 'Ignore' };
     return this.write(refOf(object), write, options);
   }
 
@@ -126,7 +129,7 @@ export class Client implements Cluster {
     await this.sender.text({ ...options, method: 'POST', path, body }).catch(ignoreAbsence);
   }
 
-  private async write(ref: ObjectRef, write: Write, options: WriteOptions = {}): Promise<KubeObject> {
+  private async write(ref: ObjectRef, write: WriteRequest, options: WriteOptions = {}): Promise<KubeObject> {
     const { dryRun, signal, manager: fieldManager = 'gateplan' } = options;
     const { force, fieldValidation } = write;
     const parameters = query({ fieldManager, force, fieldValidation, dryRun: dryRun ? 'All' : undefined });
@@ -144,7 +147,7 @@ export class Client implements Cluster {
     return written;
   }
 
-  private object(request: Request): Promise<KubeObject> {
+  private object(request: ApiRequest): Promise<KubeObject> {
     return this.sender.json(request) as Promise<unknown> as Promise<KubeObject>;
   }
 

@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import type { PluginContext } from './exec-plugin.js';
-import { brokenKubeconfig, type Entry, mappingField, textField, textsField } from './kubeconfig.js';
+import { brokenKubeconfig, type KubeconfigEntry, mappingField, textField, textsField } from './kubeconfig.js';
 import { type Identity, signIn } from './sign-in.js';
 import { authoritiesOf } from './trust.js';
 
@@ -65,7 +65,7 @@ export class Credentials {
   }
 }
 
-function impersonationHeaders(user: Entry): OutgoingHttpHeaders {
+function impersonationHeaders(user: KubeconfigEntry): OutgoingHttpHeaders {
   const headers: OutgoingHttpHeaders = {};
   const add = (name: string, values: (string | undefined)[]): void => {
     const given = values.flatMap((value) => (value ? [headerValue(value, user, 'a name to impersonate')] : []));
@@ -80,7 +80,7 @@ function impersonationHeaders(user: Entry): OutgoingHttpHeaders {
 }
 
 /** Node writes headers as Latin-1, and the server reads them as UTF-8. */
-function headerValue(text: string, user: Entry, what: string): string {
+function headerValue(text: string, user: KubeconfigEntry, what: string): string {
   if (/\p{Cc}/u.test(text)) throw brokenKubeconfig(user.file, `${what} has a line break or control character in it`);
   return Buffer.from(text).toString('latin1');
 }

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { GateplanError } from '../base/problem.js';
 import {
   brokenKubeconfig,
-  type Entry,
   type Kubeconfig,
+  type KubeconfigEntry,
   type KubeconfigOptions,
   loadKubeconfig,
   textField,
@@ -23,8 +23,8 @@ export interface Endpoint {
   context: string;
   server: URL;
   namespace: string;
-  cluster: Entry;
-  user: Entry;
+  cluster: KubeconfigEntry;
+  user: KubeconfigEntry;
 }
 
 const IN_CLUSTER = 'in-cluster';
@@ -59,7 +59,7 @@ function fromContext(config: Kubeconfig, name: string | undefined): Endpoint {
   return { context: name, server: serverOf(cluster, name), namespace, cluster, user };
 }
 
-function serverOf(cluster: Entry, context: string): URL {
+function serverOf(cluster: KubeconfigEntry, context: string): URL {
   const server = textField(cluster, 'server') ?? '';
   const url = URL.parse(server.includes('://') ? server : `https://${server}`);
   if (url?.protocol === 'https:' || url?.protocol === 'http:') return url;

@@ -6,7 +6,15 @@ import type { Credential, CredentialStatus } from '@kubernetes/client-node/dist/
 import { GateplanError } from '../base/problem.js';
 import { isJsonObject, type JsonObject } from '../kube/json.js';
 import { addressOf, type Endpoint } from './endpoint.js';
-import { brokenKubeconfig, bytesField, type Entry, flagField, pathField, textField, textsField } from './kubeconfig.js';
+import {
+  brokenKubeconfig,
+  bytesField,
+  flagField,
+  type KubeconfigEntry,
+  pathField,
+  textField,
+  textsField,
+} from './kubeconfig.js';
 
 export interface PluginContext {
   endpoint: Endpoint;
@@ -25,7 +33,7 @@ interface PluginRunner {
 }
 
 /** Gives client-node's runner what kubectl gives a plugin: its folder, KUBERNETES_EXEC_INFO, a terminal and a deadline. */
-export async function runExecPlugin(exec: Entry, context: PluginContext): Promise<Partial<CredentialStatus>> {
+export async function runExecPlugin(exec: KubeconfigEntry, context: PluginContext): Promise<Partial<CredentialStatus>> {
   const named = textField(exec, 'command');
   if (!named) throw brokenKubeconfig(exec.file, 'its "exec" has no "command"');
   const command = basename(named) === named ? named : (pathField(exec, 'command') ?? named);
@@ -42,7 +50,7 @@ export async function runExecPlugin(exec: Entry, context: PluginContext): Promis
   throw pluginFailed(command, 'printed neither a token nor a certificate', SIGN_IN);
 }
 
-function variablesOf({ file, fields }: Entry): NodeJS.ProcessEnv {
+function variablesOf({ file, fields }: KubeconfigEntry): NodeJS.ProcessEnv {
   const variables = fields.env ?? [];
   if (!Array.isArray(variables) || !variables.every(isJsonObject)) {
     throw brokenKubeconfig(file, 'the "env" of its "exec" is not a list of names and values');
@@ -65,7 +73,7 @@ async function clusterInfo(endpoint: Endpoint): Promise<JsonObject> {
 
 async function run(
   command: string,
-  exec: Entry,
+  exec: KubeconfigEntry,
   interactive: boolean,
   { env, signal, ...context }: PluginContext,
 ): Promise<Partial<CredentialStatus>> {

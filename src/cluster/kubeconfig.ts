@@ -11,7 +11,7 @@ export interface KubeconfigOptions {
 }
 
 /** A cluster, user or context, and the file that defines it. */
-export interface Entry {
+export interface KubeconfigEntry {
   file: string;
   fields: JsonObject;
 }
@@ -20,9 +20,9 @@ export interface Kubeconfig {
   searched: string[];
   found: string[];
   currentContext?: string;
-  clusters: Map<string, Entry>;
-  users: Map<string, Entry>;
-  contexts: Map<string, Entry>;
+  clusters: Map<string, KubeconfigEntry>;
+  users: Map<string, KubeconfigEntry>;
+  contexts: Map<string, KubeconfigEntry>;
 }
 
 /** Merges as kubectl does: a missing file is skipped, and the first file to define a name defines all of it. */
@@ -78,10 +78,10 @@ function parse(file: string, content: string): JsonObject {
   return value;
 }
 
-function entriesOf(file: string, document: JsonObject, section: string): Map<string, Entry> {
+function entriesOf(file: string, document: JsonObject, section: string): Map<string, KubeconfigEntry> {
   const items = document[`${section}s`] ?? [];
   if (!Array.isArray(items)) throw brokenKubeconfig(file, `"${section}s" is not a list`);
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, KubeconfigEntry>();
   for (const [index, item] of items.entries()) {
     const where = `entry ${index + 1} of "${section}s"`;
     const fields = isJsonObject(item) && (item[section] ?? {});
@@ -93,37 +93,37 @@ function entriesOf(file: string, document: JsonObject, section: string): Map<str
   return entries;
 }
 
-export function textField({ file, fields }: Entry, key: string): string | undefined {
+export function textField({ file, fields }: KubeconfigEntry, key: string): string | undefined {
   const value = fields[key] ?? '';
   if (typeof value === 'object') throw brokenKubeconfig(file, `"${key}" is not a string`);
   return String(value) || undefined;
 }
 
-export function textsField({ file, fields }: Entry, key: string): string[] {
+export function textsField({ file, fields }: KubeconfigEntry, key: string): string[] {
   const values = fields[key] ?? [];
   if (Array.isArray(values) && values.every((value) => typeof value !== 'object')) return values.map(String);
   throw brokenKubeconfig(file, `"${key}" is not a list of strings`);
 }
 
-export function mappingField({ file, fields }: Entry, key: string): Entry | undefined {
+export function mappingField({ file, fields }: KubeconfigEntry, key: string): KubeconfigEntry | undefined {
   const value = fields[key];
   if (value === undefined || value === null) return undefined;
   if (!isJsonObject(value)) throw brokenKubeconfig(file, `"${key}" is not a mapping`);
   return { file, fields: value };
 }
 
-export function flagField(entry: Entry, key: string): boolean {
+export function flagField(entry: KubeconfigEntry, key: string): boolean {
   return /^(true|yes|on|y)$/i.test(textField(entry, key) ?? '');
 }
 
 /** A path, which is relative to the file that names it. */
-export function pathField(entry: Entry, key: string): string | undefined {
+export function pathField(entry: KubeconfigEntry, key: string): string | undefined {
   const path = textField(entry, key);
   return path && resolve(dirname(entry.file), path);
 }
 
 /** The bytes in `KEY-data`, or else in the file that `KEY` names. */
-export async function bytesField(entry: Entry, key: string): Promise<Buffer | undefined> {
+export async function bytesField(entry: KubeconfigEntry, key: string): Promise<Buffer | undefined> {
   const data = textField(entry, `${key}-data`);
   if (data) return Buffer.from(data, 'base64');
   const path = pathField(entry, key);

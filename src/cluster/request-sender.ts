@@ -6,10 +6,10 @@ import type { Credential, Credentials } from './credentials.js';
 import type { Endpoint } from './endpoint.js';
 import { isTlsFailure, notKubernetes, objectIn, refusalIn, unauthorized, unreachable, warningsIn } from './failures.js';
 import type { RequestQueue } from './queue.js';
-import { BRIEF, isWebhookOutage, type Patience, patienceFor, Retries, type Timing } from './retry.js';
+import { BRIEF, isWebhookOutage, patienceFor, Retries, type RetryLimits, type Timing } from './retry.js';
 import { ConnectionLost, type Exchange, type Response, type Transport } from './transport.js';
 
-export interface Request extends Exchange, Pick<WriteOptions, 'dryRun' | 'beforeSend' | 'onWarning'> {
+export interface ApiRequest extends Exchange, Pick<WriteOptions, 'dryRun' | 'beforeSend' | 'onWarning'> {
   unqueued?: boolean;
   /** For what is not worth a long wait: server errors are retried only briefly. */
   brief?: boolean;
@@ -43,13 +43,13 @@ export class RequestSender {
     return Date.parse(this.date ?? '') || Date.now();
   }
 
-  async json(request: Request): Promise<JsonObject> {
+  async json(request: ApiRequest): Promise<JsonObject> {
     const object = objectIn(await this.text(request));
     if (!object) throw notKubernetes(this.parts.endpoint, 'its answer is not JSON');
     return object;
   }
 
-  async text(request: Request): Promise<string> {
+  async text(request: ApiRequest): Promise<string> {
     const queue = request.urgent || request.unqueued ? undefined : this.parts.queue;
     let retries: Retries | undefined;
     await queue?.enter(request.signal);
@@ -124,7 +124,7 @@ export class RequestSender {
     this.date = date ?? this.date;
   }
 
-  private silenceFor({ urgent }: Request): number {
+  private silenceFor({ urgent }: ApiRequest): number {
     const { firstAnswerMs, urgentSilenceMs, silenceMs } = this.parts.timing;
     if (this.answeredAt === undefined) return firstAnswerMs;
     return urgent ? urgentSilenceMs : silenceMs;
@@ -147,7 +147,7 @@ export class RequestSender {
     response: Response,
     retries: Retries,
     started: number,
-    request: Request,
+    request: ApiRequest,
     used: Credential,
   ): Retry {
     const { endpoint, credentials, queue, timing } = this.parts;
@@ -188,7 +188,7 @@ export class RequestSender {
 }
 
 /** A wrong address should fail quickly. A connection that is cut, though, shows that something is there. */
-function patienceAtFirstContact(lost: ConnectionLost, timing: Timing): Patience {
+function patienceAtFirstContact(lost: ConnectionLost, timing: Timing): RetryLimits {
   if (isTlsFailure(lost)) return { attempts: 1, forMs: 0, maxDelayMs: 0 };
   const wasCut = lost.code === 'ECONNRESET' || lost.code === 'EPIPE';
   return { attempts: wasCut ? BRIEF.attempts : 1, forMs: timing.firstContactMs, maxDelayMs: 200 };

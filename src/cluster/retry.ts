@@ -1,7 +1,7 @@
 import type { ApiError } from './api-error.js';
 
 /** Retrying goes on until both `attempts` and `forMs` are used up. */
-export interface Patience {
+export interface RetryLimits {
   attempts: number;
   forMs: number;
   maxDelayMs: number;
@@ -33,8 +33,8 @@ export const DEFAULT_TIMING: Timing = {
   watchSeconds: 60,
 };
 
-export const BRIEF: Patience = { attempts: 10, forMs: 0, maxDelayMs: 200 };
-const SERVER_ERROR: Patience = { attempts: 16, forMs: 0, maxDelayMs: 1000 };
+export const BRIEF: RetryLimits = { attempts: 10, forMs: 0, maxDelayMs: 200 };
+const SERVER_ERROR: RetryLimits = { attempts: 16, forMs: 0, maxDelayMs: 1000 };
 const FIRST_DELAY_MS = 20;
 const MAX_RETRY_AFTER_MS = 30_000;
 
@@ -48,7 +48,7 @@ export function isWebhookOutage({ status, message }: ApiError): boolean {
 }
 
 /** How long a refusal is worth retrying. Undefined when the answer would be the same. */
-export function patienceFor(error: ApiError, dryRun: boolean, timing: Timing): Patience | undefined {
+export function patienceFor(error: ApiError, dryRun: boolean, timing: Timing): RetryLimits | undefined {
   const { status, message } = error;
   if ((status < 500 && status !== 429) || status === 501 || DENIAL.test(message)) return undefined;
   if (isWebhookOutage(error)) {
@@ -70,7 +70,7 @@ export class Retries {
   private readonly sorts = new Map<string, { failures: number; since: number }>();
 
   /** The wait before the next attempt, or undefined when there is to be none. */
-  next(sort: string, patience: Patience, attemptStarted: number, retryAfter?: string): number | undefined {
+  next(sort: string, patience: RetryLimits, attemptStarted: number, retryAfter?: string): number | undefined {
     const record = this.sorts.get(sort) ?? { failures: 0, since: attemptStarted };
     this.sorts.set(sort, record);
     record.failures++;

@@ -4,7 +4,7 @@ import type { RequestOptions } from 'node:https';
 import type { User } from '@kubernetes/client-node/dist/config_types.js';
 import { GateplanError } from '../base/problem.js';
 import { type PluginContext, runExecPlugin } from './exec-plugin.js';
-import { brokenKubeconfig, type Entry, mappingField, pathField, textField } from './kubeconfig.js';
+import { brokenKubeconfig, type KubeconfigEntry, mappingField, pathField, textField } from './kubeconfig.js';
 
 /** What proves who we are, until `expires` (epoch milliseconds). */
 export interface Identity {
@@ -74,7 +74,7 @@ async function load(user: User): Promise<RequestOptions & { headers: Record<stri
 }
 
 /** Paths are relative to the kubeconfig, data comes before a file, and a token's file before the token. */
-function userOf(entry: Entry): User {
+function userOf(entry: KubeconfigEntry): User {
   const [certData, keyData] = ['client-certificate-data', 'client-key-data'].map((key) => textField(entry, key));
   const tokenFile = pathField(entry, 'tokenFile');
   const readsFile = tokenFile !== undefined && (existsSync(tokenFile) || !entry.fields.token);
@@ -92,7 +92,7 @@ function userOf(entry: Entry): User {
 }
 
 /** The same object each time, since client-node keeps a renewed token in it. */
-function authProviderOf(entry: Entry): object | undefined {
+function authProviderOf(entry: KubeconfigEntry): object | undefined {
   const provider = mappingField(entry, 'auth-provider');
   const config: Record<string, unknown> | undefined = provider && mappingField(provider, 'config')?.fields;
   // It passes this on as it is, to a library that takes no string.
@@ -100,7 +100,7 @@ function authProviderOf(entry: Entry): object | undefined {
   return provider?.fields;
 }
 
-function notRenewed({ file }: Entry): GateplanError {
+function notRenewed({ file }: KubeconfigEntry): GateplanError {
   return new GateplanError({
     code: 'unauthorized',
     message: `The auth-provider in ${file} could not renew its token.`,

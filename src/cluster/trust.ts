@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { rootCertificates } from 'node:tls';
-import { brokenKubeconfig, bytesField, type Entry } from './kubeconfig.js';
+import { brokenKubeconfig, bytesField, type KubeconfigEntry } from './kubeconfig.js';
 
 /** Where Debian, Red Hat, SUSE, and Alpine or macOS keep the authorities that the system trusts. */
 const SYSTEM_BUNDLES = [
@@ -11,7 +11,7 @@ const SYSTEM_BUNDLES = [
 ];
 
 /** The cluster's own authority, or else the system's, as for kubectl. By itself Node trusts only those that it ships. */
-export async function authoritiesOf(cluster: Entry, env: NodeJS.ProcessEnv): Promise<string[]> {
+export async function authoritiesOf(cluster: KubeconfigEntry, env: NodeJS.ProcessEnv): Promise<string[]> {
   const own = (await bytesField(cluster, 'certificate-authority'))?.toString();
   if (own && !own.includes('-----BEGIN')) throw brokenKubeconfig(cluster.file, 'its certificate authority is not PEM');
   if (own) return [own];

@@ -7,7 +7,7 @@ const MUST_BE_TRUE = ['Synced', 'Accepted', 'Programmed', 'ResolvedRefs', 'Recon
 const MUST_NOT_BE_TRUE = ['Failed', 'NotReady', 'Degraded', 'Error', 'ReconcileError'];
 const FAILED_PHASE = /^(fail(ed|ure)|error(ed)?|degraded|invalid)$/i;
 
-interface Status {
+interface ReportedStatus {
   phase?: unknown;
   state?: unknown;
   message?: unknown;
@@ -18,12 +18,12 @@ interface Status {
 }
 
 export function conditionsOf(object: KubeObject): Condition[] {
-  const { conditions, parents, ancestors } = object.status as Status;
+  const { conditions, parents, ancestors } = object.status as ReportedStatus;
   return [{ conditions }, ...itemsOf(parents), ...itemsOf(ancestors)].flatMap((part) => itemsOf(part.conditions));
 }
 
 export function complaintOf(object: KubeObject): string | undefined {
-  const status = object.status as Status;
+  const status = object.status as ReportedStatus;
   const ready = conditionOf(object, 'Ready');
   // Some controllers only ever add conditions, and leave an old failure standing.
   const isOverruled = ({ lastTransitionTime = '~', observedGeneration }: Condition): boolean =>

@@ -6,14 +6,14 @@ import type { Observed } from './verdict.js';
 
 export const STEADY_AFTER_RESTART_SECONDS = 30;
 
-export interface Restart {
+export interface ContainerRestart {
   /** Another for each restart of each container. */
   id: string;
   description: string;
 }
 
 /** The latest restart of each container that the gate waits to see ready. */
-export function restartsIn({ check }: Gate, observed: Observed): Restart[] {
+export function restartsIn({ check }: Gate, observed: Observed): ContainerRestart[] {
   const pods = podsAwaitedBy(check, observed);
   return pods.filter(isActive).flatMap(({ metadata, status }) =>
     itemsOf(status?.containerStatuses).flatMap(({ name, restartCount, lastState }) => {

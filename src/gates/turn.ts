@@ -12,7 +12,7 @@ import { describeRoster, type Member, rosterOf } from './roster.js';
 import { failed, open, type Verdict, waiting } from './verdict.js';
 
 /** A member whose turn is not over. */
-interface Candidate extends Member {
+interface MemberInLine extends Member {
   oldUid: string;
   /** Its old pod has gone, or is going. */
   isReplaced: boolean;
@@ -44,7 +44,7 @@ export function judgeTurn(set: Workload, check: TurnCheck, observation: Observat
   return { ...open(members), turn: { old, chosen: { name: next.name, ordinal: next.ordinal, uid } } };
 }
 
-export function candidatesAmong(roster: Member[], oldPods: Record<string, string> = {}): Candidate[] {
+export function candidatesAmong(roster: Member[], oldPods: Record<string, string> = {}): MemberInLine[] {
   const isAllDown = !roster.some(({ isReady }) => isReady);
   return roster.flatMap((member) => {
     const { name, pod, outdated, isReady } = member;
@@ -59,7 +59,7 @@ function mustGo({ outdated, pod }: Member): boolean {
   return outdated !== undefined && !pod?.metadata.deletionTimestamp;
 }
 
-function nextOf(candidates: Candidate[], check: TurnCheck): Candidate | undefined {
+function nextOf(candidates: MemberInLine[], check: TurnCheck): MemberInLine | undefined {
   const replaced = candidates.filter((member) => !mustGo(member));
   if (check.for === 'check') return replaced[0];
   const old = candidates.filter(mustGo);
@@ -77,7 +77,7 @@ function nextOf(candidates: Candidate[], check: TurnCheck): Candidate | undefine
   ][0];
 }
 
-function judgeReturn({ name, pod, isReady }: Candidate, check: TurnCheck): Verdict {
+function judgeReturn({ name, pod, isReady }: MemberInLine, check: TurnCheck): Verdict {
   return check.for !== 'check' || isReady
     ? open('replaced')
     : waiting(`${name} is not ready`, suspectPods(pod ? [pod] : []));
@@ -85,7 +85,7 @@ function judgeReturn({ name, pod, isReady }: Candidate, check: TurnCheck): Verdi
 
 function judgeDeparture(
   set: Workload,
-  next: Candidate,
+  next: MemberInLine,
   roster: Member[],
   check: TurnCheck,
   observation: Observation,

@@ -44,7 +44,7 @@ export interface Container {
   volumeDevices?: { name: string; devicePath?: string }[];
 }
 
-export interface Volume {
+export interface PodVolume {
   name: string;
   configMap?: ConfigSource;
   secret?: ConfigSource & { secretName?: string };
@@ -55,7 +55,7 @@ export interface Volume {
 export interface PodSpec {
   containers?: Container[];
   initContainers?: Container[];
-  volumes?: Volume[];
+  volumes?: PodVolume[];
   imagePullSecrets?: ConfigSource[];
   serviceAccountName?: string;
   hostNetwork?: boolean;

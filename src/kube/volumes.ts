@@ -21,7 +21,7 @@ export function isStorage(object: KubeObject): boolean {
 }
 
 /** Where a volume's data is. A disk is the folder `/` of itself. */
-interface Place {
+interface StorageFolder {
   store: string;
   folder: string;
 }
@@ -42,9 +42,9 @@ export function volumesSharing(volume: PersistentVolume, among: PersistentVolume
   });
 }
 
-function placeOf({ spec = {} }: PersistentVolume): Place {
+function placeOf({ spec = {} }: PersistentVolume): StorageFolder {
   const { hostPath, local, nfs, csi } = spec;
-  const at = (folder: string | undefined, ...store: unknown[]): Place => ({
+  const at = (folder: string | undefined, ...store: unknown[]): StorageFolder => ({
     store: canonicalJson(store),
     folder: posix.resolve('/', folder ?? ''),
   });

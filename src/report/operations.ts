@@ -14,7 +14,7 @@ export interface StepRow extends Omit<ShownStep, 'number'> {
 }
 
 /** With no title, its steps stand by themselves. */
-export interface Operation {
+export interface ShownOperation {
   title?: string;
   rows: StepRow[];
 }
@@ -26,7 +26,7 @@ const MOST_GATES = 3;
 const NUMBERED = /(?<=-)[\da-f]*\d[\da-f-]*\b/g;
 
 /** With `full`, every step is a row of one list, in the order of the plan. */
-export function operationsOf(target: TargetPlan, full: boolean): Operation[] {
+export function operationsOf(target: TargetPlan, full: boolean): ShownOperation[] {
   const { steps } = target;
   if (full) {
     const rows = shownSteps(steps).map(({ number, ...row }) => ({
@@ -50,7 +50,7 @@ export function operationsOf(target: TargetPlan, full: boolean): Operation[] {
       ),
       rows: rowsOf(indexes, FOLDS_FROM.inOperation),
     }));
-  const start = ({ rows }: Operation): number => rows[0]?.indexes[0] ?? 0;
+  const start = ({ rows }: ShownOperation): number => rows[0]?.indexes[0] ?? 0;
   return [...operations, ...alone.map((row) => ({ rows: [row] }))].sort((left, right) => start(left) - start(right));
 }
 

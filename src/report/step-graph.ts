@@ -4,7 +4,7 @@ import type { Step } from '../plan/model.js';
 import { titleOfMany, verbOf } from './operation-titles.js';
 import { ranges } from './steps.js';
 
-export type Edge = [from: number, to: number];
+export type DrawnEdge = [from: number, to: number];
 
 /** One step, or several that run side by side. */
 export interface Box {
@@ -17,7 +17,7 @@ export interface Box {
   deletes: boolean;
 }
 
-export function stepGraphOf(steps: Step[], abreast: number): { boxes: Box[]; edges: Edge[] } {
+export function stepGraphOf(steps: Step[], abreast: number): { boxes: Box[]; edges: DrawnEdge[] } {
   const stages = new Map<string, number>();
   for (const { id, needs, bookkeeping } of steps)
     stages.set(
@@ -34,7 +34,7 @@ export function stepGraphOf(steps: Step[], abreast: number): { boxes: Box[]; edg
   const edges = steps.flatMap(({ id, needs }) => {
     const [box, parents] = [boxOf.get(id), distinct(needs.flatMap(({ step }) => standsFor.get(step) ?? []))];
     standsFor.set(id, box === undefined ? parents : [box]);
-    return box === undefined ? [] : parents.map((parent): Edge => [parent, box]);
+    return box === undefined ? [] : parents.map((parent): DrawnEdge => [parent, box]);
   });
   const boxes = groups.map((group): Box => {
     const first = group[0] as Step;
@@ -56,13 +56,13 @@ function inBoxes(steps: Step[], abreast: number): Step[][] {
 }
 
 /** Each edge once, and none that a longer path implies. An edge must lead from a lower index to a higher one. */
-function directEdges(edges: Edge[]): Edge[] {
+function directEdges(edges: DrawnEdge[]): DrawnEdge[] {
   const parents: Set<number>[] = [];
   for (const [from, to] of edges) if (from !== to) parents[to] = (parents[to] ?? new Set()).add(from);
   const ancestors: Set<number>[] = [];
   return parents.flatMap((own, to) => {
     const implied = new Set([...own].flatMap((parent) => [...(ancestors[parent] ?? [])]));
     ancestors[to] = new Set([...own, ...implied]);
-    return [...own].filter((from) => !implied.has(from)).map((from): Edge => [from, to]);
+    return [...own].filter((from) => !implied.has(from)).map((from): DrawnEdge => [from, to]);
   });
 }

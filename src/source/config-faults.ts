@@ -4,13 +4,14 @@ import { win32 } from 'node:path';
 import { parseFieldPattern } from '../kube/field-pattern.js';
 import { isJsonObject, type Json } from '../kube/json.js';
 import { Annotation } from '../kube/marks.js';
-import { type ConfigFault, schemaFaults } from './config-schema.js';
+import { schemaFaults } from './config-schema.js';
 import { didYouMean } from './did-you-mean.js';
+import type { FieldFault } from './object-shape.js';
 import { expressionFaults } from './profile-faults.js';
 import { resolvePath } from './tree.js';
-import type { Path } from './yaml/documents.js';
+import type { YamlPath } from './yaml/documents.js';
 
-export function faultsIn(value: Json, folder: string): ConfigFault[] {
+export function faultsIn(value: Json, folder: string): FieldFault[] {
   const targets = listAt(value, 'targets');
   return [
     ...schemaFaults(value),
@@ -34,7 +35,7 @@ function textAt(value: Json, key: string): string {
   return isJsonObject(value) && typeof value[key] === 'string' ? value[key] : '';
 }
 
-function annotateFaults(entry: Json, path: Path): ConfigFault[] {
+function annotateFaults(entry: Json, path: YamlPath): FieldFault[] {
   const known: string[] = Object.values(Annotation);
   const given = isJsonObject(entry) && isJsonObject(entry.annotations) ? Object.keys(entry.annotations) : [];
   return given
@@ -49,9 +50,9 @@ function annotateFaults(entry: Json, path: Path): ConfigFault[] {
     });
 }
 
-function nameFaults(targets: Json[]): ConfigFault[] {
+function nameFaults(targets: Json[]): FieldFault[] {
   const names = targets.map((target) => textAt(target, 'name'));
-  const faults: ConfigFault[] = [];
+  const faults: FieldFault[] = [];
   for (const [index, name] of names.entries()) {
     if (name && names.indexOf(name) < index) {
       faults.push({
@@ -73,9 +74,9 @@ function nameFaults(targets: Json[]): ConfigFault[] {
   return faults;
 }
 
-function cycleFaults(targets: Json[]): ConfigFault[] {
+function cycleFaults(targets: Json[]): FieldFault[] {
   const names = targets.map((target) => textAt(target, 'name'));
-  const faults: ConfigFault[] = [];
+  const faults: FieldFault[] = [];
   const visited = new Set<number>();
   const visit = (index: number, trail: number[]): void => {
     if (trail.includes(index)) {
@@ -93,7 +94,7 @@ function cycleFaults(targets: Json[]): ConfigFault[] {
   return faults;
 }
 
-function reconcilerFaults(target: Json, path: Path): ConfigFault[] {
+function reconcilerFaults(target: Json, path: YamlPath): FieldFault[] {
   const appliers = listAt(target, 'sources').map((source) => ['flux', 'argocd'].find((name) => textAt(source, name)));
   const other = appliers.findIndex((applier) => applier !== appliers[0]);
   if (other >= 0) {
@@ -110,7 +111,7 @@ function reconcilerFaults(target: Json, path: Path): ConfigFault[] {
   ];
 }
 
-function sourceFaults(source: Json, path: Path, folder: string): ConfigFault[] {
+function sourceFaults(source: Json, path: YamlPath, folder: string): FieldFault[] {
   const helm = (isJsonObject(source) && source.helm) || {};
   const [chart, isPinned] = [textAt(helm, 'chart'), textAt(helm, 'version') !== ''];
   if (!isPinned && (textAt(helm, 'repo') || chart.includes('://'))) {
@@ -128,7 +129,7 @@ function sourceFaults(source: Json, path: Path, folder: string): ConfigFault[] {
     }));
 }
 
-function ruleFaults(rule: Json, path: Path): ConfigFault[] {
+function ruleFaults(rule: Json, path: YamlPath): FieldFault[] {
   const faults = listAt(rule, 'paths').flatMap((text, index) =>
     typeof text !== 'string' || parseFieldPattern(text)
       ? []

@@ -2,14 +2,7 @@ import type { ErrorObject } from 'ajv';
 import type { Json } from '../kube/json.js';
 import { validate } from './config-validator.js';
 import { didYouMean } from './did-you-mean.js';
-import { describeType } from './object-shape.js';
-import type { Path } from './yaml/documents.js';
-
-export interface ConfigFault {
-  path: Path;
-  message: string;
-  next?: string | undefined;
-}
+import { describeType, type FieldFault } from './object-shape.js';
 
 const TYPES: Record<string, [name: string, next: string]> = {
   string: ['a string', 'Give it a value, in quotes.'],
@@ -17,7 +10,7 @@ const TYPES: Record<string, [name: string, next: string]> = {
   object: ['a mapping', 'Write it as "key: value" lines.'],
 };
 
-export function schemaFaults(value: Json): ConfigFault[] {
+export function schemaFaults(value: Json): FieldFault[] {
   const errors = validate(value) ? [] : (validate.errors ?? []);
   // A misspelt key is one mistake, not an unknown key and a missing one.
   const meant = new Set(errors.map((error) => `${error.instancePath}/${intendedKey(error)}`));
@@ -38,14 +31,14 @@ function intendedKey(error: ErrorObject): string | undefined {
     : undefined;
 }
 
-function explain(error: ErrorObject): ConfigFault {
+function explain(error: ErrorObject): FieldFault {
   const { keyword, params, instancePath, data } = error;
   const path = instancePath
     .split('/')
     .slice(1)
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
   const place = path.join('.').replace(/\.(\d+)(?=\.|$)/g, '[$1]') || 'The config';
-  const fault = (complaint: string, next?: string): ConfigFault => ({ path, message: `${place} ${complaint}.`, next });
+  const fault = (complaint: string, next?: string): FieldFault => ({ path, message: `${place} ${complaint}.`, next });
   switch (keyword) {
     case 'additionalProperties': {
       const meant = intendedKey(error);

@@ -6,14 +6,15 @@ import {
   describeTree,
   type FileNode,
   type FolderNode,
-  type Found,
+  type FoundNode,
   type SourceTree,
   type TreeNode,
   unreadable,
 } from './tree.js';
 
 /** A file to read, a folder to render, or why a part of the source cannot be listed. */
-export type Listed = { path: string; file: FileNode } | { kustomization: Found & FolderNode } | { problems: Problem[] };
+export type Listed =
+  { path: string; file: FileNode } | { kustomization: FoundNode & FolderNode } | { problems: Problem[] };
 
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
@@ -36,7 +37,7 @@ export async function listFiles(tree: SourceTree, path: string): Promise<Listed[
 async function listFolder(
   tree: SourceTree,
   path: string,
-  folder: Found & FolderNode,
+  folder: FoundNode & FolderNode,
   entered: Set<string>,
 ): Promise<Listed[]> {
   async function listChild(name: string, node: TreeNode): Promise<Listed[]> {

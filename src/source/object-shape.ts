@@ -1,14 +1,14 @@
 import { isJsonObject, type Json, type JsonObject } from '../kube/json.js';
-import type { Path } from './yaml/documents.js';
+import type { YamlPath } from './yaml/documents.js';
 
-export interface ShapeFault {
-  path: Path;
+export interface FieldFault {
+  path: YamlPath;
   message: string;
-  next: string;
+  next?: string | undefined;
 }
 
 /** Checks the fields that name and label an object. The API server judges the rest. */
-export function shapeFaults(object: JsonObject): ShapeFault[] {
+export function shapeFaults(object: JsonObject): FieldFault[] {
   const faults = [...requiredText(object.apiVersion, ['apiVersion']), ...requiredText(object.kind, ['kind'])];
   const metadata = object.metadata ?? {};
   if (!isJsonObject(metadata)) return [...faults, notAMapping(metadata, ['metadata'])];
@@ -39,21 +39,21 @@ export function settleNulls(metadata: JsonObject): void {
   }
 }
 
-function requiredText(value: Json | undefined, path: Path): ShapeFault[] {
+function requiredText(value: Json | undefined, path: YamlPath): FieldFault[] {
   if ((value ?? '') !== '') return optionalText(value, path);
   return [
     { path, message: `The object has no ${path.join('.')}.`, next: 'Add it, or check its spelling and indentation.' },
   ];
 }
 
-function optionalText(value: Json | undefined, path: Path): ShapeFault[] {
+function optionalText(value: Json | undefined, path: YamlPath): FieldFault[] {
   if (typeof (value ?? '') === 'string') return [];
   return [
     { path, message: `${path.join('.')} must be a string, but reads as ${describeType(value)}.`, next: 'Quote it.' },
   ];
 }
 
-function textMapping(value: Json | undefined, path: Path): ShapeFault[] {
+function textMapping(value: Json | undefined, path: YamlPath): FieldFault[] {
   if (value === undefined || value === null) return [];
   if (!isJsonObject(value)) return [notAMapping(value, path)];
   return Object.keys(value).flatMap((key) =>
@@ -61,7 +61,7 @@ function textMapping(value: Json | undefined, path: Path): ShapeFault[] {
   );
 }
 
-function notAMapping(value: Json, path: Path): ShapeFault {
+function notAMapping(value: Json, path: YamlPath): FieldFault {
   const message = `${path.join('.')} must be a mapping, but reads as ${describeType(value)}.`;
   return { path, message, next: 'Write it as indented "key: value" lines.' };
 }

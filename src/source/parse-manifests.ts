@@ -8,7 +8,7 @@ import { isJsonObject, type Json, type JsonObject } from '../kube/json.js';
 import { type KubeObject, type ObjectRef, refOf } from '../kube/object.js';
 import { describeType, settleNulls, shapeFaults } from './object-shape.js';
 import type { SourceTree } from './tree.js';
-import { type Path, parseDocuments, type YamlDocument } from './yaml/documents.js';
+import { parseDocuments, type YamlDocument, type YamlPath } from './yaml/documents.js';
 
 export interface ParsedManifests {
   manifests: Manifest[];
@@ -74,11 +74,11 @@ function resemblesManifest(value: Json, fieldsNeeded: number): boolean {
 
 function collectDocument(document: YamlDocument, { manifests, errors, warnings }: ParsedManifests): void {
   const repeatedAt = byParent(document.duplicates);
-  const fail = (code: Code, path: Path, message: string, next: string, object?: ObjectRef): void => {
+  const fail = (code: Code, path: YamlPath, message: string, next: string | undefined, object?: ObjectRef): void => {
     errors.push({ code, message, next, ...(object && { object }), origin: document.originOf(path) });
   };
 
-  function collect(value: Json, path: Path): void {
+  function collect(value: Json, path: YamlPath): void {
     if (!isJsonObject(value)) {
       const next = 'Write each object as a mapping with apiVersion, kind and metadata, with "---" between objects.';
       fail('invalid-manifest', path, `Expected a Kubernetes object, but found ${describeType(value)}.`, next);
@@ -99,7 +99,7 @@ function collectDocument(document: YamlDocument, { manifests, errors, warnings }
     else collectObject(value, path);
   }
 
-  function collectItems(list: JsonObject, path: Path): void {
+  function collectItems(list: JsonObject, path: YamlPath): void {
     const { items, apiVersion, kind } = list;
     if (items !== null && !Array.isArray(items)) {
       fail('invalid-manifest', [...path, 'items'], 'A List needs a list of items.', 'Start each item with "- ".');
@@ -116,7 +116,7 @@ function collectDocument(document: YamlDocument, { manifests, errors, warnings }
     }
   }
 
-  function collectObject(value: JsonObject, path: Path): void {
+  function collectObject(value: JsonObject, path: YamlPath): void {
     const unrendered = needsRendering(value);
     if (unrendered) {
       fail('needs-rendering', path, unrendered.message, unrendered.next);

@@ -1,15 +1,15 @@
 import { isPattern } from '../base/pattern.js';
 import { celFault } from '../gates/cel.js';
 import { isJsonObject, type Json } from '../kube/json.js';
-import type { ConfigFault } from './config-schema.js';
-import type { Path } from './yaml/documents.js';
+import type { FieldFault } from './object-shape.js';
+import type { YamlPath } from './yaml/documents.js';
 
 const CONDITIONS = ['ready', 'when', 'destroysData', 'current', 'inProgress', 'failed', 'downtime'];
 const TEXTS = ['progress', 'why', 'meanwhile', 'how', 'refusesDelete'];
 const VALUES = [...TEXTS, 'pods', 'jobs', 'claims', 'statefulSets', 'labels', 'grownBy', 'before', 'seen'];
 
 /** Every expression under `value` that is not valid CEL, with its place. */
-export function expressionFaults(value: Json | undefined, path: Path): ConfigFault[] {
+export function expressionFaults(value: Json | undefined, path: YamlPath): FieldFault[] {
   if (Array.isArray(value)) return value.flatMap((item, index) => expressionFaults(item, [...path, index]));
   if (isJsonObject(value))
     return Object.entries(value).flatMap(([key, child]) => expressionFaults(child, [...path, key]));

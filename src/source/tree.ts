@@ -8,13 +8,13 @@ export interface SourceTree {
   /** Undefined for the working tree. */
   commit: string | undefined;
   /** Follows links. Undefined means absent: what exists but cannot be read throws a GateplanError. */
-  find(path: string): Promise<Found | undefined>;
+  find(path: string): Promise<FoundNode | undefined>;
   /** For a tree that is put together from others: where a reviewer finds a file. */
   placeOf?(path: string): string;
 }
 
 /** What a path leads to, and where that really is. */
-export type Found = (FileNode | FolderNode) & { realPath: string };
+export type FoundNode = (FileNode | FolderNode) & { realPath: string };
 
 export type TreeNode = FileNode | FolderNode | LinkNode;
 
@@ -41,7 +41,7 @@ export function createTree(root: string, commit: string | undefined, top: Folder
   return { root, commit, find: (path) => findFrom(top, path) };
 }
 
-async function findFrom(top: FolderNode, path: string): Promise<Found | undefined> {
+async function findFrom(top: FolderNode, path: string): Promise<FoundNode | undefined> {
   const ahead = path.split('/');
   const trail: { name: string; node: FileNode | FolderNode }[] = [];
   let links = 0;

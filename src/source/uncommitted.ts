@@ -5,7 +5,7 @@ import { type IgnoreFilter, ignoreFilterOf } from './git/ignored.js';
 import type { Repository } from './git/repository.js';
 import type { FileNode, SourceTree, TreeNode } from './tree.js';
 
-interface Pair {
+interface NodePair {
   path: string;
   committed: TreeNode | undefined;
   onDisk: TreeNode | undefined;
@@ -21,7 +21,7 @@ export async function compareTrees(
   const changed: string[] = [];
   const seen = new Set<string>();
   const ignoredAmong = await ignoreFilterOf(repository);
-  const locate = async (path: string): Promise<Pair> => {
+  const locate = async (path: string): Promise<NodePair> => {
     const [committed, onDisk] = await Promise.all([ifReadable(head?.find(path)), ifReadable(disk.find(path))]);
     return { path: onDisk?.realPath ?? committed?.realPath ?? path, committed, onDisk };
   };
@@ -29,7 +29,7 @@ export async function compareTrees(
   // Level by level, so that an ignored folder such as node_modules is never entered.
   let level = await Promise.all(paths.map(locate));
   while (level.length > 0) {
-    const below: Pair[][] = [];
+    const below: NodePair[][] = [];
     for (const pair of await withoutIgnored(ignoredAmong, level)) {
       const { path, committed, onDisk } = pair;
       if (seen.has(path)) continue;
@@ -43,15 +43,15 @@ export async function compareTrees(
   return changed.sort();
 }
 
-async function withoutIgnored(ignoredAmong: IgnoreFilter, pairs: Pair[]): Promise<Pair[]> {
-  const spell = ({ path, onDisk }: Pair): string => (onDisk?.type === 'folder' ? `${path}/` : path);
+async function withoutIgnored(ignoredAmong: IgnoreFilter, pairs: NodePair[]): Promise<NodePair[]> {
+  const spell = ({ path, onDisk }: NodePair): string => (onDisk?.type === 'folder' ? `${path}/` : path);
   const untracked = pairs.filter(({ path, committed, onDisk }) => onDisk && !committed && path !== '.');
   if (untracked.length === 0) return pairs;
   const ignored = new Set(await ignoredAmong(untracked.map(spell)));
   return pairs.filter((pair) => !ignored.has(spell(pair)));
 }
 
-async function childPairs({ path, committed, onDisk }: Pair): Promise<Pair[]> {
+async function childPairs({ path, committed, onDisk }: NodePair): Promise<NodePair[]> {
   if (committed?.type !== 'folder' && onDisk?.type !== 'folder') return [];
   const childrenOf = async (node: TreeNode | undefined): Promise<Map<string, TreeNode>> =>
     new Map(
@@ -65,7 +65,7 @@ async function childPairs({ path, committed, onDisk }: Pair): Promise<Pair[]> {
   }));
 }
 
-async function differs({ committed, onDisk }: Pair): Promise<boolean> {
+async function differs({ committed, onDisk }: NodePair): Promise<boolean> {
   if (committed?.type === 'file' && onDisk?.type === 'file') return !(await sameContent(committed, onDisk));
   if (committed?.type === 'link' && onDisk && onDisk.type !== 'folder') {
     // Where links are switched off, git writes the target into a plain file.

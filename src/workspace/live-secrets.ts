@@ -19,14 +19,14 @@ import { Unreadable } from '../planner/cluster-reader.js';
 import type { Facts } from '../planner/facts.js';
 import { Redactor } from '../report/redaction.js';
 
-type Known = Pick<Facts, 'desired' | 'reader' | 'state'>;
+type SecretSources = Pick<Facts, 'desired' | 'reader' | 'state'>;
 type Shown = Pick<TargetPlan, 'changes' | 'steps' | 'fallbacks' | 'findings'>;
 type Redact = (text: string) => string;
 
 /** Anything shorter could be part of another value by chance. */
 const SHORTEST = 6;
 
-export async function withLiveSecretsMasked<T extends Shown>(known: Known, plan: T): Promise<T> {
+export async function withLiveSecretsMasked<T extends Shown>(known: SecretSources, plan: T): Promise<T> {
   const held = plan.steps.flatMap((step) => (step.object && (takesHold(step) || isFromHold(step)) ? step.object : []));
   const redact = await redactorFor(known, [
     ...plan.changes.flatMap(({ object, live }) => (live?.view ? object : [])),
@@ -50,7 +50,7 @@ const takesHold = ({ before = [] }: Step): boolean => before.some((entry) => ent
 const isFromHold = ({ action }: Step): boolean => action?.type === 'create' && !action.manifest;
 
 /** It knows the values of the Secrets that these objects' pods read, now or after the plan, and their named passwords. */
-async function redactorFor({ desired, reader }: Known, refs: ObjectRef[]): Promise<Redact> {
+async function redactorFor({ desired, reader }: SecretSources, refs: ObjectRef[]): Promise<Redact> {
   const lives = refs.flatMap((ref) => (isKind(ref, Kinds.Secret, Kinds.Crd) ? [] : (reader.live(ref) ?? [])));
   const manifestOf = (live: KubeObject): KubeObject | undefined => desired.get(keyOfObject(live))?.manifest;
   const ofOthers = new Set(lives.filter(hasOtherWriters).map(keyOfObject));
@@ -78,11 +78,11 @@ async function redactorFor({ desired, reader }: Known, refs: ObjectRef[]): Promi
   return (text) => withoutDigests(redactor.text(text));
 }
 
-function checksumsOf({ desired }: Known, object: KubeObject | undefined): Path[] {
+function checksumsOf({ desired }: SecretSources, object: KubeObject | undefined): Path[] {
   return object ? secretChecksumsOf(object, (ref) => Boolean(desired.get(keyOf(ref))?.secretPaths.length)) : [];
 }
 
-function maskedChange(known: Known, change: Change, redact: Redact): Change {
+function maskedChange(known: SecretSources, change: Change, redact: Redact): Change {
   if (change.cluster || (change.fields.length === 0 && !change.live?.view)) return change;
   const [live, manifest] = [known.reader.live(change.object), known.desired.get(keyOf(change.object))?.manifest];
   const checksums = [...checksumsOf(known, live), ...checksumsOf(known, manifest)];
@@ -110,7 +110,7 @@ function maskedChange(known: Known, change: Change, redact: Redact): Change {
 }
 
 /** The apply reads them from the commit again, as it does every secret field. */
-function withMaskedChecksums(known: Known, step: Step): Step {
+function withMaskedChecksums(known: SecretSources, step: Step): Step {
   const { action } = step;
   if (!action || !('manifest' in action) || !action.manifest || !known.desired.has(keyOfObject(action.manifest)))
     return step;
@@ -121,7 +121,11 @@ function withMaskedChecksums(known: Known, step: Step): Step {
 }
 
 /** The fields of a live object that hold a password, with the object as it may be shown. */
-function passwordsIn({ desired }: Known, live: KubeObject, redact: Redact): { paths: Path[]; shown: KubeObject } {
+function passwordsIn(
+  { desired }: SecretSources,
+  live: KubeObject,
+  redact: Redact,
+): { paths: Path[]; shown: KubeObject } {
   const inGit = desired.get(keyOfObject(live));
   const view = maskedView(live, inGit?.secretPaths ?? []);
   const shown = withoutLiveSecrets(view, [], live, inGit?.manifest, redact);
@@ -130,7 +134,7 @@ function passwordsIn({ desired }: Known, live: KubeObject, redact: Redact): { pa
   return { paths, shown };
 }
 
-function withMaskedHold(known: Known, step: Step, redact: Redact): Step {
+function withMaskedHold(known: SecretSources, step: Step, redact: Redact): Step {
   const live = step.object && takesHold(step) ? known.reader.live(step.object) : undefined;
   if (!live) return step;
   const { paths, shown } = passwordsIn(known, live, redact);
@@ -140,7 +144,7 @@ function withMaskedHold(known: Known, step: Step, redact: Redact): Step {
 }
 
 /** A hold stores no password, so an object that is recreated from one would lose it. */
-function refuseToLose(known: Known, { object }: Step, redact: Redact): Finding[] {
+function refuseToLose(known: SecretSources, { object }: Step, redact: Redact): Finding[] {
   if (!object) return [];
   const [live, inGit] = [known.reader.live(object), known.desired.get(keyOf(object))];
   const saved = known.state.holds.get(keyOf(object))?.object;

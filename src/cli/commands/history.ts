@@ -1,5 +1,12 @@
 import type { Command } from 'commander';
-import { formatFlag, type SourceFlags, storedOptions, withCommonFlags, withSourceFlags } from '../flags.js';
+import {
+  formatFlag,
+  type ResultFormat,
+  type SourceFlags,
+  storedOptions,
+  withCommonFlags,
+  withSourceFlags,
+} from '../flags.js';
 import type { Terminal } from '../terminal.js';
 
 const EXAMPLES = `
@@ -17,7 +24,7 @@ export function addHistory(program: Command, terminal: Terminal): void {
     .action((flags) => run(terminal, flags));
 }
 
-async function run(terminal: Terminal, flags: SourceFlags & { format: 'text' | 'json' }): Promise<void> {
+async function run(terminal: Terminal, flags: SourceFlags & { format: ResultFormat }): Promise<void> {
   const options = storedOptions(terminal, flags);
   const histories = await (await import('../../commands/history.js')).history(options);
   const { inertJson } = await import('../../plan/plan-file.js');

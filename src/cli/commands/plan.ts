@@ -15,7 +15,7 @@ import {
 import { viewFor, warningHost } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
-interface Flags extends PlanFlags {
+interface PlanCommandFlags extends PlanFlags {
   out?: string;
   base?: string;
   format: PlanFormat;
@@ -42,7 +42,7 @@ export function addPlan(program: Command, terminal: Terminal): void {
     .action((flags) => run(terminal, flags));
 }
 
-async function run(terminal: Terminal, flags: Flags): Promise<void> {
+async function run(terminal: Terminal, flags: PlanCommandFlags): Promise<void> {
   const options = planOptions(terminal, flags);
   const { plan: makePlan } = await import('../../commands/plan.js');
   const { formatPlan } = await import('../../report/format-plan.js');

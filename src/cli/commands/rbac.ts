@@ -8,7 +8,7 @@ const PARTS = {
   planner: 'For pull requests. It has write verbs, for dry runs, so never grant it without the guard.',
   applier: 'For merges.',
 };
-type Part = keyof typeof PARTS;
+type RbacPart = keyof typeof PARTS;
 
 const AFTERWORD = `
 Run it again when the target gains a kind or a namespace.
@@ -27,7 +27,7 @@ export function addRbac(program: Command, terminal: Terminal): void {
     .action((flags) => run(terminal, flags));
 }
 
-async function run(terminal: Terminal, flags: SourceFlags & { only?: Part }): Promise<void> {
+async function run(terminal: Terminal, flags: SourceFlags & { only?: RbacPart }): Promise<void> {
   const options = sourceOptions(terminal, flags);
   const { rbac } = await import('../../commands/rbac.js');
   const { yamlDocuments } = await import('../../setup/yaml-text.js');
@@ -38,7 +38,7 @@ async function run(terminal: Terminal, flags: SourceFlags & { only?: Part }): Pr
       'Choose one with --target NAME.',
     );
   }
-  const parts = flags.only ? [flags.only] : (Object.keys(PARTS) as Part[]);
+  const parts = flags.only ? [flags.only] : (Object.keys(PARTS) as RbacPart[]);
   const sections = parts.flatMap((part) =>
     targets.map((roles) => `---\n# The ${part} of ${roles.target}. ${PARTS[part]}\n${yamlDocuments(roles[part])}`),
   );

@@ -1,12 +1,20 @@
 import type { Command } from 'commander';
-import { duration, formatFlag, type SourceFlags, storedOptions, withCommonFlags, withSourceFlags } from '../flags.js';
+import {
+  duration,
+  formatFlag,
+  type ResultFormat,
+  type SourceFlags,
+  storedOptions,
+  withCommonFlags,
+  withSourceFlags,
+} from '../flags.js';
 import { wantsColor, warningHost } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
-interface Flags extends SourceFlags {
+interface StatusFlags extends SourceFlags {
   wait?: boolean;
   timeout?: number;
-  format: 'text' | 'json';
+  format: ResultFormat;
 }
 
 const AFTERWORD = `
@@ -29,7 +37,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
     .action((flags) => run(terminal, flags));
 }
 
-async function run(terminal: Terminal, flags: Flags): Promise<void> {
+async function run(terminal: Terminal, flags: StatusFlags): Promise<void> {
   const options = storedOptions(terminal, flags);
   const { status } = await import('../../commands/status.js');
   const { formatStatus } = await import('../../report/text/status.js');

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { formatFlag, type SourceFlags, sourceOptions, text, withSourceFlags } from '../flags.js';
+import { formatFlag, type ResultFormat, type SourceFlags, sourceOptions, text, withSourceFlags } from '../flags.js';
 import type { Terminal } from '../terminal.js';
 
 const EXAMPLES = `
@@ -25,7 +25,7 @@ export function addTargets(program: Command, terminal: Terminal): void {
 
 async function run(
   terminal: Terminal,
-  flags: SourceFlags & { changedSince?: string; format: 'text' | 'json' },
+  flags: SourceFlags & { changedSince?: string; format: ResultFormat },
 ): Promise<void> {
   const { listTargets } = await import('../../commands/list-targets.js');
   const targets = await listTargets({ ...sourceOptions(terminal, flags), changedSince: flags.changedSince });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type CommonFlags, commonOptions, formatFlag, withCommonFlags } from '../flags.js';
+import { type CommonFlags, commonOptions, formatFlag, type ResultFormat, withCommonFlags } from '../flags.js';
 import { wantsColor, warningHost } from '../output.js';
 import type { Terminal } from '../terminal.js';
 
@@ -14,7 +14,7 @@ export function addVerify(program: Command, terminal: Terminal): void {
     .action((file, flags) => run(terminal, file, flags));
 }
 
-async function run(terminal: Terminal, file: string, flags: CommonFlags & { format: 'text' | 'json' }): Promise<void> {
+async function run(terminal: Terminal, file: string, flags: CommonFlags & { format: ResultFormat }): Promise<void> {
   const plan = await (await import('../plan-files.js')).readPlan(terminal, file);
   const { verify } = await import('../../commands/verify.js');
   const { inertJson } = await import('../../plan/plan-file.js');

@@ -7,7 +7,7 @@ import type { Sides } from '../sides.js';
 import { mappingsIn } from './containers.js';
 import { gained, listAt, textAt } from './gains.js';
 
-interface Grant {
+interface GrantedVerb {
   verb: string;
   group: string;
   resource: string;
@@ -68,15 +68,15 @@ function holdersOf(binding: KubeObject): string[] {
   return subjectsOf(binding).map((subject) => `${roleOf(binding)}\n${subject}`);
 }
 
-function grantsIn({ before, after }: Sides): Grant[] {
+function grantsIn({ before, after }: Sides): GrantedVerb[] {
   const had = grantsOf(before);
-  const covers = (old: Grant, grant: Grant): boolean =>
+  const covers = (old: GrantedVerb, grant: GrantedVerb): boolean =>
     (['verb', 'group', 'resource'] as const).every((part) => old[part] === '*' || old[part] === grant[part]) &&
     (old.name === '' || old.name === grant.name);
   return grantsOf(after).filter((grant) => !had.some((old) => covers(old, grant)));
 }
 
-function grantsOf(role: KubeObject | undefined): Grant[] {
+function grantsOf(role: KubeObject | undefined): GrantedVerb[] {
   const texts = (rule: Json, field: string): string[] => listAt(rule, field).map(String);
   const orAll = (values: string[]): string[] => (values.length > 0 ? values : ['']);
   return listAt(role, 'rules').flatMap((rule) =>
@@ -91,7 +91,7 @@ function grantsOf(role: KubeObject | undefined): Grant[] {
 }
 
 /** Such as `do anything with secrets; read nodes, pods and 12 more`. */
-function describeGrants(grants: Grant[]): string {
+function describeGrants(grants: GrantedVerb[]): string {
   const byResource = groupBy(grants, ({ group, resource, name }) => {
     if (resource === '*') return group === '*' ? 'everything' : `everything in ${group || 'the core API'}`;
     return name ? `${resource} named ${name}` : resource;

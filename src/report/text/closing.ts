@@ -7,7 +7,7 @@ import { indented, linesOf } from '../printable.js';
 import { dangersOf, verdictOf, whyBlocked } from '../summary.js';
 import type { Paint, Style } from './paint.js';
 
-export interface View {
+export interface ViewOptions {
   /** Every line, with nothing folded or quiet. Default: false. */
   full?: boolean;
   /** The text goes to a terminal, and so ends with the verdict. Default: false. */
@@ -24,7 +24,7 @@ export function styleOf(targets: TargetPlan[]): Style {
 }
 
 /** `height`: the lines that come before it. */
-export function closing(targets: TargetPlan[], height: number, paint: Paint, { terminal }: View): string[][] {
+export function closing(targets: TargetPlan[], height: number, paint: Paint, { terminal }: ViewOptions): string[][] {
   const grave = gravestFirst(targets.flatMap(({ findings }) => findings.filter(isGrave)));
   const reasons = grave.filter(blocks);
   const refusal = `${paint(`This plan is blocked by ${whyBlocked(reasons)}.`, 'bold', 'red')} The ways on are under "Findings".`;

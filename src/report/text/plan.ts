@@ -11,7 +11,7 @@ import { shownLastApply } from '../last-apply.js';
 import { indented, joinLines, linesOf, paragraphs, wrapped } from '../printable.js';
 import { labelOf, provenanceOf, verdictOf } from '../summary.js';
 import { changeLines } from './changes.js';
-import { closing, styleOf, type View } from './closing.js';
+import { closing, styleOf, type ViewOptions } from './closing.js';
 import { labelled, type Paint } from './paint.js';
 import { problemLines } from './problems.js';
 import { stepLines } from './steps.js';
@@ -20,14 +20,19 @@ const LABEL_WIDTH = 14;
 const ROW_WIDTH = 104;
 const NAMES_WIDTH = 80;
 
-export function planText({ targets, source }: Plan, paint: Paint, view: View): string {
+export function planText({ targets, source }: Plan, paint: Paint, view: ViewOptions): string {
   const overall =
     targets.length === 1 ? [] : [paint(`${count(targets.length, 'target')}. ${verdictOf(targets)}`, 'bold')];
   const body = paragraphs([overall, ...targets.flatMap((target) => targetSections(target, source, paint, view))]);
   return joinLines(paragraphs([body, ...closing(targets, body.length, paint, view)]));
 }
 
-function targetSections(target: TargetPlan, source: PlanSource, paint: Paint, { full = false }: View): string[][] {
+function targetSections(
+  target: TargetPlan,
+  source: PlanSource,
+  paint: Paint,
+  { full = false }: ViewOptions,
+): string[][] {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint(title, 'bold'), ...indented(lines)] : [];
   return [

@@ -7,7 +7,7 @@ import { readCommit } from './revision.js';
 import { openStore } from './store.js';
 
 /** The repository that some part of the tree comes from, and the path at which it starts. */
-interface Mount {
+interface MountedRepository {
   repository: Repository;
   store: GitStore;
   path: string;
@@ -23,7 +23,7 @@ function lazyFolder(load: () => Promise<Map<string, TreeNode>>): FolderNode {
 }
 
 /** A tree object repeats `MODE NAME`, a zero byte, and a binary id as long as its own. */
-async function readChildren(mount: Mount, treeOid: string, folder: string): Promise<Map<string, TreeNode>> {
+async function readChildren(mount: MountedRepository, treeOid: string, folder: string): Promise<Map<string, TreeNode>> {
   const content = await readContent(mount, treeOid, folder);
   const children = new Map<string, TreeNode>();
   for (let start = 0; start < content.length; ) {
@@ -38,7 +38,7 @@ async function readChildren(mount: Mount, treeOid: string, folder: string): Prom
   return children;
 }
 
-function nodeOf(mount: Mount, mode: number, oid: string, path: string): TreeNode {
+function nodeOf(mount: MountedRepository, mode: number, oid: string, path: string): TreeNode {
   switch (mode) {
     case 40000:
       return lazyFolder(() => readChildren(mount, oid, path));
@@ -55,7 +55,7 @@ function nodeOf(mount: Mount, mode: number, oid: string, path: string): TreeNode
   }
 }
 
-async function readContent({ store }: Mount, oid: string, path: string): Promise<Buffer> {
+async function readContent({ store }: MountedRepository, oid: string, path: string): Promise<Buffer> {
   const object = await store.read(oid);
   if (!object) {
     const next = 'Run `git fsck`. A partial clone needs the git program, and its remote within reach.';
@@ -66,7 +66,7 @@ async function readContent({ store }: Mount, oid: string, path: string): Promise
 }
 
 /** Reads the commit that the parent pins, whichever is checked out. */
-async function readSubmodule(parent: Mount, oid: string, path: string): Promise<Map<string, TreeNode>> {
+async function readSubmodule(parent: MountedRepository, oid: string, path: string): Promise<Map<string, TreeNode>> {
   const { root, gitDir } = parent.repository;
   const place = posix.relative(parent.path, path);
   const repository = repositoryAt(join(root, place)) ?? repositoryAt(join(gitDir, 'modules', place));

@@ -20,7 +20,7 @@ import { Finder, refusal } from './finder.js';
 import { renderFluxKustomization } from './flux-kustomization.js';
 import { renderHelmRelease } from './helm-release.js';
 import { type Root, rootOf } from './roots.js';
-import { cannotRender, type Rendered, type Scope } from './scope.js';
+import { cannotRender, type ReconcilerScope, type Rendered } from './scope.js';
 
 const RENDERERS = [
   { kind: Flux.Kustomization, render: renderFluxKustomization },
@@ -199,7 +199,7 @@ class Walker {
     return render;
   }
 
-  private scopeFor({ inputs, checks }: Pick<Render, 'inputs' | 'checks'>): Scope {
+  private scopeFor({ inputs, checks }: Pick<Render, 'inputs' | 'checks'>): ReconcilerScope {
     const { reading, around, finder } = this;
     const watched = <T extends Manifest | Manifest[] | undefined>(ask: () => Promise<T>): Promise<T> => {
       const contents = (): Promise<unknown> =>

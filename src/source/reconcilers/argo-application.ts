@@ -25,9 +25,9 @@ import { valuesIn } from '../yaml/documents.js';
 import { renderArgoChart } from './argo-chart.js';
 import { treeAt } from './checkout.js';
 import { appended, existingComponents, withImages } from './edits.js';
-import { cannotRender, namespaceFor, type Rendered, type Scope } from './scope.js';
+import { cannotRender, namespaceFor, type ReconcilerScope, type Rendered } from './scope.js';
 
-export async function renderArgoApplication(scope: Scope, manifest: Manifest): Promise<Rendered> {
+export async function renderArgoApplication(scope: ReconcilerScope, manifest: Manifest): Promise<Rendered> {
   const application: ArgoApplication = manifest.object;
   const namespace = application.spec?.destination?.namespace || undefined;
   const sources = sourcesOf(application);
@@ -58,7 +58,7 @@ export async function renderArgoApplication(scope: Scope, manifest: Manifest): P
 }
 
 async function renderSource(
-  scope: Scope,
+  scope: ReconcilerScope,
   manifest: Manifest,
   given: ArgoSource,
   tree: SourceTree | undefined,

@@ -15,11 +15,11 @@ import { type ChartRequest, Templater, type Values } from '../render/templater.j
 import type { SourceTree } from '../tree.js';
 import { valuesIn } from '../yaml/documents.js';
 import { withSetting } from './release-values.js';
-import { cannotRender, type Scope } from './scope.js';
+import { cannotRender, type ReconcilerScope } from './scope.js';
 
 /** `named`: the trees of the Application's other sources, by `$` and their `ref`. */
 export async function renderArgoChart(
-  { reading, around }: Scope,
+  { reading, around }: ReconcilerScope,
   { object, secretPaths = [] }: Manifest,
   source: ArgoSource,
   named: Map<string, SourceTree | undefined>,

@@ -8,13 +8,13 @@ import { refOf } from '../../kube/object.js';
 import { filesUnder, isKustomizationName, kustomizationIn, missing } from '../list-files.js';
 import { kustomizationFileOf, readKustomization } from '../render/kustomization.js';
 import { renderKustomization } from '../render/kustomize.js';
-import type { FolderNode, Found } from '../tree.js';
+import type { FolderNode, FoundNode } from '../tree.js';
 import { appended, existingComponents, withImages } from './edits.js';
 import { type Artifact, artifactOf } from './flux-source.js';
-import { type Rendered, type Scope, variantsOf } from './scope.js';
+import { type ReconcilerScope, type Rendered, variantsOf } from './scope.js';
 import { substitutionFor } from './substitution.js';
 
-export async function renderFluxKustomization(scope: Scope, manifest: Manifest): Promise<Rendered> {
+export async function renderFluxKustomization(scope: ReconcilerScope, manifest: Manifest): Promise<Rendered> {
   const { plain, decoy } = variantsOf<Kustomization>(manifest);
   const artifact = await artifactOf(scope, sourceRefOf(plain.spec?.sourceRef, plain));
   const { tree, readsCommit, repository } = artifact;
@@ -49,7 +49,7 @@ export function pathOf({ spec }: Kustomization): string {
 }
 
 /** With no kustomization, Flux takes every YAML file, and each folder that has a kustomization as a whole. */
-async function resourcesIn({ tree, ignored }: Artifact, { realPath }: Found & FolderNode): Promise<string[]> {
+async function resourcesIn({ tree, ignored }: Artifact, { realPath }: FoundNode & FolderNode): Promise<string[]> {
   const paths = (await filesUnder(tree, realPath)).map(({ path }) => path).filter((path) => !ignored.ignores(path));
   const wholes = paths.filter((path) => isKustomizationName(posix.basename(path))).map((path) => posix.dirname(path));
   const isInside = (path: string): boolean => wholes.some((whole) => path.startsWith(`${whole}/`));

@@ -14,7 +14,7 @@ import { renderFailure } from '../render/failure.js';
 import { requireProgram, run } from '../render/programs.js';
 import { createTree, type SourceTree } from '../tree.js';
 import { treeAt } from './checkout.js';
-import { cannotRender, required, type Scope } from './scope.js';
+import { cannotRender, type ReconcilerScope, required } from './scope.js';
 
 export interface Artifact {
   tree: SourceTree;
@@ -28,11 +28,11 @@ export interface Artifact {
 interface Generator extends KubeObject {
   spec?: {
     sources?: (SourceReference & { alias?: string })[];
-    artifacts?: { name?: string; copy?: Copy[] }[];
+    artifacts?: { name?: string; copy?: CopyRule[] }[];
   };
 }
 
-interface Copy {
+interface CopyRule {
   from?: string;
   to?: string;
   exclude?: string[];
@@ -53,7 +53,7 @@ const IGNORED_BY_DEFAULT = [
   '.flux.yaml',
 ];
 
-export async function artifactOf(scope: Scope, ref: ObjectRef, above: string[] = []): Promise<Artifact> {
+export async function artifactOf(scope: ReconcilerScope, ref: ObjectRef, above: string[] = []): Promise<Artifact> {
   if (above.includes(describeRef(ref)))
     throw cannotRender(`The application's source ${describeRef(ref)} is made from itself.`);
   const within = (other: ObjectRef): Promise<Artifact> => artifactOf(scope, other, [...above, describeRef(ref)]);
@@ -76,7 +76,7 @@ export async function artifactOf(scope: Scope, ref: ObjectRef, above: string[] =
   return { tree, ignored, readsCommit, repository: readsCommit ? ref : undefined };
 }
 
-async function treeOf(scope: Scope, source: FluxSource): Promise<SourceTree> {
+async function treeOf(scope: ReconcilerScope, source: FluxSource): Promise<SourceTree> {
   const { url = '', ref = {} } = source.spec ?? {};
   if (source.kind === 'OCIRepository') return pulled(scope, source);
   if (source.kind !== Flux.GitRepository.kind)
@@ -87,7 +87,7 @@ async function treeOf(scope: Scope, source: FluxSource): Promise<SourceTree> {
 }
 
 /** Which tag is the latest in a range is left to Flux. */
-async function fetchedBy({ around }: Scope, { apiVersion, kind, metadata }: FluxSource): Promise<string> {
+async function fetchedBy({ around }: ReconcilerScope, { apiVersion, kind, metadata }: FluxSource): Promise<string> {
   const live: FluxSource | undefined = await around.cluster?.get({ apiVersion, kind, ...metadata });
   const [tag] = live?.status?.artifact?.revision?.split('@') ?? [];
   if (tag) return tag;
@@ -96,7 +96,7 @@ async function fetchedBy({ around }: Scope, { apiVersion, kind, metadata }: Flux
   );
 }
 
-async function pulled(scope: Scope, source: FluxSource): Promise<SourceTree> {
+async function pulled(scope: ReconcilerScope, source: FluxSource): Promise<SourceTree> {
   const { downloads, env, pins } = scope.reading;
   const { url = '', ref = {}, insecure } = source.spec ?? {};
   const address = ref.digest
@@ -123,7 +123,7 @@ async function pulled(scope: Scope, source: FluxSource): Promise<SourceTree> {
 
 /** An ArtifactGenerator copies parts of other sources together. */
 async function generated(
-  scope: Scope,
+  scope: ReconcilerScope,
   ref: ObjectRef,
   artifactFor: (source: ObjectRef) => Promise<Artifact>,
 ): Promise<Artifact> {
@@ -151,7 +151,12 @@ async function generated(
 }
 
 /** As `cp` does it: a folder goes inside its destination, and the files that a pattern matches go there one by one. */
-async function withCopy(into: SourceTree, { tree, ignored }: Artifact, from: string, copy: Copy): Promise<SourceTree> {
+async function withCopy(
+  into: SourceTree,
+  { tree, ignored }: Artifact,
+  from: string,
+  copy: CopyRule,
+): Promise<SourceTree> {
   const to = (copy.to ?? '').replace(/^@artifact\/?/, './');
   const { base, isGlob } = picomatch.scan(from.replace(/\/$/, ''));
   const isFile = !isGlob && (await tree.find(base))?.type === 'file';

@@ -13,9 +13,9 @@ import { isInCrdsFolder, Templater } from '../render/templater.js';
 import { postRendered } from './post-render.js';
 import { chartOf } from './release-chart.js';
 import { valuesOf } from './release-values.js';
-import { namespaceFor, type Rendered, type Scope, variantsOf } from './scope.js';
+import { namespaceFor, type ReconcilerScope, type Rendered, variantsOf } from './scope.js';
 
-export async function renderHelmRelease(scope: Scope, manifest: Manifest): Promise<Rendered> {
+export async function renderHelmRelease(scope: ReconcilerScope, manifest: Manifest): Promise<Rendered> {
   const variants = variantsOf<HelmRelease>(manifest);
   const { plain: object } = variants;
   const { install } = object.spec ?? {};

@@ -7,7 +7,7 @@ import type { KubeObject } from '../../kube/object.js';
 import type { Chart } from '../render/chart.js';
 import type { ChartRequest } from '../render/templater.js';
 import { type Artifact, artifactOf } from './flux-source.js';
-import { required, type Scope } from './scope.js';
+import { type ReconcilerScope, required } from './scope.js';
 
 export interface ReleaseChart extends Partial<Artifact> {
   request: Pick<ChartRequest, 'chart' | 'repo' | 'version' | 'plainHttp' | 'values'>;
@@ -15,7 +15,7 @@ export interface ReleaseChart extends Partial<Artifact> {
   buildOf(chart: Chart): string | undefined;
 }
 
-export async function chartOf(scope: Scope, release: HelmRelease): Promise<ReleaseChart> {
+export async function chartOf(scope: ReconcilerScope, release: HelmRelease): Promise<ReleaseChart> {
   const { chart, chartRef } = release.spec ?? {};
   if (!chartRef) return fromSpec(scope, release, release, chart?.spec ?? {});
   const ref = sourceRefOf(chartRef, release);
@@ -33,7 +33,7 @@ export async function chartOf(scope: Scope, release: HelmRelease): Promise<Relea
 }
 
 async function fromSpec(
-  scope: Scope,
+  scope: ReconcilerScope,
   release: HelmRelease,
   holder: KubeObject,
   spec: ChartSpec,
@@ -59,7 +59,7 @@ async function fromSpec(
 
 /** Of its HelmChart, once that has this spec. */
 async function generationOf(
-  { around }: Scope,
+  { around }: ReconcilerScope,
   release: HelmRelease,
   { sourceRef, ...spec }: ChartSpec,
 ): Promise<string> {

@@ -5,13 +5,16 @@ import { itemsOf } from '../../kube/kinds.js';
 import { describeRef } from '../../kube/object.js';
 import { decoyOf, type WithDecoy } from '../render/decoys.js';
 import { valuesIn } from '../yaml/documents.js';
-import { absent, cannotRender, type Scope, settingsOf } from './scope.js';
+import { absent, cannotRender, type ReconcilerScope, settingsOf } from './scope.js';
 
 interface Layer extends WithDecoy<Json> {
   targetPath?: string;
 }
 
-export async function valuesOf(scope: Scope, { plain, decoy }: WithDecoy<HelmRelease>): Promise<WithDecoy<Json>> {
+export async function valuesOf(
+  scope: ReconcilerScope,
+  { plain, decoy }: WithDecoy<HelmRelease>,
+): Promise<WithDecoy<Json>> {
   const layers: Layer[] = [];
   for (const reference of itemsOf(plain.spec?.valuesFrom)) {
     const { kind = '', name = '', valuesKey = 'values.yaml', targetPath, optional, literal } = reference;

@@ -14,12 +14,12 @@ import { readPath } from '../read-path.js';
 import { renderArgoChart } from './argo-chart.js';
 import { pathOf, renderFluxKustomization } from './flux-kustomization.js';
 import { artifactOf } from './flux-source.js';
-import type { Scope } from './scope.js';
+import type { ReconcilerScope } from './scope.js';
 
 /** Either the application that applies those files, among which its own source may be, or else the files themselves. */
 export type Root = { applier: Manifest; beside?: Manifest[] } | { ref: ObjectRef; contents: ParsedManifests };
 
-export async function rootOf(scope: Scope, { flux, argocd = '' }: Source): Promise<Root> {
+export async function rootOf(scope: ReconcilerScope, { flux, argocd = '' }: Source): Promise<Root> {
   const path = flux ?? argocd;
   const ref: ObjectRef = flux
     ? { ...Flux.Kustomization, namespace: FLUX_SYSTEM, name: FLUX_SYSTEM }
@@ -37,7 +37,7 @@ export async function rootOf(scope: Scope, { flux, argocd = '' }: Source): Promi
 
   const spec = { path, sourceRef: { kind: Flux.GitRepository.kind, name: FLUX_SYSTEM } };
   // There may be no such source, nor the right to look for one.
-  const lenient: Scope = { ...scope, find: (one) => scope.find(one).catch(() => undefined) };
+  const lenient: ReconcilerScope = { ...scope, find: (one) => scope.find(one).catch(() => undefined) };
   const built = await renderFluxKustomization(lenient, { ...standIn, object: { ...standIn.object, spec } });
   const applier = await applierOf(scope, path, built.manifests);
   if (applier) return { applier, beside: built.manifests };
@@ -49,15 +49,15 @@ export async function rootOf(scope: Scope, { flux, argocd = '' }: Source): Promi
   return { ref, contents: { ...built, manifests: unmarked } };
 }
 
-async function filesAt({ reading }: Scope, path: string): Promise<ParsedManifests> {
+async function filesAt({ reading }: ReconcilerScope, path: string): Promise<ParsedManifests> {
   const parts: ParsedManifests[] = [];
   for await (const part of readPath(reading, path)) parts.push(part);
   return combine(parts);
 }
 
 /** `flux bootstrap` puts it among the files that it applies. The Flux Operator has it only in the cluster. */
-async function applierOf(scope: Scope, path: string, own: Manifest[]): Promise<Manifest | undefined> {
-  const inFiles: Scope = {
+async function applierOf(scope: ReconcilerScope, path: string, own: Manifest[]): Promise<Manifest | undefined> {
+  const inFiles: ReconcilerScope = {
     ...scope,
     find: async (ref) =>
       own.find(({ object }) => isKind(object, ref) && object.metadata.name === ref.name) ?? scope.find(ref),
@@ -73,7 +73,7 @@ async function applierOf(scope: Scope, path: string, own: Manifest[]): Promise<M
 }
 
 /** An app of apps is often made by hand, and so is only in the cluster. */
-async function applicationSyncing({ findAll, reading }: Scope, path: string): Promise<Manifest | undefined> {
+async function applicationSyncing({ findAll, reading }: ReconcilerScope, path: string): Promise<Manifest | undefined> {
   const [applications, remotes] = await Promise.all([
     findAll(ArgoCd.Application, undefined).catch(() => []),
     remotesOf(reading.tree.root),

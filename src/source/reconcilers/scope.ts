@@ -9,7 +9,7 @@ import type { ParsedManifests } from '../parse-manifests.js';
 import type { Reading, RenderContext } from '../reading.js';
 import { type WithDecoy, withDecoys } from '../render/decoys.js';
 
-export interface Scope {
+export interface ReconcilerScope {
   reading: Reading;
   around: RenderContext;
   /** As git has it, or else as the cluster does. */
@@ -26,7 +26,7 @@ export function cannotRender(message: string, next?: string): GateplanError {
   return new GateplanError({ code: 'unrendered', message, next });
 }
 
-export async function required<T extends KubeObject>({ find, around }: Scope, ref: ObjectRef): Promise<T> {
+export async function required<T extends KubeObject>({ find, around }: ReconcilerScope, ref: ObjectRef): Promise<T> {
   const found = await find(ref);
   if (found) return found.object as T;
   throw absent(ref, around);
@@ -41,15 +41,15 @@ export function variantsOf<T extends KubeObject>({ object, secretPaths }: Manife
   return { plain: object as T, decoy: withDecoys(object, secretPaths) as T };
 }
 
-export interface Setting {
+export interface Substitute {
   text: string;
   isSecret: boolean;
 }
 
 /** The keys of a ConfigMap or a Secret. */
-export function settingsOf({ object, secretPaths = [] }: Manifest): Map<string, Setting> {
+export function settingsOf({ object, secretPaths = [] }: Manifest): Map<string, Substitute> {
   const isSecret = isKind(object, Kinds.Secret);
-  const entriesOf = (field: string): [string, Setting][] =>
+  const entriesOf = (field: string): [string, Substitute][] =>
     Object.entries(object[field] ?? {}).map(([key, value]) => [
       key,
       {

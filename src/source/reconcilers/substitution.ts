@@ -11,7 +11,7 @@ import { decoyOf, type WithDecoy } from '../render/decoys.js';
 import { type Amendments, ORIGIN } from '../render/kustomize.js';
 import { requireProgram } from '../render/programs.js';
 import type { Sandbox } from '../render/sandbox.js';
-import { absent, type Scope, settingsOf } from './scope.js';
+import { absent, type ReconcilerScope, settingsOf } from './scope.js';
 
 type Variables = Record<string, string>;
 
@@ -23,7 +23,7 @@ const HIDDEN_ORIGIN = 'origins.gateplan/hidden';
 
 /** `warnings` is filled in during the build. */
 export async function substitutionFor(
-  scope: Scope,
+  scope: ReconcilerScope,
   kustomization: WithDecoy<Kustomization>,
 ): Promise<Omit<Amendments, 'kustomization'> & { warnings: Problem[] }> {
   const { plain: object } = kustomization;
@@ -58,7 +58,7 @@ function describeUnset(names: string[], isComplete: boolean): Problem {
 
 /** Without a cluster, a Secret that only it has is not known. */
 async function variablesOf(
-  scope: Scope,
+  scope: ReconcilerScope,
   { plain, decoy }: WithDecoy<Kustomization>,
 ): Promise<WithDecoy<Variables> & { isComplete: boolean }> {
   const variables = { plain: {} as Variables, decoy: {} as Variables, isComplete: true };

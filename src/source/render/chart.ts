@@ -20,7 +20,7 @@ import { type Traits, traitsOf } from './templates.js';
 
 export type ChartSource = Pick<HelmSource, 'chart' | 'repo' | 'version' | 'plainHttp'>;
 
-interface Work {
+interface ChartWork {
   sandbox: Sandbox;
   helm: Helm;
   source: ChartSource;
@@ -58,7 +58,7 @@ export function gatherChart(reading: Reading, source: ChartSource): Promise<Char
   });
 }
 
-async function copyChart(work: Work, path: string, to: string, parents: string[]): Promise<void> {
+async function copyChart(work: ChartWork, path: string, to: string, parents: string[]): Promise<void> {
   const { sandbox } = work;
   const { tree } = sandbox.reading;
   const file = posix.join(path, 'Chart.yaml');
@@ -119,7 +119,7 @@ function isLeftOut(path: string, ignored: Ignore): boolean {
 }
 
 /** Helm would render such a dependency without its alias and its condition, and say nothing. */
-async function refuseStaleLock({ helm }: Work, chart: string, file: string): Promise<void> {
+async function refuseStaleLock({ helm }: ChartWork, chart: string, file: string): Promise<void> {
   const listed = await helm(['dependency', 'list', `./${chart}`]);
   const name = 'output' in listed ? /^(\S+)\s.*\bwrong version\s*$/m.exec(listed.output.toString())?.[1] : undefined;
   const next = 'Run "helm dependency update", and commit the result.';
@@ -160,7 +160,7 @@ function refuseOutsideSchemas(chart: Files, path: string): void {
 }
 
 async function pull(
-  { sandbox, helm, source }: Work,
+  { sandbox, helm, source }: ChartWork,
   { name, repository = '', version: asked }: { name: string; repository?: string; version: string },
   file: string,
   form: 'archive' | 'unpacked',

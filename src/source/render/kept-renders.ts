@@ -14,7 +14,7 @@ import { hiddenPathsOf, secretPathsOf } from '../../plan/secrets.js';
 import type { ReadOnlyCluster } from '../reading.js';
 import { slowHashOf } from './slow-hash.js';
 
-interface Kept extends Pick<Manifest, 'object' | 'origin' | 'secretPaths' | 'unstablePaths'> {
+interface KeptManifest extends Pick<Manifest, 'object' | 'origin' | 'secretPaths' | 'unstablePaths'> {
   /** The blanks that git decides. A generated value is left blank, since the plan takes the live one anyway. */
   blanks: Path[];
 }
@@ -39,7 +39,7 @@ export async function recall(
 ): Promise<{ manifests: Manifest[]; fingerprint: string } | undefined> {
   const { fingerprint, manifests: stored } = (await cluster.keptRenderOf?.(release)) ?? {};
   if (!stored) return undefined;
-  const kept = stored as unknown as Kept[];
+  const kept = stored as unknown as KeptManifest[];
   const manifests = await Promise.all(kept.map((one) => filledIn(one, release, cluster))).catch(() => undefined);
   return manifests && fingerprint === (await fingerprintOf(release, manifests, kept))
     ? { manifests, fingerprint }
@@ -55,7 +55,7 @@ function isPartlyGenerated({ object, secondRender = [] }: Manifest): boolean {
   });
 }
 
-function blanked({ object, origin, secretPaths, unstablePaths = [] }: Manifest): Kept {
+function blanked({ object, origin, secretPaths, unstablePaths = [] }: Manifest): KeptManifest {
   const byKey = (path: Path): Path[] => {
     const value = valueAt(object, path);
     return isJsonObject(value) ? Object.keys(value).map((key) => [...path, key]) : value === undefined ? [] : [path];
@@ -83,7 +83,11 @@ function blankOf(value: Json | undefined): Json | undefined {
   return value === undefined ? undefined : '';
 }
 
-async function filledIn({ blanks, ...manifest }: Kept, release: Release, cluster: ReadOnlyCluster): Promise<Manifest> {
+async function filledIn(
+  { blanks, ...manifest }: KeptManifest,
+  release: Release,
+  cluster: ReadOnlyCluster,
+): Promise<Manifest> {
   if (blanks.length === 0) return manifest;
   const live = await cluster.get({ namespace: release.namespace, ...refOf(manifest.object) });
   const liveValueAt = ([root = '', ...rest]: Path): Json | undefined =>
@@ -96,7 +100,7 @@ async function filledIn({ blanks, ...manifest }: Kept, release: Release, cluster
   };
 }
 
-function fingerprintOf(release: Release, manifests: Manifest[], kept: Kept[]): Promise<string> | string {
+function fingerprintOf(release: Release, manifests: Manifest[], kept: KeptManifest[]): Promise<string> | string {
   const values = kept.flatMap(({ blanks }, index) => blanks.map((path) => valueAt(manifests[index]?.object, path)));
   // Earlier releases also kept renders with a partly generated field. With the paths in the hash, none of theirs matches.
   const generated = kept.flatMap(({ unstablePaths = [] }) => unstablePaths);

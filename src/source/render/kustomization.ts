@@ -7,7 +7,7 @@ import { GateplanError } from '../../base/problem.js';
 import { isJsonObject, type Json, type JsonObject, leavesOf, stringifyJson } from '../../kube/json.js';
 import { kustomizationIn, missing } from '../list-files.js';
 import type { Reading } from '../reading.js';
-import type { FileNode, FolderNode, Found } from '../tree.js';
+import type { FileNode, FolderNode, FoundNode } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { readSingleDocument, valuesIn } from '../yaml/documents.js';
 import { inflateCharts } from './inflated-charts.js';
@@ -53,7 +53,7 @@ export class KustomizationCopier {
   constructor(private readonly sandbox: Sandbox) {}
 
   /** `given` takes the place of the folder's own. Returns the kustomization as it was written. */
-  async copy(folder: Found & FolderNode, given?: JsonObject): Promise<JsonObject> {
+  async copy(folder: FoundNode & FolderNode, given?: JsonObject): Promise<JsonObject> {
     const file = await kustomizationFileOf(folder);
     this.folders.add(folder.realPath);
     const { helmCharts, helmGlobals, ...value } = given ?? (await readKustomization(this.sandbox.reading, file));
@@ -174,7 +174,7 @@ export class KustomizationCopier {
     );
   }
 
-  private async find(file: string, entry: string): Promise<Found> {
+  private async find(file: string, entry: string): Promise<FoundNode> {
     const { tree } = this.sandbox.reading;
     const path = this.resolve(file, entry);
     const found = await tree.find(path);
@@ -183,7 +183,7 @@ export class KustomizationCopier {
   }
 }
 
-export async function kustomizationFileOf(folder: Found & FolderNode): Promise<string> {
+export async function kustomizationFileOf(folder: FoundNode & FolderNode): Promise<string> {
   return posix.join(folder.realPath, (await kustomizationIn(folder)) ?? 'kustomization.yaml');
 }
 

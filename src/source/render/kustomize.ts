@@ -7,7 +7,7 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { valueAt, withValueAt } from '../../kube/path.js';
 import { type ParsedManifests, parseRendered, withPlaces } from '../parse-manifests.js';
 import type { Reading } from '../reading.js';
-import type { FolderNode, Found } from '../tree.js';
+import type { FolderNode, FoundNode } from '../tree.js';
 import { parseDocuments } from '../yaml/documents.js';
 import { runConfined } from './confined.js';
 import { asYaml, type WithDecoy } from './decoys.js';
@@ -21,7 +21,7 @@ export const ORIGIN = 'config.kubernetes.io/origin';
 const NAME_HASH = /-[a-z\d]{10}$/;
 
 /** The kustomizations that this one builds on, at any depth. */
-export function basesOf(reading: Reading, folder: Found & FolderNode): Promise<string[]> {
+export function basesOf(reading: Reading, folder: FoundNode & FolderNode): Promise<string[]> {
   return inSandbox(reading, folder.realPath, async (sandbox) => {
     const copier = new KustomizationCopier(sandbox);
     await copier.copy(folder);
@@ -40,7 +40,7 @@ export interface Amendments {
 
 export function renderKustomization(
   reading: Reading,
-  folder: Found & FolderNode,
+  folder: FoundNode & FolderNode,
   amendments?: Amendments,
 ): Promise<ParsedManifests> {
   const { realPath } = folder;
@@ -118,7 +118,7 @@ function traced(
   { texts, madeBy, sealed }: KustomizationCopier,
 ): Manifest[] {
   const isWanted = leavesOf(top.buildMetadata).includes('originAnnotations');
-  const places = new Map<string, Place[]>();
+  const places = new Map<string, ObjectPlace[]>();
   return manifests.map(({ object, origin }) => {
     const { [ORIGIN]: note = '', ...others } = object.metadata.annotations ?? {};
     const path = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(note)?.[1];
@@ -137,14 +137,14 @@ function traced(
   });
 }
 
-interface Place {
+interface ObjectPlace {
   kind: unknown;
   name: string;
   origin: Origin;
 }
 
 /** Longest name first, since a prefix or suffix may have been added to it. */
-function placesIn(text: string, file: string): Place[] {
+function placesIn(text: string, file: string): ObjectPlace[] {
   const places = [...parseDocuments(text, file)].flatMap((document) =>
     document.type === 'document' && isJsonObject(document.value)
       ? {

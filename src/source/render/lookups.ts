@@ -15,7 +15,7 @@ import { withDecoys } from './decoys.js';
 import type { Helm } from './helm-program.js';
 import type { ProgramResult } from './programs.js';
 
-type Answer = (path: string) => Promise<Json>;
+type AnswerLookup = (path: string) => Promise<Json>;
 
 const DISCOVERY = /^\/(version|api(\/v1)?|apis(\/[^/]+){0,2})$/;
 const BARE_CLUSTER: Record<string, Json> = {
@@ -34,7 +34,7 @@ export class Lookups {
     private readonly secrets: Set<string>,
   ) {}
 
-  readonly truly: Answer = async (path) => {
+  readonly truly: AnswerLookup = async (path) => {
     if (!this.answers.has(path)) this.answers.set(path, this.cluster.read(path));
     const answer = (await this.answers.get(path)) ?? null;
     for (const object of objectsIn(path, answer)) {
@@ -45,7 +45,7 @@ export class Lookups {
     return answer;
   };
 
-  readonly withDecoys: Answer = async (path) => {
+  readonly withDecoys: AnswerLookup = async (path) => {
     const answer = await this.truly(path);
     const decoys = objectsIn(path, answer).map((object) => {
       const { apiVersion: _apiVersion, kind: _kind, metadata, ...content } = object;
@@ -89,7 +89,7 @@ export async function renderWithLookups(
   helm: Helm,
   args: string[],
   dir: string,
-  answer: Answer,
+  answer: AnswerLookup,
 ): Promise<ProgramResult> {
   // Helm sends no token over plain HTTP, so the address itself keeps this machine's other users out.
   const secret = randomUUID();

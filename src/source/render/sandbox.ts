@@ -6,7 +6,7 @@ import type { Files } from '../files.js';
 import { LIMITS } from '../limits.js';
 import type { Reading } from '../reading.js';
 import { makeScratch, type Scratch } from '../scratch.js';
-import { type FolderNode, type Found, unreadable } from '../tree.js';
+import { type FolderNode, type FoundNode, unreadable } from '../tree.js';
 import type { WithDecoy } from './decoys.js';
 
 export class Sandbox {
@@ -83,7 +83,7 @@ export class Sandbox {
 
   /** `skips` is asked of each file, by its path in the sandbox. `above`: the folders on the way here, to which no link may lead back. */
   async copyFolder(
-    folder: Found & FolderNode,
+    folder: FoundNode & FolderNode,
     to: string,
     skips: (path: string) => boolean,
     above: string[] = [],

@@ -6,17 +6,17 @@ import { YamlFault } from './fault.js';
 import { readPlainBlock } from './plain-block.js';
 import { type DocumentText, splitDocuments } from './split.js';
 import { parseSyntax } from './syntax.js';
-import { type AliasBudget, JsonBuilder, type Path } from './to-json.js';
+import { type AliasBudget, JsonBuilder, type YamlPath } from './to-json.js';
 
-export type { Path };
+export type { YamlPath };
 
 export interface YamlDocument {
   type: 'document';
   value: Json;
   /** Keys that a mapping has twice. `value` holds the last of each. */
-  duplicates: { path: Path; origin: Origin }[];
+  duplicates: { path: YamlPath; origin: Origin }[];
   /** Where a value is written, or else the nearest one around it. */
-  originOf(path: Path): Origin;
+  originOf(path: YamlPath): Origin;
 }
 
 type Parsed = YamlDocument | { type: 'fault'; problem: Problem };
@@ -45,7 +45,7 @@ function readQuickly(piece: DocumentText, file: string): YamlDocument | undefine
   const start = { file, line: piece.line + plain.line };
   let full: Parsed | undefined;
   // The place of a field is asked for only to report a fault.
-  const originOf = (path: Path): Origin => {
+  const originOf = (path: YamlPath): Origin => {
     if (path.length > 0) full ??= readFully(piece, file, { values: 0 });
     return full?.type === 'document' ? full.originOf(path) : start;
   };
@@ -104,7 +104,7 @@ function locator(text: string, file: string, firstLine: number): (offset: number
   };
 }
 
-function offsetOf(root: ParsedNode | null, path: Path): number {
+function offsetOf(root: ParsedNode | null, path: YamlPath): number {
   let node: ParsedNode | null | undefined = root;
   let offset = root?.range[0] ?? 0;
   for (const step of path) {

@@ -15,7 +15,7 @@ import { limitExceeded, tooDeep, YamlFault } from './fault.js';
 import { asKey, asValue, resolvePlain, resolveTagged, type Scalar } from './scalars.js';
 import type { Syntax } from './syntax.js';
 
-export type Path = (string | number)[];
+export type YamlPath = (string | number)[];
 
 /** Shared by the documents of a file. */
 export interface AliasBudget {
@@ -27,8 +27,8 @@ const CHARACTERS_PER_VALUE = 64;
 /** Turns one document into the JSON that kubectl would send. Each alias becomes a copy of its own. */
 export class JsonBuilder {
   /** Keys that a mapping has twice, at their second place. */
-  readonly duplicates: { path: Path; offset: number }[] = [];
-  private readonly path: Path = [];
+  readonly duplicates: { path: YamlPath; offset: number }[] = [];
+  private readonly path: YamlPath = [];
   private readonly anchors = new Map<string, ParsedNode>();
   private readonly targets = new Map<Alias, ParsedNode>();
   private readonly unfinished = new Set<ParsedNode>();
