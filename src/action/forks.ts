@@ -7,7 +7,7 @@ import type { Inputs, Mode } from './inputs.js';
 
 type HeadRepository = { full_name: string } | null | undefined;
 
-/** Under these, GitHub itself keeps the secrets from a fork. */
+/** Under these events, GitHub itself keeps the secrets from a fork. */
 const WITHOUT_SECRETS = ['pull_request', 'pull_request_review', 'pull_request_review_comment'];
 
 export async function refusePrivilegedFork(event: WorkflowEvent, checkout: string, api: GitHubApi): Promise<void> {

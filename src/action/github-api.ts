@@ -53,7 +53,7 @@ export class GitHubError extends GateplanError {
   }
 }
 
-/** For `catch`, where GitHub's "no" is an answer. */
+/** A `catch` handler for requests where GitHub's refusal is an answer. */
 export function undefinedIfDenied(error: unknown): undefined {
   if (error instanceof GitHubError && error.isDenied) return undefined;
   throw error;
@@ -106,7 +106,7 @@ export class GitHubApi {
     // GitHub Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
     const { json } = await this.send('POST', `${this.root.replace(/\/v3$/, '')}/graphql`, { query, variables }, true);
     const { data, errors = [] } = json as ErrorBody & { data?: T };
-    // What is not found is also null in the data.
+    // NOT_FOUND is no failure: the missing item is null in the data.
     const error = errors.find(({ type }) => type !== 'NOT_FOUND');
     if (!data || error)
       throw new GitHubError(200, 'POST /graphql', (error ?? errors[0])?.message ?? 'it sent no data.');
@@ -163,7 +163,7 @@ export class GitHubApi {
       const status = GRAPHQL_STATUSES[refusal?.type ?? ''] ?? statusCode;
       return { status, headers, json, message: refusal?.message ?? json?.message ?? statusMessage };
     } catch (error) {
-      // Its message may quote a malformed token, so only its kind is passed on.
+      // The error's message may quote a malformed token, so only its kind is passed on.
       const { name, code } = error as NodeJS.ErrnoException;
       return {
         status: 0,

@@ -63,7 +63,7 @@ export function onlyFlag(): Option {
   return new Option('--only <object>', help).argParser(collect);
 }
 
-/** For each command that plans, asks and applies. */
+/** Adds the flags of a command that plans, asks and applies. */
 export function withApplyFlags(command: Command): Command {
   command
     .option('-y, --yes', 'do not ask before applying')
@@ -146,7 +146,7 @@ export function sourceOptions(terminal: Terminal, flags: SourceFlags): SourceOpt
   return { ...commonOptions(terminal, flags), files, name, namespace, config, targets, ref, worktree };
 }
 
-/** For commands that need only a target's state, where --name may stand without -f. */
+/** The options of a command that needs only a target's state, where --name may stand without -f. */
 export function storedOptions(terminal: Terminal, flags: SourceFlags): SourceOptions {
   const { file, name, namespace, config, target } = flags;
   return name && !file && !config && !target

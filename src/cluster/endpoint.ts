@@ -18,7 +18,7 @@ export interface EndpointOptions extends KubeconfigOptions {
   serviceAccountDir?: string;
 }
 
-/** One context, resolved: which server to speak to, and as whom. */
+/** A resolved context: which server to speak to, and as whom. */
 export interface Endpoint {
   context: string;
   server: URL;

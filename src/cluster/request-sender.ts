@@ -11,7 +11,7 @@ import { ConnectionLost, type Exchange, type Response, type Transport } from './
 
 export interface ApiRequest extends Exchange, Pick<WriteOptions, 'dryRun' | 'beforeSend' | 'onWarning'> {
   unqueued?: boolean;
-  /** For what is not worth a long wait: server errors are retried only briefly. */
+  /** The request is not worth a long wait, so server errors are retried only briefly. */
   brief?: boolean;
 }
 
@@ -180,7 +180,7 @@ export class RequestSender {
     throw error;
   }
 
-  /** What is queued would meet the same end, each after its own long wait. */
+  /** Fails the queued requests too, which would meet the same end, each after its own long wait. */
   private failAll(error: unknown): never {
     this.parts.queue.rejectWaiting(error);
     throw error;

@@ -6,7 +6,7 @@ import { GateplanError } from '../base/problem.js';
 import { type PluginContext, runExecPlugin } from './exec-plugin.js';
 import { brokenKubeconfig, type KubeconfigEntry, mappingField, pathField, textField } from './kubeconfig.js';
 
-/** What proves who we are, until `expires` (epoch milliseconds). */
+/** The credentials that are valid until `expires` (epoch milliseconds). */
 export interface Identity {
   authorization?: string;
   cert?: string;
@@ -14,7 +14,7 @@ export interface Identity {
   expires: number;
 }
 
-// As in kubectl, any of these is used in place of a plugin.
+// As in kubectl, any of these fields is used in place of a plugin.
 const STATIC_FIELDS = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
 // Projected tokens rotate on disk, and an auth provider's expire.
 const REREAD_MS = 60_000;
@@ -61,7 +61,7 @@ function renewalTime(expiry = ''): number {
 async function load(user: User): Promise<RequestOptions & { headers: Record<string, string> }> {
   const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
   const config = new KubeConfig();
-  // With no cluster, it has no say in addresses, proxies or whom to trust.
+  // client-node is given no cluster, so it has no say in addresses, proxies or whom to trust.
   config.loadFromOptions({
     clusters: [],
     users: [user],
@@ -91,11 +91,11 @@ function userOf(entry: KubeconfigEntry): User {
   };
 }
 
-/** The same object each time, since client-node keeps a renewed token in it. */
+/** Returns the same object each time, since client-node keeps a renewed token in it. */
 function authProviderOf(entry: KubeconfigEntry): object | undefined {
   const provider = mappingField(entry, 'auth-provider');
   const config: Record<string, unknown> | undefined = provider && mappingField(provider, 'config')?.fields;
-  // It passes this on as it is, to a library that takes no string.
+  // client-node passes the issuer on unchanged, to a library that takes no string.
   if (config?.['idp-issuer-url']) config['idp-issuer-url'] = URL.parse(String(config['idp-issuer-url']));
   return provider?.fields;
 }

@@ -14,9 +14,9 @@ import { failed, open, type Verdict, waiting } from './verdict.js';
 /** A member whose turn is not over. */
 interface MemberInLine extends Member {
   oldUid: string;
-  /** Its old pod has gone, or is going. */
+  /** The member's old pod has gone, or is going. */
   isReplaced: boolean;
-  /** It is down, and no failover is to be expected that its replacement could disturb. */
+  /** The member is down, and no failover is to be expected that its replacement could disturb. */
   isBroken: boolean;
 }
 
@@ -37,7 +37,7 @@ export function judgeTurn(set: Workload, check: TurnCheck, observation: Observat
   if (verdict.state !== 'open') return { ...verdict, sees: `${verdict.sees}; ${members}` };
   if (check.for === 'switchover' && !(next.isPrimary && next.isReady && mustGo(next)))
     return nobody('no primary is about to go');
-  // Once its old claims go, a new one may take their name at any moment.
+  // Once the member's old claims go, a new one may take their name at any moment.
   if (check.for === 'claims' && next.oldClaims.every(isTerminating)) return nobody('it has no old PVC left');
   // A pod that is on its way out, or has been replaced, is not evicted: the uid is not its own.
   const uid = (next.outdated && next.pod?.metadata.uid) || next.oldUid;
@@ -107,7 +107,7 @@ function judgeDeparture(
   return judgePeers({ pod: mayLead ? '' : name, peers, primary: check.roll.primary }, observation);
 }
 
-/** Those that someone has deleted since the plan was made. Only the member's pod keeps them. */
+/** The PVCs that someone has deleted since the plan was made, and that only the member's pod keeps. */
 function deletedClaimsOf({ pod }: Member, { roll }: TurnCheck, observation: Observation): string[] {
   const [mounted, shown] = [pod ? mountedClaims(pod) : [], [...(roll.oldClaims ?? []), ...(roll.lostClaims ?? [])]];
   return found(observation, 'claims')

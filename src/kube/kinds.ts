@@ -88,7 +88,7 @@ export interface Pod extends KubeObject {
   status?: {
     phase?: string;
     reason?: string;
-    /** Why it was evicted or rejected. */
+    /** Why the pod was evicted or rejected. */
     message?: string;
     conditions?: Condition[];
     containerStatuses?: ContainerStatus[];

@@ -10,7 +10,7 @@ const SIZES = [
   ['spec', 'resources', 'requests', 'storage'],
 ];
 
-/** What a claim or a volume really has, or else what it asks for. */
+/** The real size of a claim or a volume, or else the size that it asks for. */
 export function sizeOf(object: KubeObject): string | undefined {
   const size = isKind(object, Kinds.Claim, Kinds.Volume) && SIZES.map((path) => valueAt(object, path)).find(Boolean);
   return size ? String(size) : undefined;

@@ -6,20 +6,20 @@ import { type Need, type Step, stagesOf, type TargetPlan } from '../plan/model.j
 import { titleOf, titleOfMany, verbOf, wordsAround } from './operation-titles.js';
 import { ranges, type ShownStep, shownSteps } from './steps.js';
 
-/** One step, or many like steps that run side by side. They keep the numbers that an apply shows. */
+/** One step, or many like steps that run side by side. The steps keep the numbers that an apply shows. */
 export interface StepRow extends Omit<ShownStep, 'number'> {
   numbers: string;
-  /** Of the plan's steps. */
+  /** Indexes into the plan's steps. */
   indexes: number[];
 }
 
-/** With no title, its steps stand by themselves. */
+/** An operation with no title holds steps that stand by themselves. */
 export interface ShownOperation {
   title?: string;
   rows: StepRow[];
 }
 
-/** From this many, like steps share a row. Those of one operation are the more alike. */
+/** How many like steps it takes to share a row. Steps of one operation are more alike, so fewer do. */
 const FOLDS_FROM = { alone: 4, inOperation: 3 };
 const MOST_GATES = 3;
 /** An ordinal or a uid. */

@@ -10,7 +10,7 @@ export type DrawnEdge = [from: number, to: number];
 export interface Box {
   /** From 1. */
   stage: number;
-  /** Of its first step. */
+  /** The index of the box's first step. */
   index: number;
   numbers: string;
   title: string;
@@ -29,7 +29,7 @@ export function stepGraphOf(steps: Step[], abreast: number): { boxes: Box[]; edg
   const groups = [...byStage].sort(([left], [right]) => left - right).flatMap(([, own]) => inBoxes(own, abreast));
 
   const boxOf = new Map(groups.flatMap((group, box) => group.map(({ id }) => [id, box])));
-  // To wait for bookkeeping is to wait for what that waits for.
+  // A step that needs a bookkeeping step is drawn after that step's own needs.
   const standsFor = new Map<string, number[]>();
   const edges = steps.flatMap(({ id, needs }) => {
     const [box, parents] = [boxOf.get(id), distinct(needs.flatMap(({ step }) => standsFor.get(step) ?? []))];

@@ -1,4 +1,4 @@
-// All that is wrong with a config. The checks run beside the schema's, so they take it as it comes, valid or not.
+// A config's faults. These checks run beside the schema's, so the config may not be valid.
 
 import { win32 } from 'node:path';
 import { parseFieldPattern } from '../kube/field-pattern.js';

@@ -49,7 +49,7 @@ async function listFolder(
     if (/^\.[#_]/.test(name) || (hidden && !wanted)) return [];
     const found = node.type === 'link' ? await tree.find(realPath) : { ...node, realPath };
     if (!found) {
-      // With another extension it was no manifest. With none, it may have been a folder of them.
+      // A broken link with another extension was no manifest. One with no extension may have been a folder of manifests.
       if (!wanted && posix.extname(name)) return [];
       throw unreadable(childPath, `it links to something that does not exist ${describeTree(tree)}`);
     }

@@ -17,7 +17,7 @@ export interface ParsedManifests {
 }
 
 const TELLING_FIELDS = /^(apiVersion|kind|metadata|spec)$/i;
-/** These may have a `kind` or an `apiVersion` of their own, or comments in JSON. */
+/** Other tools' files, which may have a `kind` or an `apiVersion` of their own, or comments in JSON. */
 const OTHER_TOOLS_FILES = /^(Chart\.yaml|values([.-].*)?\.ya?ml|[jt]sconfig(\..*)?\.json)$/;
 
 /** The objects in the text of one file, or in what a renderer made of it. */

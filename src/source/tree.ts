@@ -9,11 +9,11 @@ export interface SourceTree {
   commit: string | undefined;
   /** Follows links. Undefined means absent: what exists but cannot be read throws a GateplanError. */
   find(path: string): Promise<FoundNode | undefined>;
-  /** For a tree that is put together from others: where a reviewer finds a file. */
+  /** Where a reviewer finds a file, if the tree is put together from other trees. */
   placeOf?(path: string): string;
 }
 
-/** What a path leads to, and where that really is. */
+/** The file or folder that a path leads to, and its path with links resolved. */
 export type FoundNode = (FileNode | FolderNode) & { realPath: string };
 
 export type TreeNode = FileNode | FolderNode | LinkNode;

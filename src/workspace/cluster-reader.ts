@@ -1,4 +1,4 @@
-// The planner's window on real clusters. It reads and dry-runs, and has no way to write.
+// The planner's reader of real clusters, which can read and dry-run, and cannot write.
 
 import { GateplanError } from '../base/problem.js';
 import { ApiError, hasStatus } from '../cluster/api-error.js';
@@ -25,7 +25,7 @@ export interface Reach {
 
 const selectorOf = (owner: string): string => `${OWNER_LABEL}=${owner}`;
 
-/** These can be read while the sources still are. After a failure they are read again with the rest, which reports it. */
+/** Reads the inventory's objects early, beside the sources. `openClusterReader` retries and reports a failure. */
 export function readInventoried(
   cluster: Cluster,
   owner: string,
@@ -48,7 +48,7 @@ export async function openClusterReader(
   const missingNamespaces = new Set(namespaces.filter((_name, index) => found[index] === undefined));
   const isRead = (ref: ObjectRef): boolean => inventoried.get(keyOf(ref))?.apiVersion === ref.apiVersion;
   const unread = refs.filter((ref) => !isRead(ref));
-  // What the inventory does not list has no label of ours, unless the inventory was lost.
+  // Objects outside the inventory have our label only if the inventory was lost, when most objects are unread.
   const labelSelector = unread.length > inventoried.size ? selectorOf(owner) : undefined;
   const objects = new Map([...inventoried, ...(await readObjects(main, unread, { labelSelector, missingNamespaces }))]);
   const known = new Set(refs.map(keyOf));
@@ -72,7 +72,7 @@ export async function openClusterReader(
     return reads.get(key) as Promise<T | Unreadable>;
   };
 
-  /** A dry run starts from the object as it is now, and keeps its resourceVersion. A refusal does not say which it met. */
+  /** A dry run starts from the object as it is now, and keeps its resourceVersion. A refusal does not say which version it met. */
   const catchUp = async (ref: ObjectRef, result: DryRunResult): Promise<void> => {
     const read = objects.get(keyOf(ref));
     const hasMoved =
@@ -116,7 +116,7 @@ async function dryRun(cluster: Cluster, request: DryRun): Promise<DryRunResult> 
     if (request.type === 'apply-new') return cluster.apply(onlyIfAbsent(request.object), options);
     return cluster.apply(request.object, { ...options, manager: request.manager });
   };
-  // None of these has a precondition that could fail, so a conflict on anything but a name is a passing one.
+  // No dry run has a precondition that could fail, so a conflict on anything but a name is a passing one.
   for (let tries = 1; ; tries++) {
     try {
       return { accepted: await send(), warnings };

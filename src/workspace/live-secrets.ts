@@ -49,7 +49,7 @@ export async function withLiveSecretsMasked<T extends Shown>(known: SecretSource
 const takesHold = ({ before = [] }: Step): boolean => before.some((entry) => entry.type === 'hold' && !entry.only);
 const isFromHold = ({ action }: Step): boolean => action?.type === 'create' && !action.manifest;
 
-/** It knows the values of the Secrets that these objects' pods read, now or after the plan, and their named passwords. */
+/** A redactor for the Secrets that these objects' pods read, now or after the plan, and for their named passwords. */
 async function redactorFor({ desired, reader }: SecretSources, refs: ObjectRef[]): Promise<Redact> {
   const lives = refs.flatMap((ref) => (isKind(ref, Kinds.Secret, Kinds.Crd) ? [] : (reader.live(ref) ?? [])));
   const manifestOf = (live: KubeObject): KubeObject | undefined => desired.get(keyOfObject(live))?.manifest;
@@ -129,7 +129,7 @@ function passwordsIn(
   const inGit = desired.get(keyOfObject(live));
   const view = maskedView(live, inGit?.secretPaths ?? []);
   const shown = withoutLiveSecrets(view, [], live, inGit?.manifest, redact);
-  // What gateplan has written comes from an earlier commit, and a recreation needs it.
+  // Fields that gateplan has written come from an earlier commit, and a recreation needs them.
   const paths = diffFields(view, shown).flatMap(({ path }) => (managersOf(live, path).includes(MANAGER) ? [] : [path]));
   return { paths, shown };
 }

@@ -26,9 +26,9 @@ export interface PlanContext {
   head?: string;
   /** The level of the plan's heading. Default: 2. */
   depth?: number;
-  /** With the whole diff of every change, as a job summary has room for. */
+  /** Shows the whole diff of every change, as a job summary has room for. */
   everyDiff?: boolean;
-  /** With every finding, highlight, change and step, as `--full` asks. */
+  /** Shows every finding, highlight, change and step, as `--full` asks. */
   full?: boolean;
 }
 

@@ -16,7 +16,7 @@ interface GrantedVerb {
 }
 
 const READS = ['get', 'list', 'watch'];
-/** These lead to other permissions, so they are always named. */
+/** Grants that lead to other permissions, and so are always named. */
 const POWERFUL =
   /^(everything|secrets|pods\/(exec|attach)|nodes\/proxy|serviceaccounts\/token|(cluster)?role(binding)?s)\b/;
 const MOST_RESOURCES = 3;

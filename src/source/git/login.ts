@@ -61,7 +61,7 @@ export async function envWith(
 function httpUrlOf(address: string): URL | undefined {
   if (!/^https?:\/\//i.test(address)) return undefined;
   const url = URL.canParse(address) ? new URL(address) : undefined;
-  // With a slash in it, the start of a password reads as a port.
+  // The start of a password that has a slash reads as a port.
   if (url && !(url.port && !url.username && address.includes('@'))) return url;
   throw new GateplanError({
     code: 'clone-failed',

@@ -7,7 +7,7 @@ import { type Repository, readLine } from './repository.js';
 
 // isomorphic-git loads and checksums a whole pack to read one object: at 300 MB a plan takes five times as long.
 const LARGE_PACK_BYTES = 64 * 1024 * 1024;
-// Such as `main@{1}`, `v1^{commit}`, `:/message` and the output of `git describe`.
+// Revisions that isomorphic-git cannot resolve: `main@{1}`, `v1^{commit}`, `:/message` and the output of `git describe`.
 const PROGRAM_REVISION = /[{:]|-g[\da-f]{4,}([~^]|$)/;
 
 /** Chooses the back end for all reads: isomorphic-git, unless it cannot read this repository or revision. */

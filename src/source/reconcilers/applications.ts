@@ -223,7 +223,7 @@ class Walker {
   }
 }
 
-/** Those that are found by name need theirs now. All others get it once their kind's scope is known. */
+/** Objects that are looked up by name need their namespace now. Others get it once their kind's scope is known. */
 function withNamespace(manifest: Manifest, namespace: string): Manifest {
   const { object } = manifest;
   const isFound =

@@ -41,7 +41,7 @@ export async function renderArgoApplication(scope: ReconcilerScope, manifest: Ma
     sources.map((source, index) => renderSource(scope, manifest, source, trees[index], named)),
   );
 
-  // Of two sources that make one object, the later counts. All that an Application makes shares its hooks.
+  // If two sources make one object, the later counts. An Application's hooks are shared by all its objects.
   const whole = combine(parts);
   const release = { name: application.metadata.name, namespace: namespace ?? scope.around.namespace };
   const byKey = new Map(

@@ -18,9 +18,9 @@ import { cannotRender, type ReconcilerScope, required } from './scope.js';
 
 export interface Artifact {
   tree: SourceTree;
-  /** What Flux leaves out of it. */
+  /** The files that Flux leaves out of the artifact. */
   ignored: Ignore;
-  /** Whether it is the plan's commit as it stands. */
+  /** Whether the artifact is the plan's commit as it stands. */
   readsCommit?: boolean;
   repository?: ObjectRef;
 }
@@ -86,7 +86,7 @@ async function treeOf(scope: ReconcilerScope, source: FluxSource): Promise<Sourc
   return treeAt(scope.reading, url, named ?? (tag ? `refs/tags/${tag}` : (ref.branch ?? 'master')));
 }
 
-/** Which tag is the latest in a range is left to Flux. */
+/** The tag that Flux has fetched. gateplan does not pick the latest tag in a range itself. */
 async function fetchedBy({ around }: ReconcilerScope, { apiVersion, kind, metadata }: FluxSource): Promise<string> {
   const live: FluxSource | undefined = await around.cluster?.get({ apiVersion, kind, ...metadata });
   const [tag] = live?.status?.artifact?.revision?.split('@') ?? [];
@@ -150,7 +150,7 @@ async function generated(
   return artifact;
 }
 
-/** As `cp` does it: a folder goes inside its destination, and the files that a pattern matches go there one by one. */
+/** Copies as `cp` does: a folder goes inside its destination, and the files that a pattern matches go there one by one. */
 async function withCopy(
   into: SourceTree,
   { tree, ignored }: Artifact,

@@ -11,7 +11,7 @@ import { type ReconcilerScope, required } from './scope.js';
 
 export interface ReleaseChart extends Partial<Artifact> {
   request: Pick<ChartRequest, 'chart' | 'repo' | 'version' | 'plainHttp' | 'values'>;
-  /** What follows the `+` of its version, which many charts put in a label. */
+  /** The text after the `+` of the chart's version, which many charts put in a label. */
   buildOf(chart: Chart): string | undefined;
 }
 
@@ -57,7 +57,7 @@ async function fromSpec(
   };
 }
 
-/** Of its HelmChart, once that has this spec. */
+/** The generation that the release's HelmChart has once it has this spec. */
 async function generationOf(
   { around }: ReconcilerScope,
   release: HelmRelease,

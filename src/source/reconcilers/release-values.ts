@@ -51,7 +51,7 @@ function merged(earlier: Json | undefined, later: Json): Json {
   return { ...earlier, ...Object.fromEntries(fields) };
 }
 
-/** As `--set` reads it. */
+/** A value, typed as Helm's `--set` types it. */
 function typed(text: string): Json {
   if (/^(".*"|'.*')$/s.test(text)) return text.slice(1, -1);
   if (/^\{.*}$/s.test(text)) return text.slice(1, -1).split(',').map(typed);

@@ -12,7 +12,7 @@ import { type WithDecoy, withDecoys } from '../render/decoys.js';
 export interface ReconcilerScope {
   reading: Reading;
   around: RenderContext;
-  /** As git has it, or else as the cluster does. */
+  /** Finds an object in git, or else in the cluster. */
   find(ref: ObjectRef): Promise<Manifest | undefined>;
   /** The same, for all of one kind in a namespace. */
   findAll(kind: KindRef, namespace: string | undefined): Promise<Manifest[]>;
@@ -60,7 +60,7 @@ export function settingsOf({ object, secretPaths = [] }: Manifest): Map<string, 
   return new Map([...entriesOf('data'), ...entriesOf('stringData')]);
 }
 
-/** For a reconciler that is told to create the namespace that it deploys to. */
+/** The Namespace that a reconciler creates, when told to, for what it deploys. */
 export function namespaceFor(name: string, { origin }: Manifest): Manifest {
   return { object: { ...Kinds.Namespace, metadata: { name } }, origin, isOnlyCreated: true };
 }

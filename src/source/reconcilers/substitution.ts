@@ -15,7 +15,7 @@ import { absent, type ReconcilerScope, settingsOf } from './scope.js';
 
 type Variables = Record<string, string>;
 
-/** One with no default. */
+/** A variable with no default. */
 const VARIABLE = /(?<!\$)(?:\$\$)*\$\{([A-Za-z_]\w*)(?![\w:=-])[^}]*}/g;
 const DISABLED = /^ {4}kustomize\.toolkit\.fluxcd\.io\/substitute: disabled$/m;
 /** A second build would take the first one's notes of origin for its own. */

@@ -27,11 +27,11 @@ interface ChartWork {
 }
 
 export interface Chart {
-  /** All are in CHART_FOLDER. */
+  /** The chart's files, all in CHART_FOLDER. */
   files: Files;
   traits: Traits;
   version: string;
-  /** For a chart from an OCI registry: that of its manifest. */
+  /** The digest of the OCI manifest, if the chart is from a registry. */
   digest?: string;
 }
 

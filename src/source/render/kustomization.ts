@@ -43,11 +43,11 @@ export class KustomizationCopier {
   readonly madeBy = new Map<string, string>();
   /** The resource files for which SOPS had no key. */
   readonly sealed = new Set<string>();
-  /** What goes into generated Secrets. */
+  /** The values that go into generated Secrets. */
   readonly secretInputs: string[] = [];
   /** Whether a file lies outside its kustomization's folder, which kustomize allows only when told to. */
   reachesOut = false;
-  /** Their settings can be computed, so the files that they name cannot all be checked here. */
+  /** A plugin's settings can be computed, so the files that it names cannot all be checked here. */
   hasPlugins = false;
 
   constructor(private readonly sandbox: Sandbox) {}

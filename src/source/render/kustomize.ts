@@ -29,9 +29,9 @@ export function basesOf(reading: Reading, folder: FoundNode & FolderNode): Promi
   });
 }
 
-/** What Flux or Argo CD does besides. */
+/** The changes that Flux or Argo CD makes to a kustomize build. */
 export interface Amendments {
-  /** In the place of the folder's own. Its decoy may differ in its patches and images. */
+  /** Replaces the folder's own kustomization. The decoy may differ in patches and images. */
   kustomization: WithDecoy<JsonObject>;
   /** Works on kustomize's output, as text. */
   postBuild?: (sandbox: Sandbox, text: string, variant: keyof WithDecoy<unknown>) => Promise<string>;

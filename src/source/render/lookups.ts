@@ -24,7 +24,7 @@ const BARE_CLUSTER: Record<string, Json> = {
   '/apis': { groups: [] },
 };
 
-/** What one chart has asked. Every render of it gets the same answers. */
+/** The lookups of one chart. Every render of the chart gets the same answers. */
 export class Lookups {
   private readonly answers = new Map<string, Promise<Json>>();
   hasFound = false;

@@ -17,7 +17,7 @@ export class Sandbox {
   private scratch?: Scratch;
 
   constructor(
-    /** Its tree grows by what is fetched. */
+    /** The reading's tree grows with each fetch. */
     public reading: Reading,
     /** The source that is being rendered. */
     private readonly source: string,
@@ -75,7 +75,7 @@ export class Sandbox {
     return this.variants.decoy.size > 0;
   }
 
-  /** Puts those variants in the place of their files. False if there are none. */
+  /** Replaces each file that has this variant. Returns false if no file has. */
   swapFor(variant: 'again' | 'decoy'): boolean {
     for (const [path, content] of this.variants[variant]) this.put(path, content);
     return this.variants[variant].size > 0;

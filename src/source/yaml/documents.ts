@@ -85,7 +85,7 @@ export function documentsIn(content: string, file: string): YamlDocument[] {
   return documents.filter((document) => document.type === 'document');
 }
 
-/** For a file of settings, which has one document or none. */
+/** Reads a file of settings, which has one document or none. */
 export function readSingleDocument(content: string, file: string): YamlDocument | undefined {
   const [first, second] = documentsIn(content, file);
   if (!second) return first;

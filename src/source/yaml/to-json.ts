@@ -155,7 +155,7 @@ export class JsonBuilder {
     return object;
   }
 
-  /** In the order to assign them: of several mappings, the first wins. */
+  /** The merged entries, in the order of assignment: of several mappings, the first wins. */
   private mergedEntries(node: ParsedNode | null): [string, Json | undefined][] {
     const value = this.valueAt('<<', node);
     const mappings = isSeq(node) && Array.isArray(value) ? value.toReversed() : [value];
