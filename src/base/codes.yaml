@@ -894,7 +894,7 @@
         Keep the files in the repository, and name them by relative paths.
     invalid-encoding:
       means: >-
-        A file is neither UTF-8 nor UTF-16 text.
+        A file is neither UTF-8 text, nor UTF-16 with a byte order mark.
       waysOn: >-
         Save the file as UTF-8.
     invalid-yaml:
@@ -998,7 +998,7 @@
         Write `http://HOST:PORT`, `https://HOST:PORT` or `socks5://HOST:PORT`.
     cluster-unreachable:
       means: >-
-        Nothing answers at the cluster's address, or what answers is not Kubernetes.
+        Nothing answers at the cluster's address, or what answers is not Kubernetes 1.30 or later.
       waysOn: >-
         Check the context, and any VPN or proxy that the cluster needs.
     cluster-tls:

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { Code } from '../base/codes.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import { isJsonObject } from '../kube/json.js';
 import type { Config, Source } from './config.generated.js';
@@ -10,7 +11,7 @@ import { readSingleDocument, type YamlDocument } from './yaml/documents.js';
 export type { Config, Source, Target } from './config.generated.js';
 
 const VERSION = 1;
-const CODE = 'invalid-config';
+const CODE: Code = 'invalid-config';
 
 /** Throws all the file's faults at once. Source paths come back relative to the repository's root. */
 export async function readConfig(tree: SourceTree, path: string): Promise<Config> {
