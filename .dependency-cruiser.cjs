@@ -1,6 +1,12 @@
 // Imports point one way. test/cli/boundary.test.ts checks that only cli/ and action/ print or exit.
 const PURE = '^src/(base|kube|plan|planner|gates|report)/';
 
+/** The planner's folders, from the lowest. A plan passes through them in this order: see docs/architecture.md. */
+const LAYERS = [
+  ...['procedure', 'desired', 'versions', 'facts', 'compare', 'data', 'checks', 'objects', 'moves', 'workloads'],
+  ...['operators', 'pruning', 'policies', 'steps', 'order', 'reconcilers'],
+];
+
 const rule = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });
 
 module.exports = {
@@ -41,6 +47,20 @@ module.exports = {
       'What we know of kinds is spent at plan time, where a reviewer sees it.',
       { path: '^src/executor/' },
       { path: '^src/planner/' },
+    ),
+    ...LAYERS.map((layer, index) =>
+      rule(
+        `planner-layer-${layer}`,
+        'A folder of the planner uses only itself and those below it.',
+        { path: `^src/planner/${layer}/` },
+        { path: '^src/planner/', pathNot: `^src/planner/(${LAYERS.slice(0, index + 1).join('|')})/` },
+      ),
+    ),
+    rule(
+      'planner-has-only-layers',
+      'A new folder of the planner needs its place among the layers.',
+      { path: '^src/planner/[^/]+/', pathNot: `^src/planner/(${LAYERS.join('|')})/` },
+      { path: '^src/' },
     ),
     rule(
       'independent-invariants',

@@ -5,7 +5,7 @@ import { compile } from 'json-schema-to-typescript';
 import { CODE_TABLE, sections } from './code-table.mjs';
 
 const OUTPUTS = {
-  'schemas/config.schema.json': 'src/source/config.generated.ts',
+  'schemas/config.schema.json': 'src/base/config.generated.ts',
   'schemas/profile.schema.json': 'src/plan/profile.generated.ts',
   'schemas/plan.schema.json': 'src/plan/model.generated.ts',
 };

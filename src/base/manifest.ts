@@ -45,5 +45,5 @@ export interface Release {
 
 /** Its receipt, and its pin, go by this. */
 export function releaseKeyOf({ namespace, name }: Release): string {
-  return `release ${namespace}/${name}`;
+  return `${namespace}/${name}`;
 }

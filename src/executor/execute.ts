@@ -22,7 +22,7 @@ import { Writer } from './writer.js';
 
 const MOST_FAILURES = 5;
 
-export interface Settings
+export interface ExecutionSettings
   extends Pick<StepContext, 'clusters' | 'redactor' | 'wait' | 'timeoutSeconds' | 'tell' | 'commit' | 'push'> {
   concurrency: number;
   signal?: AbortSignal;
@@ -39,7 +39,7 @@ export interface Execution extends Pick<StepContext, 'target' | 'objects' | 'sec
   by: string;
 }
 
-export async function execute(execution: Execution, settings: Settings): Promise<TargetResult> {
+export async function execute(execution: Execution, settings: ExecutionSettings): Promise<TargetResult> {
   const { plan, target, objects, secrets, staleness, live, lease, store, by } = execution;
   const recorder = new Recorder(store, target, objects);
   await recorder.open(plan, staleness, by);
@@ -111,7 +111,7 @@ async function fallBack(
   target: TargetPlan,
   result: TargetResult,
   { writing, lease, staleness }: Pick<StepContext, 'writing'> & Pick<Execution, 'lease' | 'staleness'>,
-  settings: Settings,
+  settings: ExecutionSettings,
 ): Promise<StepResult[] | undefined> {
   const failed = new Set(result.steps.flatMap(({ id, outcome }) => (outcome === 'failed' ? id : [])));
   const due = target.fallbacks?.filter(({ on }) => on.some((id) => failed.has(id) && !staleness.redone.has(id))) ?? [];
@@ -132,7 +132,7 @@ async function fallBack(
 }
 
 /** For a plan that an earlier apply finished: waits for its gates again, and writes nothing. */
-export async function passGates(finished: TargetPlan, settings: Settings): Promise<TargetResult> {
+export async function passGates(finished: TargetPlan, settings: ExecutionSettings): Promise<TargetResult> {
   const target = { ...finished, steps: finished.steps.map(lastingGateOf) };
   settings.tell({
     type: 'target-started',
@@ -164,7 +164,7 @@ function lastingGateOf({ id, title, cluster, object, gate, onFailure, handOver }
 
 async function runSteps(
   run: Pick<StepContext, 'target' | 'objects' | 'secrets' | 'superseded' | 'numberedAfter' | 'writing' | 'halt'>,
-  settings: Settings,
+  settings: ExecutionSettings,
 ): Promise<TargetResult> {
   const { target, halt } = run;
   const observer = new Observer(settings.clusters, ownerId(target));
@@ -196,7 +196,7 @@ async function runSteps(
 function stageKeeper(
   { name, steps }: TargetPlan,
   halt: Halt,
-  { confirmStage }: Settings,
+  { confirmStage }: ExecutionSettings,
 ): (step: Step) => Promise<boolean> {
   if (!confirmStage) return async () => true;
   const stages = stagesOf(steps);

@@ -71,3 +71,6 @@ export function withProbeRevealed(step: Step, secrets: Map<string, Revealed> | u
   const manifest = secrets?.get(keyOfObject(action.manifest))?.manifest ?? action.manifest;
   return { ...step, action: { ...action, manifest: mergePatched(manifest, action.overlay), overlay: undefined } };
 }
+
+/** By the id of each planned object: what the cluster has. */
+export type Live = Map<string, KubeObject | undefined>;

@@ -32,3 +32,14 @@ export interface StepContext {
 }
 
 export type Ending = Omit<StepResult, keyof StepLabel>;
+
+/** One step as it is carried out, with its late values filled in. */
+export interface Attempt {
+  step: Step;
+  object: PlannedObject | undefined;
+  label: StepLabel;
+  /** Tells that the step has started. Only the first call counts. */
+  begin(): void;
+  /** Lets the steps go that need only its write. */
+  written(): void;
+}

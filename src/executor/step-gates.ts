@@ -5,6 +5,7 @@ import { type Verdict, waiting } from '../gates/verdict.js';
 import type { StepLabel } from '../plan/events.js';
 import { type Gate, MAIN_CLUSTER, type Step } from '../plan/model.js';
 import { awaitGate, type GateResult, type Watched } from './await-gate.js';
+import { CopyWatch } from './copies.js';
 import { gatherEvidence } from './evidence.js';
 import { Blind } from './feed.js';
 import { readFresh } from './observer.js';
@@ -12,10 +13,15 @@ import { dependentsWhenDue } from './staleness/dependents.js';
 import { preconditionFailed } from './staleness/preconditions.js';
 import type { Ending, StepContext } from './step-context.js';
 
+/** Between two tries of a probe, or of an eviction. */
+export const REPEAT_MS = 1000;
+
 export class StepGates {
+  readonly copies: CopyWatch;
   private readonly unshownAt: (step: Step) => Promise<Problem[]>;
 
   constructor(private readonly context: StepContext) {
+    this.copies = new CopyWatch(context.target.steps);
     this.unshownAt = dependentsWhenDue(context.target, context.clusters(MAIN_CLUSTER));
   }
 
@@ -47,7 +53,38 @@ export class StepGates {
         preconditionFailed(step, this.context.redactor.line(result.verdict.sees)),
         ExitCode.stale,
       );
-    return result.outcome === 'open' ? undefined : this.closed(step, watched, result);
+    return this.endingOf(step, result, watched);
+  }
+
+  /** Undefined unless the step would swap in a copy that may be out of date. */
+  checkCopy(step: Step): Ending | undefined {
+    const breach = this.copies.breachBefore(step);
+    if (!breach) return undefined;
+    this.context.halt.because('failed');
+    const detail = `its copy may be out of date: ${this.context.redactor.line(breach)}`;
+    return { outcome: 'failed', detail, wayOut: 'The PVC is as it was. Apply again, which makes a new copy.' };
+  }
+
+  /** Starts to watch what the gate looks at. */
+  watched({ cluster }: Step, gate: Gate | undefined): Watched | undefined {
+    return gate && { gate, view: this.context.observer.view(gate, cluster) };
+  }
+
+  /** Waits for the gate, if there is one. There is an ending only if it does not open. */
+  async pass(
+    step: Step,
+    label: StepLabel,
+    watched?: Watched,
+    guard?: Watched,
+  ): Promise<{ ending?: Ending; sees?: string }> {
+    if (!watched) return {};
+    const result = await this.watch(step, label, watched, guard);
+    return { ending: await this.endingOf(step, result, watched, guard), sees: result.verdict.sees };
+  }
+
+  async endingOf(step: Step, result: GateResult, watched: Watched, guard?: Watched): Promise<Ending | undefined> {
+    if (result.outcome === 'open') return undefined;
+    return this.closed(step, result.outcome === 'guard-broken' && guard ? guard : watched, result);
   }
 
   watch(step: Step, label: StepLabel, watched: Watched, guard?: Watched): Promise<GateResult> {

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import type { JsonObject } from './json.js';
 import { type Condition, itemsOf } from './kinds.js';
 import { groupOf, type KindRef, type KubeObject, type ObjectRef } from './object.js';
+import type { Path } from './path.js';
 
 const SOURCES = 'source.toolkit.fluxcd.io/v1';
 
@@ -180,3 +181,5 @@ export function inventoryOf(object: KubeObject): ObjectRef[] {
     };
   });
 }
+
+export const SUSPENDED: Path = ['spec', 'suspend'];

@@ -76,11 +76,6 @@ export const CHOSEN = { ordinal: '<gateplan:ordinal>', uid: '<gateplan:uid>' };
 /** What a step with `handOver` calls the plan's commit, and the time of its write. */
 export const OF_THE_RUN = { commit: '<gateplan:commit>', now: '<gateplan:now>' };
 
-/** Until a member's turn is over, the receipt of this key has the uid of its old pod. */
-export function turnKeyOf(set: string, ordinal: number | string): string {
-  return `${set} member ${ordinal}`;
-}
-
 /** Those of the plan, and then those that run only after a failure. */
 export function allStepsOf({ steps, fallbacks = [] }: Pick<TargetPlan, 'steps' | 'fallbacks'>): Step[] {
   return [...steps, ...fallbacks.flatMap((fallback) => fallback.steps)];

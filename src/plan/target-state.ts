@@ -1,7 +1,7 @@
 // What a target remembers between runs. `state/` keeps it in the cluster.
 
-import { type KubeObject, keyOf, type ObjectRef } from '../kube/object.js';
-import { type InventoryItem, type Receipt, type StepFailure, turnKeyOf } from './model.js';
+import type { KubeObject, ObjectRef } from '../kube/object.js';
+import type { InventoryItem, Receipt, StepFailure } from './model.js';
 
 /** A workload that a sequence has begun to stop or to recreate, or a claim or a volume that it has begun to move. */
 export interface Hold {
@@ -16,13 +16,6 @@ export interface Hold {
   /** For a claim: the claim that takes its place, perhaps under the same name. */
   movesTo?: ObjectRef;
   since: string;
-}
-
-/** By the name of each member whose turn in a roll is not over: the uid of its old pod. */
-export function oldPodsOf(set: ObjectRef, { receipts }: TargetState): Record<string, string> {
-  const prefix = turnKeyOf(keyOf(set), '');
-  const own = [...receipts].filter(([key]) => key.startsWith(prefix));
-  return Object.fromEntries(own.map(([key, { spec }]) => [`${set.name}-${key.slice(prefix.length)}`, spec]));
 }
 
 /** One apply. */

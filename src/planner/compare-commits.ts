@@ -7,18 +7,18 @@ import { isKind, Kinds } from '../kube/kinds.js';
 import { keepMarkOf } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
 import type { Change, Consequence, Finding } from '../plan/model.js';
-import { assumeApplied } from './assumed-cluster.js';
-import type { ClusterReader } from './cluster-reader.js';
 import { changedFields, fieldsOfNew } from './compare/changed-fields.js';
 import { annotated } from './desired/annotate.js';
 import type { Desired } from './desired/desired.js';
 import { originsIn } from './desired/generated-origins.js';
 import { adoptGeneratedValues } from './desired/generated-values.js';
+import { assumeApplied } from './facts/assumed-cluster.js';
+import type { ClusterReader } from './facts/cluster-reader.js';
+import type { Reconciled } from './facts/reconciled.js';
 import type { Planned } from './finish-plan.js';
 import { inheritGeneratedValues } from './moves/passwords.js';
 import { type PlannerInput, planTarget } from './plan-target.js';
 import { byApplication } from './reconcilers/grouping.js';
-import type { Reconciled } from './reconcilers/reconciled.js';
 
 const CLUSTER_SCOPED =
   /^(Cluster\w+|Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|FlowSchema|PriorityLevelConfiguration|(Storage|Priority|Runtime|Ingress|Gateway|VolumeSnapshot|VolumeAttributes)Class|(Validating|Mutating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
@@ -37,13 +37,16 @@ export function assumedDiscovery(objects: KubeObject[]): Discovery {
   return { resources, unavailable: [] };
 }
 
-type Settings = Pick<PlannerInput, 'target' | 'catalog' | 'imageRules' | 'profiles' | 'ignore' | 'annotate' | 'allow'> &
+type ComparisonSettings = Pick<
+  PlannerInput,
+  'target' | 'catalog' | 'imageRules' | 'profiles' | 'ignore' | 'annotate' | 'allow'
+> &
   Pick<ClusterReader, 'redact'> & { reconciled?: Omit<Reconciled, 'deployedBy'> };
 
 export async function compareCommits(
   base: Map<string, Desired>,
   head: Map<string, Desired>,
-  settings: Settings,
+  settings: ComparisonSettings,
 ): Promise<Planned> {
   const deployedBy = new Map(
     [...base].flatMap(([key, { application }]) => (application ? [[key, application] as const] : [])),
@@ -123,7 +126,7 @@ function unseenContents(changes: Map<string, Change>): Consequence[] {
 function changesBetween(
   base: Map<string, Desired>,
   head: Map<string, Desired>,
-  { annotate }: Settings,
+  { annotate }: ComparisonSettings,
 ): Map<string, Change> {
   const changes = new Map<string, Change>();
   for (const key of [...new Set([...base.keys(), ...head.keys()])].sort()) {

@@ -3,12 +3,13 @@
 import { groupBy } from '../base/grouping.js';
 import { describeRef, keyOf, type ObjectRef } from '../kube/object.js';
 import type { Assumptions, Change, DataRow, Entry, Finding, Step, TargetPlan } from '../plan/model.js';
+import { type Task, taskOf } from '../plan/receipts.js';
 import { isGateplansJob } from './desired/beside-reconciler.js';
-import type { Facts } from './facts.js';
-import { combineAll, type ObjectPlan } from './object-plan.js';
+import type { Facts } from './facts/facts.js';
+import { spentAfter } from './facts/spent.js';
 import { neededAmong, warnOfUnusedAllowances, withAllowances } from './policies/allow.js';
+import { combineAll, type ObjectPlan } from './procedure/object-plan.js';
 import type { MaybeGate } from './procedure/procedure.js';
-import { spentAfter } from './spent.js';
 
 export type Planned = Pick<
   TargetPlan,
@@ -90,10 +91,8 @@ function oneRowEach(rows: DataRow[]): DataRow[] {
 
 function retiredReceipts({ desired, deleteHooks, state, scope }: Facts): string[] {
   if (scope === 'part') return [];
-  // What follows a space says which of an object's receipts it is.
-  const retired = [...state.receipts].filter(
-    ([key]) => ![desired, deleteHooks].some((all) => all?.has(key.replace(/ .*/, ''))),
-  );
+  const isInGit = ({ key }: Task): boolean => desired.has(key) || deleteHooks?.has(key) === true;
+  const retired = [...state.receipts].filter(([key, receipt]) => !isInGit(taskOf(key, receipt)));
   const ordinary = retired.filter(([, receipt]) => !receipt.stopped);
   const oldest = retired.filter(([, receipt]) => receipt.stopped).slice(0, -RETIRED_RECEIPTS);
   return [...ordinary, ...oldest].map(([key]) => key);

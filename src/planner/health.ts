@@ -14,15 +14,15 @@ import { describePath, valueAt } from '../kube/path.js';
 import { describeNeed, meets, needsOf } from '../kube/pod-needs.js';
 import { startsPods } from '../kube/pods.js';
 import type { Change, Gate } from '../plan/model.js';
-import { Unreadable } from './cluster-reader.js';
+import { isFinished } from '../plan/receipts.js';
 import type { Desired } from './desired/desired.js';
-import type { Facts } from './facts.js';
-import { judgeNow } from './objects/observe.js';
+import { Unreadable } from './facts/cluster-reader.js';
+import type { Facts } from './facts/facts.js';
+import { judgeNow } from './facts/observe.js';
+import { isApplication } from './facts/reconciled.js';
 import { readinessGate } from './objects/readiness.js';
 import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { warnOfPause } from './policies/holds.js';
-import { isFinished } from './procedure/receipts.js';
-import { isApplication } from './reconcilers/reconciled.js';
 import { examineStorage } from './storage-health.js';
 
 export interface HealthProblem extends Problem {

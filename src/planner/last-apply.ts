@@ -4,8 +4,8 @@ import { count } from '../base/wording.js';
 import { isKind, Kinds, type Workload } from '../kube/kinds.js';
 import { type ObjectRef, refOf } from '../kube/object.js';
 import type { LastApply } from '../plan/model.js';
-import type { Facts } from './facts.js';
-import { isApplication } from './reconcilers/reconciled.js';
+import type { Facts } from './facts/facts.js';
+import { isApplication } from './facts/reconciled.js';
 
 export function lastApplyOf({ state, reader }: Pick<Facts, 'state' | 'reader'>): LastApply | undefined {
   const [last] = state.history;

@@ -1,45 +1,45 @@
 // The planner's entry: from what git wants and what the cluster has, to changes, steps and findings.
 
-import { isKind, Kinds } from '../kube/kinds.js';
-import { keyOf, keyOfObject } from '../kube/object.js';
-import { readDataMaps } from './data/data-maps.js';
+import { isKind, Kinds, WORKLOAD_KINDS } from '../kube/kinds.js';
+import { type KindRef, keyOf, keyOfObject } from '../kube/object.js';
+import { type DataMaps, readDataMaps } from './data/data-maps.js';
 import { endedPodsOnDestroyedClaims } from './data/ended-pods.js';
 import { intactDataOf } from './data/intact.js';
 import type { Desired } from './desired/desired.js';
-import { type Facts, foreignUsersOf, isLeaving } from './facts.js';
+import { type Facts, foreignUsersOf, leaversIn } from './facts/facts.js';
+import { isRemade, NO_MOVES } from './facts/move.js';
+import { profileOf } from './facts/profiles.js';
 import { changesByKey, finishPlan, type Planned } from './finish-plan.js';
 import { describeMovedClaim } from './moves/git-claims.js';
-import { isRemade, NO_MOVES } from './moves/move.js';
 import { planMoves } from './moves/moves.js';
-import type { ObjectPlan } from './object-plan.js';
 import { planAdmissions } from './objects/admission.js';
 import { planClaim } from './objects/claim.js';
-import { planRestarts } from './objects/config-change.js';
 import { planCreateOnly, reasonToLeaveAlone } from './objects/create-only.js';
-import { planDeleteHooks } from './objects/delete-hooks.js';
 import { isHookJob, planHook } from './objects/hooks.js';
 import { planJob } from './objects/job.js';
-import { postponeDeletes } from './objects/late-deletes.js';
-import { planPrune } from './objects/prune.js';
 import { withRotation } from './objects/rotation.js';
 import { planTemplate } from './objects/template-runs.js';
 import { planTerminating } from './objects/terminating.js';
-import { stopForMove } from './objects/workload/stop.js';
-import { planStoppedJobs, type StoppedJob } from './objects/workload/stopped-jobs.js';
-import { planWorkload } from './objects/workload/workload.js';
 import { planObject } from './objects/write.js';
 import { planByProfile } from './operators/operations.js';
 import { planOperatorUpgrades } from './operators/operator-upgrade.js';
-import { profileOf } from './operators/profile.js';
 import { orderSteps } from './order/order.js';
-import { sortSteps } from './order/sort.js';
 import { POLICIES } from './policies/policies.js';
-import { compile } from './procedure/compile.js';
+import { combine, combineAll, type ObjectPlan, type Plans, type Remarks } from './procedure/object-plan.js';
 import type { MaybeGate } from './procedure/procedure.js';
+import { planDeleteHooks } from './pruning/delete-hooks.js';
+import { mayBeNeededByPods, planLateDeletes } from './pruning/late-deletes.js';
+import { planPrune } from './pruning/prune.js';
 import { byApplication } from './reconcilers/grouping.js';
 import { handOver } from './reconcilers/hand-over.js';
 import { leaveAlone } from './reconcilers/left-alone.js';
-import { planReinstalls } from './reconcilers/pruning.js';
+import { planReinstalls } from './reconcilers/reinstalls.js';
+import { compile } from './steps/compile.js';
+import { sortSteps } from './steps/sort.js';
+import { planWorkload } from './workloads/plan-workload.js';
+import { withRestart } from './workloads/restart.js';
+import { stopForMove } from './workloads/stop/stop.js';
+import { planStoppedJobs, type StoppedJob } from './workloads/stop/stopped-jobs.js';
 
 export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcomes' | 'consequences'> {
   /** The consent that counts: that of the command line, and what is not spent of the config's. */
@@ -47,25 +47,29 @@ export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcome
   allowedInConfig: string[];
 }
 
-type Plans = Map<string, ObjectPlan<MaybeGate>>;
-
 /** Enough to keep every connection busy. With all at once, their unfinished work would outweigh the objects themselves. */
 const AT_ONCE = 128;
 const MOST_READS = 5;
 
-/** Whether the server takes other objects can depend on these. */
 const FOUNDATIONS = [Kinds.Namespace, Kinds.Crd, Kinds.Quota, Kinds.LimitRange, Kinds.StorageClass];
+const CONFIGS = [Kinds.ConfigMap, Kinds.Secret];
 
-/** Each phase sees the changes of those before it. It returns plans by key, which take the place of any earlier ones. */
+/** Each phase sees the changes of those before it. Its plans, by key, take the place of any earlier ones. */
 const PHASES: ((facts: Facts, earlier: Plans) => Promise<Plans>)[] = [
-  planFoundations,
+  // Whether the server takes the other objects can depend on these.
+  (facts) => planKinds(facts, FOUNDATIONS),
+  // A changed config may be a reason to restart a workload.
+  (facts) => planKinds(facts, CONFIGS),
   planObjects,
+  // What a reconciler will not do, or does unasked, shows only in all the changes of its application.
   leaveAlone,
   planReinstalls,
-  planRestarts,
+  // An operator's new image and a workload's new pods are known by now.
   planOperatorUpgrades,
-  postponeDeletes,
+  planLateDeletes,
+  // A hook is due if anything else in its release changes.
   planHooks,
+  // Every new pod is known, a hook's too.
   planAdmissions,
   planDeleteHooks,
 ];
@@ -75,69 +79,81 @@ export function factsOf(input: PlannerInput): Facts {
 }
 
 export async function planTarget(input: PlannerInput): Promise<Planned> {
-  const { plans: ofMoves, ...afterMoves } = await planMoves(factsOf(input));
-  let plans: Plans = ofMoves;
-  let facts: Facts = { ...factsOf(input), ...afterMoves };
-  for (const phase of PHASES) {
-    const planned = await phase(facts, plans);
-    if (planned.size === 0) continue;
-    plans = new Map([...plans, ...planned]);
-    const outcomes = [...plans.values()].flatMap((plan) => plan.outcomes ?? []);
-    facts = {
-      ...facts,
-      changes: changesByKey(plans.values()),
-      outcomes: new Map(outcomes.map((outcome) => [keyOfObject(outcome.object), outcome])),
-      consequences: [...plans.values()].flatMap((plan) => plan.consequences ?? []),
-    };
-  }
+  const { facts, plans } = await planPhases(factsOf(input));
   const maps = await readDataMaps(facts);
   const judged = await Promise.all(POLICIES.map((policy) => policy(facts, maps)));
-
-  const { fallbacks, ...graph } = compile(
-    new Map([...plans].flatMap(([key, { procedure }]) => (procedure ? [[key, procedure]] : []))),
-    new Map(maps.losses.flatMap(({ cause, safeguard }) => (safeguard ? [[keyOf(cause.ref), safeguard]] : []))),
-    await intactDataOf(facts, maps),
-  );
-  const hookPhases = new Map([...plans].flatMap(([key, { hookPhase }]) => (hookPhase ? [[key, hookPhase]] : [])));
-  const endedPods = endedPodsOnDestroyedClaims(facts, maps);
-  const ordered = await orderSteps({ ...facts, hookPhases, endedPods }, graph);
-  const beside = facts.reconciled && handOver(facts, facts.reconciled, plans, graph.anchors, ordered.steps);
-  const { steps } = beside ?? ordered;
-  // The order of what only a reconciler writes is its own affair.
-  const findings = [
-    ...(!beside || steps.some(({ handOver }) => !handOver) ? (ordered.findings ?? []) : []),
-    ...(beside?.findings ?? []),
-  ];
+  const { steps, fallbacks, findings } = await stepsOf(facts, plans, maps);
   const finished = finishPlan(
     { ...facts, state: input.state },
     [...plans.values(), ...judged, { findings }],
     steps,
     input,
   );
-  const sorted = fallbacks.map(({ on, graph: own }) => ({ on, steps: sortSteps(own).steps }));
-  const whole = sorted.length > 0 ? { ...finished, fallbacks: sorted } : finished;
+  const whole = fallbacks?.length ? { ...finished, fallbacks } : finished;
   return facts.reconciled ? byApplication({ ...facts, reconciled: facts.reconciled }, whole, maps.before) : whole;
 }
 
-const isFoundation = ({ ref }: Desired): boolean => isKind(ref, ...FOUNDATIONS);
+async function planPhases(given: Facts): Promise<{ facts: Facts; plans: Plans }> {
+  const { plans: ofMoves, ...afterMoves } = await planMoves(given);
+  let plans: Plans = ofMoves;
+  let facts: Facts = { ...given, ...afterMoves };
+  for (const phase of PHASES) {
+    const planned = await phase(facts, plans);
+    if (planned.size === 0) continue;
+    plans = new Map([...plans, ...planned]);
+    const { outcomes = [], consequences = [] } = combineAll([...plans.values()]);
+    const byKey = new Map(outcomes.map((outcome) => [keyOfObject(outcome.object), outcome]));
+    facts = { ...facts, changes: changesByKey(plans.values()), outcomes: byKey, consequences };
+  }
+  return { facts, plans };
+}
+
+async function stepsOf(
+  facts: Facts,
+  plans: Plans,
+  maps: DataMaps,
+): Promise<Remarks & Pick<Planned, 'steps' | 'fallbacks'>> {
+  const { fallbacks: unordered, ...graph } = compile(
+    new Map([...plans].map(([key, { procedure }]) => [key, procedure])),
+    {
+      losses: new Map(
+        maps.losses.flatMap(({ cause, safeguard }) => (safeguard ? [[keyOf(cause.ref), safeguard]] : [])),
+      ),
+      intact: await intactDataOf(facts, maps),
+    },
+  );
+  const fallbacks = unordered.map(({ on, graph: own }) => ({ on, steps: sortSteps(own).steps }));
+  const hookPhases = new Map([...plans].flatMap(([key, { hookPhase }]) => (hookPhase ? [[key, hookPhase]] : [])));
+  const ordered = await orderSteps({ ...facts, hookPhases, endedPods: endedPodsOnDestroyedClaims(facts, maps) }, graph);
+  if (!facts.reconciled) return { ...ordered, fallbacks };
+  const { steps, ...remarks } = handOver(facts, facts.reconciled, plans, graph.anchors, ordered.steps);
+  // The order of what only a reconciler writes is its own affair.
+  const hasOwnSteps = steps.some(({ handOver }) => !handOver);
+  return { findings: combine(hasOwnSteps && { findings: ordered.findings }, remarks).findings, steps, fallbacks };
+}
+
 const isStoppedJob = ({ annotations }: Desired): boolean => annotations.whileStopped.length > 0;
 
-function planFoundations(facts: Facts): Promise<Plans> {
-  return planEach([...facts.desired.values()].filter(isFoundation), (one) => planOne(facts, one, []));
+function planKinds(facts: Facts, kinds: KindRef[]): Promise<Plans> {
+  return planEach(
+    [...facts.desired.values()].filter(({ ref }) => isKind(ref, ...kinds)),
+    (one) => planOne(facts, one, []),
+  );
 }
 
 async function planObjects(facts: Facts): Promise<Plans> {
-  const { desired, state } = facts;
-  const all = [...desired.values()];
+  const all = [...facts.desired.values()];
   const jobs = await planStoppedJobs(facts, all.filter(isStoppedJob));
-  const rest = all.filter((one) => !isFoundation(one) && !isStoppedJob(one) && !isHookJob(one));
-  const leaving = [...state.inventory].filter(([key]) => isLeaving(facts, key));
-  const pruned = await Promise.all(
-    leaving.map(async ([key, item]) => [key, await planPrune(facts, key, item)] as const),
+  const rest = all.filter(
+    (one) => !isKind(one.ref, ...FOUNDATIONS, ...CONFIGS) && !isStoppedJob(one) && !isHookJob(one),
   );
-  const takenOver = foreignUsersOf(facts).map(({ key }) => [key, { procedure: stopForMove(facts, key) }] as const);
-  const staying = await planEach(rest, (one) => planOne(facts, one, jobs));
-  return new Map([...jobs.map(({ job, plan }) => [job.key, plan] as const), ...staying, ...pruned, ...takenOver]);
+  const leaving = leaversIn(facts).filter(({ item }) => !mayBeNeededByPods(item.object));
+  return new Map([
+    ...jobs.map(({ job, plan }) => [job.key, plan] as const),
+    ...(await planEach(rest, (one) => planOne(facts, one, jobs))),
+    ...(await planEach(leaving, ({ key, item }) => planPrune(facts, key, item))),
+    ...foreignUsersOf(facts).map(({ key }) => [key, stopForMove(facts, key)] as const),
+  ]);
 }
 
 function planHooks(facts: Facts): Promise<Plans> {
@@ -166,7 +182,7 @@ async function planOne(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]
   }
 }
 
-function planByKind(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan<MaybeGate>> {
+async function planByKind(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan<MaybeGate>> {
   const { key, ref } = desired;
   const { reader, state } = facts;
   const transfer = facts.moves.byDestination.get(key);
@@ -177,12 +193,17 @@ function planByKind(facts: Facts, desired: Desired, stoppedJobs: StoppedJob[]): 
   // A held workload comes back from its hold, and a Job that has a receipt may expire.
   const mayGo = isWorkload ? state.holds.has(key) : isKind(ref, Kinds.Job) && state.receipts.has(key);
   if (live?.metadata.deletionTimestamp && !mayGo) return planTerminating(facts, desired, live);
-  const jobs = stoppedJobs.filter(({ workloads }) => workloads.includes(desired));
-  const createOnly = reasonToLeaveAlone(facts, desired, jobs);
-  if (live && createOnly) return planCreateOnly(facts, desired, live, createOnly);
-  if (isWorkload) return planWorkload(facts, desired, jobs);
+  if (isWorkload)
+    return planWorkload(
+      facts,
+      desired,
+      stoppedJobs.filter(({ workloads }) => workloads.includes(desired)),
+    );
+  const createOnly = reasonToLeaveAlone(facts, desired, []);
+  if (live && createOnly) return withRestart(facts, desired, await planCreateOnly(facts, desired, live, createOnly));
+  if (isKind(ref, ...WORKLOAD_KINDS)) return withRestart(facts, desired, await planObject(facts, desired));
   if (isKind(ref, Kinds.Job)) return planJob(facts, desired);
-  if (isKind(ref, Kinds.Secret)) return planObject(facts, desired).then((plan) => withRotation(facts, desired, plan));
+  if (isKind(ref, Kinds.Secret)) return withRotation(facts, desired, await planObject(facts, desired));
   const profile = profileOf(facts, ref);
   if (profile) return planByProfile(facts, desired, profile);
   return isKind(ref, Kinds.Claim) ? planClaim(facts, desired) : planObject(facts, desired);

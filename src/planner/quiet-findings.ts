@@ -5,7 +5,7 @@ import { keyOf } from '../kube/object.js';
 import { sha256 } from '../plan/digest.js';
 import type { Finding, TargetPlan } from '../plan/model.js';
 import { NAME_SUFFIX } from '../plan/secret-hashes.js';
-import type { Facts } from './facts.js';
+import type { Facts } from './facts/facts.js';
 
 type Said = Pick<TargetPlan, 'findings' | 'changes' | 'bookkeeping'>;
 

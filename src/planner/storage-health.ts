@@ -4,18 +4,18 @@ import { groupBy } from '../base/grouping.js';
 import type { Problem } from '../base/problem.js';
 import { listOf } from '../base/wording.js';
 import { describeVolumes } from '../gates/own-volume.js';
+import { volumeRefOf } from '../kube/claims.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../kube/kinds.js';
 import { KEPT_BY, SPARED_BY } from '../kube/marks.js';
 import { keyOf, keyOfObject, refOf } from '../kube/object.js';
 import { sizeOf, volumesSharing } from '../kube/volumes.js';
-import { oldPodsOf } from '../plan/target-state.js';
-import { orNone } from './cluster-reader.js';
-import { volumeRefOf } from './data/claims.js';
+import { oldPodsOf } from '../plan/receipts.js';
 import { type DataMap, holdsData, type Use } from './data/data-map.js';
 import { readDataMaps } from './data/data-maps.js';
 import { type DeletedClaim, deletedClaimsIn, describeDeleted } from './data/deleted-claims.js';
 import { commandsToDelete, commandToReclaim, howToSaveClaim, howToSaveVolume, sharedVolumesOf } from './data/rescue.js';
-import type { Facts } from './facts.js';
+import type { Facts } from './facts/facts.js';
+import { orNone } from './facts/or-none.js';
 
 export async function examineStorage(facts: Facts): Promise<{ problems: Problem[]; remarks: Problem[] }> {
   const { before: map } = await readDataMaps(facts);

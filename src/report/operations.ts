@@ -1,9 +1,9 @@
-// The steps as a user thinks of them, in any format: a procedure is one operation, with its steps beneath it.
+// The steps as a user thinks of them, in any format: each operation is a heading, with its steps beneath it.
 import { groupBy } from '../base/grouping.js';
 import { count, listOf } from '../base/wording.js';
-import { keyOf } from '../kube/object.js';
+import { describeRef, keyOf } from '../kube/object.js';
 import { type Need, type Step, stagesOf, type TargetPlan } from '../plan/model.js';
-import { titleOf, titleOfMany, verbOf, wordsAround } from './operation-titles.js';
+import { titleOfMany, verbOf, wordsAround } from './step-titles.js';
 import { ranges, type ShownStep, shownSteps } from './steps.js';
 
 /** One step, or many like steps that run side by side. The steps keep the numbers that an apply shows. */
@@ -44,10 +44,7 @@ export function operationsOf(target: TargetPlan, full: boolean): ShownOperation[
   const operations = members
     .filter(({ length }) => length > 1)
     .map((indexes) => ({
-      title: titleOf(
-        target,
-        indexes.map((index) => steps[index] as Step),
-      ),
+      title: titleOf(steps[indexes[0] ?? 0] as Step),
       rows: rowsOf(indexes, FOLDS_FROM.inOperation),
     }));
   const start = ({ rows }: ShownOperation): number => rows[0]?.indexes[0] ?? 0;
@@ -59,11 +56,23 @@ export function noteOnBookkeeping({ steps }: TargetPlan): string | undefined {
   return length > 0 ? `Not shown: ${count(length, 'step')} of gateplan's own bookkeeping.` : undefined;
 }
 
-/** The procedures that share a sequence, as the two sets of a rename do, are one operation. */
+/** A plan from before format 3 names no operations. */
+function titleOf({ operation, object }: Step): string {
+  return operation ?? (object ? `Steps for ${describeRef(object)}` : 'Other steps');
+}
+
+/** An operation is a run of steps with one title. Procedures that share a sequence, as in a rename, count as one. */
 function operationKeysOf(steps: Step[]): string[] {
   const procedureOf = ({ procedure, object, id }: Step): string => procedure ?? (object ? keyOf(object) : id);
   const sequences = new Map(steps.flatMap((step) => (step.sequence ? [[procedureOf(step), step.sequence]] : [])));
-  return steps.map((step) => sequences.get(procedureOf(step)) ?? procedureOf(step));
+  const latest = new Map<string, Step>();
+  return steps.map((step) => {
+    const owner = sequences.get(procedureOf(step)) ?? procedureOf(step);
+    const head = latest.get(owner);
+    if (head && (step.bookkeeping || step.operation === head.operation)) return head.id;
+    latest.set(owner, step);
+    return step.id;
+  });
 }
 
 function rowMaker(steps: Step[], keys: string[]): (indexes: number[], foldsFrom: number) => StepRow[] {

@@ -1,7 +1,7 @@
 // The order of the steps as a graph that can be read: no bookkeeping, no implied edge, and only so many boxes abreast.
 import { distinct, groupBy } from '../base/grouping.js';
 import type { Step } from '../plan/model.js';
-import { titleOfMany, verbOf } from './operation-titles.js';
+import { titleOfMany, verbOf } from './step-titles.js';
 import { ranges } from './steps.js';
 
 export type DrawnEdge = [from: number, to: number];

@@ -1,8 +1,8 @@
 // From what a repository seems to hold to its first targets.
 import { posix } from 'node:path';
+import type { Source, Target } from '../base/config.generated.js';
 import { distinct, groupBy } from '../base/grouping.js';
 import { listOf } from '../base/wording.js';
-import type { Source, Target } from '../source/config.generated.js';
 import type { Candidate } from '../source/survey/candidate.js';
 
 export interface Wishes {

@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
 import type { Code } from '../base/codes.js';
+import type { Config, Source } from '../base/config.generated.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import { isJsonObject } from '../kube/json.js';
-import type { Config, Source } from './config.generated.js';
 import { missing } from './list-files.js';
 import { resolvePath, type SourceTree, unreadable } from './tree.js';
 import { decodeText } from './yaml/decode.js';
 import { readSingleDocument, type YamlDocument } from './yaml/documents.js';
 
-export type { Config, Source, Target } from './config.generated.js';
+export type { Config, Source, Target } from '../base/config.generated.js';
 
 const VERSION = 1;
 const CODE: Code = 'invalid-config';

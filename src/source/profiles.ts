@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { parseAllDocuments } from 'yaml';
+import type { Config } from '../base/config.generated.js';
 import type { Profile } from '../plan/profile.generated.js';
-import type { Config } from './config.generated.js';
 
 /** The build copies this folder beside its chunks. */
 const SHIPPED = new URL('../profiles/', import.meta.url);

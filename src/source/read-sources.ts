@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { type Application, reconcilerOf } from '../base/application.js';
+import type { HelmSource, Source } from '../base/config.generated.js';
 import type { Manifest } from '../base/manifest.js';
 import type { Problem } from '../base/problem.js';
 import { apiVersionsOf, resourcesDefinedBy } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
-import type { HelmSource, Source } from './config.generated.js';
 import { withCopiedSecrets } from './copied-secrets.js';
 import { LIMITS } from './limits.js';
 import { combine, type ParsedManifests } from './parse-manifests.js';

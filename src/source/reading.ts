@@ -1,6 +1,6 @@
 import type { Release } from '../base/manifest.js';
 import type { Cluster } from '../cluster/cluster.js';
-import type { KeptRender, Receipt } from '../plan/model.js';
+import type { KeptRender } from '../plan/model.js';
 import type { Downloads } from './downloads.js';
 import type { SourceTree } from './tree.js';
 
@@ -16,7 +16,7 @@ export interface RenderContext {
 
 export interface ReadOnlyCluster extends Pick<Cluster, 'get' | 'list' | 'read'> {
   /** What the target's last apply recorded. */
-  recordOf(release: Release): Promise<Receipt | undefined>;
+  recordOf(release: Release): Promise<{ inputs: string; revision?: number } | undefined>;
   /** Absent where no render is recalled or kept. */
   keptRenderOf?(release: Release): Promise<KeptRender | undefined>;
 }

@@ -5,7 +5,7 @@ import { ExitCode, GateplanError } from '../base/problem.js';
 import { hasStatus } from '../cluster/api-error.js';
 import { onlyIfAbsent } from '../cluster/create-only.js';
 import { getIfAllowed } from '../cluster/identity.js';
-import { execute, passGates, type Settings } from '../executor/execute.js';
+import { type ExecutionSettings, execute, passGates } from '../executor/execute.js';
 import { Kinds } from '../kube/kinds.js';
 import { keyOf } from '../kube/object.js';
 import { sealed } from '../plan/digest.js';
@@ -89,7 +89,7 @@ async function applyOne(
   const { target, clusters, objects } = opened;
   const { host, signal, env = process.env } = options;
   const cluster = clusters(MAIN_CLUSTER);
-  const settings: Settings = {
+  const settings: ExecutionSettings = {
     clusters,
     commit: plan.source.commit,
     push: await preparePush(workspace, plan, opened, options),

@@ -14,7 +14,7 @@ import { viewOf } from '../kube/object-view.js';
 import { MAIN_CLUSTER } from '../plan/model.js';
 import { secretValuesOf } from '../plan/secrets.js';
 import type { TargetState } from '../plan/target-state.js';
-import { type ClusterReader, type DryRun, type DryRunResult, Unreadable } from '../planner/cluster-reader.js';
+import { type ClusterReader, type DryRun, type DryRunResult, Unreadable } from '../planner/facts/cluster-reader.js';
 import type { Redactor } from '../report/redaction.js';
 
 export interface Reach {

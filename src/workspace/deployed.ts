@@ -6,7 +6,7 @@ import { ArgoCd, deploysElsewhere, resourcesOf } from '../kube/argocd.js';
 import { Flux, inventoryOf, releaseOf } from '../kube/flux.js';
 import { isKind } from '../kube/kinds.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kube/object.js';
-import { isApplication } from '../planner/reconcilers/reconciled.js';
+import { isApplication } from '../planner/facts/reconciled.js';
 import { parseRendered } from '../source/parse-manifests.js';
 import { storedReleasesOf } from '../source/render/stored-release.js';
 import type { Loaded } from './load-target.js';

@@ -3,8 +3,8 @@ import { type Json, jsonEqual } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { viewOf } from '../kube/object-view.js';
 import { startsWith, valueAt } from '../kube/path.js';
-import type { ClusterReader } from '../planner/cluster-reader.js';
 import type { Desired } from '../planner/desired/desired.js';
+import type { ClusterReader } from '../planner/facts/cluster-reader.js';
 import { pathsTo } from '../source/copied-secrets.js';
 
 export function hideFormerSecrets(desired: ReadonlyMap<string, Desired>, { live, redact }: ClusterReader): void {

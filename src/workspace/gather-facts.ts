@@ -2,6 +2,7 @@
 
 import { byKey, reconcilerOf } from '../base/application.js';
 import { columnsOf } from '../base/codes.js';
+import type { Config } from '../base/config.generated.js';
 import { distinct } from '../base/grouping.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -14,12 +15,11 @@ import { detachedEntries, unmatchedEntries } from '../planner/desired/annotate.j
 import { originsIn } from '../planner/desired/generated-origins.js';
 import { adoptGeneratedValues } from '../planner/desired/generated-values.js';
 import { selectOnly } from '../planner/desired/selection.js';
+import { asReconciler } from '../planner/facts/reconciler-view.js';
+import { isSpentAllowance } from '../planner/facts/spent.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
-import { asReconciler } from '../planner/reconcilers/view.js';
-import { isSpentAllowance } from '../planner/spent.js';
 import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
-import type { Config } from '../source/config.generated.js';
 import { problemsOf } from '../source/list-files.js';
 import type { SourceTree } from '../source/tree.js';
 import { openClusterReader, readInventoried } from './cluster-reader.js';

@@ -11,7 +11,7 @@ import type { InventoryItem, Step, TargetPlan } from '../plan/model.js';
 import { isGeneratedSecret, NAME_SUFFIX, suffixOf } from '../plan/secret-hashes.js';
 import { mayHaveSecrets } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
-import type { Facts } from '../planner/facts.js';
+import type { Facts } from '../planner/facts/facts.js';
 import { readState } from '../state/read.js';
 import type { Loaded } from './load-target.js';
 

@@ -15,8 +15,8 @@ import { digestMaskFor } from '../plan/secret-digests.js';
 import { secretChecksumsOf } from '../plan/secret-hashes.js';
 import { isOrdinaryWord } from '../plan/secret-parts.js';
 import { MASK, masked, maskedView, secretValuesOf } from '../plan/secrets.js';
-import { Unreadable } from '../planner/cluster-reader.js';
-import type { Facts } from '../planner/facts.js';
+import { Unreadable } from '../planner/facts/cluster-reader.js';
+import type { Facts } from '../planner/facts/facts.js';
 import { Redactor } from '../report/redaction.js';
 
 type SecretSources = Pick<Facts, 'desired' | 'reader' | 'state'>;

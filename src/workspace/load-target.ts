@@ -7,6 +7,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { apiVersionsOf } from '../kube/api-resources.js';
 import { ownerId } from '../kube/marks.js';
 import type { KeptRender } from '../plan/model.js';
+import { readReceipt } from '../plan/receipts.js';
 import type { TargetState } from '../plan/target-state.js';
 import { Catalog } from '../planner/desired/catalog.js';
 import { type Resolved, resolveManifests } from '../planner/desired/desired.js';
@@ -69,7 +70,7 @@ export async function loadTarget(
         get: (ref) => cluster.get(ref),
         list: (selection) => cluster.list(selection),
         read: (path) => cluster.read(path),
-        recordOf: async (release) => (await state()).receipts.get(releaseKeyOf(release)),
+        recordOf: async (release) => readReceipt(await state(), 'release', releaseKeyOf(release)),
         keptRenderOf: recalls && keptRenderOf,
       },
     };

@@ -7,12 +7,12 @@ import { keyOf, keyOfObject, refOf } from '../../src/kube/object.js';
 import { brokenInvariants } from '../../src/plan/invariants.js';
 import { isBlocked, PLAN_VERSION, type TargetPlan } from '../../src/plan/model.js';
 import { emptyState } from '../../src/plan/target-state.js';
-import { type ClusterReader, Unreadable } from '../../src/planner/cluster-reader.js';
 import { assumedDiscovery } from '../../src/planner/compare-commits.js';
 import { Catalog } from '../../src/planner/desired/catalog.js';
 import { resolveManifests } from '../../src/planner/desired/desired.js';
+import { type ClusterReader, Unreadable } from '../../src/planner/facts/cluster-reader.js';
+import { asReconciler } from '../../src/planner/facts/reconciler-view.js';
 import { planTarget } from '../../src/planner/plan-target.js';
-import { asReconciler } from '../../src/planner/reconcilers/view.js';
 import { BUILT_IN_IMAGE_RULES } from '../../src/planner/versions/image-rules.js';
 import { claim, merge } from '../lab/manifests.js';
 

@@ -3,8 +3,8 @@ import { describe, expect, test } from 'vitest';
 import schema from '../../schemas/profile.schema.json';
 import { namedLike } from '../../src/gates/claim-groups.js';
 import { judge } from '../../src/gates/judge.js';
-import { claimGroupsIn } from '../../src/planner/operators/kubeblocks/claims.js';
-import { claimGroupsOf, evaluated, profileGate } from '../../src/planner/operators/profile.js';
+import { claimGroupsIn } from '../../src/planner/facts/kubeblocks-claims.js';
+import { claimGroupsOf, evaluated, profileGate } from '../../src/planner/facts/profiles.js';
 import { expressionFaults } from '../../src/source/profile-faults.js';
 import { shippedProfiles } from '../../src/source/profiles.js';
 

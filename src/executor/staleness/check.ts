@@ -5,7 +5,7 @@ import { ownerId } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 import { isProbe, type Step, type TargetPlan } from '../../plan/model.js';
 import type { TargetState } from '../../plan/target-state.js';
-import type { PlannedObject } from '../planned-objects.js';
+import type { Live, PlannedObject } from '../planned-objects.js';
 import { driftOf, hasNewValues } from './drift.js';
 import { outdatedCopies } from './outdated-copies.js';
 import { matchesGit, type RunProgress, stepStatusOf } from './step-status.js';
@@ -22,8 +22,6 @@ export interface Staleness {
   states: Map<string, 'pending' | 'done' | 'stale'>;
   problems: Problem[];
 }
-
-type Live = Map<string, KubeObject | undefined>;
 
 export function stalenessOf(
   target: TargetPlan,

@@ -8,8 +8,7 @@ import { type KubeObject, keyOf } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { isProbe, type Ref, type Step } from '../../plan/model.js';
 import { type Copy, copiesIn } from '../copies.js';
-
-type Live = Map<string, KubeObject | undefined>;
+import type { Live } from '../planned-objects.js';
 
 /** The copies that an earlier run made and did not swap in. Each is made again, or else makes the plan stale. */
 export function outdatedCopies(

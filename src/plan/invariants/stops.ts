@@ -11,7 +11,7 @@ import { breachAt } from './breach.js';
 import type { StepGraph } from './graph.js';
 import { startsPods } from './while-stopped.js';
 
-interface JobRun {
+interface StoppedRun {
   step: Step;
   /** The key that git has for it, which the replicas of one Job share. */
   job: string;
@@ -41,7 +41,7 @@ export function waitsFor({ gate }: Step, type: Check['type']): boolean {
   return gate?.essential === true && checksOf(gate).some((check) => check.type === type);
 }
 
-function runAt(graph: StepGraph, step: Step): JobRun | undefined {
+function runAt(graph: StepGraph, step: Step): StoppedRun | undefined {
   const entry = receiptsIn(step.before).find(({ receipt }) => receipt.stopped);
   if (!entry) return undefined;
   const created = graph.stepsOn(step.cluster, entry.key).find(({ action }) => action?.type === 'create')?.action;
@@ -55,10 +55,10 @@ function runAt(graph: StepGraph, step: Step): JobRun | undefined {
 }
 
 /** Different Jobs go one after the other. The replicas of one go side by side, each on claims of its own. */
-function runsAtOnce(graph: StepGraph, runs: JobRun[]): Problem[] {
+function runsAtOnce(graph: StepGraph, runs: StoppedRun[]): Problem[] {
   const jobs = [...groupBy(runs, ({ job }) => job).values()];
   const overlaps = jobs.slice(1).flatMap((replicas, index) => {
-    const [{ step }] = replicas as [JobRun];
+    const [{ step }] = replicas as [StoppedRun];
     const earlier = jobs[index]?.find((other) => !graph.follows(step, other.step, 'open'));
     return earlier ? breachAt(step, `runs a Job on the same data as step "${earlier.step.id}", at the same time`) : [];
   });
@@ -68,7 +68,7 @@ function runsAtOnce(graph: StepGraph, runs: JobRun[]): Problem[] {
   return [...overlaps, ...twins];
 }
 
-function startsBesideJobs(graph: StepGraph, workload: string, runs: JobRun[]): Problem[] {
+function startsBesideJobs(graph: StepGraph, workload: string, runs: StoppedRun[]): Problem[] {
   const createsPods = ({ action }: Step): boolean =>
     action?.type === 'create' && action.manifest !== undefined && valueAt(action.manifest, ['spec', 'replicas']) !== 0;
   const starts = graph
@@ -91,7 +91,7 @@ function startsOnUnseenTemplates(graph: StepGraph): Problem[] {
 }
 
 /** A receipt goes only on a claim that the Job mounted. That can be told of a single Job that this plan creates. */
-function falseReceipts(graph: StepGraph, runs: JobRun[]): Problem[] {
+function falseReceipts(graph: StepGraph, runs: StoppedRun[]): Problem[] {
   const mounted = new Map<string, Set<string>>();
   for (const [job, replicas] of groupBy(runs, (run) => run.job)) {
     const isWhole = replicas.every(({ claims, step }) => claims && step.object && keyOf(step.object) === job);

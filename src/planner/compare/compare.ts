@@ -11,14 +11,14 @@ import { describePath, type Path, startsWith, valueAt, withValueAt, withValuesFr
 import { abandonedStrategyOf } from '../../kube/strategy.js';
 import { appliedHashOf } from '../../plan/applied-hash.js';
 import type { FieldChange } from '../../plan/model.js';
-import type { DryRunResult, Refusal } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, isOurs } from '../facts.js';
-import { clientSideManagersOf } from '../reconcilers/view.js';
+import type { DryRunResult, Refusal } from '../facts/cluster-reader.js';
+import { type Facts, isOurs } from '../facts/facts.js';
+import { managersToInherit } from '../facts/other-owners.js';
+import { clientSideManagersOf } from '../facts/reconciler-view.js';
 import { changedFields } from './changed-fields.js';
 import { withClaimTemplatesOf } from './claim-templates.js';
 import { fieldsKeptLive, REPLICAS } from './kept-fields.js';
-import { managersToInherit } from './other-owners.js';
 import { predictApply, predictTakeover } from './predict.js';
 import { collidesWithItself, immutableFieldsOf, lacksPermission } from './refusals.js';
 import { twinsOverlay } from './twins.js';

@@ -9,9 +9,9 @@ import { MANAGER } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 import { describePath, type Path, valueAt } from '../../kube/path.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { fromProfiles } from '../operators/profile.js';
-import { managersToInherit } from './other-owners.js';
+import type { Facts } from '../facts/facts.js';
+import { managersToInherit } from '../facts/other-owners.js';
+import { fromProfiles } from '../facts/profiles.js';
 
 export function filledInPaths(facts: Facts, desired: Desired, live: KubeObject): Path[] {
   const { key, manifest } = desired;

@@ -18,13 +18,13 @@ import {
 import { MANAGER, SEQUENCE_MANAGER } from '../../kube/marks.js';
 import { type KubeObject, keyOfObject } from '../../kube/object.js';
 import { type Path, startsWith, valueAt } from '../../kube/path.js';
-import { Unreadable } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, isLeaving } from '../facts.js';
-import { pathsLeftByReconciler } from '../reconcilers/left-fields.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, isLeaving } from '../facts/facts.js';
+import { ignoredPaths } from '../facts/ignore-rules.js';
+import { managersToInherit } from '../facts/other-owners.js';
 import { filledInPaths } from './filled-in.js';
-import { ignoredPaths } from './ignore-rules.js';
-import { managersToInherit } from './other-owners.js';
+import { pathsLeftByReconciler } from './left-fields.js';
 
 export const REPLICAS: Path = ['spec', 'replicas'];
 const CLASS_NAME: Path = ['spec', 'storageClassName'];

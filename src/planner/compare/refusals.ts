@@ -1,6 +1,6 @@
 // What the API server means when it refuses a dry run.
 import { abridged } from '../../base/wording.js';
-import type { Refusal } from '../cluster-reader.js';
+import type { Refusal } from '../facts/cluster-reader.js';
 
 /** Each kind has its own words, and the roleRef and StatefulSet errors never say "immutable". */
 const IMMUTABLE =

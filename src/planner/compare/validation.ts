@@ -6,11 +6,11 @@ import { withValueAt } from '../../kube/path.js';
 import { exclusivePortsOf } from '../../kube/ports.js';
 import { isStorage } from '../../kube/volumes.js';
 import type { Change } from '../../plan/model.js';
-import type { Refusal } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
 import { candidatesFor, referencesOf } from '../desired/references.js';
-import { type Facts, isLeaving, keepMarkIn } from '../facts.js';
-import { block, combine, combineAll, type Remarks, warn } from '../object-plan.js';
+import type { Refusal } from '../facts/cluster-reader.js';
+import { type Facts, isLeaving, keepMarkIn } from '../facts/facts.js';
+import { block, combine, combineAll, type Remarks, warn } from '../procedure/object-plan.js';
 import {
   adviceFor,
   exceedsQuota,

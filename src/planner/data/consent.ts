@@ -8,13 +8,13 @@ import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../.
 import { selects } from '../../kube/selector.js';
 import { claimPrefixesOf, ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
 import type { DeletesOnlyCheck, Gate, MembersCheck, Query } from '../../plan/model.js';
-import { Unreadable } from '../cluster-reader.js';
-import type { Facts } from '../facts.js';
-import { evaluated } from '../operators/profile.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { evaluated } from '../facts/profiles.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
 import type { Loss } from './loss.js';
 import { claimSetsOf, destroysDataIf } from './operated-claims.js';
-import { labelledBy, reconcilerOf } from './reconcilers.js';
+import { deployerOf, labelledBy } from './reconcilers.js';
 
 const deletesWhen = (when: string): string => `spec.persistentVolumeClaimRetentionPolicy.${when} == 'Delete'`;
 const uidsOf = (objects: KubeObject[]): string[] => objects.map(({ metadata }) => metadata.uid ?? '').sort();
@@ -68,7 +68,7 @@ async function noOtherClaim(
 ): Promise<Gate | undefined> {
   const isSet = isKind(live, Kinds.StatefulSet) && claimPrefixesOf(live).length > 0;
   if (!isSet && !isCustom(live) && owners.length === 0) return undefined;
-  const condition = isSet ? deletesWhen('whenDeleted') : (reconcilerOf(live)?.prunesIf ?? destroysDataIf(facts, live));
+  const condition = isSet ? deletesWhen('whenDeleted') : (deployerOf(live)?.prunesIf ?? destroysDataIf(facts, live));
   const destroys = evaluated(condition, live) === true;
   const labelled = destroys ? labelledBy(live, Kinds.Claim) : undefined;
   const claims = labelled ?? { ...Kinds.Claim, namespace: live.metadata.namespace };

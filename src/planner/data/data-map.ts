@@ -1,13 +1,13 @@
 // Who uses each claim, and how. One map is drawn of the cluster as it is, and one as the plan will leave it.
 import { groupBy } from '../../base/grouping.js';
 import { isAutoscaler, type ReplicaRange, rangeOf, scaleTargetOf } from '../../kube/autoscalers.js';
+import { hasStorage } from '../../kube/claims.js';
 import { type Claim, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { podTemplateOf, startsPods } from '../../kube/pods.js';
 import { ordinalAfter, ordinalsOf, templateNamesOf } from '../../kube/statefulsets.js';
 import type { Lookup } from '../../kube/variables.js';
-import type { Facts } from '../facts.js';
-import { hasStorage } from './claims.js';
+import type { Facts } from '../facts/facts.js';
 import { type Mount, mountsOf } from './mounts.js';
 import { operatedClaimsOf } from './operated-claims.js';
 

@@ -1,17 +1,18 @@
 // Reads what the two maps need, and draws them. It reads only around what holds data or changes.
 
 import { distinct } from '../../base/grouping.js';
+import { hasStorage } from '../../kube/claims.js';
 import { isCustom, isKind, Kinds, POD_KINDS } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { withValuesFrom } from '../../kube/path.js';
 import { configurationOf } from '../../kube/pods.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
 import type { Change } from '../../plan/model.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
 import { REPLICAS } from '../compare/kept-fields.js';
-import { type Facts, foreignUsersOf, liveObjectsOf } from '../facts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, foreignUsersOf, liveObjectsOf } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
 import { allOfAny } from '../procedure/gate-parts.js';
-import { hasStorage } from './claims.js';
 import { unsharedGate } from './consent.js';
 import { type DataMap, drawMap } from './data-map.js';
 import { lossesByDeletion } from './deletions.js';

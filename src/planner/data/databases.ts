@@ -1,8 +1,9 @@
 // What is known of common databases: their images, where they keep their data, and which passwords they read only once.
+
 import { splitImage } from '../../kube/images.js';
 import { type Container, itemsOf } from '../../kube/kinds.js';
 import { isSecret, type Setting, type Settings } from '../../kube/variables.js';
-import { type ImageRule, versionOf } from '../versions/image-rules.js';
+import { type VersionRule, versionOf } from '../versions/image-rules.js';
 
 const DATABASES = [
   ...['postgres', 'postgresql', 'postgis', 'pgvector', 'timescaledb', 'cockroach'],
@@ -28,7 +29,7 @@ const FIRST_START_PASSWORD = new RegExp(
   ].join('|')})(_FILE)?$`,
 );
 
-export function isDatabase({ image }: Container, rules: ImageRule[]): boolean {
+export function isDatabase({ image }: Container, rules: VersionRule[]): boolean {
   const { repository } = splitImage(String(image));
   return (
     DATABASES.some((name) => `/${repository}`.endsWith(`/${name}`)) ||
@@ -37,7 +38,7 @@ export function isDatabase({ image }: Container, rules: ImageRule[]): boolean {
 }
 
 /** The paths at which a container is told to keep its data. */
-export function dataFoldersOf(container: Container, { variables, expand }: Settings, rules: ImageRule[]): string[] {
+export function dataFoldersOf(container: Container, { variables, expand }: Settings, rules: VersionRule[]): string[] {
   const named = [...variables].flatMap(([name, setting]) =>
     FOLDER_VARIABLE.test(name) && !isSecret(setting) ? (setting.value?.split(',') ?? []) : [],
   );
@@ -47,7 +48,7 @@ export function dataFoldersOf(container: Container, { variables, expand }: Setti
   return [...named, ...flagged, ...byDefault].filter((folder) => folder.startsWith('/'));
 }
 
-function defaultPostgresFolder(image: string, rules: ImageRule[]): string[] {
+function defaultPostgresFolder(image: string, rules: VersionRule[]): string[] {
   const major = OFFICIAL_POSTGRES.test(splitImage(image).repository) ? versionOf({ image }, rules)?.number : undefined;
   if (major === undefined) return [];
   return [Number(major) >= 18 ? `/var/lib/postgresql/${major}/docker` : '/var/lib/postgresql/data'];

@@ -3,9 +3,9 @@
 import { type Claim, isKind, Kinds, type PersistentVolume, type Pod } from '../../kube/kinds.js';
 import { keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { belongsTo, mountedClaims } from '../../kube/pods.js';
-import { orNone } from '../cluster-reader.js';
-import { type Facts, managedRefsOf, subjectFor } from '../facts.js';
-import type { Subject } from '../object-plan.js';
+import { type Facts, managedRefsOf, subjectFor } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import type { Subject } from '../procedure/object-plan.js';
 import type { DataMap, Use } from './data-map.js';
 
 export interface DeletedClaim {

@@ -7,16 +7,17 @@ import { isLostWithNamespace, kindsInNamespaces } from '../../kube/namespaces.js
 import { type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { deletesClaims, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { isStorage } from '../../kube/volumes.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import type { Facts } from '../facts.js';
-import { evaluated } from '../operators/profile.js';
-import { manners } from '../reconcilers/reconciled.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { evaluated } from '../facts/profiles.js';
+import { manners } from '../facts/reconciled.js';
 import { consentToDelete } from './consent.js';
 import { dependentsGoneGate } from './dependents.js';
 import { type Loss, type Taken, taken, taking } from './loss.js';
 import { claimsAround, destroysDataIf, operatedClaimsOf, retainedClaimsOf } from './operated-claims.js';
 import { findDependents } from './owners.js';
-import { deployedBy, reconcilerOf } from './reconcilers.js';
+import { deployedBy, deployerOf } from './reconcilers.js';
 
 const RETAIN_ADVICE = 'To keep the PVCs, first apply persistentVolumeClaimRetentionPolicy.whenDeleted: Retain.';
 const TERMINATING_ADVICE =
@@ -56,7 +57,7 @@ export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
 
 /** What goes with its application is a part of that one loss. */
 async function withoutDeployed(facts: Facts, going: KubeObject[]): Promise<KubeObject[]> {
-  const applications = facts.reconciled ? going.filter(reconcilerOf) : [];
+  const applications = facts.reconciled ? going.filter(deployerOf) : [];
   const deployed = await Promise.all(
     applications.map(async (one) =>
       (await deployedBy(facts, one)).removed.filter((other) => keyOfObject(other) !== keyOfObject(one)),
@@ -69,9 +70,7 @@ async function withoutDeployed(facts: Facts, going: KubeObject[]): Promise<KubeO
 function adviceFor(facts: Facts, root: KubeObject, isReplaced: boolean): string {
   if (root.metadata.deletionTimestamp) return TERMINATING_ADVICE;
   if (deletesClaims(root, 'whenDeleted')) return RETAIN_ADVICE;
-  return isReplaced
-    ? 'To keep the data, undo that change.'
-    : (reconcilerOf(root)?.advice ?? keepAdviceFor(facts, root));
+  return isReplaced ? 'To keep the data, undo that change.' : (deployerOf(root)?.advice ?? keepAdviceFor(facts, root));
 }
 
 function keepAdviceFor({ reconciled }: Facts, root: KubeObject): string {

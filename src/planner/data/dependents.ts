@@ -6,13 +6,14 @@ import { collectedThrough } from '../../kube/owners.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { selects } from '../../kube/selector.js';
 import type { Change, DependentsGoneCheck, Gate } from '../../plan/model.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { evaluated, fromProfiles, profileOf } from '../operators/profile.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { evaluated, fromProfiles, profileOf } from '../facts/profiles.js';
 import { type Loss, taken } from './loss.js';
 import { ownerNamedBy } from './owners.js';
 
-interface Dependents {
+interface OwnedObjects {
   pods: Pod[];
   /** Those that it owns, and those that its pods mount. */
   claims: Claim[];
@@ -23,7 +24,7 @@ interface Dependents {
 const COUNT = /^(replicas?|replicaCount|instances|numberOfInstances|shards|shardsCount|size|count|nodes|members)$/;
 
 /** Undefined if pods or claims cannot be read. */
-export async function dependentsOf(facts: Facts, live: KubeObject): Promise<Dependents | undefined> {
+export async function dependentsOf(facts: Facts, live: KubeObject): Promise<OwnedObjects | undefined> {
   const { name, namespace, uid } = live.metadata;
   const [pods, claims] = await Promise.all([Kinds.Pod, Kinds.Claim].map((kind) => facts.reader.list(kind, namespace)));
   if (!pods || !claims || pods instanceof Unreadable || claims instanceof Unreadable) return undefined;

@@ -4,8 +4,8 @@ import { type Claim, isKind, Kinds, type PersistentVolume, type Workload } from 
 import { type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { deletesClaims, ordinalsOf } from '../../kube/statefulsets.js';
 import { isRetained } from '../../kube/volumes.js';
-import type { Unreadable } from '../cluster-reader.js';
-import { type Facts, subjectFor } from '../facts.js';
+import type { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
 import { allOf, intactGate } from '../procedure/gate-parts.js';
 import { stillBound, stillRetains } from './consent.js';
 import type { DataMap, Use } from './data-map.js';
@@ -22,9 +22,9 @@ export interface Edit {
 }
 
 type Harm = Partial<Loss> | undefined;
-type Rule = (edit: Edit, was: KubeObject, is: KubeObject) => Harm;
+type EditRule = (edit: Edit, was: KubeObject, is: KubeObject) => Harm;
 
-const RULES: Rule[] = [byScaleDown, byAutoscaler, byReclaimPolicy, byOperator];
+const RULES: EditRule[] = [byScaleDown, byAutoscaler, byReclaimPolicy, byOperator];
 const RETAIN_ADVICE = 'To keep the PVCs, set persistentVolumeClaimRetentionPolicy.whenScaled: Retain.';
 
 export function lossesByEdit(edit: Edit): Loss[] {

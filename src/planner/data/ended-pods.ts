@@ -3,9 +3,9 @@
 import { isCustom, isKind, Kinds, type Pod } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
-import { Unreadable } from '../cluster-reader.js';
-import type { Facts } from '../facts.js';
-import type { Subject } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import type { Subject } from '../procedure/object-plan.js';
 import type { DataMaps } from './data-maps.js';
 
 /** A pod that has ended, on a claim that the plan destroys. */

@@ -1,16 +1,15 @@
 // A claim that someone deletes goes with its pod. So each step on a workload first looks that its claims are still there.
 
+import { volumeRefOf } from '../../kube/claims.js';
 import { isCustom, isKind, Kinds } from '../../kube/kinds.js';
 import { keyOfObject } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
 import { isRetained } from '../../kube/volumes.js';
 import type { Gate } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
-import { membersOf } from '../operators/kubeblocks/claims.js';
+import type { Facts } from '../facts/facts.js';
+import { membersOf } from '../facts/kubeblocks-claims.js';
 import { allOf, intactGate } from '../procedure/gate-parts.js';
-import type { Intact } from '../procedure/procedure.js';
-import { volumeRefOf } from './claims.js';
 import { holdsData, type Use } from './data-map.js';
 import type { DataMaps } from './data-maps.js';
 import { deletedClaimsIn, isPodOf } from './deleted-claims.js';
@@ -71,4 +70,13 @@ function intactClaimsOf(facts: Facts, { before, after, gone }: DataMaps): Map<st
     return [[key, { precondition: intactGate(staying), guard, isOperated }]];
   });
   return new Map(entries);
+}
+
+/** What is added to each step on a workload: that nobody has deleted its claims. */
+export interface Intact {
+  precondition?: Gate;
+  /** An operator may replace claims as a part of its work, so only the first write can expect them. */
+  isOperated: boolean;
+  /** For as long as its pods are starting. */
+  guard?: Gate;
 }

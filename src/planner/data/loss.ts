@@ -1,9 +1,8 @@
 import type { KubeObject } from '../../kube/object.js';
 import { isStorage } from '../../kube/volumes.js';
 import type { Gate } from '../../plan/model.js';
-import type { Unreadable } from '../cluster-reader.js';
-import type { Subject } from '../object-plan.js';
-import type { Safeguard } from '../procedure/procedure.js';
+import type { Unreadable } from '../facts/cluster-reader.js';
+import type { Subject } from '../procedure/object-plan.js';
 
 /** What goes when one object is deleted or edited. */
 export interface Taken {
@@ -44,4 +43,13 @@ export function taken(...parts: (Partial<Taken> | false | undefined)[]): Taken {
 
 export function taking(object: KubeObject): Partial<Taken> {
   return isStorage(object) ? { destroyed: [object] } : { removed: [object] };
+}
+
+/** What is added to whichever step deletes, or applies, an object. */
+export interface Safeguard {
+  on: 'delete' | 'apply';
+  /** The step destroys no more than the plan showed. */
+  precondition?: Gate;
+  /** What the object owned has gone too. */
+  gate?: Gate;
 }

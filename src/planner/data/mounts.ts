@@ -6,7 +6,7 @@ import { type Container, itemsOf } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
 import { type Lookup, pathWithin, type Settings, settingsOf } from '../../kube/variables.js';
-import type { ImageRule } from '../versions/image-rules.js';
+import type { VersionRule } from '../versions/image-rules.js';
 import { dataFoldersOf, isDatabase } from './databases.js';
 
 export interface Mount {
@@ -24,7 +24,7 @@ export interface Mount {
 }
 
 /** Init containers are left out: they prepare data, and serve none. */
-export function mountsOf(workload: KubeObject, lookup: Lookup, rules: ImageRule[]): Mount[] {
+export function mountsOf(workload: KubeObject, lookup: Lookup, rules: VersionRule[]): Mount[] {
   const spec = podTemplateOf(workload)?.spec;
   const readOnlyVolumes = itemsOf(spec?.volumes).filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.readOnly);
   return itemsOf(spec?.containers).flatMap((container) => {

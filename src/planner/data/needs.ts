@@ -5,8 +5,8 @@ import { isKind, Kinds, POD_KINDS, type Pod, WORKLOAD_KINDS, type Workload } fro
 import { controllerOf, type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { belongsTo, isActive, mayBeRunning, rollsByItself, startsPods } from '../../kube/pods.js';
 import { ordinalAfter, ordinalOf, ordinalsOf } from '../../kube/statefulsets.js';
-import { Unreadable } from '../cluster-reader.js';
-import { type Facts, getsNewPods, managedRefsOf, objectAfterwards } from '../facts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, getsNewPods, managedRefsOf, objectAfterwards } from '../facts/facts.js';
 
 export const NEEDED_KINDS = [Kinds.ConfigMap, Kinds.Secret, Kinds.ServiceAccount, Kinds.Claim];
 

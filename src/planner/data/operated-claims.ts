@@ -3,9 +3,10 @@ import { groupBy } from '../../base/grouping.js';
 import { isClaimOf } from '../../gates/claim-groups.js';
 import { type Claim, isCustom, Kinds } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import type { Facts } from '../facts.js';
-import { claimGroupsIn, membersOf } from '../operators/kubeblocks/claims.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { claimGroupsIn, membersOf } from '../facts/kubeblocks-claims.js';
+import { orNone } from '../facts/or-none.js';
 import {
   type ClaimSet,
   claimGroupsOf,
@@ -13,7 +14,7 @@ import {
   fromProfiles,
   profileOf,
   shippedProfileOf,
-} from '../operators/profile.js';
+} from '../facts/profiles.js';
 
 const byNumber = new Intl.Collator('en', { numeric: true }).compare;
 

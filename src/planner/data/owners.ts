@@ -6,8 +6,9 @@ import { isCustom, isKind, Kinds } from '../../kube/kinds.js';
 import { type KindRef, type KubeObject, keyOf, type OwnerReference } from '../../kube/object.js';
 import { collectedThrough } from '../../kube/owners.js';
 import { allNeedsOf } from '../../kube/pod-needs.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import { type Facts, liveObjectsOf } from '../facts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, liveObjectsOf } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
 import { type Taken, taken, taking } from './loss.js';
 
 export interface Dependents extends Taken {

@@ -7,13 +7,14 @@ import { type KindRef, type KubeObject, keyOfObject, type ObjectRef, refOf } fro
 import { valueAt } from '../../kube/path.js';
 import { selects } from '../../kube/selector.js';
 import type { Query } from '../../plan/model.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import type { Facts } from '../facts.js';
-import { evaluated } from '../operators/profile.js';
-import { keepMarkFor } from '../reconcilers/reconciled.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { evaluated } from '../facts/profiles.js';
+import { keepMarkFor } from '../facts/reconciled.js';
 import { type Taken, taken } from './loss.js';
 
-interface Reconciler extends KindRef {
+interface Deployer extends KindRef {
   /** A CEL condition on its object. */
   prunesIf: string;
   /** What it has deployed, by its status. */
@@ -23,7 +24,7 @@ interface Reconciler extends KindRef {
   advice: string;
 }
 
-const RECONCILERS: Reconciler[] = [
+const DEPLOYERS: Deployer[] = [
   {
     ...Flux.Kustomization,
     prunesIf: `!spec.?suspend.orValue(false) && (spec.?deletionPolicy.orValue('MirrorPrune') == 'MirrorPrune'
@@ -50,17 +51,13 @@ const RECONCILERS: Reconciler[] = [
   },
 ];
 
-export function reconcilerOf(kind: KindRef): Reconciler | undefined {
-  return RECONCILERS.find((reconciler) => isKind(kind, reconciler));
-}
-
-export function prunes(object: KubeObject): boolean {
-  return evaluated(reconcilerOf(object)?.prunesIf, object) === true;
+export function deployerOf(kind: KindRef): Deployer | undefined {
+  return DEPLOYERS.find((reconciler) => isKind(kind, reconciler));
 }
 
 /** Finds the objects of a kind that carry its labels, in the namespace that it deploys to. */
 export function labelledBy(object: KubeObject, kind: KindRef): Query | undefined {
-  if (!reconcilerOf(object)?.labels) return undefined;
+  if (!deployerOf(object)?.labels) return undefined;
   const { namespace = '' } = object.metadata;
   const matchLabels = ownerLabelsOf(refOf(object));
   return {
@@ -72,7 +69,7 @@ export function labelledBy(object: KubeObject, kind: KindRef): Query | undefined
 
 /** As `removed`: what its controller deletes once it is deleted. */
 export async function deployedBy(facts: Facts, live: KubeObject): Promise<Taken> {
-  const reconciler = reconcilerOf(live);
+  const reconciler = deployerOf(live);
   if (!reconciler || !prunes(live)) return taken();
   if (deploysElsewhere(live)) {
     const found = new Unreadable('they are in another cluster');
@@ -99,4 +96,8 @@ export async function deployedBy(facts: Facts, live: KubeObject): Promise<Taken>
   const { removed, unread } = taken(...(await Promise.all([...listed, ...labelled])));
   const distinct = new Map(removed.map((object) => [keyOfObject(object), object]));
   return taken({ unread, removed: [...distinct.values()].filter((object) => !keepMarkFor(live, object, 'Delete')) });
+}
+
+export function prunes(object: KubeObject): boolean {
+  return evaluated(deployerOf(object)?.prunesIf, object) === true;
 }

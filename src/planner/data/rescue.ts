@@ -6,8 +6,8 @@ import { type KubeObject, keyOfObject, type Metadata, refOf } from '../../kube/o
 import { belongsTo, mayBeRunning, startsPods } from '../../kube/pods.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
 import { volumesSharing } from '../../kube/volumes.js';
-import { orNone } from '../cluster-reader.js';
-import { type Facts, liveObjectsOf } from '../facts.js';
+import { type Facts, liveObjectsOf } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
 import { isPodOf, podsKeeping } from './deleted-claims.js';
 
 export function commandToReclaim(volume: string, policy: 'Retain' | 'Delete'): string {

@@ -1,5 +1,6 @@
 // `annotate` in the config gives our annotations to objects that a chart makes. They are read, and never written.
 
+import type { AnnotateEntry } from '../../base/config.generated.js';
 import type { Release } from '../../base/manifest.js';
 import type { Origin, Problem } from '../../base/problem.js';
 import { listOf } from '../../base/wording.js';
@@ -7,23 +8,20 @@ import { Annotation } from '../../kube/marks.js';
 import { type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { isNamedBy, parseObjectName } from './object-name.js';
 
-export interface AnnotateEntry {
-  object: string;
-  annotations: Record<string, string>;
-  origin?: Origin;
-}
+/** An entry of the config's `annotate`, and where it stands. */
+export type PlacedAnnotations = AnnotateEntry & { origin?: Origin };
 
-function names({ object }: AnnotateEntry, ref: ObjectRef): boolean {
+function names({ object }: PlacedAnnotations, ref: ObjectRef): boolean {
   const name = parseObjectName(object);
   return name !== undefined && isNamedBy(ref, name);
 }
 
-export function entriesFor(ref: ObjectRef, annotate: AnnotateEntry[] = []): AnnotateEntry[] {
+export function entriesFor(ref: ObjectRef, annotate: PlacedAnnotations[] = []): PlacedAnnotations[] {
   return annotate.filter((entry) => names(entry, ref));
 }
 
 /** The object as gateplan reads it. */
-export function annotated(object: KubeObject, annotate: AnnotateEntry[] | undefined): KubeObject {
+export function annotated(object: KubeObject, annotate: PlacedAnnotations[] | undefined): KubeObject {
   const entries = entriesFor(refOf(object), annotate);
   if (entries.length === 0) return object;
   const annotations = Object.assign({}, object.metadata.annotations, ...entries.map((entry) => entry.annotations));
@@ -31,7 +29,7 @@ export function annotated(object: KubeObject, annotate: AnnotateEntry[] | undefi
 }
 
 /** A safeguard that a new release name has detached from its object must not pass in silence. */
-export function unmatchedEntries(annotate: AnnotateEntry[] = [], refs: ObjectRef[]): Problem[] {
+export function unmatchedEntries(annotate: PlacedAnnotations[] = [], refs: ObjectRef[]): Problem[] {
   return annotate
     .filter((entry) => !refs.some((ref) => names(entry, ref)))
     .map(({ object, origin }) => ({
@@ -43,7 +41,7 @@ export function unmatchedEntries(annotate: AnnotateEntry[] = [], refs: ObjectRef
 }
 
 /** They match only what leaves git. That is no error, since a rollback has the objects of another commit than the config. */
-export function detachedEntries(annotate: AnnotateEntry[] = [], inGit: ObjectRef[]): Problem[] {
+export function detachedEntries(annotate: PlacedAnnotations[] = [], inGit: ObjectRef[]): Problem[] {
   const forGit = annotate.filter(({ annotations }) => !(Annotation.keep in annotations));
   return forGit
     .filter((entry) => !inGit.some((ref) => names(entry, ref)))

@@ -8,7 +8,7 @@ import { groupOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../../ku
 import type { Path } from '../../kube/path.js';
 import type { InheritedValue, WriteAction } from '../../plan/model.js';
 import { hiddenPathsOf, secretPathsOf, withSecretMark } from '../../plan/secrets.js';
-import { type AnnotateEntry, annotated, entriesFor } from './annotate.js';
+import { annotated, entriesFor, type PlacedAnnotations } from './annotate.js';
 import { type Annotations, readAnnotations } from './annotations.js';
 import { isGateplansJob, isPassedOver, runsHooks, settleTwins, underReconciler } from './beside-reconciler.js';
 import type { Catalog } from './catalog.js';
@@ -59,10 +59,10 @@ export interface Resolved {
 const SERVER_METADATA = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-interface Settings {
+interface ResolveSettings {
   catalog: Catalog;
   target: { namespace: string; owner: string };
-  annotate?: AnnotateEntry[];
+  annotate?: PlacedAnnotations[];
 }
 
 type Skip = (manifest: Manifest, annotations: Annotations) => Problem[] | undefined;
@@ -71,8 +71,8 @@ type Skip = (manifest: Manifest, annotations: Annotations) => Problem[] | undefi
 export function resolveManifests(
   manifests: Manifest[],
   catalog: Catalog,
-  target: Settings['target'],
-  annotate?: AnnotateEntry[],
+  target: ResolveSettings['target'],
+  annotate?: PlacedAnnotations[],
 ): Resolved {
   const settings = { catalog, target, annotate };
   const beforeDelete = manifests.filter(({ object, application }) => !application && hookOf(object)?.beforeDelete);
@@ -80,7 +80,11 @@ export function resolveManifests(
   return { ...resolveEach(manifests, settings, whyNotApplied), deleteHooks };
 }
 
-function resolveEach(manifests: Manifest[], settings: Settings, whySkipped: Skip): Omit<Resolved, 'deleteHooks'> {
+function resolveEach(
+  manifests: Manifest[],
+  settings: ResolveSettings,
+  whySkipped: Skip,
+): Omit<Resolved, 'deleteHooks'> {
   const desired = new Map<string, Desired>();
   const skippedHooks = new Set<string>();
   const errors: Problem[] = [];
@@ -127,7 +131,10 @@ function resolveEach(manifests: Manifest[], settings: Settings, whySkipped: Skip
   return { desired, skippedHooks, errors, notes };
 }
 
-function resolveOne(given: Manifest, { catalog, target, annotate }: Settings): { one: Desired; faults: Problem[] } {
+function resolveOne(
+  given: Manifest,
+  { catalog, target, annotate }: ResolveSettings,
+): { one: Desired; faults: Problem[] } {
   const { origin, release, application, isOnlyCreated, isSealed } = given;
   const { unstablePaths = [], secretPaths: decrypted = [], copiedPaths, lookedUpPaths } = given;
   const { object, placesOf } = runsHooks(given)

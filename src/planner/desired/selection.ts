@@ -7,14 +7,14 @@ import type { Desired } from './desired.js';
 import { isNamedBy, parseObjectName } from './object-name.js';
 import { candidatesFor } from './references.js';
 
-export interface Selection {
+export interface SelectedPart {
   desired: Map<string, Desired>;
   unselected: Map<string, Desired>;
   errors: Problem[];
 }
 
 /** An object and the Jobs that name it are never taken apart: either alone would skip what keeps its data safe. */
-export function selectOnly(all: Map<string, Desired>, only: string[], catalog: Catalog): Selection {
+export function selectOnly(all: Map<string, Desired>, only: string[], catalog: Catalog): SelectedPart {
   const objects = [...all.values()];
   const matches = only.map((text) => {
     const name = parseObjectName(text);

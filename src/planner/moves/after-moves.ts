@@ -1,12 +1,12 @@
 // The cluster and the state as the moves leave them. All other planning sees only this, so it needs to know of no move.
 
+import { requestOf } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import type { Receipt, ReceiptEntry } from '../../plan/model.js';
 import type { TargetState } from '../../plan/target-state.js';
-import { type ClusterReader, Unreadable } from '../cluster-reader.js';
-import { requestOf } from '../data/claims.js';
-import { isRefilled, isRemade, type Move, type Moves, predecessorOf, type Transfer } from './move.js';
+import { type ClusterReader, Unreadable } from '../facts/cluster-reader.js';
+import { isRefilled, isRemade, type Move, type Moves, predecessorOf, type Transfer } from '../facts/move.js';
 
 /** It keeps the old claim's uid, which marks it as having data. No step goes by the uid of a claim that it has made. */
 function movedClaim(transfer: Transfer): Claim {

@@ -1,17 +1,17 @@
 // What would keep a move from finishing is found before anything stops.
 
 import { groupBy } from '../../base/grouping.js';
+import { requestOf, volumeRefOf } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
-import { Unreadable } from '../cluster-reader.js';
+import { checkQuotas } from '../checks/expansion.js';
 import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
-import { requestOf, volumeRefOf } from '../data/claims.js';
 import { howToSaveVolume } from '../data/rescue.js';
-import type { Facts } from '../facts.js';
-import { block, combineAll, note, type Remarks } from '../object-plan.js';
-import { checkQuotas } from '../policies/expansion.js';
-import { isRefilled, isRenamed, type Transfer } from './move.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { isRefilled, isRenamed, type Transfer } from '../facts/move.js';
+import { block, combineAll, note, type Remarks } from '../procedure/object-plan.js';
 import { uses } from './users.js';
 
 /** `staged`: the temporary claims of those that get a new volume. */

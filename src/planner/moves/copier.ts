@@ -1,20 +1,20 @@
 // The Jobs that look at a new volume, and fill it.
 
+import { requestOf } from '../../kube/claims.js';
 import { type Claim, itemsOf, Kinds, type PodSpec, type Workload } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
 import { belongsTo, isActive, mountedClaims, podTemplateOf } from '../../kube/pods.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import { selects } from '../../kube/selector.js';
-import { orNone } from '../cluster-reader.js';
 import { exceedsQuota, lacksPermission, reasonOf, webhookCannotAnswer } from '../compare/refusals.js';
-import { requestOf } from '../data/claims.js';
-import type { Facts } from '../facts.js';
-import { block, type Remarks } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import type { Transfer } from '../facts/move.js';
+import { orNone } from '../facts/or-none.js';
 import { ON_ONE_NODE } from '../objects/pull.js';
 import { selectorOf } from '../procedure/gate-parts.js';
-import { COPY_SCRIPT, type Phase } from './copy-script.js';
-import type { Transfer } from './move.js';
+import { block, type Remarks } from '../procedure/object-plan.js';
+import { COPY_SCRIPT, type CopyPhase } from './copy-script.js';
 import { jobRefOf } from './staged.js';
 
 export const DEFAULT_COPY_IMAGE = 'debian:13-slim';
@@ -127,7 +127,7 @@ export function jobFor(
   { copyImage = DEFAULT_COPY_IMAGE }: Facts,
   { source, to }: Transfer,
   copier: Copier,
-  phase: Phase,
+  phase: CopyPhase,
 ): KubeObject {
   const hasSource = phase === 'copy' || !copier.beside || isShareable(source.claim);
   const from = { name: 'from', persistentVolumeClaim: { claimName: source.claim.metadata.name, readOnly: true } };

@@ -5,7 +5,7 @@
 //   copy     Brings TO up to date, and compares the two.
 import { NOT_EMPTY } from '../../gates/own-volume.js';
 
-export type Phase = 'check' | 'precopy' | 'copy';
+export type CopyPhase = 'check' | 'precopy' | 'copy';
 
 export const COPY_SCRIPT = String.raw`set -eu
 export LC_ALL=C

@@ -1,20 +1,22 @@
 // The transfers that `moved-from`, `claims-from` and `move-data` ask for.
 
 import { listOf } from '../../base/wording.js';
-import { type Claim, type ClaimSpec, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
+import { type ClaimInGit, templatesOf } from '../../kube/claims.js';
+import { type Claim, type ClaimSpec, isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation, ownerOf } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
 import { masked } from '../../plan/secrets.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
 import { commandsToDelete } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
 import type { ObjectName } from '../desired/object-name.js';
-import { type Facts, ownerLabelsIn } from '../facts.js';
-import { block, combine, combineAll, type Remarks, risk } from '../object-plan.js';
-import { isSpentRename } from '../spent.js';
-import type { Source, Transfer, WantedClaim } from './move.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, ownerLabelsIn } from '../facts/facts.js';
+import type { MoveSource, Transfer } from '../facts/move.js';
+import { orNone } from '../facts/or-none.js';
+import { isSpentRename } from '../facts/spent.js';
+import { block, combine, combineAll, type Remarks, risk } from '../procedure/object-plan.js';
 import { asksForNewVolume, claimInPlaceOf, differencesOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
 
@@ -22,9 +24,9 @@ export type Found = Remarks & { transfers: Transfer[] };
 
 /** Some data, and the claim that git wants it in. */
 interface Pair {
-  source: Source;
+  source: MoveSource;
   name: string;
-  wanted: WantedClaim;
+  wanted: ClaimInGit;
 }
 
 export function asksForMove({ annotations: { movedFrom, claimsFrom, moveData } }: Desired): boolean {
@@ -39,7 +41,7 @@ export function formerRefOf({ ref, annotations: { movedFrom } }: Desired): Objec
   return kind ? { ...kind, namespace, name } : ref;
 }
 
-export async function declaredTransfers(facts: Facts, desired: Desired, held: Source[]): Promise<Found> {
+export async function declaredTransfers(facts: Facts, desired: Desired, held: MoveSource[]): Promise<Found> {
   const named = formerRefOf(desired);
   const [here, there] = await Promise.all([
     sourcesIn(facts, desired.ref.namespace, held),
@@ -71,7 +73,7 @@ async function transfersOf(facts: Facts, desired: Desired, pairs: Pair[]): Promi
 }
 
 /** By name, as Kubernetes finds a claim. `formerNames`: those of renamed claim templates. */
-function pairsOf(desired: Desired, former: ObjectRef, sources: Source[], formerNames: Map<string, string>): Pair[] {
+function pairsOf(desired: Desired, former: ObjectRef, sources: MoveSource[], formerNames: Map<string, string>): Pair[] {
   const { ref, manifest, secretPaths } = desired;
   if (isKind(ref, Kinds.Claim)) {
     const source = sources.find((one) => one.ref.name === former.name);
@@ -86,20 +88,11 @@ function pairsOf(desired: Desired, former: ObjectRef, sources: Source[], formerN
   });
 }
 
-/** Each as its controller would make a claim of it. */
-export function templatesOf(set: Workload): { name: string; wanted: WantedClaim }[] {
-  const { selector, volumeClaimTemplates } = set.spec ?? {};
-  return itemsOf(volumeClaimTemplates).map(({ metadata, spec }) => ({
-    name: String(metadata?.name),
-    wanted: { metadata: { ...metadata, labels: { ...metadata?.labels, ...selector?.matchLabels } }, spec },
-  }));
-}
-
 async function renamedPairsOf(
   { reader }: Facts,
   desired: Desired,
   former: ObjectRef,
-  sources: Source[],
+  sources: MoveSource[],
 ): Promise<Remarks & { pairs: Pair[] }> {
   const { ref, manifest, secretPaths, annotations } = desired;
   if (isKind(former, ref)) return { pairs: pairsOf(desired, former, sources, annotations.claimsFrom ?? new Map()) };

@@ -1,20 +1,20 @@
 // A claim that git describes itself is created by its move, and then gets git's manifest like any other object.
 
+import { requestOf, SIZE } from '../../kube/claims.js';
 import type { Claim } from '../../kube/kinds.js';
 import { describeRef, keyOfObject } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
+import { checkExpansions } from '../checks/expansion.js';
 import { changedFields, identityOf } from '../compare/changed-fields.js';
 import { predictApply } from '../compare/predict.js';
-import { requestOf, SIZE } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { combine, type ObjectPlan } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { isRemade, type Transfer } from '../facts/move.js';
 import { announceGrowth, claimsGate } from '../objects/growth.js';
 import { writeOf } from '../objects/write.js';
-import { checkExpansions } from '../policies/expansion.js';
+import { combine, type ObjectPlan } from '../procedure/object-plan.js';
 import { type Procedure, step } from '../procedure/procedure.js';
-import { isRemade, type Transfer } from './move.js';
 
 const VOLUME_NAME = ['spec', 'volumeName'];
 

@@ -1,30 +1,21 @@
+import { volumeRefOf } from '../../kube/claims.js';
 import { isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { BINDING } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Hold } from '../../plan/target-state.js';
-import { type ClusterReader, Unreadable } from '../cluster-reader.js';
-import { volumeRefOf } from '../data/claims.js';
-import type { Facts } from '../facts.js';
-import type { ObjectPlan } from '../object-plan.js';
+import { type ClusterReader, Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import type { MoveSource } from '../facts/move.js';
+import { finishBinding } from '../procedure/binding.js';
+import type { ObjectPlan } from '../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
-import type { Source } from './move.js';
+import { claimGoneGate, volumeBoundTo, volumeNamed } from '../procedure/volumes.js';
 import { sameClaim } from './new-claims.js';
-import {
-  claimGoneGate,
-  finishBinding,
-  giveUp,
-  handOn,
-  keep,
-  spare,
-  unretain,
-  volumeBoundTo,
-  volumeNamed,
-} from './rebind.js';
 import { isStaged } from './sources.js';
 import { discard, madeFor, stagedClaims } from './staged.js';
 
 /** `held`: the sources that holds know of, whose own volumes their moves see to. */
-export async function clearLeftovers(facts: Facts, held: Source[]): Promise<ObjectPlan> {
+export async function clearLeftovers(facts: Facts, held: MoveSource[]): Promise<ObjectPlan> {
   const { state, reader } = facts;
   const inUse = new Set(held.map(({ claim }) => keyOf(volumeRefOf(claim))));
   const holds = [...state.holds].filter(([key]) => !inUse.has(key));
@@ -42,9 +33,9 @@ export async function clearLeftovers(facts: Facts, held: Source[]): Promise<Obje
 }
 
 async function releaseVolume(
-  { reader, target }: Facts,
+  { reader, target: { owner } }: Facts,
   { object }: Hold,
-  held: Source[],
+  held: MoveSource[],
 ): Promise<Procedure | undefined> {
   const live: PersistentVolume | undefined = reader.live(refOf(object));
   if (!live) return undefined;
@@ -53,9 +44,8 @@ async function releaseVolume(
   const source = madeFor(object);
   // One that another claim has been bound to may have been written since.
   if (source && [undefined, first?.uid].includes(now?.uid)) {
-    if (await hasItsData(reader, source, held)) return giveUp(volume, target.owner);
-    const title = `Spare ${volume.name}, which may have the only copy of ${source.name}`;
-    return { ...spare('spare', volume, target.owner), title, doneIf: undefined, bookkeeping: false, endsHold: true };
+    if (await hasItsData(reader, source, held)) return { do: 'dispose', verb: 'give-up', volume, owner };
+    return { do: 'spare', verb: 'spare', volume, owner, onlyCopyOf: source.name };
   }
   // It still reads Bound for a moment after its claim has gone.
   const claim = await reader.get({ ...Kinds.Claim, namespace: now?.namespace, name: now?.name ?? '' });
@@ -63,18 +53,18 @@ async function releaseVolume(
   // While a pod keeps its deleted claim, the volume is neither old nor safe, and stays held.
   if (isClaimed && claim?.metadata.deletionTimestamp) return undefined;
   return live.status?.phase === 'Bound' && isClaimed
-    ? unretain(volume, 'undo-retain-earlier')
-    : keep(volume, target.owner, 'keep-earlier');
+    ? { do: 'unretain', verb: 'undo-retain-earlier', volume }
+    : { do: 'dispose', verb: 'keep-earlier', volume, owner };
 }
 
-async function hasItsData(reader: ClusterReader, ref: ObjectRef, held: Source[]): Promise<boolean> {
+async function hasItsData(reader: ClusterReader, ref: ObjectRef, held: MoveSource[]): Promise<boolean> {
   if (held.some(({ claim }) => keyOfObject(claim) === keyOf(ref))) return true;
   const claim = await reader.get(ref);
   return claim !== undefined && !(claim instanceof Unreadable) && !claim.metadata.deletionTimestamp;
 }
 
 /** Whatever is to become of it, it starts from the claim that it had. */
-export function putBack({ claim, isClaimed }: Source): Procedure | undefined {
+export function putBack({ claim, isClaimed }: MoveSource): Procedure | undefined {
   const ref = refOf(claim);
   const isBinding = claim.metadata.annotations?.[BINDING] !== undefined;
   if (isClaimed) return isBinding ? finishBinding('bind-earlier', ref, volumeBoundTo(claim)) : undefined;
@@ -82,6 +72,6 @@ export function putBack({ claim, isClaimed }: Source): Procedure | undefined {
   const wayOut = 'A pod still names it. Delete that pod, and apply again.';
   return inOrder([
     claim.metadata.deletionTimestamp !== undefined && step('gone', ref, { title, gate: claimGoneGate(ref), wayOut }),
-    handOn(volumeBoundTo(claim), sameClaim(claim, ref), '-again'),
+    { do: 'rebind', volume: volumeBoundTo(claim), to: sameClaim(claim, ref) },
   ]);
 }

@@ -5,15 +5,15 @@ import { listOf } from '../../base/wording.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { block, combine, combineAll, type ObjectPlan, type Remarks } from '../object-plan.js';
-import { inOrder, type Procedure } from '../procedure/procedure.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { isRenamed, MOVES, type Move, type MoveSource, type Moves, type Transfer, type User } from '../facts/move.js';
+import { block, combine, combineAll, type ObjectPlan, operation, type Remarks } from '../procedure/object-plan.js';
+import { type Holding, inOrder } from '../procedure/procedure.js';
 import { carriedReceipts, readerAfter, stateAfter } from './after-moves.js';
 import { asksForMove, declaredTransfers } from './declared.js';
 import { clearLeftovers } from './leftovers.js';
-import { isRenamed, MOVES, type Move, type Moves, type Source, type Transfer, type User } from './move.js';
 import { sameClaim } from './new-claims.js';
-import { planMove } from './plan-move.js';
+import { aroundStop, planMove } from './plan-move.js';
 import { checkAbandonedRestores, readRestore } from './restore.js';
 import { heldSources } from './sources.js';
 import { byUsers, possibleUsers, uses } from './users.js';
@@ -61,8 +61,7 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
     checkAbandonedRestores(facts, transfers),
   ]);
   const plans = planned.map(
-    ({ move, ...remarks }) =>
-      [`move ${move.id}`, combine(remarks, refusePart(facts, move), { procedure: byItself(move) })] as const,
+    ({ move, ...remarks }) => [`move ${move.id}`, combine(remarks, refusePart(facts, move), byItself(move))] as const,
   );
   return {
     moves,
@@ -77,7 +76,7 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
 }
 
 /** No annotation asks for the move that holds it, as after a revert. It goes to whichever of its two names git uses. */
-function undeclaredTransfer(facts: Facts, source: Source, users: User[]): Transfer {
+function undeclaredTransfer(facts: Facts, source: MoveSource, users: User[]): Transfer {
   const { ref, movesTo = ref, claim, held } = source;
   const wantedBy = (name: ObjectRef): Desired | undefined =>
     facts.desired.get(keyOf(name)) ?? users.find(({ inGit }) => uses(inGit?.manifest, name))?.inGit;
@@ -103,21 +102,12 @@ function indexed({ state }: Facts, moves: Move[]): Moves {
   };
 }
 
-/** Each of its users' procedures adds a stop to this one. */
-function byItself(move: Move): Procedure {
-  const { id, transfers, recover, prepare, trial, undo, swap, settle } = move;
-  const paused: Procedure = {
-    do: 'while-paused',
-    move: id,
-    prepare,
-    pause: [],
-    trial,
-    onFailure: undo,
-    body: [swap, settle],
-    resume: [],
-  };
-  const object = refOf((transfers[0] as Transfer).to);
-  return { do: 'holding', object, isHeld: false, jobs: [], body: inOrder([recover, paused]) };
+/** The move with no stop, since its claims may have no user. */
+function byItself(move: Move): ObjectPlan {
+  const paused = aroundStop(move, { do: 'while-paused', pause: [], body: [move.settle], resume: [] });
+  const object = refOf((move.transfers[0] as Transfer).to);
+  const procedure: Holding = { do: 'holding', object, isHeld: false, body: inOrder([move.recover, paused]) };
+  return operation(move.title, 'gateplan-first', { procedure });
 }
 
 function refuseTwoAtOnce(transfers: Transfer[]): Remarks {

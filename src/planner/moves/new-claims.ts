@@ -1,15 +1,16 @@
 // The claim that takes another's place.
 
+import type { ClaimInGit } from '../../kube/claims.js';
+import { hasCapacity, requestOf } from '../../kube/claims.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { type Claim, type ClaimSpec, itemsOf, Kinds } from '../../kube/kinds.js';
 import { MANAGER, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
 import type { Metadata, ObjectRef } from '../../kube/object.js';
 import { atLeast, isQuantity } from '../../kube/quantity.js';
-import { hasCapacity, requestOf, storageClassOf } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { spentShapeOf } from '../spent.js';
-import type { WantedClaim } from './move.js';
+import { storageClassOf } from '../facts/claims.js';
+import type { Facts } from '../facts/facts.js';
+import { spentShapeOf } from '../facts/spent.js';
 
 /** With these, Kubernetes would take a new claim for one that is bound already, and mark it Lost. */
 const OF_THE_BINDING = /^((pv|volume|volume\.beta)\.kubernetes\.io|kubectl\.kubernetes\.io)\//;
@@ -53,7 +54,7 @@ export function shapeOf({ spec }: Claim, size?: string): ClaimSpec {
 export async function differencesOf(
   facts: Facts,
   claim: Claim,
-  { spec }: WantedClaim,
+  { spec }: ClaimInGit,
   since?: ClaimSpec,
 ): Promise<string[]> {
   const [className, size] = [spec?.storageClassName, requestOf({ spec })];
@@ -79,7 +80,7 @@ export async function asksForNewVolume(
   facts: Facts,
   subject: Desired,
   claim: Claim,
-  wanted: WantedClaim,
+  wanted: ClaimInGit,
 ): Promise<boolean> {
   const since = spentShapeOf(facts, subject, String(wanted.metadata?.name));
   return (await differencesOf(facts, claim, wanted, since)).length > 0;

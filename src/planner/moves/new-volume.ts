@@ -5,14 +5,15 @@ import { STAGED_BY } from '../../kube/marks.js';
 import { describeRef, groupOf, type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { imagesOf } from '../../kube/pods.js';
 import type { Check, Gate } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
-import type { Remarks } from '../object-plan.js';
+import type { Verb } from '../../plan/verbs.js';
+import type { Facts } from '../facts/facts.js';
+import type { Transfer } from '../facts/move.js';
 import { enablersOf } from '../objects/growth.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
+import type { Remarks } from '../procedure/object-plan.js';
 import { inOrder, type Procedure, type SingleStep, step } from '../procedure/procedure.js';
+import { newVolumeOf, ownVolumeGate, type Volume } from '../procedure/volumes.js';
 import { bindingJobFor, bytesOf, copierFor, isShareable, jobFor } from './copier.js';
-import type { Transfer } from './move.js';
-import { newVolumeOf, ownVolumeGate, retain, unretain, type Volume } from './rebind.js';
 import { intactSources } from './sources.js';
 import { discard, jobRefOf, podsOfJobOn, stagedRefFor } from './staged.js';
 
@@ -44,7 +45,7 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
     timeoutSeconds,
     graceSeconds: timeoutSeconds ? undefined : Math.ceil(bytesOf(source.claim) / BYTES_PER_SECOND),
   };
-  const run = (verb: string, title: string, manifest: KubeObject, more: Partial<SingleStep>): SingleStep =>
+  const run = (verb: Verb, title: string, manifest: KubeObject, more: Partial<SingleStep>): SingleStep =>
     step(verb, jobRefOf(ref), {
       title,
       guard: intact,
@@ -89,8 +90,9 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
       why: 'it fits',
       gate: complete('a first copy is done', lengthy),
     });
-  const ownVolume = {
-    ...retain(volume),
+  const ownVolume: Procedure = {
+    do: 'retain',
+    volume,
     gate: ownVolumeGate(volume),
     wayOut: `${NOTHING_MOVED}\nThe storage class must give each PVC a folder of its own, named after the PVC or its volume.`,
   };
@@ -106,7 +108,7 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
     volume,
     prepare: inOrder([stage, { ...first, why: 'its PVC must exist' }, ownVolume, precopy]),
     fill: snapshot ? undefined : fill,
-    undo: inOrder([{ ...unretain(volume, 'undo-retain'), ifHeld: true }, discard(facts, 'undo-stage', ref)]),
+    undo: inOrder([{ do: 'unretain', verb: 'undo-retain', volume, ifHeld: true }, discard(facts, 'undo-stage', ref)]),
   };
 }
 

@@ -5,19 +5,19 @@ import { type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { configurationOf, containersOf, mountedClaims, podTemplateOf } from '../../kube/pods.js';
 import type { InheritedValue } from '../../plan/model.js';
-import { Unreadable } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf } from '../desired/generated-values.js';
-import type { Facts } from '../facts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
 import { formerRefOf } from './declared.js';
 
-type Known = Pick<Facts, 'desired' | 'reader' | 'state'>;
-type Read = (ref: ObjectRef) => Promise<KubeObject | undefined>;
+type PasswordFacts = Pick<Facts, 'desired' | 'reader' | 'state'>;
+type GetObject = (ref: ObjectRef) => Promise<KubeObject | undefined>;
 
 /** Notes on each new Secret where its values come from. Returns, by its key, the Secret as if it had them already. */
-export async function inheritGeneratedValues(known: Known): Promise<Map<string, KubeObject>> {
+export async function inheritGeneratedValues(known: PasswordFacts): Promise<Map<string, KubeObject>> {
   const { desired, reader } = known;
-  const read: Read = async (ref) => {
+  const read: GetObject = async (ref) => {
     const found = await reader.get(ref);
     return found instanceof Unreadable ? undefined : found;
   };
@@ -39,7 +39,7 @@ export async function inheritGeneratedValues(known: Known): Promise<Map<string, 
 export async function secretWithValuesOf(
   ref: ObjectRef,
   values: InheritedValue[],
-  read: Read,
+  read: GetObject,
 ): Promise<KubeObject | undefined> {
   const entries = await Promise.all(
     values.map(async ({ key, secret, secretKey }) => [key, valueAt(await read(secret), ['data', secretKey])]),
@@ -51,7 +51,10 @@ export async function secretWithValuesOf(
 }
 
 /** Each workload of git that takes over data, with the one that has it now. */
-async function successions({ desired, state, reader }: Known, read: Read): Promise<[KubeObject, KubeObject][]> {
+async function successions(
+  { desired, state, reader }: PasswordFacts,
+  read: GetObject,
+): Promise<[KubeObject, KubeObject][]> {
   const inGit = [...desired.values()];
   const mounts = (workload: KubeObject | undefined, { name, namespace }: ObjectRef): boolean =>
     workload !== undefined && workload.metadata.namespace === namespace && mountedClaims(workload).includes(name);
@@ -77,7 +80,7 @@ async function valuesFor(
   secret: Desired,
   workload: KubeObject,
   former: KubeObject,
-  read: Read,
+  read: GetObject,
 ): Promise<InheritedValue[]> {
   const variablesOf = (owner: KubeObject): { variable?: string; name?: string; key?: string }[] =>
     containersOf(podTemplateOf(owner)?.spec)

@@ -7,24 +7,25 @@ import { listOf } from '../../base/wording.js';
 import { type Claim, Kinds } from '../../kube/kinds.js';
 import { describeRef, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import type { Gate } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
-import { combine, combineAll, fate, type Remarks } from '../object-plan.js';
+import { checkOtherClaimUsers } from '../checks/claim-users.js';
+import type { Facts } from '../facts/facts.js';
+import { isRenamed, type Move, type Transfer, type User } from '../facts/move.js';
 import { enablersOf } from '../objects/growth.js';
-import { checkOtherClaimUsers } from '../policies/claim-users.js';
+import { combine, combineAll, fate, type Remarks } from '../procedure/object-plan.js';
+import type { Prerequisite } from '../procedure/placement.js';
 import { unusedGate } from '../procedure/pods-gone.js';
-import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
+import { inOrder, type Procedure, sideBySide, step, type WhilePaused } from '../procedure/procedure.js';
+import { volumeBoundTo } from '../procedure/volumes.js';
 import { checkTransfers } from './checks.js';
 import { applyMovedClaim } from './git-claims.js';
 import { putBack } from './leftovers.js';
-import { isRenamed, type Move, type Transfer, type User } from './move.js';
 import { type NewVolume, planNewVolume } from './new-volume.js';
-import { handOn, keep, retain, unclaim, unretain, volumeBoundTo } from './rebind.js';
 import type { Restore } from './restore.js';
 import { intactSources } from './sources.js';
 import { jobRefOf, stagedClaims } from './staged.js';
 import { deleteEndedPods, membersGates, uses } from './users.js';
 
-export interface Group {
+export interface TransferGroup {
   transfers: Transfer[];
   users: User[];
   restores: Restore[];
@@ -32,7 +33,7 @@ export interface Group {
   leftovers: Procedure | undefined;
 }
 
-export async function planMove(facts: Facts, group: Group): Promise<Remarks & { move: Move }> {
+export async function planMove(facts: Facts, group: TransferGroup): Promise<Remarks & { move: Move }> {
   const { transfers, users, restores, leftovers } = group;
   const active = transfers.filter(({ by }) => by !== 'none');
   const claims = active.map(({ source }) => source.claim);
@@ -54,6 +55,7 @@ export async function planMove(facts: Facts, group: Group): Promise<Remarks & { 
   });
   const move: Move = {
     id: keyOfObject(first),
+    title: titleOf(transfers),
     transfers,
     users,
     stops: active.length > 0,
@@ -67,7 +69,11 @@ export async function planMove(facts: Facts, group: Group): Promise<Remarks & { 
       ),
     ]),
     prepare: inOrder([
-      sideBySide(active.map((one) => inOrder([retain(volumeBoundTo(one.source.claim)), fresh.get(one)?.prepare]))),
+      sideBySide(
+        active.map((one) =>
+          inOrder([{ do: 'retain', volume: volumeBoundTo(one.source.claim) }, fresh.get(one)?.prepare]),
+        ),
+      ),
       await deleteEndedPods(facts, claims.map(refOf)),
     ]),
     trial: inOrder([
@@ -111,31 +117,29 @@ function undoRetain(transfer: Transfer): Procedure | undefined {
   const { held, claim } = transfer.source;
   // If someone has deleted the claim, Retain is all that keeps its data.
   const when = { ifHeld: true, postponedUnless: intactSources([transfer]) };
-  return held ? undefined : { ...unretain(volumeBoundTo(claim), 'undo-retain'), ...when };
+  return held ? undefined : { do: 'unretain', verb: 'undo-retain', volume: volumeBoundTo(claim), ...when };
 }
 
 function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, guard: Gate): Procedure | undefined {
   const { source, to } = transfer;
-  const [from, old] = [refOf(source.claim), volumeBoundTo(source.claim)];
-  const namespace = keyOf({ ...Kinds.Namespace, name: to.metadata.namespace ?? '' });
-  const creation = handOn(fresh?.volume ?? old, to);
-  return inOrder([
-    // For as long as the old claim is there, the copy may have to be made again.
-    unclaim(from, old, {
-      uid: source.isClaimed ? source.claim.metadata.uid : undefined,
-      guard,
-      takesHold: { movesTo: refOf(to) },
-      // Each volume is named by the hold of one claim, the last that had it.
-      settles: keyOf(from) === keyOf(source.ref) ? undefined : { holds: [keyOf(source.ref)] },
-    }),
-    fresh && unclaim(refOf(fresh.staged), fresh.volume, {}),
-    creation && {
-      ...creation,
-      after: [
-        { key: namespace, until: 'written', reason: 'its namespace' },
-        ...enablersOf(facts, to, 'it must allow the PVC'),
-      ],
+  const { claim, isClaimed, ref: heldAs } = source;
+  const from = {
+    claim: refOf(claim),
+    uid: isClaimed ? claim.metadata.uid : undefined,
+    volume: volumeBoundTo(claim),
+    heldAs,
+    guard,
+  };
+  const enablers: Prerequisite[] = [
+    {
+      key: keyOf({ ...Kinds.Namespace, name: to.metadata.namespace ?? '' }),
+      until: 'written',
+      reason: 'its namespace',
     },
+    ...enablersOf(facts, to, 'it must allow the PVC'),
+  ];
+  return inOrder([
+    { do: 'rebind', from, volume: fresh?.volume ?? from.volume, to, enablers },
     applyMovedClaim(facts, transfer),
   ]);
 }
@@ -143,22 +147,28 @@ function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, gu
 /** The claims' holds end first: a claim counts as the move's own only while its volume is held. */
 function settle(
   { target }: Facts,
-  { transfers, restores }: Group,
+  { transfers, restores }: TransferGroup,
   fresh: Map<Transfer, NewVolume>,
 ): Procedure | undefined {
-  const [{ to: first }] = transfers as [Transfer];
-  const holds = distinct(transfers.flatMap(({ source }) => [keyOf(source.ref), keyOfObject(source.claim)]));
-  const record = step('settle', refOf(first), {
-    bookkeeping: true,
-    title: `Record that the data is in ${listOf(transfers.map(({ to }) => to.metadata.name))}`,
-    why: 'every PVC has its volume',
-    settles: { holds, jobs: restores.flatMap(({ undone }) => undone) },
-  });
-  const volumes = transfers.flatMap((transfer) => {
+  const arrivals = transfers.map(({ to }) => to) as [Claim];
+  const claims = distinct(transfers.flatMap(({ source }) => [keyOf(source.ref), keyOfObject(source.claim)]));
+  const volumes = transfers.flatMap((transfer): Procedure[] => {
     const [old, replacement] = [volumeBoundTo(transfer.source.claim), fresh.get(transfer)?.volume];
-    return replacement ? [keep(old, target.owner), unretain(replacement)] : [unretain(old)];
+    const inUse: Procedure = { do: 'unretain', verb: 'unretain', volume: replacement ?? old };
+    return replacement ? [{ do: 'dispose', verb: 'keep', volume: old, owner: target.owner }, inUse] : [inUse];
   });
-  return inOrder([record, sideBySide(volumes)]);
+  return inOrder([
+    { do: 'settle', arrivals, claims, undone: restores.flatMap(({ undone }) => undone) },
+    sideBySide(volumes),
+  ]);
+}
+
+function titleOf(transfers: Transfer[]): string {
+  const name = describeRef((transfers[0] as Transfer).subject.ref);
+  if (transfers.some(({ by }) => by === 'copy')) return `Copy the data of ${name} to new volumes`;
+  return transfers.some(({ by }) => by === 'snapshot')
+    ? `Restore the data of ${name} from snapshots`
+    : `Move the volumes of ${name}`;
 }
 
 function rowOf(transfer: Transfer): Remarks {
@@ -178,4 +188,17 @@ function rowOf(transfer: Transfer): Remarks {
     );
   if (transfer.by === 'rebinding') return fate('moves', claim, `${place}with ${volume}; nothing is copied`);
   return fate('moves', claim, `${place}by a copy, to get ${listOf(differences)}; ${volume} is kept`);
+}
+
+/** Puts the move's parts around one stop. The compiler makes each part once, however many workloads stop for it. */
+export function aroundStop(move: Move | undefined, stop: WhilePaused): WhilePaused {
+  if (!move) return stop;
+  return {
+    ...stop,
+    move: move.id,
+    prepare: move.prepare,
+    trial: inOrder([stop.trial, move.trial]),
+    onFailure: sideBySide([stop.onFailure, move.undo]),
+    body: [move.swap, ...stop.body],
+  };
 }

@@ -2,6 +2,7 @@
 
 import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
+import { requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
 import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
 import {
   Annotation,
@@ -17,10 +18,12 @@ import { valueAt } from '../../kube/path.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { atLeast } from '../../kube/quantity.js';
 import { ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import { hasStorage, requestOf, templateSizesOf, usesClaim } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, ownerLabelsIn } from '../facts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, ownerLabelsIn } from '../facts/facts.js';
+import { jobNameInGit } from '../facts/jobs.js';
+import type { MoveSource, Transfer } from '../facts/move.js';
+import { orNone } from '../facts/or-none.js';
 import {
   block,
   combine,
@@ -30,12 +33,11 @@ import {
   type ObjectPlan,
   type Remarks,
   risk,
+  unreadable,
   warn,
-} from '../object-plan.js';
+} from '../procedure/object-plan.js';
 import { sideBySide, step } from '../procedure/procedure.js';
-import { jobNameInGit } from '../procedure/receipts.js';
 import type { Found } from './declared.js';
-import type { Source, Transfer } from './move.js';
 import { claimInPlaceOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
 import { uses } from './users.js';
@@ -51,7 +53,7 @@ export interface Restore extends Found {
 const markOf = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
 const listIn = (text: string | undefined): string[] | undefined => text?.split(',').filter(Boolean);
 
-export async function readRestore(facts: Facts, workload: Desired, held: Source[]): Promise<Restore> {
+export async function readRestore(facts: Facts, workload: Desired, held: MoveSource[]): Promise<Restore> {
   const { ref, manifest, annotations } = workload;
   const suffix = annotations.restoreFrom ?? '';
   const nothing = (remarks: Remarks): Restore => ({ ...remarks, workload, transfers: [], undone: [], images: [] });
@@ -70,7 +72,7 @@ export async function readRestore(facts: Facts, workload: Desired, held: Source[
     );
 
   const snapshots = await facts.reader.list(Kinds.Snapshot, ref.namespace);
-  const snapshotOf = ({ ref: claim }: Source): KubeObject | undefined =>
+  const snapshotOf = ({ ref: claim }: MoveSource): KubeObject | undefined =>
     orNone(snapshots).find(({ metadata }) => metadata.name === snapshotNameOf(claim.name, suffix));
   const restorable = sources.filter((source) => valueAt(snapshotOf(source), ['status', 'readyToUse']) === true);
   const lacking = sources.filter((source) => !restorable.includes(source));
@@ -107,20 +109,14 @@ function isInUse(workload: Workload, claim: Claim): boolean {
   return member ? ordinalsOf(workload).includes(member.ordinal) : mountedClaims(workload).includes(claim.metadata.name);
 }
 
-function refuse(workload: Desired, lacking: Source[], snapshots: KubeObject[] | Unreadable): Remarks {
+function refuse(workload: Desired, lacking: MoveSource[], snapshots: KubeObject[] | Unreadable): Remarks {
   const suffix = workload.annotations.restoreFrom ?? '';
   const [{ ref: claim } = { ref: undefined }] = lacking;
   if (!claim) {
     const next = `Remove ${Annotation.restoreFrom}. To make a PVC anew from a snapshot, put it in git with a dataSource.`;
     return block('no-snapshot', workload, 'The workload has no PVCs to put back, and would start empty.', next);
   }
-  if (snapshots instanceof Unreadable)
-    return block(
-      'unreadable',
-      workload,
-      `The workload's snapshots cannot be read: ${snapshots.reason}`,
-      'Plan with credentials that can list them.',
-    );
+  if (snapshots instanceof Unreadable) return unreadable(workload, "The workload's snapshots", snapshots.reason);
   const others = snapshots
     .filter((one) => valueAt(one, ['status', 'readyToUse']) === true && one.metadata.name.startsWith(`${claim.name}-`))
     .map(({ metadata }) => metadata.name.slice(claim.name.length + 1));
@@ -154,7 +150,13 @@ function historyAfter(
   return { undone: later.map(({ job }) => job), images: listIn(recorded[SNAPSHOT_IMAGES]) ?? runs[at]?.images ?? [] };
 }
 
-function transferOf(facts: Facts, subject: Desired, source: Source, snapshot: KubeObject, undone: string[]): Transfer {
+function transferOf(
+  facts: Facts,
+  subject: Desired,
+  source: MoveSource,
+  snapshot: KubeObject,
+  undone: string[],
+): Transfer {
   const { claim, ref } = source;
   const suffix = subject.annotations.restoreFrom ?? '';
   if (markOf(claim) === suffix) return { subject, source, to: claim, by: 'none', snapshot };
@@ -201,12 +203,11 @@ export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Rem
 }
 
 /** Once git no longer asks for a restore, the same snapshot can be asked for again. */
-export async function clearRestoreMarks(
-  { reader, moves, desired, unselected }: Facts,
-  { ref, manifest }: Desired,
-): Promise<ObjectPlan> {
-  if (!hasStorage(manifest)) return {};
-  const claims = orNone(await reader.list(Kinds.Claim, ref.namespace));
+export function clearRestoreMarks(
+  { moves, desired, unselected }: Facts,
+  { manifest }: Desired,
+  claims: Claim[],
+): ObjectPlan {
   const isAskedFor = (claim: Claim): boolean =>
     [...desired.values(), ...unselected.values()].some(
       (one) => one.annotations.restoreFrom && uses(one.manifest, refOf(claim)),
@@ -225,5 +226,5 @@ export async function clearRestoreMarks(
         },
       }),
     );
-  return steps.length > 0 ? { procedure: sideBySide(steps) } : {};
+  return { procedure: sideBySide(steps) };
 }

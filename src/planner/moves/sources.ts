@@ -1,18 +1,18 @@
 // Where the data of each claim is. A move that was cut short has left it under another name, or with no claim at all.
 
+import { volumeRefOf } from '../../kube/claims.js';
 import { jsonEqual } from '../../kube/json.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { STAGED_BY } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Gate } from '../../plan/model.js';
 import type { Hold } from '../../plan/target-state.js';
-import { Unreadable } from '../cluster-reader.js';
-import { volumeRefOf } from '../data/claims.js';
 import { claimFor, commandsToClaim, commandsToDelete } from '../data/rescue.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { block, combineAll, type ObjectPlan, risk } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import type { MoveSource, Transfer } from '../facts/move.js';
 import { intactGate } from '../procedure/gate-parts.js';
-import type { Source, Transfer } from './move.js';
+import { block, combineAll, type ObjectPlan, risk } from '../procedure/object-plan.js';
 import { madeFor } from './staged.js';
 
 export function isStaged({ metadata }: Claim): boolean {
@@ -20,7 +20,7 @@ export function isStaged({ metadata }: Claim): boolean {
 }
 
 /** The sources that holds know of. */
-export async function heldSources(facts: Facts): Promise<ObjectPlan & { sources: Source[] }> {
+export async function heldSources(facts: Facts): Promise<ObjectPlan & { sources: MoveSource[] }> {
   const holds = [...facts.state.holds.values()].filter(
     ({ object }) => isKind(object, Kinds.Claim) && !isStaged(object),
   );
@@ -28,14 +28,14 @@ export async function heldSources(facts: Facts): Promise<ObjectPlan & { sources:
   return { ...combineAll(found), sources: found.flatMap(({ source }) => source ?? []) };
 }
 
-async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPlan & { source?: Source }> {
+async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPlan & { source?: MoveSource }> {
   const { reader, state } = facts;
   const held: Claim = object;
   const ref = refOf(held);
   const subject = subjectFor(facts, held);
   const live: Claim | undefined = reader.live(ref);
   const isUntouched = live?.metadata.uid === held.metadata.uid;
-  const at = (claim: Claim): { source: Source } => ({
+  const at = (claim: Claim): { source: MoveSource } => ({
     source: { ref, held, movesTo, claim, isClaimed: claim !== held && !claim.metadata.deletionTimestamp },
   });
   if (live && isUntouched) return at(live);
@@ -85,8 +85,8 @@ function howToUseCopy({ state, reader }: Facts, ref: ObjectRef): string | undefi
 export async function sourcesIn(
   { reader }: Facts,
   namespace: string | undefined,
-  held: Source[],
-): Promise<Source[] | Unreadable> {
+  held: MoveSource[],
+): Promise<MoveSource[] | Unreadable> {
   const claims: Claim[] | Unreadable = await reader.list(Kinds.Claim, namespace);
   if (claims instanceof Unreadable) return claims;
   const known = new Set(held.flatMap(({ ref, claim }) => [keyOf(ref), keyOfObject(claim)]));

@@ -1,22 +1,22 @@
 // The temporary claim that brings a new volume into being, and how both go again.
 
 import { distinct } from '../../base/grouping.js';
+import { hasStorage } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { STAGED_BY, shortened, shortHash } from '../../kube/marks.js';
 import { describeRef, type ObjectRef } from '../../kube/object.js';
 import type { Query } from '../../plan/model.js';
-import { orNone } from '../cluster-reader.js';
-import { hasStorage } from '../data/claims.js';
-import { type Facts, liveObjectsOf } from '../facts.js';
+import { type Facts, liveObjectsOf } from '../facts/facts.js';
+import type { MoveSource } from '../facts/move.js';
+import { orNone } from '../facts/or-none.js';
 import { gateOn, selectedBy } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, step } from '../procedure/procedure.js';
-import type { Source } from './move.js';
-import { claimGoneGate, newVolumeOf, spare } from './rebind.js';
+import { claimGoneGate, newVolumeOf } from '../procedure/volumes.js';
 
 const STAGED_PREFIX = 'gateplan-new-';
 
 /** A driver may name a folder after its claim, so no two moves share a name, and no two attempts at one. */
-export async function stagedRefFor({ reader, state }: Facts, { claim }: Source): Promise<ObjectRef> {
+export async function stagedRefFor({ reader, state }: Facts, { claim }: MoveSource): Promise<ObjectRef> {
   const { namespace, name, uid } = claim.metadata;
   const volumes: PersistentVolume[] = [
     ...orNone(await reader.list(Kinds.Volume, undefined)),
@@ -59,10 +59,15 @@ export async function stagedClaims(facts: Facts): Promise<Claim[]> {
 }
 
 /** The volume goes with the claim, unless it may have another's data. The Job's pod shows that, and so goes later. */
-export function discard({ target }: Facts, verb: string, staged: ObjectRef, uid?: string): Procedure | undefined {
+export function discard(
+  { target }: Facts,
+  verb: 'discard' | 'undo-stage',
+  staged: ObjectRef,
+  uid?: string,
+): Procedure | undefined {
   const [job, pods] = [jobRefOf(staged), podsOfJobOn(staged)];
   return inOrder([
-    spare(`${verb}-spare`, newVolumeOf(staged, staged.name), target.owner, pods),
+    { do: 'spare', verb: `${verb}-spare`, volume: newVolumeOf(staged, staged.name), owner: target.owner, pods },
     step(verb, job, {
       bookkeeping: true,
       title: `Delete ${describeRef(job)}, if it is left`,

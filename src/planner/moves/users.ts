@@ -1,19 +1,20 @@
 // Who is stopped for a move, and who else must let go of its claims.
 
 import { distinct } from '../../base/grouping.js';
+import { hasStorage, usesClaim } from '../../kube/claims.js';
 import { isKind, Kinds, type Pod, type Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef, refOf } from '../../kube/object.js';
 import { mayBeRunning, mountedClaims } from '../../kube/pods.js';
 import { templateClaimsAmong, templateNamesOf } from '../../kube/statefulsets.js';
 import type { Gate } from '../../plan/model.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import { hasStorage, usesClaim } from '../data/claims.js';
-import { type Facts, managedRefsOf } from '../facts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, managedRefsOf } from '../facts/facts.js';
+import type { Transfer, User } from '../facts/move.js';
+import { orNone } from '../facts/or-none.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
 import { membersGate } from '../procedure/gate-parts.js';
 import { type Procedure, sideBySide, step } from '../procedure/procedure.js';
 import { formerRefOf } from './declared.js';
-import type { Transfer, User } from './move.js';
 
 const isStoppable = (ref: ObjectRef): boolean => isKind(ref, Kinds.StatefulSet, Kinds.Deployment);
 

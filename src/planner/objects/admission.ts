@@ -4,21 +4,19 @@ import { isKind, Kinds, POD_KINDS, type Workload } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
 import { rollsByItself, startsPods } from '../../kube/pods.js';
 import type { Change } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
-import { combine, consequence, type ObjectPlan, withPart } from '../object-plan.js';
-import { checkNewPods, refusedPods } from '../policies/new-pods.js';
-import { Rank } from '../procedure/graph.js';
+import { checkNewPods, refusedPods } from '../checks/new-pods.js';
+import type { Facts } from '../facts/facts.js';
+import { combine, consequence, type ObjectPlan, type Plans, withPlacement } from '../procedure/object-plan.js';
+import { Rank } from '../procedure/placement.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 import { type Contention, contentionsIn, describeContentions } from './room.js';
 
-type Plan = ObjectPlan<MaybeGate>;
-
 /** Returns the plans that it extends: with what must go first to make room, and with why their pods would not start. */
-export async function planAdmissions(facts: Facts, plans: ReadonlyMap<string, Plan>): Promise<Map<string, Plan>> {
+export async function planAdmissions(facts: Facts, plans: Plans): Promise<Plans> {
   const contentions = await contentionsIn(facts);
   const asTaker = groupBy(contentions, ({ taker }) => keyOf(taker));
   const asHolder = groupBy(contentions, ({ holder }) => (holder ? keyOf(holder) : []));
-  const extended = [...facts.changes].map(async ([key, change]): Promise<[string, Plan][]> => {
+  const extended = [...facts.changes].map(async ([key, change]): Promise<[string, ObjectPlan<MaybeGate>][]> => {
     const plan = plans.get(key);
     if (!plan) return [];
     const [needs, holds] = [asTaker.get(key) ?? [], asHolder.get(key) ?? []];
@@ -32,13 +30,18 @@ export async function planAdmissions(facts: Facts, plans: ReadonlyMap<string, Pl
       holder ? { key: keyOf(holder), until: 'open' as const, reason: `it holds ${what}`, rank: Rank.reference } : [],
     );
     if (after.length === 0 && !remarks.findings?.length && !remarks.consequences?.length) return [];
-    const waiting = withPart(plan, { after: [...(plan.procedure?.after ?? []), ...after] });
-    return [[key, { ...combine(waiting, remarks), hookPhase: plan.hookPhase }]];
+    const waiting = withPlacement(plan, { after: [...(plan.procedure?.after ?? []), ...after] });
+    return [[key, combine(waiting, remarks)]];
   });
   return new Map((await Promise.all(extended)).flat());
 }
 
-async function checkPods(facts: Facts, change: Change, plan: Plan, needs: Contention[]): Promise<ObjectPlan> {
+async function checkPods(
+  facts: Facts,
+  change: Change,
+  plan: ObjectPlan<MaybeGate>,
+  needs: Contention[],
+): Promise<ObjectPlan> {
   const key = keyOf(change.object);
   const [desired, outcome] = [facts.desired.get(key), facts.outcomes.get(key)];
   const isBlocked = plan.findings?.some(({ severity }) => severity === 'blocker');

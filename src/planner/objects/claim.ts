@@ -1,17 +1,17 @@
 // A claim that git itself describes. A larger size is done only once its real capacity has followed.
 
+import { awaitsMount, hasCapacity, requestOf, SIZE } from '../../kube/claims.js';
 import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { mayBeRunning, mountedClaims } from '../../kube/pods.js';
 import { isQuantity, sameQuantity } from '../../kube/quantity.js';
-import { Unreadable } from '../cluster-reader.js';
+import { checkExpansions } from '../checks/expansion.js';
 import { compare, differs, withField } from '../compare/compare.js';
-import { awaitsMount, hasCapacity, requestOf, SIZE } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { block, combine, hasFindings, type ObjectPlan, type Remarks, warn } from '../object-plan.js';
-import { checkExpansions } from '../policies/expansion.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
 import { allOf } from '../procedure/gate-parts.js';
+import { block, combine, hasFindings, type ObjectPlan, type Remarks, warn } from '../procedure/object-plan.js';
 import { announceGrowth, claimsGate, isStuckAbove, wouldShrink } from './growth.js';
 import { attributesGate } from './readiness.js';
 import { waitStep } from './unchanged.js';

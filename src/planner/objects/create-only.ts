@@ -1,23 +1,10 @@
-// Other tools create some objects once and then leave them alone, such as a placeholder that a controller fills in.
-import { hookOf } from '../../kube/hooks.js';
-import { isKind, Kinds } from '../../kube/kinds.js';
-import { createOnlyMarkOf, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
+import { OWNER_LABEL, ownerOf } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 import { compare } from '../compare/compare.js';
+import { reasonToCreateOnly } from '../desired/create-only.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { note, type ObjectPlan } from '../object-plan.js';
-
-/** Why it is not updated, if it is not. A Job has its own rules for running once. */
-export function reasonToCreateOnly({ ref, manifest }: Desired): string | undefined {
-  if (isKind(ref, Kinds.Job)) return undefined;
-  const [mark, hook] = [createOnlyMarkOf(manifest), hookOf(manifest)];
-  return mark
-    ? `The object is marked ${mark}`
-    : hook?.install && !hook.upgrade
-      ? 'The object is a hook for the install only'
-      : undefined;
-}
+import type { Facts } from '../facts/facts.js';
+import { note, type ObjectPlan } from '../procedure/object-plan.js';
 
 /** A stop, a move or an unfinished apply needs the object as git has it, whatever its marks. */
 export function reasonToLeaveAlone({ state, moves }: Facts, desired: Desired, jobs: unknown[]): string | undefined {

@@ -2,16 +2,27 @@
 
 import { listOf } from '../../base/wording.js';
 import { hasFailedToGrow } from '../../gates/claims.js';
+import { requestOf, SIZE } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
-import { keyOf, refOf } from '../../kube/object.js';
+import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
 import type { Gate, WantedClaim } from '../../plan/model.js';
+import type { Expansion } from '../checks/expansion.js';
 import { identityOf } from '../compare/changed-fields.js';
-import { requestOf, SIZE } from '../data/claims.js';
-import type { Facts } from '../facts.js';
-import { combine, combineAll, consequence, fate, type ObjectPlan, type Remarks, type Subject } from '../object-plan.js';
-import type { Expansion, Prerequisite } from '../procedure/procedure.js';
+import type { Facts } from '../facts/facts.js';
+import {
+  combine,
+  combineAll,
+  consequence,
+  fate,
+  type ObjectPlan,
+  operation,
+  type Remarks,
+  type Subject,
+} from '../procedure/object-plan.js';
+import type { Prerequisite } from '../procedure/placement.js';
+import { sideBySide, step } from '../procedure/procedure.js';
 
 /** A size may come down only to what its claims already ask for, as after a growth that reached none of them, or to what they can still be asked for. */
 export function wouldShrink(from: string, to: string, claims: Claim[]): boolean {
@@ -38,11 +49,18 @@ export function planGrowth(facts: Facts, owner: Subject, expansions: Expansion[]
       changes: [{ action: 'update', object, cluster, origin: owner.origin, checked: 'server', note, fields, live }],
     });
   });
-  const claims = expansions.map((one) =>
-    one.cluster ? one : { ...one, after: enablersOf(facts, one.claim, 'it must allow the growth') },
+  const steps = expansions.map(({ claim, size, cluster }) =>
+    step('grow', refOf(claim), {
+      title: `Ask ${describeRef(refOf(claim))}${cluster ? ` in ${cluster}` : ''} to grow to ${size}`,
+      cluster,
+      action: { type: 'patch', uid: claim.metadata.uid, patch: withValueAt({}, SIZE, size) },
+      after: cluster ? undefined : enablersOf(facts, claim, 'it must allow the growth'),
+    }),
   );
-  return { ...combineAll(shown), procedure: { do: 'grow', claims } };
+  return operation(titleOfGrowth(owner), 'gateplan', combineAll(shown), { procedure: sideBySide(steps) });
 }
+
+export const titleOfGrowth = ({ ref }: Subject): string => `Grow the volumes of ${describeRef(ref)}`;
 
 /** Its class, and the quotas of its namespace. */
 export function enablersOf({ desired }: Facts, { metadata, spec }: Claim, reason: string): Prerequisite[] {

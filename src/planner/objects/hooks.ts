@@ -3,11 +3,11 @@
 import type { Phase } from '../../kube/hooks.js';
 import { isKind, type Job, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
 import type { Change } from '../../plan/model.js';
+import { isFinished, receiptOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { combine, type ObjectPlan } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { combine, type ObjectPlan } from '../procedure/object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
-import { isFinished, receiptOf } from '../procedure/receipts.js';
 import { planJob, runJob } from './job.js';
 import { jobStatusOf, runOf } from './job-status.js';
 import { readinessGate } from './readiness.js';

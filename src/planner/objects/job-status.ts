@@ -5,11 +5,10 @@ import { isQueued, QUEUE_LABEL, SUSPEND, TTL } from '../../kube/jobs.js';
 import { isTrue, type Job } from '../../kube/kinds.js';
 import { startsWith } from '../../kube/path.js';
 import type { Receipt } from '../../plan/model.js';
+import { isFinished, type JobTask } from '../../plan/receipts.js';
 import { type Comparison, changesPodTemplate, compare } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, isOurs } from '../facts.js';
-import type { Run } from '../procedure/procedure.js';
-import { isFinished } from '../procedure/receipts.js';
+import { type Facts, isOurs } from '../facts/facts.js';
 import { isReceiptOf, specHashOf } from './spec-hash.js';
 
 export interface JobStatus {
@@ -22,8 +21,15 @@ export interface JobStatus {
   comparison?: Comparison;
 }
 
-export function runOf(job: Desired, stopped?: Receipt['stopped']): Run {
-  return { key: job.key, spec: specHashOf(job), stopped, phase: job.hookRun?.phase, replicaOf: job.replicaOf };
+export function runOf(job: Desired, stopped?: Receipt['stopped']): JobTask {
+  return {
+    is: 'job',
+    key: job.key,
+    spec: specHashOf(job),
+    stopped,
+    phase: job.hookRun?.phase,
+    replicaOf: job.replicaOf,
+  };
 }
 
 export async function jobStatusOf(facts: Facts, job: Desired, live: Job | undefined): Promise<JobStatus> {

@@ -9,21 +9,22 @@ import { Annotation } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
 import { valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
 import type { Gate, PatchAction, Receipt, WriteAction } from '../../plan/model.js';
+import { isFinished, receiptOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
+import type { Facts } from '../facts/facts.js';
 import {
   block,
   combine,
   consequence,
   note,
   type ObjectPlan,
+  operation,
   type Remarks,
   risk,
   warn,
-  withPart,
-} from '../object-plan.js';
+  withPlacement,
+} from '../procedure/object-plan.js';
 import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
-import { isFinished, receiptOf } from '../procedure/receipts.js';
 import { type JobStatus, jobStatusOf, runOf } from './job-status.js';
 import { readinessGate } from './readiness.js';
 import { isReceiptOf, rehashReceipt } from './spec-hash.js';
@@ -81,7 +82,7 @@ export function settleJob(facts: Facts, { job, inGit, overlay, status: { compari
     return combine(recorded, remember(facts, { object: job.ref, uid: comparison.live.metadata.uid }));
   const title = `Update ${describeRef(job.ref)}, which has already run`;
   const action = { ...applyOf(inGit, comparison), overlay, ifPresent: true };
-  return combine(recorded, describeChange(facts, job, comparison), {
+  return operation(title, 'anyone', recorded, describeChange(facts, job, comparison), {
     procedure: step('apply', job.ref, { title, action }),
   });
 }
@@ -106,12 +107,14 @@ export async function runJob<Done extends MaybeGate>(
     why: 'it is created suspended',
     start: isRunning ? undefined : startOf(job),
     done: gate && { ...gate, essential: hasTtl || undefined },
-    run: runOf(job, window?.stopped),
+    task: runOf(job, window?.stopped),
     wayOut:
       window?.wayOut ??
       `Fix the Job in git and apply again, or run it again as it is with --allow rerun:Job/${ref.name}`,
   };
-  const plan = combine<Done>(
+  const plan = operation<Done>(
+    `Run ${describeRef(ref)}`,
+    'anyone',
     { findings: status.comparison?.findings },
     refuseZeroRuns(run.inGit, !window && !job.annotations.hook && gate?.check.type === 'job'),
     (await createSuspended(facts, run, window !== undefined)) as ObjectPlan<Done>,
@@ -121,7 +124,7 @@ export async function runJob<Done extends MaybeGate>(
       procedure: giveTtl(job, { type: 'patch', patch: withValuesFrom({}, job.manifest, [TTL]), ifPresent: true }),
     },
   );
-  return withPart(plan, { writes: job.key });
+  return withPlacement(plan, { writes: job.key });
 }
 
 /**

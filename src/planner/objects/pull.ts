@@ -10,7 +10,7 @@ import { containersOf } from '../../kube/pods.js';
 import type { Selector } from '../../plan/model.js';
 import { referencesOf } from '../desired/references.js';
 import { gateOn, selectedBy, selectorOf } from '../procedure/gate-parts.js';
-import { Rank } from '../procedure/graph.js';
+import { Rank } from '../procedure/placement.js';
 import { type Procedure, step } from '../procedure/procedure.js';
 
 const MOST_PODS = 16;

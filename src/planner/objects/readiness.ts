@@ -15,11 +15,11 @@ import { groupOf, type KubeObject, keyOf, type ObjectRef } from '../../kube/obje
 import { valueAt } from '../../kube/path.js';
 import { gracePeriodOf } from '../../kube/pods.js';
 import type { Check, Gate } from '../../plan/model.js';
-import { storageClassOf } from '../data/claims.js';
 import type { Annotations } from '../desired/annotations.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { profileGate, profileOf, relatedQueries } from '../operators/profile.js';
+import { storageClassOf } from '../facts/claims.js';
+import type { Facts } from '../facts/facts.js';
+import { profileGate, profileOf, relatedQueries } from '../facts/profiles.js';
 import { allOf, gateOn, queryOf, selectedBy } from '../procedure/gate-parts.js';
 
 /** Long enough for a slow controller to say something, short enough for kinds that never get a status. */
@@ -66,8 +66,8 @@ async function builtInGate(
   if (isKind(ref, Kinds.Pod)) return gateOn(ref, { type: 'pod' }, 'ready, or run to its end');
   if (isKind(ref, Kinds.ApiService)) return gateOn(ref, { type: 'available' }, 'the APIService is available');
   if (isKind(ref, Kinds.Crd)) {
-    // A cluster's CRDs can be tens of megabytes, so only ours are watched.
-    const self = { ...queryOf(ref), owned: written || undefined };
+    // A cluster's CRDs can be tens of megabytes, so only those with our label are watched.
+    const self = { ...queryOf(ref), owned: (written && !facts.reconciled) || undefined };
     return gateOn(ref, { type: 'established' }, 'the CRD is established', { essential: true, queries: { self } });
   }
   if (isKind(ref, Kinds.Service) && (object as Service).spec?.type === 'LoadBalancer') {

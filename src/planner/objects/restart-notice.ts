@@ -4,7 +4,7 @@ import { rollsByItself } from '../../kube/pods.js';
 import { type Comparison, changesPodTemplate } from '../compare/compare.js';
 import { REPLICAS } from '../compare/kept-fields.js';
 import type { Desired } from '../desired/desired.js';
-import { consequence, note, type Remarks } from '../object-plan.js';
+import { consequence, note, type Remarks } from '../procedure/object-plan.js';
 
 /** Tells the reviewer what an update does to a workload's running pods. */
 export function announceRestart(desired: Desired, comparison: Comparison): Remarks {

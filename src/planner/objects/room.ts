@@ -8,8 +8,8 @@ import { exclusivePortsOf } from '../../kube/ports.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import { objectUsage, podUsage, type Quota, sum } from '../../kube/quotas.js';
 import { isStorage } from '../../kube/volumes.js';
-import { orNone } from '../cluster-reader.js';
-import { type Facts, objectAfterwards } from '../facts.js';
+import { type Facts, objectAfterwards } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
 
 /** An object that the plan changes, as it is and as it will be. */
 interface Transition {

@@ -10,18 +10,27 @@ import { itemsOf } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
-import { Unreadable } from '../cluster-reader.js';
+import { completionOf, readReceipt, receiptOf, type Task } from '../../plan/receipts.js';
+import type { Verb } from '../../plan/verbs.js';
 import type { Desired } from '../desired/desired.js';
 import { newValuesRefOf, valueVolumes } from '../desired/template-job.js';
-import type { Facts } from '../facts.js';
-import { block, combine, consequence, type ObjectPlan, type Remarks, risk, withPart } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { templatesFor } from '../facts/jobs.js';
 import { gateOn } from '../procedure/gate-parts.js';
+import {
+  block,
+  combine,
+  consequence,
+  type ObjectPlan,
+  operation,
+  type Remarks,
+  risk,
+  withPlacement,
+} from '../procedure/object-plan.js';
 import { inOrder, type SingleStep, step } from '../procedure/procedure.js';
-import { receiptOf } from '../procedure/receipts.js';
-import { checkRuns, runStep, templatesFor } from './template-runs.js';
+import { checkRuns, runStep } from './template-runs.js';
 import { writeOf } from './write.js';
-
-const ROTATION_SUFFIX = ' rotation';
 
 const dataOf = (secret: KubeObject | undefined): JsonObject => (secret?.data ?? {}) as JsonObject;
 
@@ -32,8 +41,8 @@ export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPl
   const live = facts.reader.live(ref);
   const changes = plan.changes?.some(({ fields }) => fields.some(({ path }) => path[0] === 'data'));
   const rotates = jobs.length > 0 && live !== undefined && changes === true;
-  const receipt = key + ROTATION_SUFFIX;
-  if (!rotates && !facts.state.receipts.has(receipt)) return plan;
+  const task: Task = { is: 'rotation', key };
+  if (!rotates && !readReceipt(facts.state, 'rotation', key)) return plan;
 
   const copyRef = newValuesRefOf(ref);
   const left = await facts.reader.get(copyRef);
@@ -52,7 +61,7 @@ export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPl
     !left ||
     [live, changes && jobs.length === 0 ? manifest : undefined].some((one) => one && covers(dataOf(one), dataOf(left)));
   const mustUndo = !isSettled && !isReused;
-  const forget = { entries: [{ type: 'forget' as const, key: receipt }] };
+  const forget = { entries: [completionOf(task)] };
   if (mustUndo && (jobs.length === 0 || !live)) return combine(plan, forget, warnOfUnknownPassword(secret, copyRef));
   if (!left && !rotates) return combine(plan, forget);
 
@@ -61,18 +70,20 @@ export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPl
     !isReused &&
     inOrder([
       ...(mustUndo ? jobs : []).map((job) => runBack(job, secret)),
-      discard('discard-earlier', copyRef, { uid: left.metadata.uid, forgets: rotates ? undefined : [receipt] }),
+      discard('discard-earlier', copyRef, { uid: left.metadata.uid, completes: rotates ? [] : [task] }),
     ]);
-  const whole = combine(
+  const whole = operation(
+    `Change the password in ${describeRef(ref)}`,
+    rotates || mustUndo ? 'gateplan-first' : 'gateplan',
     await checkRuns(facts, rotates || mustUndo ? jobs : [], [keyOf(copyRef)]),
     { procedure: earlier || undefined },
-    rotates && { entries: [receiptOf({ key: receipt, spec: '' }, 'due')] },
+    rotates && { entries: [receiptOf(task, 'due')] },
     rotates && !isReused && { procedure: copy(secret, copyRef) },
     ...(rotates ? jobs : []).map((job) => runForward(job, secret)),
-    withPart(plan, { why: 'the database must have the new values' }),
-    rotates && { procedure: discard('discard', copyRef, { forgets: [receipt] }) },
+    withPlacement(plan, { why: 'the database must have the new values' }),
+    rotates && { procedure: discard('discard', copyRef, { completes: [task] }) },
   );
-  return withPart(whole, { writes: key, sequence: key });
+  return withPlacement(whole, { writes: key, sequence: key });
 }
 
 function warnOfUnknownPassword(secret: Desired, { name, namespace }: ObjectRef): Remarks {
@@ -112,12 +123,12 @@ function runBack(job: Desired, secret: Desired): SingleStep {
   });
 }
 
-function discard(verb: string, ref: ObjectRef, { uid, forgets }: { uid?: string; forgets?: string[] }): SingleStep {
+function discard(verb: Verb, ref: ObjectRef, { uid, completes }: { uid?: string; completes: Task[] }): SingleStep {
   return step(verb, ref, {
     title: `Delete the temporary ${describeRef(ref)}`,
     why: 'the database and the Secret agree',
     action: { type: 'delete', uid, propagation: 'Background' },
     gate: gateOn(ref, { type: 'gone' }, 'the Secret is gone', { essential: true }),
-    forgets,
+    completes,
   });
 }

@@ -7,7 +7,7 @@ import type { Receipt } from '../../plan/model.js';
 import { quotesSecretHash, suffixOf } from '../../plan/secret-hashes.js';
 import { masked } from '../../plan/secrets.js';
 import type { Desired } from '../desired/desired.js';
-import type { ObjectPlan } from '../object-plan.js';
+import type { ObjectPlan } from '../procedure/object-plan.js';
 
 const SLOW = 'scrypt:';
 const slowHashes = new Map<string, string>();

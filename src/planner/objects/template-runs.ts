@@ -1,37 +1,25 @@
 // The runs of a Job that is only a template. Each exists only while its step does, so it may be run again after a kill.
 
-import { groupBy } from '../../base/grouping.js';
 import { mergePatched } from '../../kube/field-diff.js';
 import type { JsonObject } from '../../kube/json.js';
 import { Annotation, OWNER_LABEL, shortened } from '../../kube/marks.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
-import { Unreadable } from '../cluster-reader.js';
+import type { Verb } from '../../plan/verbs.js';
+import { checkNewPods } from '../checks/new-pods.js';
 import { validateNew } from '../compare/validation.js';
 import type { Desired } from '../desired/desired.js';
-import type { Purpose, TemplateUse } from '../desired/template-job.js';
-import type { Facts } from '../facts.js';
-import { block, combine, combineAll, type ObjectPlan, type Remarks } from '../object-plan.js';
-import { checkNewPods } from '../policies/new-pods.js';
+import type { TemplateUse } from '../desired/template-job.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
-import { type SingleStep, step } from '../procedure/procedure.js';
+import { block, combine, combineAll, type ObjectPlan, type Remarks } from '../procedure/object-plan.js';
+import { type SingleStep, type StepOptions, step } from '../procedure/procedure.js';
 import { refuseZeroRuns } from './job.js';
 import { jobGate } from './readiness.js';
 import { writeOf } from './write.js';
 
 /** For a run that a killed apply left, and whose template has left git since. */
 const TTL_SECONDS = 3600;
-
-const indexes = new WeakMap<object, Map<string, Desired[]>>();
-
-export function templatesFor({ desired }: Pick<Facts, 'desired'>, key: string, purpose: Purpose): Desired[] {
-  const index =
-    indexes.get(desired) ??
-    groupBy(desired.values(), ({ annotations: { template } }) =>
-      template ? `${template.purpose} ${keyOf(template.subject)}` : [],
-    );
-  indexes.set(desired, index);
-  return index.get(`${purpose} ${key}`)?.toSorted((left, right) => (left.key < right.key ? -1 : 1)) ?? [];
-}
 
 /** One name for all its runs, which come in turn, so that a later plan finds one that a kill has left. */
 function runRefOf({ ref }: Desired): ObjectRef {
@@ -45,7 +33,7 @@ function overlayFor(job: Desired, spec: JsonObject = {}): JsonObject {
   };
 }
 
-interface RunOptions extends Omit<SingleStep, 'do' | 'verb' | 'object'> {
+interface RunOptions extends StepOptions {
   /** Merged over the Job's spec. */
   spec?: JsonObject;
   repeats?: true;
@@ -56,7 +44,7 @@ interface RunOptions extends Omit<SingleStep, 'do' | 'verb' | 'object'> {
 }
 
 export function runStep(
-  verb: string,
+  verb: Verb,
   job: Desired,
   { spec, repeats, ordinal, timeoutSeconds, ...more }: RunOptions,
 ): SingleStep {

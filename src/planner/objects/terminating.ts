@@ -3,9 +3,9 @@ import { describeRef, type KubeObject } from '../../kube/object.js';
 import { identityOf } from '../compare/changed-fields.js';
 import { howToSaveClaim, howToSaveVolume } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { block, type ObjectPlan, warn } from '../object-plan.js';
-import { refusalToDelete } from '../operators/profile.js';
+import type { Facts } from '../facts/facts.js';
+import { refusalToDelete } from '../facts/profiles.js';
+import { block, type ObjectPlan, operation, warn } from '../procedure/object-plan.js';
 import { readinessGate } from './readiness.js';
 import { writeOf } from './write.js';
 
@@ -28,7 +28,7 @@ export async function planTerminating(facts: Facts, desired: Desired, live: Kube
 
   const note = 'The object is already being deleted.';
   const gate = await readinessGate(facts, desired, true);
-  return {
+  return operation(`Replace ${describeRef(ref)}`, 'anyone', {
     ...warn('terminating', desired, `${message} Once it is gone, it is created again.`),
     changes: [
       { action: 'replace', object: ref, origin, checked: 'deferred', note, fields: [], live: identityOf(live) },
@@ -41,5 +41,5 @@ export async function planTerminating(facts: Facts, desired: Desired, live: Kube
       create: { title: `Create ${describeRef(ref)} again`, action: writeOf('create', desired), gate },
       writes: key,
     },
-  };
+  });
 }

@@ -8,23 +8,23 @@ import type { Gate, InventoryItem } from '../../plan/model.js';
 import type { Comparison } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf } from '../desired/generated-values.js';
-import type { Facts } from '../facts.js';
-import { combine, type ObjectPlan, type Subject, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { judgeNow, looksReady } from '../facts/observe.js';
+import { combine, type ObjectPlan, type Subject, warn } from '../procedure/object-plan.js';
 import { type SingleStep, step } from '../procedure/procedure.js';
-import { judgeNow, looksReady } from './observe.js';
 import { readinessGate } from './readiness.js';
 
-/** `judged`: false where the caller has steps of its own that wait for the object. */
+/** `awaited`: the caller's own steps judge the object, or only wait for it `later`, once they have cured it. */
 export async function planUnchanged(
   facts: Facts,
   desired: Desired,
   comparison: Comparison,
-  judged = true,
+  awaited?: 'by-caller' | 'later',
 ): Promise<ObjectPlan> {
   const { key, ref, manifest, secretPaths } = desired;
   const { live, keepLive, checked, findings } = comparison;
   const wasNeverReady = facts.state.inventory.get(key)?.owed;
-  const gate = judged ? await readinessGate(facts, desired, false) : undefined;
+  const gate = awaited === 'by-caller' ? undefined : await readinessGate(facts, desired, false);
   const verdict = gate && (wasNeverReady || !looksReady(gate, live)) ? await judgeNow(facts.reader, gate) : undefined;
   const closed = verdict?.state === 'open' ? undefined : verdict;
   const mustWait = (wasNeverReady && closed !== undefined) || undefined;
@@ -46,7 +46,7 @@ export async function planUnchanged(
     return combine(known, warn('unhealthy', desired, `The object matches git, but is not ready: ${closed.sees}`));
   const message = `An earlier apply never saw the object become ready, so this one waits for it: ${closed.sees}`;
   return combine(known, warn('gate-owed', desired, message), {
-    procedure: { ...waitStep(desired, gate), writes: key },
+    procedure: awaited ? undefined : { ...waitStep(desired, gate), writes: key },
   });
 }
 

@@ -1,9 +1,10 @@
 // The plain operation: one object is created, updated, adopted or replaced, and then waited for.
 
 import { listOf } from '../../base/wording.js';
+import { hasStorage } from '../../kube/claims.js';
 import { uncoveredPaths } from '../../kube/field-diff.js';
 import { isCustom, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
-import { Annotation, keepMarkOf } from '../../kube/marks.js';
+import { Annotation, keepMarkOf, MANAGER } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
 import { viewOf } from '../../kube/object-view.js';
 import { describePath, distinctPaths, type Path } from '../../kube/path.js';
@@ -12,15 +13,16 @@ import type { Gate, WriteAction } from '../../plan/model.js';
 import { masked, maskedView } from '../../plan/secrets.js';
 import { baselineOf, fieldsOfNew } from '../compare/changed-fields.js';
 import { type Comparison, compare, differs } from '../compare/compare.js';
-import { otherOwnerOf } from '../compare/other-owners.js';
 import { validateNew } from '../compare/validation.js';
-import { hasStorage } from '../data/claims.js';
+import { isGateplansJob, isRunByReconciler } from '../desired/beside-reconciler.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf } from '../desired/generated-values.js';
-import { type Facts, isOurs } from '../facts.js';
-import { combine, consequence, type ObjectPlan, type Remarks, risk } from '../object-plan.js';
-import { announceUnknownOperatorsWork } from '../operators/effects.js';
+import { type Facts, isOurs } from '../facts/facts.js';
+import { otherOwnerOf } from '../facts/other-owners.js';
+import { manners } from '../facts/reconciled.js';
+import { combine, consequence, type ObjectPlan, operation, type Remarks, risk } from '../procedure/object-plan.js';
 import { step } from '../procedure/procedure.js';
+import { announceUnknownOperatorsWork } from './operator-effects.js';
 import { readinessGate } from './readiness.js';
 import { announceRestart } from './restart-notice.js';
 import { planUnchanged } from './unchanged.js';
@@ -49,8 +51,15 @@ export function writeOf(type: WriteAction['type'], desired: Desired, more: Parti
     generatedFrom,
     keptAsFound,
     replacedValues,
+    manager: more.generated || more.probe ? undefined : managerOf(desired),
     ...more,
   };
+}
+
+/** A reconciler's objects are written in its name, so that it finds their fields its own when it takes over again. */
+function managerOf(desired: Desired): string | undefined {
+  const isOnlyOurs = isGateplansJob(desired.annotations) && !isRunByReconciler(desired);
+  return desired.application && !isOnlyOurs ? manners(desired.application).manager : undefined;
 }
 
 export function applyOf(
@@ -62,14 +71,16 @@ export function applyOf(
   return writeOf('apply', desired, {
     overlay,
     keepLive: kept.length ? kept : undefined,
-    inherit: inherit.length ? inherit : undefined,
+    inherit: inherit.length ? inherit.map((one) => (one === MANAGER ? (managerOf(desired) ?? one) : one)) : undefined,
   });
 }
 
 export async function planCreate(facts: Facts, desired: Desired, gate: Gate | undefined): Promise<ObjectPlan> {
   const { key, ref } = desired;
   const creation = { title: `Create ${describeRef(ref)}`, action: writeOf('create', desired), gate, writes: key };
-  return { ...(await describeCreation(facts, desired)), procedure: step('create', ref, creation) };
+  return operation(creation.title, 'anyone', await describeCreation(facts, desired), {
+    procedure: step('create', ref, creation),
+  });
 }
 
 export interface UpdateOptions {
@@ -93,9 +104,10 @@ export function planUpdate(
   if (!replaces) {
     const title = `${isOurs(facts, live) ? 'Update' : 'Adopt'} ${name}`;
     const action = applyOf(desired, comparison, alsoKeep);
-    return { ...change, procedure: step('apply', ref, { title, precondition, action, gate, wayOut, writes: key }) };
+    const apply = step('apply', ref, { title, precondition, action, gate, wayOut, writes: key });
+    return operation(title, 'anyone', change, { procedure: apply });
   }
-  return combine(change, announceReplacement(desired, comparison), {
+  return operation(`Replace ${name}`, 'anyone', change, announceReplacement(desired, comparison), {
     procedure: {
       do: 'replace',
       live,

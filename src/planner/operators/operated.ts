@@ -5,15 +5,16 @@ import type { Gate } from '../../plan/model.js';
 import type { Profile } from '../../plan/profile.generated.js';
 import { type Comparison, compare, differs } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { combine, type ObjectPlan, unchecked, withPart } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { relatedQueries, withStablePeriod, withValueBefore } from '../facts/profiles.js';
+import { titleOfGrowth } from '../objects/growth.js';
+import { announceOperatorsWork } from '../objects/operator-effects.js';
 import { readinessGate } from '../objects/readiness.js';
 import { planUnchanged } from '../objects/unchanged.js';
 import { planCreate, planUpdate } from '../objects/write.js';
+import { type ObjectPlan, operation, unchecked, withPlacement } from '../procedure/object-plan.js';
 import { step } from '../procedure/procedure.js';
-import { announceOperatorsWork } from './effects.js';
 import { type Layout, layoutOf, planOperatorGrowth } from './operator-storage.js';
-import { relatedQueries, withStablePeriod, withValueBefore } from './profile.js';
 
 export interface OperatedOptions {
   layout?(live: KubeObject): Layout;
@@ -43,7 +44,7 @@ export async function planOperated(
   const { grows, ...growth } = await planOperatorGrowth(facts, desired, layout);
   const write = differs(comparison)
     ? planUpdate(facts, desired, comparison, { gate: grows ? undefined : gate, wayOut: options.wayOut })
-    : await planUnchanged(facts, desired, comparison, !grows);
+    : await planUnchanged(facts, desired, comparison, grows ? 'by-caller' : undefined);
   // Volumes that have grown and an operator that has converged are two facts, and each has its own step.
   const converge = step('converge', ref, {
     title: `Wait for the operator of ${describeRef(ref)}`,
@@ -52,11 +53,13 @@ export async function planOperated(
     wayOut:
       'The volumes have grown, but the operator has not converged: it is stalled, and may still hold the old size for new PVCs.\nSee its log. Once it moves on, apply again.',
   });
-  return combine(
+  return operation(
+    grows ? titleOfGrowth(desired) : `Update ${describeRef(ref)}`,
+    'anyone',
     !options.isAnnounced && announceOperatorsWork(facts, desired, comparison),
     ...(differs(comparison) ? unread : []).map(({ reason }) => unchecked(desired, 'that its pods are rolled', reason)),
     write,
-    withPart(growth, { why: 'the operator is asked first' }),
+    withPlacement(growth, { why: 'the operator is asked first' }),
     grows && gate && { procedure: converge },
   );
 }

@@ -1,17 +1,17 @@
 import type { Profile } from '../../plan/profile.generated.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import type { ObjectPlan } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { shippedProfileOf } from '../facts/profiles.js';
+import type { ObjectPlan } from '../procedure/object-plan.js';
 import { planPostgresCluster } from './cloudnative-pg/cluster.js';
 import { planKubeBlocksCluster } from './kubeblocks/cluster.js';
 import { planOpsRequest } from './kubeblocks/ops-request.js';
 import { planOperated } from './operated.js';
-import { shippedProfileOf } from './profile.js';
 import { planPrometheus } from './prometheus.js';
 
-type Operation = (facts: Facts, desired: Desired, profile: Profile) => Promise<ObjectPlan>;
+type OperatorPlanner = (facts: Facts, desired: Desired, profile: Profile) => Promise<ObjectPlan>;
 
-const OPERATIONS: Record<NonNullable<Profile['operation']>, Operation> = {
+const OPERATIONS: Record<NonNullable<Profile['operation']>, OperatorPlanner> = {
   'cloudnative-pg': planPostgresCluster,
   'kubeblocks-cluster': planKubeBlocksCluster,
   'kubeblocks-ops': planOpsRequest,

@@ -2,21 +2,31 @@
 
 import { listOf } from '../../base/wording.js';
 import { isClaimOf } from '../../gates/claim-groups.js';
+import { hasCapacity, requestOf } from '../../kube/claims.js';
 import { type Claim, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject } from '../../kube/object.js';
 import { mayBeRunning, mountedClaims } from '../../kube/pods.js';
 import { atLeast } from '../../kube/quantity.js';
 import type { ClaimGroup, Gate } from '../../plan/model.js';
 import type { Profile } from '../../plan/profile.generated.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
-import { hasCapacity, requestOf } from '../data/claims.js';
+import { checkExpansions, type Expansion } from '../checks/expansion.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { block, combine, combineAll, consequence, fate, type ObjectPlan, type Remarks, warn } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { claimGroupsOf, evaluated } from '../facts/profiles.js';
 import { planGrowth, wouldShrink } from '../objects/growth.js';
-import { checkExpansions } from '../policies/expansion.js';
-import { type Expansion, step } from '../procedure/procedure.js';
-import { claimGroupsOf, evaluated } from './profile.js';
+import {
+  block,
+  combine,
+  combineAll,
+  consequence,
+  fate,
+  type ObjectPlan,
+  type Remarks,
+  warn,
+} from '../procedure/object-plan.js';
+import { step } from '../procedure/procedure.js';
 
 export interface Layout {
   /** As git wants them, if its profile can tell, and as the live object has them. */

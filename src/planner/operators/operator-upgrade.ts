@@ -5,16 +5,15 @@ import { describeRef, type KubeObject, keyOfObject, refOf } from '../../kube/obj
 import { imagesOf } from '../../kube/pods.js';
 import type { Gate } from '../../plan/model.js';
 import type { Operator, Profile } from '../../plan/profile.generated.js';
-import { orNone, Unreadable } from '../cluster-reader.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, liveObjectsOf } from '../facts.js';
-import { combine, combineAll, type ObjectPlan, unchecked } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, liveObjectsOf } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { withValueBefore } from '../facts/profiles.js';
+import { announceRestartOf } from '../objects/operator-effects.js';
 import { readinessGate } from '../objects/readiness.js';
+import { combine, combineAll, type ObjectPlan, type Plans, unchecked } from '../procedure/object-plan.js';
 import { type MaybeGate, step } from '../procedure/procedure.js';
-import { announceRestartOf } from './effects.js';
-import { withValueBefore } from './profile.js';
-
-type Plans = ReadonlyMap<string, ObjectPlan<MaybeGate>>;
 
 /** A new operator is ready before it has won its election. With a sign that it has looked, it need only decide. */
 const STEADY_SECONDS = { unseen: 45, seen: 10 };
@@ -23,8 +22,7 @@ const STEADY_SECONDS = { unseen: 45, seen: 10 };
 export async function planOperatorUpgrades(facts: Facts, earlier: Plans): Promise<Map<string, ObjectPlan<MaybeGate>>> {
   const plans = new Map<string, ObjectPlan<MaybeGate>>();
   const add = (key: string, more: ObjectPlan): void => {
-    const plan = plans.get(key) ?? earlier.get(key);
-    plans.set(key, { ...combine<MaybeGate>(plan, more), hookPhase: plan?.hookPhase });
+    plans.set(key, combine<MaybeGate>(plans.get(key) ?? earlier.get(key), more));
   };
   for (const { deployment, profile, operator, isNewVersion } of upgradesIn(facts)) {
     const resource = facts.catalog

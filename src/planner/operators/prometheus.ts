@@ -3,26 +3,27 @@
 //   grow claims -> hold -> pause -> new size -> delete the sets, leaving their pods -> resume -> release
 
 import { listOf } from '../../base/wording.js';
+import { requestOf, SIZE } from '../../kube/claims.js';
 import { itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, refOf } from '../../kube/object.js';
 import { describePath, type Path, valueAt, withValueAt } from '../../kube/path.js';
 import { sameQuantity } from '../../kube/quantity.js';
 import type { PatchAction } from '../../plan/model.js';
 import type { Profile } from '../../plan/profile.generated.js';
-import { Unreadable } from '../cluster-reader.js';
 import { compare } from '../compare/compare.js';
-import { requestOf, SIZE } from '../data/claims.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { block, combine, consequence, type ObjectPlan, withPart } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { safetyGate, shippedProfileOf } from '../facts/profiles.js';
+import { titleOfGrowth } from '../objects/growth.js';
+import { announceOperatorsWork } from '../objects/operator-effects.js';
 import { applyOf, planUpdate } from '../objects/write.js';
 import { deleteOf, orphanedGate } from '../procedure/deletion.js';
 import { gateOn } from '../procedure/gate-parts.js';
+import { block, combine, consequence, type ObjectPlan, operation, withPlacement } from '../procedure/object-plan.js';
 import { sideBySide, step } from '../procedure/procedure.js';
-import { announceOperatorsWork } from './effects.js';
 import { planOperated } from './operated.js';
 import { layoutOf, planOperatorGrowth } from './operator-storage.js';
-import { safetyGate, shippedProfileOf } from './profile.js';
 
 const PAUSED: Path = ['spec', 'paused'];
 const TEMPLATE: Path = ['spec', 'storage', 'volumeClaimTemplate'];
@@ -64,7 +65,7 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
     gate: gateOn(ref, { type: 'cel', ready: 'status.paused' }, 'its operator has seen the pause', { essential: true }),
     wayOut: WAY_OUT,
   });
-  const write = withPart(planUpdate(facts, desired, comparison, { alsoKeep: [PAUSED], wayOut: WAY_OUT }), {
+  const write = withPlacement(planUpdate(facts, desired, comparison, { alsoKeep: [PAUSED], wayOut: WAY_OUT }), {
     why: 'or its operator would delete every pod at once',
   });
   const orphan = outgrown.map((set) =>
@@ -82,7 +83,9 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
     action: pausing(staysPaused || null),
     gate: safetyGate(facts, manifest),
   });
-  const plan = combine(
+  const plan = operation(
+    titleOfGrowth(desired),
+    'gateplan-first',
     announceOperatorsWork(facts, desired, comparison),
     await announceRecreation(facts, desired, live),
     await planOperatorGrowth(facts, desired, layoutOf(shipped, desired, live)),
@@ -94,7 +97,7 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
   // Resuming removes the field, unless git has one.
   const handBack =
     valueAt(manifest, PAUSED) === undefined ? undefined : applyOf(desired, { ...comparison, inherit: [] });
-  return { ...plan, procedure: { do: 'holding', object: ref, isHeld, jobs: [], body: plan.procedure, handBack } };
+  return { ...plan, procedure: { do: 'holding', object: ref, isHeld, body: plan.procedure, handBack } };
 }
 
 async function setsOf({ reader }: Facts, { metadata }: KubeObject): Promise<Workload[] | Unreadable> {

@@ -1,16 +1,16 @@
 // Order that users ask for. It needs readiness, whether or not the other object changes.
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
-import { Unreadable } from '../cluster-reader.js';
 import { NO_ANNOTATIONS } from '../desired/annotations.js';
 import type { Desired } from '../desired/desired.js';
 import { describeObjectName, type ObjectName } from '../desired/object-name.js';
 import { candidatesFor } from '../desired/references.js';
-import type { Facts } from '../facts.js';
-import { block } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
 import { refuseSuspended } from '../objects/job.js';
 import { readinessGate } from '../objects/readiness.js';
-import type { Graph } from '../procedure/graph.js';
+import { block } from '../procedure/object-plan.js';
+import type { Graph } from '../steps/graph.js';
 import { merged, type Ordering, objectAfter, waitFor, waitForUnchanged } from './ordering.js';
 
 export async function orderAsDeclared(facts: Facts, graph: Graph): Promise<Ordering> {

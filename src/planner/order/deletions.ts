@@ -4,10 +4,11 @@ import { type KubeObject, keyOf, refOf } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
 import { type Annotations, readAnnotations } from '../desired/annotations.js';
 import { candidatesFor } from '../desired/references.js';
-import type { Facts } from '../facts.js';
-import { type Graph, joinGroups, Rank } from '../procedure/graph.js';
+import type { Facts } from '../facts/facts.js';
+import { Rank } from '../procedure/placement.js';
+import { type Graph, joinGroups } from '../steps/graph.js';
+import { sortSteps } from '../steps/sort.js';
 import { merged, type OrderFacts, type Ordering, objectAfter } from './ordering.js';
-import { sortSteps } from './sort.js';
 
 const AFTER_EVERY_WAVE = Number.MIN_SAFE_INTEGER;
 

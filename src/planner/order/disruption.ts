@@ -1,6 +1,7 @@
 import { groupBy } from '../../base/grouping.js';
-import type { Facts } from '../facts.js';
-import { type Graph, Rank } from '../procedure/graph.js';
+import type { Facts } from '../facts/facts.js';
+import { Rank } from '../procedure/placement.js';
+import type { Graph } from '../steps/graph.js';
 import type { Ordering } from './ordering.js';
 
 /** Whatever a sequence will need from outside comes before it stops anything. */

@@ -1,17 +1,18 @@
 // A claim changes hands only after its former users' pods are gone. This needs no annotation.
+
+import { hasStorage, usesClaim } from '../../kube/claims.js';
 import { isKind, Kinds, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, refOf } from '../../kube/object.js';
 import { gracePeriodOf, mountedClaims } from '../../kube/pods.js';
 import { claimPrefixesOf } from '../../kube/statefulsets.js';
 import type { Check, Gate } from '../../plan/model.js';
-import { hasStorage, usesClaim } from '../data/claims.js';
-import type { Facts } from '../facts.js';
+import type { Facts } from '../facts/facts.js';
 import { rolloutGate } from '../objects/readiness.js';
-import { compileWait } from '../procedure/compile.js';
 import { selectedBy } from '../procedure/gate-parts.js';
-import { edgesBetween, type Graph } from '../procedure/graph.js';
 import { podsGoneGate } from '../procedure/pods-gone.js';
 import { type SingleStep, step } from '../procedure/procedure.js';
+import { compileWait } from '../steps/compile.js';
+import { edgesBetween, type Graph } from '../steps/graph.js';
 import { merged, type Ordering } from './ordering.js';
 
 /** What a workload gives up in this plan. */

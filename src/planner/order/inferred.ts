@@ -6,9 +6,10 @@ import { podTemplateOf } from '../../kube/pods.js';
 import { claimPrefixesOf } from '../../kube/statefulsets.js';
 import type { Desired } from '../desired/desired.js';
 import { accountsBoundBy, referencesOf } from '../desired/references.js';
-import type { Facts } from '../facts.js';
-import { block } from '../object-plan.js';
-import { type Edge, type Graph, Rank } from '../procedure/graph.js';
+import type { Facts } from '../facts/facts.js';
+import { block } from '../procedure/object-plan.js';
+import { Rank } from '../procedure/placement.js';
+import type { Edge, Graph } from '../steps/graph.js';
 import { merged, type Ordering, objectAfter } from './ordering.js';
 
 export function orderByReferences({ desired, changes, catalog }: Facts, graph: Graph): Ordering {

@@ -15,13 +15,11 @@ import { groupOf, type KubeObject, keyOf, type ObjectRef } from '../../kube/obje
 import { needsOf } from '../../kube/pod-needs.js';
 import { containersOf, podTemplateOf } from '../../kube/pods.js';
 import { selects } from '../../kube/selector.js';
-import { Unreadable } from '../cluster-reader.js';
+import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
 import type { Desired } from '../desired/desired.js';
 import { accountsBoundBy } from '../desired/references.js';
-import type { Facts } from '../facts.js';
-import { labelsOfPods, serviceSelects } from '../policies/selectors.js';
-
-type Labels = Record<string, string>;
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
 
 /** Those that refuse a request when their backend does not answer. */
 export function failClosed({ webhooks }: WebhookConfiguration): Webhook[] {

@@ -1,9 +1,10 @@
 // Each rule of order is a function from the graph so far to more edges, and perhaps more steps that only wait.
 import { describeRef, keyOf } from '../../kube/object.js';
 import type { Step } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
-import { block, combineAll, type Remarks } from '../object-plan.js';
-import type { Graph, UnorderedStep } from '../procedure/graph.js';
+import type { Facts } from '../facts/facts.js';
+import { block, combineAll, type Remarks } from '../procedure/object-plan.js';
+import type { Graph, UnorderedStep } from '../steps/graph.js';
+import { type Cycle, sortSteps } from '../steps/sort.js';
 import { orderAsDeclared } from './declared.js';
 import { orderDeletions, orderEndedPodsFirst } from './deletions.js';
 import { prepareBeforeDisruption } from './disruption.js';
@@ -11,7 +12,6 @@ import { orderHandovers } from './handover.js';
 import { orderByReferences, orderClaimsFirst } from './inferred.js';
 import { extended, type OrderFacts, type Ordering } from './ordering.js';
 import { orderSelectors, warnOfEarlySwitches } from './selectors.js';
-import { type Cycle, sortSteps } from './sort.js';
 import { orderHooks, orderWaves } from './stages.js';
 import { orderWebhooks } from './webhooks.js';
 

@@ -4,12 +4,12 @@ import { keyOf } from '../../kube/object.js';
 import type { Finding, Gate } from '../../plan/model.js';
 import type { EndedPod } from '../data/ended-pods.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import type { Subject } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
 import { readinessGate } from '../objects/readiness.js';
 import { waitStep } from '../objects/unchanged.js';
-import { compileWait } from '../procedure/compile.js';
-import { type Edge, edgesBetween, type Graph } from '../procedure/graph.js';
+import type { Subject } from '../procedure/object-plan.js';
+import { compileWait } from '../steps/compile.js';
+import { type Edge, edgesBetween, type Graph } from '../steps/graph.js';
 
 export interface OrderFacts extends Facts {
   /** For each hook Job that runs: when. */

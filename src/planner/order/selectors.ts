@@ -2,14 +2,15 @@
 import { isKind, Kinds, type Service, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
+import { labelsOfPods, serviceSelects } from '../../kube/services.js';
 import type { Step } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, getsNewPods } from '../facts.js';
-import { combineAll, type Remarks, warn } from '../object-plan.js';
-import { changesSelector, labelsOfPods, serviceSelects } from '../policies/selectors.js';
-import { compileWait } from '../procedure/compile.js';
-import { edgesBetween, type Graph, Rank } from '../procedure/graph.js';
+import { changesSelector, type Facts, getsNewPods } from '../facts/facts.js';
+import { combineAll, type Remarks, warn } from '../procedure/object-plan.js';
+import { Rank } from '../procedure/placement.js';
 import { step } from '../procedure/procedure.js';
+import { compileWait } from '../steps/compile.js';
+import { edgesBetween, type Graph } from '../steps/graph.js';
 import { merged, type Ordering, objectAfter } from './ordering.js';
 
 export function orderSelectors(facts: Facts, graph: Graph): Ordering {

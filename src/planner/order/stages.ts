@@ -4,12 +4,12 @@ import { PHASES, type Phase } from '../../kube/hooks.js';
 import { isKind, Kinds, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
 import { describeRef } from '../../kube/object.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
+import type { Facts } from '../facts/facts.js';
 import { isHookJob, scopeOf } from '../objects/hooks.js';
 import { rolloutGate } from '../objects/readiness.js';
-import { compileWait } from '../procedure/compile.js';
-import { edgesBetween, type Graph, joinGroups } from '../procedure/graph.js';
 import { step } from '../procedure/procedure.js';
+import { compileWait } from '../steps/compile.js';
+import { edgesBetween, type Graph, joinGroups } from '../steps/graph.js';
 import { extended, merged, type OrderFacts, type Ordering, waitForUnchanged } from './ordering.js';
 
 /** Stages are sorted by `rank`, part by part. */

@@ -3,10 +3,11 @@ import { isKind, itemsOf, Kinds, WEBHOOK_KINDS, type Webhook, type WebhookConfig
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import type { Desired } from '../desired/desired.js';
 import { scopeOf } from '../objects/hooks.js';
-import { compileWait } from '../procedure/compile.js';
 import { gateOn } from '../procedure/gate-parts.js';
-import { type Edge, edgesBetween, type Graph, Rank, type UnorderedStep } from '../procedure/graph.js';
+import { Rank } from '../procedure/placement.js';
 import { step } from '../procedure/procedure.js';
+import { compileWait } from '../steps/compile.js';
+import { type Edge, edgesBetween, type Graph, type UnorderedStep } from '../steps/graph.js';
 import { backendsOf, failClosed, hasRightsOn, intercepts, neededBy } from './interception.js';
 import { merged, type OrderFacts, type Ordering, objectAfter } from './ordering.js';
 

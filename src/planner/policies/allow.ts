@@ -3,8 +3,8 @@ import { listOf } from '../../base/wording.js';
 import type { ObjectRef } from '../../kube/object.js';
 import { type Finding, RISKS, type Risk } from '../../plan/model.js';
 import { isNamedBy, type ObjectName, parseObjectName } from '../desired/object-name.js';
-import { type Remarks, warn } from '../object-plan.js';
-import { isRiskToData } from '../spent.js';
+import { isRiskToData } from '../facts/spent.js';
+import { type Remarks, warn } from '../procedure/object-plan.js';
 
 interface Allowance {
   risk: string;

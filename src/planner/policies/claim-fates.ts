@@ -3,8 +3,8 @@
 import { listOf } from '../../base/wording.js';
 import { holdsData, nameOfUser, writes } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
-import type { Facts } from '../facts.js';
-import { combineAll, fate, type Remarks } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { combineAll, fate, type Remarks } from '../procedure/object-plan.js';
 
 export function listClaimFates({ moves }: Facts, { before, after, gone }: DataMaps): Remarks {
   if (before === after) return {};

@@ -7,9 +7,9 @@ import { Annotation } from '../../kube/marks.js';
 import { holdsData, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { inConfigIfFromChart } from '../desired/annotate.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { block, combineAll, type Remarks, warn } from '../object-plan.js';
-import { spentShapeOf } from '../spent.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { spentShapeOf } from '../facts/spent.js';
+import { block, combineAll, type Remarks, warn } from '../procedure/object-plan.js';
 
 const TRAITS: Record<string, (spec: ClaimSpec | undefined) => string | undefined> = {
   class: (spec) => spec?.storageClassName || undefined,

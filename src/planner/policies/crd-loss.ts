@@ -7,10 +7,10 @@ import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { MANAGER } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
-import { Unreadable } from '../cluster-reader.js';
 import type { DataMaps } from '../data/data-maps.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../object-plan.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
 
 const NEXT = 'Put a CRD in git that is at least as new as the one in the cluster.';
 

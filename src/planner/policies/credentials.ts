@@ -14,9 +14,9 @@ import { holdsData, nameOfUser, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { firstStartPasswordsOf } from '../data/databases.js';
 import { keepsGeneratedParts } from '../desired/generated-values.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../object-plan.js';
-import { templatesFor } from '../objects/template-runs.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { templatesFor } from '../facts/jobs.js';
+import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
 
 const dataOf = (secret: KubeObject | undefined): Record<string, unknown> =>
   (secret?.data ?? {}) as Record<string, unknown>;

@@ -4,14 +4,23 @@ import { listOf } from '../../base/wording.js';
 import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { isStorage, sizeOf } from '../../kube/volumes.js';
-import { Unreadable } from '../cluster-reader.js';
 import type { DataMaps } from '../data/data-maps.js';
 import type { Loss } from '../data/loss.js';
 import { ownerNamedBy } from '../data/owners.js';
 import { prunes } from '../data/reconcilers.js';
-import type { Facts } from '../facts.js';
-import { block, combine, combineAll, consequence, fate, type Remarks, risk, unchecked } from '../object-plan.js';
-import { refusalToDelete } from '../operators/profile.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { refusalToDelete } from '../facts/profiles.js';
+import {
+  block,
+  combine,
+  combineAll,
+  consequence,
+  fate,
+  type Remarks,
+  risk,
+  unchecked,
+} from '../procedure/object-plan.js';
 
 export function checkDataLoss(facts: Facts, { losses }: DataMaps): Remarks {
   return combineAll(losses.flatMap((loss) => [report(loss), reportUnread(loss), refuseToTakeFromGit(facts, loss)]));

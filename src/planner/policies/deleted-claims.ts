@@ -7,13 +7,13 @@ import { keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { startsPods } from '../../kube/pods.js';
 import { isRetained, sizeOf } from '../../kube/volumes.js';
-import { orNone } from '../cluster-reader.js';
 import type { DataMap, Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type DeletedClaim, deletedClaimsIn, describeDeleted, isPodOf } from '../data/deleted-claims.js';
 import { claimFor, commandsToClaim, howToSaveClaim } from '../data/rescue.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { combine, combineAll, consequence, fate, type Remarks, risk, warn } from '../object-plan.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { combine, combineAll, consequence, fate, type Remarks, risk, warn } from '../procedure/object-plan.js';
 
 export async function checkDeletedClaims(facts: Facts, maps: DataMaps): Promise<Remarks> {
   const { before, after, gone } = maps;

@@ -2,13 +2,13 @@
 import { type Claim, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { Annotation, KEPT_BY, SPARED_BY } from '../../kube/marks.js';
 import { keyOfObject, refOf } from '../../kube/object.js';
-import { oldPodsOf } from '../../plan/target-state.js';
-import { orNone } from '../cluster-reader.js';
+import { oldPodsOf } from '../../plan/receipts.js';
 import type { Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { combineAll, type Remarks, risk } from '../object-plan.js';
-import { templatesFor } from '../objects/template-runs.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { templatesFor } from '../facts/jobs.js';
+import { orNone } from '../facts/or-none.js';
+import { combineAll, type Remarks, risk } from '../procedure/object-plan.js';
 
 export async function checkEmptiedMembers(facts: Facts, maps: DataMaps): Promise<Remarks> {
   const midTurn = [...facts.state.holds].flatMap(([key, { object, since }]) => {

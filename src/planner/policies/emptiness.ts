@@ -1,6 +1,6 @@
 import { count } from '../../base/wording.js';
-import type { Facts } from '../facts.js';
-import { type Remarks, risk, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { type Remarks, risk, warn } from '../procedure/object-plan.js';
 
 /** A renamed folder looks just like the wish to delete everything. */
 export function checkEmptiness({ changes, desired, emptySources }: Facts): Remarks {

@@ -2,10 +2,10 @@ import { listOf } from '../../base/wording.js';
 import { pathsOwnedBy } from '../../kube/field-ownership.js';
 import { viewOf } from '../../kube/object-view.js';
 import { describePath, startsWith, valueAt } from '../../kube/path.js';
-import { ignoredPaths } from '../compare/ignore-rules.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { combineAll, type Remarks, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { ignoredPaths } from '../facts/ignore-rules.js';
+import { combineAll, type Remarks, warn } from '../procedure/object-plan.js';
 
 const BY_HAND =
   /^(kubectl-(edit|patch|set|label|annotate|client-side-apply|replace)|k9s|Lens|headlamp|node-fetch|dashboard)$/;

@@ -1,9 +1,9 @@
 import type { Workload } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
-import type { Facts } from '../facts.js';
-import { block, combineAll, type Remarks, type Subject, warn } from '../object-plan.js';
-import { isApplication } from '../reconcilers/reconciled.js';
+import type { Facts } from '../facts/facts.js';
+import { isApplication } from '../facts/reconciled.js';
+import { block, combineAll, type Remarks, type Subject, warn } from '../procedure/object-plan.js';
 
 export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Remarks {
   const warnings = [...state.holds].map(([key, { since, object }]) => {

@@ -6,14 +6,14 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { allNeedsOf, describeNeed, meets, type PodNeed } from '../../kube/pod-needs.js';
 import { belongsTo, mountedClaims } from '../../kube/pods.js';
-import { Unreadable } from '../cluster-reader.js';
+import { isFinished } from '../../plan/receipts.js';
 import type { Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type EndedPod, endedPodsOnDestroyedClaims } from '../data/ended-pods.js';
 import { NEEDED_KINDS } from '../data/needs.js';
-import type { Facts } from '../facts.js';
-import { block, combineAll, type Remarks, risk, unchecked } from '../object-plan.js';
-import { isFinished } from '../procedure/receipts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { block, combineAll, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
 
 const namesOf = (objects: KubeObject[]): string =>
   listOf(distinct(objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`)));

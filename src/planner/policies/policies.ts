@@ -1,6 +1,6 @@
 import type { DataMaps } from '../data/data-maps.js';
-import type { Facts } from '../facts.js';
-import type { Remarks } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import type { Remarks } from '../procedure/object-plan.js';
 import { listClaimFates } from './claim-fates.js';
 import { checkClaimTemplates } from './claim-templates.js';
 import { checkCrdLoss } from './crd-loss.js';
@@ -18,6 +18,7 @@ import { warnOfEmptyServices } from './selectors.js';
 import { refuseSharedLosses } from './shared-volumes.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
+import { checkUnnoticedConfigs } from './unnoticed-configs.js';
 import { warnOfUnstableFields } from './unstable-fields.js';
 import { checkWriters } from './writers.js';
 
@@ -46,5 +47,6 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Rema
   warnOfHolds,
   warnOfReclaimedVolumes,
   warnOfUnstableFields,
+  checkUnnoticedConfigs,
   checkReleases,
 ];

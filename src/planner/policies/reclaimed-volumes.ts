@@ -1,8 +1,8 @@
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';
 import type { DataMaps } from '../data/data-maps.js';
-import type { Facts } from '../facts.js';
-import { combineAll, type Remarks, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { combineAll, type Remarks, warn } from '../procedure/object-plan.js';
 
 /** Only a warning: the loss of the claim is already a risk, and the volume holds nothing more. */
 export function warnOfReclaimedVolumes(facts: Facts, { losses }: DataMaps): Remarks {

@@ -1,27 +1,13 @@
 // A Service that selects nothing is accepted, and answers nobody.
 import { groupBy } from '../../base/grouping.js';
 import { isCustom, isKind, Kinds, type Pod, type Service, WORKLOAD_KINDS } from '../../kube/kinds.js';
-import type { KubeObject, ObjectRef } from '../../kube/object.js';
-import { belongsTo, isActive, podTemplateOf } from '../../kube/pods.js';
-import { selects } from '../../kube/selector.js';
-import { orNone } from '../cluster-reader.js';
+import type { ObjectRef } from '../../kube/object.js';
+import { belongsTo, isActive } from '../../kube/pods.js';
+import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, objectAfterwards } from '../facts.js';
-import { combine, combineAll, consequence, type Remarks, warn } from '../object-plan.js';
-
-type Labels = Record<string, string>;
-
-export const labelsOfPods = (workload: KubeObject | undefined): Labels =>
-  (workload && podTemplateOf(workload)?.metadata?.labels) ?? {};
-
-export function serviceSelects(service: Service | undefined, labels: Labels | undefined): boolean {
-  const matchLabels = service?.spec?.selector;
-  return Object.keys(matchLabels ?? {}).length > 0 && selects({ matchLabels }, labels);
-}
-
-export function changesSelector({ changes }: Facts, key: string): boolean {
-  return changes.get(key)?.fields.some(({ path }) => path[0] === 'spec' && path[1] === 'selector') ?? false;
-}
+import { changesSelector, type Facts, objectAfterwards } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { combine, combineAll, consequence, type Remarks, warn } from '../procedure/object-plan.js';
 
 /** Only of those that exist: a new one may be for pods that an operator will make. */
 export async function warnOfEmptyServices(facts: Facts): Promise<Remarks> {

@@ -3,7 +3,7 @@ import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { MAIN_CLUSTER, type TargetPlan } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
-import { block, combineAll } from '../object-plan.js';
+import { block, combineAll } from '../procedure/object-plan.js';
 
 export interface PlannedTarget {
   plan: TargetPlan;

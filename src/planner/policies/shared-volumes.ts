@@ -1,8 +1,8 @@
 import type { DataMaps } from '../data/data-maps.js';
 import { commandToReclaim } from '../data/rescue.js';
-import type { Facts } from '../facts.js';
-import { block, combineAll, type Remarks } from '../object-plan.js';
-import { judgeNow } from '../objects/observe.js';
+import type { Facts } from '../facts/facts.js';
+import { judgeNow } from '../facts/observe.js';
+import { block, combineAll, type Remarks } from '../procedure/object-plan.js';
 
 /** The apply checks the same again, as a precondition. */
 export async function refuseSharedLosses({ reader }: Facts, { losses }: DataMaps): Promise<Remarks> {

@@ -9,8 +9,8 @@ import type { DataMaps } from '../data/data-maps.js';
 import { describeMount, firstLostMount, foldersWrittenBy, leavesVolume } from '../data/mounts.js';
 import { claimSetsOf } from '../data/operated-claims.js';
 import { inConfigIfFromChart } from '../desired/annotate.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { combine, combineAll, fate, type Remarks, risk, unchecked } from '../object-plan.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
+import { combine, combineAll, fate, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
 
 type UseOfData = Use & { claim: Claim };
 

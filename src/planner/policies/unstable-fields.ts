@@ -1,8 +1,8 @@
 import { listOf } from '../../base/wording.js';
 import { describePath } from '../../kube/path.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { combineAll, type Remarks, risk, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { combineAll, type Remarks, risk, warn } from '../procedure/object-plan.js';
 
 export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
   const fate = reconciled

@@ -8,9 +8,9 @@ import { changesPodTemplate } from '../compare/compare.js';
 import { type DataMap, nameOfUser, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import type { Mount } from '../data/mounts.js';
-import { type Facts, subjectFor } from '../facts.js';
-import { combineAll, type Remarks, risk, warn } from '../object-plan.js';
+import { type Facts, subjectFor } from '../facts/facts.js';
 import { resumesRollout } from '../objects/restart-notice.js';
+import { combineAll, type Remarks, risk, warn } from '../procedure/object-plan.js';
 
 interface Overlap {
   id: string;

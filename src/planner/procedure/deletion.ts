@@ -1,4 +1,5 @@
 import { isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { ownerOf } from '../../kube/marks.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { gracePeriodOf } from '../../kube/pods.js';
 import type { DeleteAction, Gate } from '../../plan/model.js';
@@ -15,7 +16,7 @@ export function deleteOf(live: KubeObject, keepPods = false): DeleteAction {
 export function goneGate(ref: ObjectRef, live: KubeObject): Gate {
   const check = { type: 'gone' as const, uid: live.metadata.uid };
   if (!isKind(ref, Kinds.Job, ...WORKLOAD_KINDS)) {
-    const self = { ...queryOf(ref), owned: isKind(ref, Kinds.Crd) || undefined };
+    const self = { ...queryOf(ref), owned: (isKind(ref, Kinds.Crd) && ownerOf(live) !== undefined) || undefined };
     return gateOn(ref, check, 'the object is gone', { essential: true, queries: { self } });
   }
   const more = { essential: true, queries: { pods: selectedBy(live) }, graceSeconds: gracePeriodOf(live) };

@@ -7,13 +7,13 @@ import { claimPrefixesOf } from '../../kube/statefulsets.js';
 import type { Gate, PodsGoneCheck } from '../../plan/model.js';
 import { gateOn, queryOf, selectorOf } from './gate-parts.js';
 
-interface Scope {
+interface PodScope {
   /** Whether anyone's pod counts if it mounts one of the workload's claims. */
   claims: boolean;
   exceptJobs?: string[];
 }
 
-function podsGoneCheck(workload: Workload, { claims, exceptJobs }: Scope): PodsGoneCheck {
+function podsGoneCheck(workload: Workload, { claims, exceptJobs }: PodScope): PodsGoneCheck {
   return {
     type: 'pods-gone',
     selector: selectorOf(workload),
@@ -33,7 +33,7 @@ function exceptionsFor(jobs: string[]): Pick<PodsGoneCheck, 'exceptJobs' | 'exce
   };
 }
 
-export function podsGoneGate(workload: Workload, scope: Scope): Gate {
+export function podsGoneGate(workload: Workload, scope: PodScope): Gate {
   const wants = `all its pods are gone, terminating ones too${scope.claims ? ', and no other pod mounts its PVCs' : ''}`;
   return gateOn(refOf(workload), podsGoneCheck(workload, scope), wants, {
     queries: { pods: { ...Kinds.Pod, namespace: workload.metadata.namespace } },

@@ -1,206 +1,185 @@
-// The words in which planners say what is to be done. Only compile.ts turns them into steps.
-import type { Claim, Workload } from '../../kube/kinds.js';
+// The words in which planners say what is to be done. Only the compiler, in steps/, turns them into steps.
+import type { Workload } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
-import type { Action, Gate, HoldEntry, Need, Receipt, Step, WriteAction } from '../../plan/model.js';
+import type { Action, Gate, Roll, Step, WriteAction } from '../../plan/model.js';
+import type { JobTask, Task } from '../../plan/receipts.js';
+import type { Verb } from '../../plan/verbs.js';
+import type { Placement } from './placement.js';
+import type { VolumeProcedure } from './volumes.js';
 
 /** A Job that nobody waits for has no gate. Wherever `Done` is `Gate`, as in a pause, such a Job does not compile. */
 export type MaybeGate = Gate | undefined;
 
 export type Procedure<Done extends MaybeGate = Gate> =
-  SingleStep | Group<Done> | Replace | Once<Done> | Grow | LeaveReceipts | WhilePaused | Holding;
+  | Operation<Done>
+  | ProcedureGroup<Done>
+  | SingleStep
+  | Replace
+  | Once<Done>
+  | EachMember
+  | WhilePaused
+  | Holding
+  | HeldStep
+  | VolumeProcedure;
 
-/** What any procedure may say of itself. */
-export interface Part {
-  /** Why it waits for the part before it. */
-  why?: string;
-  /** This part brings the object of this key to what git says. So it waits for whatever that object waits for. */
-  writes?: string;
-  /** Other objects that it waits for, if they have steps. */
-  after?: Prerequisite[];
-  /** Other objects that wait for it, if they have steps. */
-  precedes?: { key: string; reason: string }[];
-  /** Once it has begun, another step's failure does not cut it short. */
-  sequence?: string;
-}
-
-export interface Prerequisite extends Omit<Need, 'step'> {
-  key: string;
-  /** With one, it gives way where it would close a cycle. */
-  rank?: number;
-}
-
-/** What the data map adds to whichever step deletes, or applies, an object. */
-export interface Safeguard {
-  on: 'delete' | 'apply';
-  /** That it destroys no more than the plan showed. */
-  precondition?: Gate;
-  /** That what the object owned has gone too. */
-  gate?: Gate;
-}
-
-/** What the data map adds to each step on a workload: that nobody has deleted its claims. */
-export interface Intact {
-  /** For its first write, or for every one. */
-  precondition?: Gate;
-  /** An operator may replace claims as a part of its work, so only the first write can expect them. */
-  isOperated: boolean;
-  /** For as long as its pods are starting. */
-  guard?: Gate;
-}
-
-interface Described {
-  /** With the object, it makes the step's id. */
-  verb: string;
-  object: ObjectRef;
+/** One thing that a runbook would have as a heading. Where operations nest, the outer one gives the title. */
+export interface Operation<Done extends MaybeGate = Gate> extends Placement {
+  do: 'operation';
   title: string;
-  /** What to do if it fails. */
-  wayOut?: string;
+  /** `anyone`: a reconciler does the same by applying git. `gateplan-first`: it must not apply git before gateplan has. */
+  needs: 'anyone' | 'gateplan' | 'gateplan-first';
+  procedure: Procedure<Done>;
 }
 
-/** At most one action and one gate. */
-export interface SingleStep extends Part, Described {
-  do: 'step';
-  cluster?: string;
-  /** Chooses the member that it is about. */
-  turn?: Gate;
-  precondition?: Gate;
-  postponedUnless?: Gate;
-  doneIf?: Gate;
-  guard?: Gate;
-  action?: Action;
-  gate?: Gate;
-  /** Once the step is over, this run has succeeded. */
-  completes?: Run;
-  /** Once the step is over, the object is no longer held. For one that leaves git while it is. */
-  endsHold?: boolean;
-  /** For a claim, a volume or a reconciler's object: it is held from this step on. */
-  takesHold?: Pick<HoldEntry, 'movesTo' | 'only'>;
-  /** Before its action, the objects of these keys are no longer held, and the Jobs of these have never run. */
-  settles?: { holds: string[]; jobs?: string[] };
-  /** It is about the volume that this claim is yet to get. With the volume's hold, the claim's ends. */
-  volumeOf?: ObjectRef;
-  ifHeld?: boolean;
-  bookkeeping?: boolean;
-  handOver?: Step['handOver'];
-  /** The object of the enclosing `Holding` is held from this step on. */
-  takesWorkloadHold?: boolean;
-  /** It writes a part of what git asks for, and so has the safeguards of the apply. */
-  appliesPart?: boolean;
-  /** Once the step is over, the receipts of these keys go. */
-  forgets?: string[];
-  /** It runs the template of this key, and so waits for whatever that waits for. */
-  uses?: string;
-}
-
-export interface Group<Done extends MaybeGate> extends Part {
+export interface ProcedureGroup<Done extends MaybeGate> extends Placement {
   do: 'in-order' | 'side-by-side';
   parts: Procedure<Done>[];
 }
 
-/** Delete, wait until it is gone, create. */
-export interface Replace extends Part {
-  do: 'replace';
-  live: KubeObject;
-  /** Its pods run on, and the new object adopts them. */
-  keepPods?: boolean;
-  /** What is done while neither exists. */
-  between?: Procedure;
-  remove: { title: string; guard?: Gate; gate?: Gate; wayOut?: string };
-  create: { title: string; action: WriteAction; gate?: Gate; why?: string; wayOut?: string; bookkeeping?: boolean };
+/** At most one action and one gate. */
+export interface SingleStep
+  extends Placement,
+    Described,
+    Pick<Step, StepCondition | 'action' | 'gate' | 'handOver' | 'bookkeeping'> {
+  do: 'step';
+  cluster?: string;
+  /** Tells apart the steps that have one verb and one object. */
+  number?: number;
+  /** Once the step is over, so are these tasks. */
+  completes?: Task[];
+  /** The step writes a part of what git asks for, and so has the safeguards of the apply. */
+  appliesPart?: boolean;
+  /** The step runs the template of this key, and so waits for whatever that waits for. */
+  uses?: string;
 }
 
-/** What a receipt is kept for. */
-export interface Run extends Omit<Receipt, 'outcome'> {
-  key: string;
+type StepCondition = 'ifHeld' | 'precondition' | 'postponedUnless' | 'doneIf' | 'guard';
+
+export type StepOptions = Omit<SingleStep, 'do' | 'verb' | 'object'>;
+
+interface Described {
+  verb: Verb;
+  object: ObjectRef;
+  title: string;
+  /** What to do if the step fails. */
+  wayOut?: string;
+}
+
+/** Delete, wait until the object is gone, create. */
+export interface Replace extends Placement {
+  do: 'replace';
+  live: KubeObject;
+  /** The pods run on, and the new object adopts them. */
+  keepPods?: boolean;
+  /** What is done while neither object exists. */
+  between?: Procedure;
+  remove: Pick<SingleStep, 'title' | 'guard' | 'gate' | 'wayOut'>;
+  create: Pick<SingleStep, 'title' | 'gate' | 'why' | 'wayOut' | 'bookkeeping'> & { action: WriteAction };
 }
 
 /** Something that must happen exactly once: a Job, an OpsRequest, a Backup or a snapshot. */
-export interface Once<Done extends MaybeGate> extends Part, Described {
+export interface Once<Done extends MaybeGate> extends Placement, Described {
   do: 'once';
   /** Absent where an earlier step or an earlier apply has set it going. */
   start?: Action;
   done: Done;
   /** Absent where the object is its own record, as a snapshot is. */
-  run?: Run;
+  task?: JobTask;
 }
 
-export interface Expansion extends Pick<Part, 'after'> {
-  claim: Claim;
-  size: string;
-  cluster?: string;
-}
-
-/** Asks claims to grow, all at once. A gate on their real capacity must follow. */
-export interface Grow extends Part {
-  do: 'grow';
-  claims: Expansion[];
-}
-
-export interface ClaimRecord {
-  claim: Claim;
-  /** The names of Jobs that have mounted it. */
-  ran: string[];
-  /** The names of upgrade Jobs that have passed it by. With none, any such earlier mark is removed. */
-  skipped: string[];
-}
-
-/** Records on each claim which Jobs have run on it. That outlives the target's state. */
-export interface LeaveReceipts extends Part {
-  do: 'leave-receipts';
-  claims: ClaimRecord[];
+/** One member's steps, for each member in turn. The member is chosen when its turn is due, and is called `CHOSEN`. */
+export interface EachMember extends Placement {
+  do: 'each-member';
+  set: ObjectRef;
+  roll: Roll;
+  /** What the choice of a member looks at, and for how long. */
+  watch: Omit<Gate, 'check' | 'wants'>;
+  /** An earlier apply may have left a member unchecked. That one goes first, even if it has become the primary since. */
+  mayResume: boolean;
+  switchovers: SingleStep[];
+  unclaims: SingleStep[];
+  eviction: SingleStep;
+  checks: SingleStep[];
 }
 
 /** The body runs in order, while the object of the enclosing `Holding` has no pod. */
-export interface WhilePaused extends Part {
+export interface WhilePaused extends Placement {
   do: 'while-paused';
   /** Names a move. All that are paused for one move are one sequence. */
   move?: string;
   /** Comes before the pause, and is undone with it. */
   prepare?: Procedure;
-  /** The hold is recorded before each of their actions. None, if an earlier apply has paused it. */
+  /** Empty if an earlier apply has paused the object. */
   pause: SingleStep[];
   /** What must stay stopped for as long as a Job of the body runs. */
   workload?: Workload;
   /** Comes before the body, and changes no data. */
   trial?: Procedure;
-  /** Runs if `prepare`, `pause` or `trial` fails. A failure in the body leaves it paused. */
+  /** Runs if `prepare`, `pause` or `trial` fails. A failure in the body leaves the object paused. */
   onFailure?: Procedure;
   body: (Procedure | undefined)[];
   resume: SingleStep[];
 }
 
-/** Within it, an object may be paused or orphaned. If it is, or already was, the last step releases its hold. */
-export interface Holding extends Part {
+/** The body may pause, orphan or unsettle the object. If it does, or the object was held, the last step ends the hold. */
+export interface Holding extends Placement {
   do: 'holding';
   object: ObjectRef;
-  /** An earlier apply has left it held. */
+  /** An earlier apply has left the object held. */
   isHeld: boolean;
-  /** Keys of the Jobs that run while it is held. */
-  jobs: string[];
+  /** Keys of the Jobs that run meanwhile. */
+  jobs?: string[];
   /** For a workload that is stopped: the names of its claims that have data. */
   claims?: string[];
   body: Procedure | undefined;
-  /** For one that is paused: git's manifest, which takes back the fields that pausing and resuming have set. */
+  /** Git's manifest, which takes back the fields that the body has set. */
   handBack?: WriteAction;
-  /** It leaves git, and the step that deletes it ends its hold. */
+  /** A later step ends the hold, as it deletes the object. */
   staysHeld?: boolean;
 }
 
-export function step(verb: string, object: ObjectRef, more: Omit<SingleStep, 'do' | 'verb' | 'object'>): SingleStep {
+/** `unsettling` leaves the object of the enclosing `Holding` unlike git. After `releasing`, its own object is not held. */
+interface HeldStep extends Placement {
+  do: 'unsettling' | 'releasing';
+  step: SingleStep;
+}
+
+/** gateplan's steps, with the applications that would undo them paused. The steps are in order already. */
+export interface ReconcilerPaused {
+  do: 'reconciler-paused';
+  before?: Procedure;
+  /** For each application: the step that pauses it, and the guard that it stays so. */
+  pauses: { step: SingleStep; guard: Gate }[];
+  body: Step[];
+  after?: Procedure;
+}
+
+export function step(verb: Verb, object: ObjectRef, more: StepOptions): SingleStep {
   return { do: 'step', verb, object, ...more };
 }
 
-type Parts<Done extends MaybeGate> = (Procedure<Done> | undefined | false)[];
+export function unsettling(single: SingleStep): Procedure {
+  return { do: 'unsettling', step: single };
+}
 
-export function inOrder<Done extends MaybeGate = Gate>(parts: Parts<Done>): Procedure<Done> | undefined {
+export function releasing(single: SingleStep): Procedure {
+  return { do: 'releasing', step: single };
+}
+
+type MaybeProcedures<Done extends MaybeGate> = (Procedure<Done> | undefined | false)[];
+
+export function inOrder<Done extends MaybeGate = Gate>(parts: MaybeProcedures<Done>): Procedure<Done> | undefined {
   return grouped('in-order', parts);
 }
 
-export function sideBySide<Done extends MaybeGate = Gate>(parts: Parts<Done>): Procedure<Done> | undefined {
+export function sideBySide<Done extends MaybeGate = Gate>(parts: MaybeProcedures<Done>): Procedure<Done> | undefined {
   return grouped('side-by-side', parts);
 }
 
-function grouped<Done extends MaybeGate>(how: Group<Done>['do'], given: Parts<Done>): Procedure<Done> | undefined {
+function grouped<Done extends MaybeGate>(
+  how: ProcedureGroup<Done>['do'],
+  given: MaybeProcedures<Done>,
+): Procedure<Done> | undefined {
   const parts = given.filter((part) => !!part);
   return parts.length > 1 ? { do: how, parts } : parts[0];
 }
@@ -212,6 +191,8 @@ export function partsOf(procedure: Procedure<MaybeGate> | undefined): Procedure<
 
 function childrenOf(procedure: Procedure<MaybeGate>): (Procedure<MaybeGate> | undefined)[] {
   switch (procedure.do) {
+    case 'operation':
+      return [procedure.procedure];
     case 'in-order':
     case 'side-by-side':
       return procedure.parts;
@@ -221,5 +202,21 @@ function childrenOf(procedure: Procedure<MaybeGate>): (Procedure<MaybeGate> | un
       return [procedure.body];
     default:
       return [];
+  }
+}
+
+/** Only an operation can leave a write to a reconciler, so a planner that says nothing loses no step. */
+export function needsGateplan(procedure: Procedure<MaybeGate> | undefined): boolean {
+  if (!procedure) return false;
+  switch (procedure.do) {
+    case 'operation':
+      return partsOf(procedure).some((part) => part.do === 'operation' && part.needs !== 'anyone');
+    case 'in-order':
+    case 'side-by-side':
+      return procedure.parts.some(needsGateplan);
+    case 'holding':
+      return procedure.isHeld || needsGateplan(procedure.body);
+    default:
+      return procedure.do !== 'step' || procedure.action !== undefined;
   }
 }

@@ -4,15 +4,15 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
 import type { ApplicationSummary, TargetPlan } from '../../plan/model.js';
 import type { DataMap } from '../data/data-map.js';
-import type { Facts } from '../facts.js';
-import type { Reconciled } from './reconciled.js';
-import { applicationOf } from './view.js';
+import type { Facts } from '../facts/facts.js';
+import type { Reconciled } from '../facts/reconciled.js';
+import { applicationOf } from '../facts/reconciler-view.js';
 
-type Parts = Pick<TargetPlan, 'changes' | 'consequences' | 'data' | 'findings' | 'applications'>;
-type Known = Pick<Facts, 'desired'> & { reconciled: Reconciled };
+type ShownParts = Pick<TargetPlan, 'changes' | 'consequences' | 'data' | 'findings' | 'applications'>;
+type ReconciledFacts = Pick<Facts, 'desired'> & { reconciled: Reconciled };
 
 /** A claim that git does not have belongs where its user does. */
-export function byApplication<T extends Parts>(facts: Known, plan: T, map?: DataMap): T {
+export function byApplication<T extends ShownParts>(facts: ReconciledFacts, plan: T, map?: DataMap): T {
   const isOne = (key: string): boolean => facts.reconciled.applications.has(key) || deployers.has(key);
   const deployers = new Set(
     [...facts.reconciled.deployedBy.values()].flatMap(({ ref, object }) => (object ? keyOf(ref) : [])),
@@ -41,7 +41,7 @@ export function byApplication<T extends Parts>(facts: Known, plan: T, map?: Data
   };
 }
 
-function summariesOf({ desired, reconciled }: Known): ApplicationSummary[] {
+function summariesOf({ desired, reconciled }: ReconciledFacts): ApplicationSummary[] {
   const made = groupBy(desired.values(), ({ application }) => (application ? keyOf(application.ref) : []));
   return [...reconciled.applications]
     .sort(([left], [right]) => (left < right ? -1 : 1))

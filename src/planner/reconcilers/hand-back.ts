@@ -4,16 +4,17 @@
 import { type Application, ancestorsOf } from '../../base/application.js';
 import { distinct } from '../../base/grouping.js';
 import { ArgoCd, sourcesOf } from '../../kube/argocd.js';
-import { Flux, helmChartOf, REQUESTED_AT } from '../../kube/flux.js';
+import { Flux, helmChartOf, REQUESTED_AT, SUSPENDED } from '../../kube/flux.js';
 import { isKind } from '../../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { type Gate, OF_THE_RUN } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
+import type { Verb } from '../../plan/verbs.js';
+import type { Facts } from '../facts/facts.js';
 import { allOf } from '../procedure/gate-parts.js';
-import { inOrder, type Procedure, type SingleStep, sideBySide, step } from '../procedure/procedure.js';
+import { inOrder, type Procedure, releasing, type SingleStep, sideBySide, step } from '../procedure/procedure.js';
 import { arrivedGate, stageGate, stageGuard } from './gates.js';
-import { isSuspended, SUSPEND } from './safety.js';
+import { isSuspended } from './safety.js';
 
 const STAYS_PAUSED = 'The application stays paused until an apply finishes. Remove the cause, and apply again.';
 
@@ -23,7 +24,7 @@ const request = (what: string): { annotations: Record<string, string> } => ({
 });
 
 export function confirm(
-  verb: string,
+  verb: Verb,
   ref: ObjectRef,
   title: string,
   gate: Gate,
@@ -40,7 +41,6 @@ export function pause({ ref }: Application): SingleStep {
     why: 'the commit must be the one that is deployed next',
     handOver: 'pause',
     action: { type: 'patch', patch: isArgo ? {} : { metadata: request('pause'), spec: { suspend: true } } },
-    takesHold: { only: [SUSPEND] },
     gate: stageGate(ref, 'paused'),
     wayOut: `The application may be in the middle of a run, or its controller may be down. ${STAYS_PAUSED}`,
   });
@@ -70,7 +70,7 @@ export function fetch(repository: ObjectRef, branch: string | undefined): Single
 
 /** Whether it is left suspended, as someone else wants it. */
 export function staysSuspended(facts: Facts, application: Application): boolean {
-  return isSuspended(facts, application) || valueAt(application.object, SUSPEND) === true;
+  return isSuspended(facts, application) || valueAt(application.object, SUSPENDED) === true;
 }
 
 /** `paused`: the keys of all that this plan pauses. `workloads`: those of its own on which gateplan has acted. */
@@ -96,7 +96,7 @@ export function handBack(
   );
   return inOrder([
     sideBySide(isCurrent(facts, application, paused)),
-    resume(application, staysSuspended(facts, application)),
+    releasing(resume(application, staysSuspended(facts, application))),
     !staysSuspended(facts, application) && converged,
   ]);
 }
@@ -169,7 +169,6 @@ function resume(application: Application, staysSuspended: boolean): SingleStep {
   const common = {
     why: 'it has all that it needs of this commit',
     handOver: 'resume' as const,
-    endsHold: true,
     writes: handBackKeyOf(application),
   };
   if (isKind(ref, ArgoCd.Application)) {
@@ -185,12 +184,12 @@ function resume(application: Application, staysSuspended: boolean): SingleStep {
       action: { type: 'patch', patch: { operation }, ifPresent: true },
     });
   }
-  const patch = { metadata: request('resume'), spec: { suspend: valueAt(object, SUSPEND) === true || null } };
+  const patch = { metadata: request('resume'), spec: { suspend: valueAt(object, SUSPENDED) === true || null } };
   return step('resume', ref, {
     ...common,
     title: staysSuspended
       ? `Record that the work is finished on ${describeRef(ref)}, which stays suspended`
       : `Hand ${describeRef(ref)} back to Flux`,
-    action: { type: 'patch', patch, fromHold: [SUSPEND], ifPresent: true },
+    action: { type: 'patch', patch, fromHold: [SUSPENDED], ifPresent: true },
   });
 }

@@ -3,30 +3,29 @@ import type { Application } from '../../base/application.js';
 import { groupBy } from '../../base/grouping.js';
 import { Flux, type FluxSource } from '../../kube/flux.js';
 import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
-import { MANAGER } from '../../kube/marks.js';
 import { describeRef, keyOf, type ObjectRef, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
-import type { Gate, Step } from '../../plan/model.js';
-import { isGateplansJob, isRunByReconciler } from '../desired/beside-reconciler.js';
-import type { Facts } from '../facts.js';
-import { block, combine, combineAll, type ObjectPlan, type Remarks, warn } from '../object-plan.js';
-import { sortSteps } from '../order/sort.js';
-import { compile } from '../procedure/compile.js';
-import { allOf } from '../procedure/gate-parts.js';
-import { type Anchors, edgesBetween } from '../procedure/graph.js';
-import { inOrder, type MaybeGate, type Procedure, sideBySide, step } from '../procedure/procedure.js';
+import type { Change, Step } from '../../plan/model.js';
+import type { Facts } from '../facts/facts.js';
+import { isApplication, type Reconciled } from '../facts/reconciled.js';
+import { applicationOf } from '../facts/reconciler-view.js';
+import { block, combine, combineAll, operation, type Plans, type Remarks, warn } from '../procedure/object-plan.js';
+import {
+  inOrder,
+  needsGateplan,
+  type Procedure,
+  type ReconcilerPaused,
+  sideBySide,
+  step,
+} from '../procedure/procedure.js';
+import type { Anchors } from '../steps/graph.js';
+import { compilePaused } from '../steps/reconciler-paused.js';
 import { stageGuard } from './gates.js';
 import { fetch, handBack, pause, push, staysSuspended } from './hand-back.js';
-import { needsGateplan, stepsFor } from './own-work.js';
-import { isApplication, manners, type Reconciled } from './reconciled.js';
 import { checkAct, checkJobs, checkLeftChange, checkPause, otherBranchOf, repositoryOf } from './safety.js';
-import { applicationOf } from './view.js';
 import { awaitChanges, warnOfSuspension } from './waits.js';
 
-type Plans = ReadonlyMap<string, ObjectPlan<MaybeGate>>;
-
-const [BEFORE, AFTER] = ['before gateplan', 'after gateplan'];
-
+/** `all`: the steps by which gateplan would apply the whole target. */
 export function handOver(
   facts: Facts,
   reconciled: Reconciled,
@@ -35,57 +34,70 @@ export function handOver(
   all: Step[],
 ): Remarks & { steps: Step[] } {
   const acted = [...plans].flatMap(([key, { procedure }]) =>
-    needsGateplan(facts, procedure) || isLeftByRevert(facts, key) || isOwnLeaver(facts, key) ? key : [],
+    needsGateplan(procedure) || isLeftByRevert(facts, key) || isOwnLeaver(facts, key) ? key : [],
   );
   const own = stepsFor(acted, anchors, all);
-  const written = new Set(own.flatMap(({ object, action }) => (object && action ? keyOf(object) : [])));
-  const paused = applicationsToPause(facts, reconciled, [
-    ...acted,
-    ...[...written].filter((key) => facts.changes.get(key)?.action !== 'create'),
-  ]);
-  const pausedKeys = new Set(paused.map(({ ref }) => keyOf(ref)));
   const ids = new Set(own.map(({ id }) => id));
-  const others = all.filter(({ id }) => !ids.has(id));
+  const written = new Set(own.flatMap(({ object, action }) => (object && action ? keyOf(object) : [])));
+  const overwritten = [...written].filter((key) => facts.changes.get(key)?.action !== 'create');
+  const paused = applicationsToPause(facts, reconciled, [...acted, ...overwritten]);
   const left = [...facts.changes].filter(([key, { cluster }]) => !written.has(key) && !cluster);
-  const { procedure: waits, ...ofWaits } = awaitChanges(
-    facts,
-    left.map(([, change]) => change),
-    others,
-    pausedKeys,
-  );
-
-  const { deployBranch } = reconciled;
   const repositories = repositoriesToFetch(facts, reconciled, paused);
-  const fetching = sideBySide(
-    repositories.map((one) => (otherBranchOf(facts, one) && deployBranch ? undefined : fetch(one, deployBranch))),
-  );
-  const [repository] = repositories;
+  const { procedure, ...ofWaits } = whileReconcilerPaused(facts, reconciled, {
+    ...{ acted, paused, repositories, own },
+    others: all.filter(({ id }) => !ids.has(id)),
+    left: left.map(([, change]) => change),
+  });
+  const remarks = combineAll([
+    ofWaits,
+    ...acted.map((key) => checkAct(facts, key, plans.get(key)?.procedure)),
+    ...paused.flatMap((one) => [checkPause(facts, one), staysSuspended(facts, one) && warnOfSuspension(one)]),
+    ...left.map(([key]) => checkLeftChange(facts, key)),
+    ...[...written].map((key) => checkWrite(facts, key)),
+    checkJobs(facts, written),
+    ...repositories.map((one) => reconciled.deployBranch !== undefined && checkBranch(facts, one)),
+  ]);
+  return { ...remarks, steps: compilePaused(procedure) };
+}
+
+/** How the work is divided between gateplan and the reconciler. */
+interface Division {
+  /** The keys of the objects that need gateplan, and their steps. */
+  acted: string[];
+  own: Step[];
+  /** The changes that the reconciler makes, and the steps that gateplan would have had for them. */
+  left: Change[];
+  others: Step[];
+  paused: Application[];
+  repositories: ObjectRef[];
+}
+
+function whileReconcilerPaused(
+  facts: Facts,
+  { reconciler, deployBranch }: Reconciled,
+  { acted, own, left, others, paused, repositories }: Division,
+): Remarks & { procedure: ReconcilerPaused } {
+  const name = reconciler === 'argocd' ? 'Argo CD' : 'Flux';
+  const pausedKeys = new Set(paused.map(({ ref }) => keyOf(ref)));
+  const { procedure: waits, ...remarks } = awaitChanges(facts, left, others, pausedKeys);
+  const followed = repositories.filter((one) => !(deployBranch && otherBranchOf(facts, one)));
+  const fetching = sideBySide(followed.map((one) => fetch(one, deployBranch)));
+  const deploying =
+    deployBranch && repositories[0] && inOrder([consentTo(others), push(deployBranch, repositories[0]), fetching]);
   const workloadsOf = groupBy(
     acted.flatMap((key) => workloadToWatch(facts, key) ?? []),
     (ref) => applicationOf(facts, keyOf(ref)),
   );
-  const before = inOrder([!deployBranch && fetching, sideBySide(paused.map(pause))]);
-  const after = inOrder([
-    deployBranch !== undefined && repository && inOrder([consentTo(others), push(deployBranch, repository), fetching]),
-    sideBySide([...paused.map((one) => handBack(facts, one, pausedKeys, workloadsOf.get(one) ?? [])), waits]),
-  ]);
-
-  const guards = paused.map(({ ref }) => stageGuard(ref, 'paused'));
-  const acts = own.map((one) =>
-    inNameOfReconciler(facts, one.guard ? { ...one, guard: allOf([one.guard, ...guards]) } : one),
+  const handBacks = paused.map((one) => handBack(facts, one, pausedKeys, workloadsOf.get(one) ?? []));
+  const after = combine(
+    operation(`Have ${name} deploy this commit`, 'gateplan', { procedure: deploying || undefined }),
+    operation(paused.length > 0 ? `Hand back to ${name}` : `Wait for ${name}`, 'gateplan', {
+      procedure: sideBySide([...handBacks, waits]),
+    }),
   );
-  const remarks = combine(
-    ofWaits,
-    combineAll(acted.map((key) => checkAct(facts, key, plans.get(key)?.procedure))),
-    combineAll(
-      paused.map((one) => combine(checkPause(facts, one), staysSuspended(facts, one) && warnOfSuspension(one))),
-    ),
-    combineAll(left.map(([key]) => checkLeftChange(facts, key))),
-    combineAll([...written].map((key) => checkWrite(facts, key))),
-    checkJobs(facts, written),
-    deployBranch !== undefined && combineAll(repositories.map((one) => checkBranch(facts, one))),
-  );
-  return { ...remarks, steps: around(acts, before, after).map(withoutOwnerLabel) };
+  const pauses = paused.map((one) => ({ step: pause(one), guard: stageGuard(one.ref, 'paused') }));
+  const before = deployBranch ? undefined : fetching;
+  return { ...remarks, procedure: { do: 'reconciler-paused', before, pauses, body: own, after: after.procedure } };
 }
 
 /** An earlier apply has changed it, and Helm, which never saw that commit, finds nothing to take back. */
@@ -146,56 +158,6 @@ function consentTo(steps: Step[]): Procedure | undefined {
   return sideBySide(checks);
 }
 
-function inNameOfReconciler(facts: Facts, step: Step): Step {
-  const { action, object } = step;
-  const application = object && applicationOf(facts, keyOf(object));
-  if (!application || !action || !('manifest' in action) || !action.manifest || action.generated || action.probe)
-    return step;
-  const inGit = facts.desired.get(keyOf(object));
-  if (inGit && isGateplansJob(inGit.annotations) && !isRunByReconciler(inGit)) return step;
-  const { manager } = manners(application);
-  return {
-    ...step,
-    action: { ...action, manager, inherit: action.inherit?.map((one) => (one === MANAGER ? manager : one)) },
-  };
-}
-
-function withoutOwnerLabel(step: Step): Step {
-  const self = step.gate?.queries.self;
-  return self?.owned
-    ? {
-        ...step,
-        gate: { ...(step.gate as Gate), queries: { ...step.gate?.queries, self: { ...self, owned: undefined } } },
-      }
-    : step;
-}
-
-function around(own: Step[], before: Procedure | undefined, after: Procedure | undefined): Step[] {
-  const parts = new Map([
-    [BEFORE, before],
-    [AFTER, after],
-  ] as [string, Procedure][]);
-  const { steps, edges, anchors } = compile(new Map([...parts].filter(([, procedure]) => procedure)), new Map());
-  const needed = new Set(
-    own.flatMap(({ needs }) => needs.flatMap(({ step, until }) => (until === 'open' ? step : []))),
-  );
-  const [paused, following] = [anchors.get(BEFORE)?.last ?? [], anchors.get(AFTER)?.first ?? []];
-  const starts = own.filter(({ needs }) => needs.length === 0).map(({ id }) => id);
-  const ends = own.filter(({ id }) => !needed.has(id)).map(({ id }) => id);
-  return sortSteps({
-    steps: [...steps, ...own],
-    edges: [
-      ...edges,
-      ...own.flatMap(({ id, needs }) => needs.map((need) => ({ ...need, from: id }))),
-      ...edgesBetween(starts, paused, { until: 'open', reason: 'the reconciler must keep out of it' }),
-      ...edgesBetween(following, own.length > 0 ? ends : paused, {
-        until: 'open',
-        reason: "gateplan's steps come first",
-      }),
-    ],
-  }).steps;
-}
-
 function checkWrite({ desired, changes }: Facts, key: string): Remarks {
   const one = desired.get(key);
   if (!one || !changes.has(key)) return {};
@@ -230,4 +192,11 @@ function checkBranch(facts: Facts, repository: ObjectRef): Remarks {
         "Change the GitRepository's spec.ref.branch, once an apply has made that branch.",
       )
     : {};
+}
+
+/** The steps of these objects, with all that they wait for. The reconciler is paused by then, so that is ours to write too. */
+function stepsFor(keys: string[], anchors: ReadonlyMap<string, Anchors>, steps: Step[]): Step[] {
+  const wanted = new Set(keys.flatMap((key) => anchors.get(key)?.last ?? []));
+  for (const { id, needs } of steps.toReversed()) if (wanted.has(id)) for (const need of needs) wanted.add(need.step);
+  return steps.filter(({ id }) => wanted.has(id));
 }

@@ -4,8 +4,8 @@ import { listOf } from '../../base/wording.js';
 import type { HelmRelease } from '../../kube/flux.js';
 import { describeRef, keyOf } from '../../kube/object.js';
 import { isGateplansJob } from '../desired/beside-reconciler.js';
-import type { Facts } from '../facts.js';
-import { type ObjectPlan, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { type ObjectPlan, warn } from '../procedure/object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 
 /** Returns the plans that it empties. */

@@ -2,28 +2,26 @@
 import { type Application, ancestorsOf } from '../../base/application.js';
 import { ArgoCd, hasSyncOption, syncsByItself } from '../../kube/argocd.js';
 import { managersOf } from '../../kube/field-ownership.js';
-import { Flux, type FluxSource, type Kustomization, remediationOf } from '../../kube/flux.js';
+import { Flux, type FluxSource, type Kustomization, remediationOf, SUSPENDED } from '../../kube/flux.js';
 import { TTL } from '../../kube/jobs.js';
-import { isKind, type Workload } from '../../kube/kinds.js';
+import { isKind } from '../../kube/kinds.js';
 import { MANAGER } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
-import { type Path, valueAt } from '../../kube/path.js';
+import { valueAt } from '../../kube/path.js';
 import { isImmutable } from '../compare/compare.js';
 import { isGateplansJob, isRunByReconciler } from '../desired/beside-reconciler.js';
 import type { Desired } from '../desired/desired.js';
-import type { Facts } from '../facts.js';
-import { block, combine, combineAll, type Remarks, type Subject, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { manners } from '../facts/reconciled.js';
+import { applicationOf } from '../facts/reconciler-view.js';
+import { block, combine, combineAll, type Remarks, type Subject, warn } from '../procedure/object-plan.js';
 import { type MaybeGate, type Procedure, partsOf } from '../procedure/procedure.js';
-import { mustGoFirst } from './own-work.js';
-import { manners } from './reconciled.js';
-import { applicationOf } from './view.js';
 
-export const SUSPEND: Path = ['spec', 'suspend'];
 const FORCE = 'kustomize.toolkit.fluxcd.io/force';
 
 /** Whether it is suspended, and not by an apply of ours. */
 export function isSuspended({ state, reader }: Facts, { ref }: Application): boolean {
-  return valueAt(state.holds.get(keyOf(ref))?.original ?? reader.live(ref), SUSPEND) === true;
+  return valueAt(state.holds.get(keyOf(ref))?.original ?? reader.live(ref), SUSPENDED) === true;
 }
 
 /** Its own, or else that of the nearest application above it. */
@@ -42,9 +40,9 @@ export function otherBranchOf({ reconciled, reader }: Facts, repository: ObjectR
 /** For an object on which gateplan acts. */
 export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGate> | undefined): Remarks {
   const jobs = partsOf(procedure).flatMap((part) =>
-    part.do === 'once' && part.run ? (facts.desired.get(part.run.replicaOf ?? part.run.key) ?? []) : [],
+    part.do === 'once' && part.task ? (facts.desired.get(part.task.replicaOf ?? part.task.key) ?? []) : [],
   );
-  const goesFirst = mustGoFirst(procedure) && !waitsForItsRoll(facts, key, procedure);
+  const goesFirst = partsOf(procedure).some((part) => part.do === 'operation' && part.needs === 'gateplan-first');
   const application = applicationOf(facts, key);
   const subject = facts.desired.get(key) ?? { ref: facts.state.inventory.get(key)?.object as ObjectRef };
   return combine(
@@ -52,21 +50,6 @@ export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGa
     application && jobs.length > 0 && checkRemediation(subject, application),
     ...jobs.filter(isRunByReconciler).map((job) => job.application && checkRace(facts, job, job.application, true)),
     application && goesFirst && checkArtifact(subject, application),
-  );
-}
-
-/** Under `OnDelete`, a reconciler that applies a new template first replaces no pod. */
-function waitsForItsRoll(
-  { desired, reader }: Facts,
-  key: string,
-  procedure: Procedure<MaybeGate> | undefined,
-): boolean {
-  const one = desired.get(key);
-  const [wanted, live]: (Workload | undefined)[] = [one?.manifest, one && reader.live(one.ref)];
-  return (
-    wanted?.spec?.updateStrategy?.type === 'OnDelete' &&
-    (wanted.spec.replicas ?? Number.POSITIVE_INFINITY) >= (live?.spec?.replicas ?? 1) &&
-    !partsOf(procedure).some((part) => part.do === 'while-paused')
   );
 }
 
@@ -100,7 +83,7 @@ function checkRace(facts: Facts, subject: Subject, application: Application, goe
   const repository = repositoryOf(application);
   const followsOurBranch = reconciled?.deployBranch !== undefined && !(repository && otherBranchOf(facts, repository));
   const change = changes.get(key);
-  if (followsOurBranch || valueAt(live, SUSPEND) === true || !change) return {};
+  if (followsOurBranch || valueAt(live, SUSPENDED) === true || !change) return {};
   const isRefused = change.fields.some((field) => isImmutable(subject.ref, field));
   if (isRefused ? !replaces : !goesFirst) return {};
   const message = isRefused
@@ -152,8 +135,8 @@ export function checkPause(facts: Facts, application: Application): Remarks {
   const { ref, object } = application;
   const live = facts.reader.live(ref);
   const isLifted =
-    valueAt(object, SUSPEND) === false ||
-    (live && valueAt(live, SUSPEND) === false && managersOf(live, SUSPEND).includes(MANAGER));
+    valueAt(object, SUSPENDED) === false ||
+    (live && valueAt(live, SUSPENDED) === false && managersOf(live, SUSPENDED).includes(MANAGER));
   const above = ancestorsOf(application).find((one) => isSuspended(facts, one));
   const command = ({ kind, name, namespace }: ObjectRef): string =>
     `flux resume ${kind.toLowerCase()} ${name} -n ${namespace}`;

@@ -7,14 +7,14 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { describeRef, keyOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import type { Change, Step } from '../../plan/model.js';
-import type { Facts } from '../facts.js';
-import { combine, combineAll, note, type ObjectPlan, warn } from '../object-plan.js';
+import type { Facts } from '../facts/facts.js';
+import { isApplication, manners } from '../facts/reconciled.js';
+import { applicationOf } from '../facts/reconciler-view.js';
 import { allOf } from '../procedure/gate-parts.js';
+import { combine, combineAll, note, type ObjectPlan, warn } from '../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide } from '../procedure/procedure.js';
 import { arrivedGate, stageGate } from './gates.js';
 import { confirm, handBackKeyOf, staysSuspended } from './hand-back.js';
-import { isApplication, manners } from './reconciled.js';
-import { applicationOf } from './view.js';
 
 /** `steps`: those by which gateplan would have made these changes itself. `paused`: the keys of what it hands back. */
 export function awaitChanges(facts: Facts, changes: Change[], steps: Step[], paused: ReadonlySet<string>): ObjectPlan {
@@ -106,7 +106,8 @@ function waitFor({ desired }: Facts, change: Change, application: Application, s
     confirm('await', ref, `Wait until ${name} has applied ${describeRef(ref)}`, ready ?? arrived, { wayOut }),
     ...later.map(
       (gate, index) =>
-        gate && confirm(`check-${index + 1}`, ref, `Check ${describeRef(ref)}`, { ...gate, essential: undefined }),
+        gate &&
+        confirm('check', ref, `Check ${describeRef(ref)}`, { ...gate, essential: undefined }, { number: index + 1 }),
     ),
   ]);
 }

@@ -3,7 +3,7 @@ import { listOf } from '../../base/wording.js';
 import type { Engine, Threshold } from './engines.js';
 import { seriesOf, type Version } from './image-rules.js';
 
-export type Refusal =
+export type RefusedHop =
   { why: 'needs-job' } | { why: 'skips' | 'goes-back' | 'other-engine'; cause: string; next: string };
 
 /** Only as far as both go: a tag such as `8` may stand for any 8.x. */
@@ -24,7 +24,7 @@ export function areRelated(from: Version, to: Version): boolean {
   return from.name === to.name || to.engine?.forkOf?.engine === from.name || from.engine?.forkOf?.engine === to.name;
 }
 
-export function refusalOf(from: Version, to: Version): Refusal | undefined {
+export function refusalOf(from: Version, to: Version): RefusedHop | undefined {
   if (from.name !== to.name) return refusalOfFork(from, to);
   const engine = from.engine && to.engine;
   if (!engine || engine.needsJob) return isSameSeries(from, to) ? undefined : { why: 'needs-job' };
@@ -63,7 +63,7 @@ function stopsBetween(engine: Engine, from: string, to: string): string[] {
   return next ? [next, ...stopsBetween(engine, next, to)] : [];
 }
 
-function refusalOfFork(from: Version, to: Version): Refusal | undefined {
+function refusalOfFork(from: Version, to: Version): RefusedHop | undefined {
   const upTo = to.engine?.forkOf?.engine === from.name ? to.engine.forkOf.upTo : undefined;
   // A tag such as `7` stands for the last 7.x.
   const latest = from.number.includes('.') ? from.number : `${from.number}.999`;

@@ -1,17 +1,11 @@
+import type { ImageRule } from '../../base/config.generated.js';
 import type { Problem } from '../../base/problem.js';
 import { splitImage } from '../../kube/images.js';
 import { type Container, itemsOf } from '../../kube/kinds.js';
 import { type Engine, type EngineName, engineNamed } from './engines.js';
 
-/** How to read an engine's version from an image. Users add to these under `imageRules`. */
-export interface ImageRule {
-  name: string;
-  /** A regular expression for the image without its tag. Groups named `major` and `minor` give the version. */
-  image: string;
-  /** A regular expression for the tag, whose first group is the version. Default: its leading number. */
-  major?: string;
-  /** Whose rules hold. With none, every change of that version needs a Job. */
-  engine?: EngineName;
+/** How to read an engine's version from an image. In a built-in rule, `image` may have the groups `major` and `minor`. */
+export interface VersionRule extends ImageRule {
   /** For an image that has several versions: the variable that chooses one. */
   variable?: string;
 }
@@ -25,14 +19,14 @@ export interface Version {
 
 const NUMBER = '(\\d{1,3}(?:\\.\\d+){0,2})(?![a-z\\d])';
 
-function rule(engine: EngineName, names: string, more: Partial<ImageRule> = {}): ImageRule {
+function rule(engine: EngineName, names: string, more: Partial<VersionRule> = {}): VersionRule {
   return { name: engine, engine, image: `(^|/)(${names})$`, ...more };
 }
 
 /** Red Hat's images, such as `rhel9/postgresql-16` and `sclorg/mysql-84-c9s`. */
 const SCLORG = '(-(c\\d+s|centos\\d|rhel\\d+|fedora))?';
 
-export const BUILT_IN_IMAGE_RULES: ImageRule[] = [
+export const BUILT_IN_IMAGE_RULES: VersionRule[] = [
   rule('PostgreSQL', 'timescaledb(-ha)?|pgvector|pgvecto-rs|vchord-(postgres|suite)', { major: 'pg(\\d+)' }),
   rule('PostgreSQL', 'postgres|postgresql(-repmgr)?|postgis|cloudnative-(pgvecto\\.rs|vectorchord)', {
     major: '^(9\\.\\d|\\d+)',
@@ -63,7 +57,7 @@ function compiled(pattern: string): RegExp {
   return patterns.get(pattern) as RegExp;
 }
 
-export function versionOf({ image, env }: Pick<Container, 'image' | 'env'>, rules: ImageRule[]): Version | undefined {
+export function versionOf({ image, env }: Pick<Container, 'image' | 'env'>, rules: VersionRule[]): Version | undefined {
   const { repository, tag } = splitImage(String(image));
   for (const { name, image: pattern, major, engine, variable } of rules) {
     const match = compiled(pattern).exec(repository);
@@ -82,7 +76,7 @@ export function seriesOf({ engine, number }: Version): string {
   return number.split('.').slice(0, length).join('.');
 }
 
-export function faultsInImageRules(rules: ImageRule[], file: string): Problem[] {
+export function faultsInImageRules(rules: VersionRule[], file: string): Problem[] {
   return rules.flatMap(({ name, image, major = '' }) => {
     try {
       for (const pattern of [image, major]) new RegExp(pattern);

@@ -1,5 +1,6 @@
 // Follows Kustomizations, HelmReleases and Applications down to the objects that they make.
 import type { Application } from '../../base/application.js';
+import type { Source } from '../../base/config.generated.js';
 import type { Manifest } from '../../base/manifest.js';
 import { GateplanError, type Problem } from '../../base/problem.js';
 import { count, listOf } from '../../base/wording.js';
@@ -10,7 +11,6 @@ import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { controllerOf, describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
-import type { Source } from '../config.generated.js';
 import { withCopiedSecrets } from '../copied-secrets.js';
 import { problemsOf } from '../list-files.js';
 import type { ParsedManifests } from '../parse-manifests.js';

@@ -1,13 +1,13 @@
 // Where the tree of applications starts: the files that a `flux` or `argocd` source names.
 
 import { posix } from 'node:path';
+import type { Source } from '../../base/config.generated.js';
 import type { Manifest } from '../../base/manifest.js';
 import { ArgoCd, type ArgoSource, deploysElsewhere, sourcesOf } from '../../kube/argocd.js';
 import { FLUX_SYSTEM, Flux, type Kustomization, ownerLabelsOf, sourceRefOf, withMetadata } from '../../kube/flux.js';
 import { isKind } from '../../kube/kinds.js';
 import type { ObjectRef } from '../../kube/object.js';
 import { withValueAt } from '../../kube/path.js';
-import type { Source } from '../config.generated.js';
 import { isSameRepository, remotesOf } from '../git/remotes.js';
 import { combine, type ParsedManifests } from '../parse-manifests.js';
 import { readPath } from '../read-path.js';

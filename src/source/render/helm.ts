@@ -66,7 +66,7 @@ function renderRelease(
       if (request.lookup) {
         release.revision = Number(reading.pins.get(key) ?? (await revisionOf(release, templater, cluster)));
         reading.pins.set(key, String(release.revision));
-      } else if ((await cluster.recordOf(release))?.spec !== release.inputs) {
+      } else if ((await cluster.recordOf(release))?.inputs !== release.inputs) {
         release.unanswered = await templater.questions();
       }
     }
@@ -94,8 +94,8 @@ async function renderOrRecall(
 
 /** To take a release over, from Helm or from anything else, is to upgrade it. */
 async function revisionOf(release: Release, templater: Templater, cluster: ReadOnlyCluster): Promise<number> {
-  const { revision, spec } = (await cluster.recordOf(release)) ?? {};
-  if (revision) return spec === release.inputs ? revision : revision + 1;
+  const { revision, inputs } = (await cluster.recordOf(release)) ?? {};
+  if (revision) return inputs === release.inputs ? revision : revision + 1;
   const [stored] = await storedReleasesOf(cluster, release);
   if (stored) return stored.version + 1;
   const own = (await templater.sketch()).filter(

@@ -2,11 +2,11 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { HelmSource } from '../../base/config.generated.js';
 import type { Manifest, Release } from '../../base/manifest.js';
 import { type Json, leavesOf } from '../../kube/json.js';
 import { keyOfObject } from '../../kube/object.js';
 import { passwordsIn } from '../../plan/secret-parts.js';
-import type { HelmSource } from '../config.generated.js';
 import { type Files, hashOfFiles } from '../files.js';
 import { missing } from '../list-files.js';
 import { combine, type ParsedManifests, parseRendered } from '../parse-manifests.js';

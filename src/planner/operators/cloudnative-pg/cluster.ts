@@ -5,15 +5,15 @@ import { valueAt } from '../../../kube/path.js';
 import { failedPullOf } from '../../../kube/pods.js';
 import type { Gate } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
-import { Unreadable } from '../../cluster-reader.js';
 import type { Desired } from '../../desired/desired.js';
-import type { Facts } from '../../facts.js';
-import { block, combine, consequence, type ObjectPlan, type Remarks, risk } from '../../object-plan.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
+import type { Facts } from '../../facts/facts.js';
+import { profileGate, safetyGate, shippedProfileOf } from '../../facts/profiles.js';
+import { announceRestartOf } from '../../objects/operator-effects.js';
 import { withUsersChecks } from '../../objects/readiness.js';
 import { waitStep } from '../../objects/unchanged.js';
-import { announceRestartOf } from '../effects.js';
+import { block, combine, consequence, type ObjectPlan, type Remarks, risk } from '../../procedure/object-plan.js';
 import { planOperated } from '../operated.js';
-import { profileGate, safetyGate, shippedProfileOf } from '../profile.js';
 import {
   catalogRefOf,
   HIBERNATION,

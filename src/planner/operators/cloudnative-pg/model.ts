@@ -2,8 +2,8 @@ import { imageMajor } from '../../../kube/images.js';
 import { type Claim, itemsOf, type Job, Kinds, type Pod } from '../../../kube/kinds.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../../kube/object.js';
 import type { Path } from '../../../kube/path.js';
-import { Unreadable } from '../../cluster-reader.js';
-import type { Facts } from '../../facts.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
+import type { Facts } from '../../facts/facts.js';
 
 export interface PostgresCluster extends KubeObject {
   spec?: {

@@ -3,8 +3,8 @@ import { splitImage } from '../../../kube/images.js';
 import { isTrue, itemsOf } from '../../../kube/kinds.js';
 import { valueAt } from '../../../kube/path.js';
 import type { Desired } from '../../desired/desired.js';
-import type { Facts } from '../../facts.js';
-import { block, combine, type Remarks, warn } from '../../object-plan.js';
+import type { Facts } from '../../facts/facts.js';
+import { block, combine, type Remarks, warn } from '../../procedure/object-plan.js';
 import { HEALTHY, HIBERNATION, type Owned, type PostgresCluster } from './model.js';
 
 interface Upgrade {

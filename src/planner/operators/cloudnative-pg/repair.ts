@@ -8,16 +8,16 @@ import { describeRef, refOf } from '../../../kube/object.js';
 import { mountedClaims } from '../../../kube/pods.js';
 import type { Check, Gate } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
-import { orNone } from '../../cluster-reader.js';
 import { identityOf } from '../../compare/changed-fields.js';
 import type { Desired } from '../../desired/desired.js';
-import type { Facts } from '../../facts.js';
-import { combine, consequence, fate, type ObjectPlan, risk, warn } from '../../object-plan.js';
+import type { Facts } from '../../facts/facts.js';
+import { orNone } from '../../facts/or-none.js';
+import { ownedQueries, profileGate } from '../../facts/profiles.js';
 import { readinessGate } from '../../objects/readiness.js';
 import { writeOf } from '../../objects/write.js';
 import { gateOn, queryOf } from '../../procedure/gate-parts.js';
+import { consequence, fate, type ObjectPlan, operation, risk, warn } from '../../procedure/object-plan.js';
 import type { Procedure } from '../../procedure/procedure.js';
-import { ownedQueries, profileGate } from '../profile.js';
 import type { Owned, PostgresCluster } from './model.js';
 
 /** A normal bootstrap passes through the same state, for a moment. */
@@ -66,7 +66,9 @@ export async function planRepair(
   const note = 'This repairs its bootstrap.';
   const repair = `${diagnosis} The repair deletes the Cluster and creates it again, with new generated passwords and certificates.`;
   const loss = `${listOf(namesOf(bound))} is bound to a volume. That is probably empty, but nothing can prove it.`;
-  return combine(
+  return operation(
+    `Repair the bootstrap of ${describeRef(ref)}`,
+    'anyone',
     risk('repair', desired, repair, CURE),
     bound.length > 0 && risk('data-loss', desired, loss, 'Look at the volume first.'),
     ...bound.map((claim) => consequence('destroy', refOf(claim), `is destroyed, through ${describeRef(ref)}`)),

@@ -9,17 +9,17 @@ import { valueAt, withValueAt } from '../../../kube/path.js';
 import { containersOf } from '../../../kube/pods.js';
 import type { Gate, PatchAction } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
-import { orNone } from '../../cluster-reader.js';
 import { type Comparison, compare } from '../../compare/compare.js';
 import type { Desired } from '../../desired/desired.js';
-import type { Facts } from '../../facts.js';
-import { combine, type ObjectPlan, warn, withPart } from '../../object-plan.js';
+import type { Facts } from '../../facts/facts.js';
+import { orNone } from '../../facts/or-none.js';
+import { ownedQueries, profileGate, profileOf, safetyGate, shippedProfileOf } from '../../facts/profiles.js';
 import { pullStep } from '../../objects/pull.js';
 import { applyOf, planUpdate } from '../../objects/write.js';
 import { gateOn } from '../../procedure/gate-parts.js';
+import { type ObjectPlan, operation, warn, withPlacement } from '../../procedure/object-plan.js';
 import { type Procedure, step } from '../../procedure/procedure.js';
 import { layoutOf, planOperatorGrowth } from '../operator-storage.js';
-import { ownedQueries, profileGate, profileOf, safetyGate, shippedProfileOf } from '../profile.js';
 import {
   HIBERNATION,
   majorOnDisk,
@@ -80,13 +80,17 @@ export async function planHibernatedChange(
   const layout = layoutOf(profile, desired, live);
   const grownBy = layout.grownBy === 'hand' ? 'hand' : 'operator';
   const growth = await planOperatorGrowth(facts, desired, { ...layout, grownBy });
-  const plan = combine(
+  const plan = operation(
+    upgradesTo === undefined
+      ? `Start ${describeRef(desired.ref)} again`
+      : `Upgrade ${describeRef(desired.ref)} to PostgreSQL ${upgradesTo}`,
+    isHibernated || upgradesTo !== undefined ? 'gateplan-first' : 'gateplan',
     upgradesTo !== undefined && !isHibernated && { procedure: pullNewImage(desired, change) },
     upgradesTo !== undefined && !isHibernated && (await backUp(facts, desired, live, upgradesTo)),
     isHibernated || upgradesTo !== undefined
       ? await whileHibernated(facts, desired, profile, change, comparison)
       : planUpdate(facts, desired, comparison, { gate: upgraded, wayOut }),
-    withPart(growth, { why: 'the operator resizes only a cluster that is awake' }),
+    withPlacement(growth, { why: 'the operator resizes only a cluster that is awake' }),
   );
   // Waking removes the annotation, unless git has one.
   const handBack =
@@ -94,7 +98,7 @@ export async function planHibernatedChange(
   const isHeld = facts.state.holds.has(desired.key);
   return {
     ...plan,
-    procedure: { do: 'holding', object: desired.ref, isHeld, jobs: [], body: plan.procedure, handBack },
+    procedure: { do: 'holding', object: desired.ref, isHeld, body: plan.procedure, handBack },
   };
 }
 
@@ -164,7 +168,7 @@ async function whileHibernated(
     alsoKeep: [HIBERNATION],
     wayOut: STILL_HIBERNATED,
   };
-  const write = withPart(planUpdate(facts, desired, comparison, options), { why: 'no old server may be left' });
+  const write = withPlacement(planUpdate(facts, desired, comparison, options), { why: 'no old server may be left' });
   const pause = upgradesTo === undefined ? [] : [hibernate];
   return { ...write, procedure: { do: 'while-paused', pause, body: [write.procedure, reset], resume: [wake] } };
 }

@@ -1,24 +1,25 @@
 // An OpsRequest runs once, as a Job does: it has a receipt, and gets its TTL only after that is written.
+
+import { SIZE } from '../../../kube/claims.js';
 import { itemsOf } from '../../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf } from '../../../kube/object.js';
 import { valueAt, withValueAt } from '../../../kube/path.js';
 import type { Gate } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
-import { Unreadable } from '../../cluster-reader.js';
+import { isFinished } from '../../../plan/receipts.js';
 import { compare } from '../../compare/compare.js';
-import { SIZE } from '../../data/claims.js';
 import type { Desired } from '../../desired/desired.js';
-import type { Facts } from '../../facts.js';
-import { block, combine, consequence, type ObjectPlan, risk, warn } from '../../object-plan.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
+import type { Facts } from '../../facts/facts.js';
+import { claimGroupsIn, type KubeBlocksCluster, membersOf } from '../../facts/kubeblocks-claims.js';
+import { profileGate } from '../../facts/profiles.js';
 import { giveTtl } from '../../objects/job.js';
 import { runOf } from '../../objects/job-status.js';
 import { isReceiptOf, rehashReceipt } from '../../objects/spec-hash.js';
 import { describeChange, describeCreation, writeOf } from '../../objects/write.js';
+import { block, combine, consequence, type ObjectPlan, operation, risk, warn } from '../../procedure/object-plan.js';
 import { inOrder, type Once, sideBySide, step } from '../../procedure/procedure.js';
-import { isFinished } from '../../procedure/receipts.js';
 import { planOperatorGrowth } from '../operator-storage.js';
-import { profileGate } from '../profile.js';
-import { claimGroupsIn, type KubeBlocksCluster, membersOf } from './claims.js';
 
 interface OpsRequest extends KubeObject {
   spec?: {
@@ -33,11 +34,13 @@ const ANEW = 'An OpsRequest cannot run twice. Give it a new name.';
 export async function planOpsRequest(facts: Facts, desired: Desired, profile: Profile): Promise<ObjectPlan> {
   const { ref, key, manifest, annotations } = desired;
   const [live, receipt] = [facts.reader.live(ref), facts.state.receipts.get(key)];
+  const title = `Run ${describeRef(ref)}`;
   const ttls = TTLS.filter((field) => valueAt(manifest, ['spec', field]) !== undefined);
   const lacksTtl = ttls.some((field) => valueAt(live, ['spec', field]) === undefined);
   const expire = lacksTtl ? giveTtl(desired, writeOf('apply', desired, { ifPresent: true })) : undefined;
   if (isFinished(receipt)) {
-    if (isReceiptOf(receipt, desired)) return { ...rehashReceipt(receipt, desired), procedure: live && expire };
+    if (isReceiptOf(receipt, desired))
+      return operation(title, 'anyone', rehashReceipt(receipt, desired), { procedure: live && expire });
     return warn('job-already-ran', desired, 'The OpsRequest was edited after it ran, and does not run again.', ANEW);
   }
   const phase = String(valueAt(live, ['status', 'phase']));
@@ -55,7 +58,7 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
       essential: ttls.length > 0 || undefined,
       timeoutSeconds: annotations.timeoutSeconds,
     },
-    run: runOf(desired),
+    task: runOf(desired),
     wayOut: ANEW,
   };
   const growth = await planExpansion(facts, desired);
@@ -64,7 +67,9 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
     why: 'it must succeed, and its volumes grow',
   });
   const vanished = 'The OpsRequest was started, and is gone with no sign that it succeeded.';
-  return combine(
+  return operation(
+    title,
+    'anyone',
     receipt && !live && risk('rerun', desired, vanished, 'If its work is done, remove it from git.'),
     await submit(facts, desired, ttls),
     // Both are watched at once, so that a request which fails does not wait for its claims.

@@ -1,0 +1,97 @@
+// Receipts of every kind share one stored form, in which the key says what a receipt is for. Only this file knows how.
+import { keyOf, type ObjectRef } from '../kube/object.js';
+import type { Entry, Receipt, ReceiptEntry } from './model.js';
+import type { TargetState } from './target-state.js';
+
+/** What a receipt is kept for. `key` is that of the object which it is about. */
+export type Task =
+  | JobTask
+  /** Once a changed config is written, nothing else shows that the workload's restart is still due. */
+  | { is: 'restart'; key: string; count: string }
+  /** The database may have the Secret's new password already. */
+  | { is: 'rotation'; key: string }
+  /** No pod shows that it has replaced an old one and is yet to be checked. */
+  | { is: 'turn'; key: string; ordinal: number | string; oldUid?: string }
+  /** Which revision a Helm release's chart and values made. Its key is its namespace and name. */
+  | { is: 'release'; key: string; inputs: string; revision?: number };
+
+/** A Job that has run for the install runs once more as a `pre-delete` hook. */
+export interface JobTask extends Omit<Receipt, 'outcome' | 'revision'> {
+  is: 'job' | 'pre-delete';
+  key: string;
+}
+
+type Name = Pick<Task, 'is' | 'key'> & { ordinal?: number | string };
+
+type Read<Kind> = Task & { is: Kind; outcome: Receipt['outcome'] };
+
+function storedKeyOf({ is, key, ordinal }: Name): string {
+  if (is === 'job') return key;
+  if (is === 'release') return `release ${key}`;
+  return is === 'turn' ? `${key} member ${ordinal}` : `${key} ${is}`;
+}
+
+function storedFieldsOf(task: Task): Omit<Receipt, 'outcome'> {
+  switch (task.is) {
+    case 'job':
+    case 'pre-delete':
+      return { spec: task.spec, stopped: task.stopped, phase: task.phase, replicaOf: task.replicaOf };
+    case 'restart':
+      return { spec: task.count };
+    case 'rotation':
+      return { spec: '' };
+    case 'turn':
+      return { spec: task.oldUid ?? '' };
+    case 'release':
+      return { spec: task.inputs, revision: task.revision };
+  }
+}
+
+export function taskOf(storedKey: string, { spec, revision, stopped, phase, replicaOf }: Receipt): Task {
+  const [key = '', suffix = '', ordinal = ''] = storedKey.split(' ');
+  if (key === 'release') return { is: 'release', key: suffix, inputs: spec, revision };
+  if (suffix === 'member') return { is: 'turn', key, ordinal, oldUid: spec };
+  if (suffix === 'restart') return { is: 'restart', key, count: spec };
+  if (suffix === 'rotation') return { is: 'rotation', key };
+  return { is: suffix === 'pre-delete' ? suffix : 'job', key, spec, stopped, phase, replicaOf };
+}
+
+export function receiptOf(task: Task, outcome: Receipt['outcome']): ReceiptEntry {
+  return { type: 'receipt', key: storedKeyOf(task), receipt: { ...storedFieldsOf(task), outcome } };
+}
+
+/** A turn and a rotation have a receipt only until they are over. */
+export function completionOf(task: Task): Entry {
+  const isPassing = task.is === 'turn' || task.is === 'rotation';
+  return isPassing ? { type: 'forget', key: storedKeyOf(task) } : receiptOf(task, 'succeeded');
+}
+
+export function readReceipt<Kind extends Task['is']>(
+  { receipts }: TargetState,
+  is: Kind,
+  key: string,
+): Read<Kind> | undefined {
+  const storedKey = storedKeyOf({ is, key });
+  const stored = receipts.get(storedKey);
+  return stored && ({ ...taskOf(storedKey, stored), outcome: stored.outcome } as Read<Kind>);
+}
+
+/** The turns in a roll of this StatefulSet that are not over. */
+export function openTurnsOf(set: ObjectRef, { receipts }: TargetState): (Task & { is: 'turn' })[] {
+  const prefix = storedKeyOf({ is: 'turn', key: keyOf(set), ordinal: '' });
+  return [...receipts].flatMap(([key, stored]) => {
+    const task = key.startsWith(prefix) ? taskOf(key, stored) : undefined;
+    return task?.is === 'turn' ? task : [];
+  });
+}
+
+/** By the name of each member whose turn is not over: the uid of its old pod. */
+export function oldPodsOf(set: ObjectRef, state: TargetState): Record<string, string> {
+  return Object.fromEntries(
+    openTurnsOf(set, state).map(({ ordinal, oldUid = '' }) => [`${set.name}-${ordinal}`, oldUid]),
+  );
+}
+
+export function isFinished(receipt: Pick<Receipt, 'outcome'> | undefined): boolean {
+  return receipt !== undefined && !['due', 'started', 'failed'].includes(receipt.outcome);
+}

@@ -1,0 +1,103 @@
+// What keeps a claim from growing, in plain words. The server's own never says that a claim is unbound.
+
+import type { Code } from '../../base/codes.js';
+import { groupBy } from '../../base/grouping.js';
+import { requestOf, SIZE } from '../../kube/claims.js';
+import { type Claim, isCustom, Kinds } from '../../kube/kinds.js';
+import { Annotation } from '../../kube/marks.js';
+import { keyOfObject, refOf } from '../../kube/object.js';
+import { valueAt, withValueAt } from '../../kube/path.js';
+import { formatBytes, parseQuantity } from '../../kube/quantity.js';
+import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
+import { storageClassOf } from '../facts/claims.js';
+import type { Facts } from '../facts/facts.js';
+import { orNone } from '../facts/or-none.js';
+import { block, combineAll, type Remarks, type Subject } from '../procedure/object-plan.js';
+
+export async function checkExpansions(facts: Facts, owner: Subject, expansions: Expansion[]): Promise<Remarks> {
+  const byCluster = [...groupBy(expansions, ({ cluster }) => cluster).values()];
+  const obstacles = await Promise.all(expansions.map((expansion) => obstacleTo(facts, owner, expansion)));
+  return combineAll([
+    ...obstacles.map((one) => one && block(one.code, owner, one.message, one.next)),
+    ...(await Promise.all(byCluster.map((together) => checkQuotas(facts, owner, 'Growing', together)))),
+  ]);
+}
+
+interface Obstacle {
+  code: Code;
+  message: string;
+  next: string;
+}
+
+async function obstacleTo(
+  facts: Facts,
+  owner: Subject,
+  { claim, size, cluster }: Expansion,
+): Promise<Obstacle | undefined> {
+  const cannot = `The PVC ${claim.metadata.name}${cluster ? ` in ${cluster}` : ''} cannot grow to ${size}`;
+  if (claim.status?.phase !== 'Bound') {
+    return {
+      code: 'claim-unbound',
+      message: `${cannot}: it is not bound to a volume yet.`,
+      next: 'Wait until it is bound. Or, as it holds no data yet, delete it.',
+    };
+  }
+  const className = claim.spec?.storageClassName;
+  const fixedSize: Obstacle = {
+    code: 'class-cannot-expand',
+    message: `${cannot}: ${className ? `its storage class, ${className}, does not allow expansion` : 'it has no storage class'}.`,
+    next: `Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or ${isCustom(owner.ref) ? 'move the data to a new PVC.' : `have the data copied to a larger volume, with ${Annotation.moveData}: copy`}`,
+  };
+  const storageClass = className ? await storageClassOf(facts, claim, cluster) : undefined;
+  if (!className || (storageClass && storageClass.allowVolumeExpansion !== true)) return fixedSize;
+  if (storageClass && !cluster && facts.changes.has(keyOfObject(storageClass))) return undefined;
+
+  const result = await facts.reader.dryRun(
+    { type: 'patch', ref: refOf(claim), patch: withValueAt({}, SIZE, size) },
+    cluster,
+  );
+  if (!result || 'accepted' in result || lacksPermission(result.refused) || exceedsQuota(result.refused))
+    return undefined;
+  if (/must support resize/.test(result.refused.message)) return fixedSize;
+  return {
+    code: 'invalid-object',
+    message: `${cannot}: ${reasonOf(result.refused, facts.reader.redact)}`,
+    next: 'Ask for a size that the namespace allows.',
+  };
+}
+
+/** Each claim alone may fit where all of them do not, so no dry run can tell. */
+export async function checkQuotas(
+  { reader, desired }: Facts,
+  owner: Subject,
+  doing: 'Growing' | 'Moving',
+  requests: (Expansion & { isNew?: boolean })[],
+): Promise<Remarks> {
+  const [first] = requests;
+  if (!first) return {};
+  const amount = (quantity: unknown): bigint => parseQuantity(quantity) ?? 0n;
+  const extraOf = (resource: string): bigint =>
+    requests.reduce((sum, { claim, size, isNew }) => {
+      const counted = resource.replace(`${claim.spec?.storageClassName}.storageclass.storage.k8s.io/`, '');
+      if (counted === 'requests.storage') return sum + amount(size) - (isNew ? 0n : amount(requestOf(claim)));
+      return isNew && /^(count\/)?persistentvolumeclaims$/.test(counted) ? sum + amount(1) : sum;
+    }, 0n);
+  const quotas = orNone(await reader.list(Kinds.Quota, first.claim.metadata.namespace, first.cluster));
+  const refusals = quotas.flatMap((quota) => {
+    const planned = first.cluster ? undefined : desired.get(keyOfObject(quota))?.manifest;
+    return Object.entries((valueAt(planned ?? quota, ['spec', 'hard']) ?? {}) as object).map(([resource, hard]) => {
+      const [extra, used] = [extraOf(resource), amount(valueAt(quota, ['status', 'used', resource]))];
+      if (extra <= 0n || used + extra <= amount(hard)) return undefined;
+      const unit = resource.endsWith('claims') ? ' for PVCs' : '';
+      const message = `${doing} takes ${formatBytes(extra)} more${unit}, and the quota ${quota.metadata.name} has ${formatBytes(used)} of ${hard} in use.`;
+      return block('quota', owner, message, `Raise its ${resource} to at least ${formatBytes(used + extra)}.`);
+    });
+  });
+  return combineAll(refusals);
+}
+
+export interface Expansion {
+  claim: Claim;
+  size: string;
+  cluster?: string;
+}

@@ -1,0 +1,46 @@
+import { groupBy } from '../../base/grouping.js';
+import { RECEIPT_PREFIX, SKIPPED_PREFIX } from '../../kube/marks.js';
+import { type KubeObject, keyOf, nameInKey } from '../../kube/object.js';
+import type { TargetState } from '../../plan/target-state.js';
+import type { Desired } from '../desired/desired.js';
+import type { Purpose } from '../desired/template-job.js';
+import type { Facts } from './facts.js';
+
+/** For each Job that has touched the workload's data: the images that the data has moved on from. */
+export function startedJobs({ state }: Facts, key: string): { job: string; images: string[] }[] {
+  return [...state.receipts].flatMap(([job, { outcome, stopped }]) =>
+    stopped?.[key] && outcome !== 'skipped' ? [{ job, images: stopped[key] }] : [],
+  );
+}
+
+const indexes = new WeakMap<object, Map<string, Desired[]>>();
+
+export function templatesFor({ desired }: Pick<Facts, 'desired'>, key: string, purpose: Purpose): Desired[] {
+  const index =
+    indexes.get(desired) ??
+    groupBy(desired.values(), ({ annotations: { template } }) =>
+      template ? `${template.purpose} ${keyOf(template.subject)}` : [],
+    );
+  indexes.set(desired, index);
+  return index.get(`${purpose} ${key}`)?.toSorted((left, right) => (left.key < right.key ? -1 : 1)) ?? [];
+}
+
+/** A check for its members asks for this too, since the controller would never run it. */
+export function isRolled(facts: Pick<Facts, 'desired'>, { key, annotations }: Desired): boolean {
+  return annotations.roll || templatesFor(facts, key, 'memberCheck').length > 0;
+}
+
+/** The name that git has for the Job with this key. All runs of a per-replica Job share one. */
+export function jobNameInGit({ receipts }: TargetState, key: string): string {
+  return nameInKey(receipts.get(key)?.replicaOf ?? key);
+}
+
+export function hasReceipt(claim: KubeObject, job: string): boolean {
+  return Boolean(claim.metadata.annotations?.[RECEIPT_PREFIX + job]);
+}
+
+/** The upgrade Jobs that ran on the other members' claims, and not on this one. */
+export function skippedUpgradesOf({ metadata }: KubeObject): string[] {
+  const marks = Object.keys(metadata.annotations ?? {}).filter((name) => name.startsWith(SKIPPED_PREFIX));
+  return marks.map((name) => name.slice(SKIPPED_PREFIX.length));
+}

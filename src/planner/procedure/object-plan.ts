@@ -1,0 +1,143 @@
+// What a planner or a policy returns. Small plans combine into larger ones, and nothing is ever edited in place.
+
+import type { Code } from '../../base/codes.js';
+import type { Origin } from '../../base/problem.js';
+import type { Phase } from '../../kube/hooks.js';
+import { type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
+import { sizeOf } from '../../kube/volumes.js';
+import type { Change, Consequence, DataRow, Entry, Finding, Gate, InventoryItem, Risk } from '../../plan/model.js';
+import type { Placement } from './placement.js';
+import { inOrder, type MaybeGate, type Operation, type Procedure } from './procedure.js';
+
+/** What the reviewer is told, beside the changes and the steps. */
+export interface Remarks {
+  findings?: Finding[];
+  consequences?: Consequence[];
+  data?: DataRow[];
+}
+
+/** An object as the plan leaves it, for the data map. */
+export interface Outcome {
+  object: KubeObject;
+  /** The old one is deleted first. */
+  replaces?: boolean;
+  /** For a workload: it has no pod for a while, and keeps all its claims meanwhile. */
+  isStopped?: boolean;
+  /** For a StatefulSet: gateplan replaces its pods, whatever its update strategy. */
+  isRolled?: boolean;
+  /** For a StatefulSet: the keys of the claims that its members give up, to be rebuilt. */
+  givesUp?: string[];
+  /** For a workload: a Job works on its data before it starts again. */
+  isWorkedOn?: boolean;
+}
+
+export interface ObjectPlan<Done extends MaybeGate = Gate> extends Remarks {
+  changes?: Change[];
+  /** Of two for one object, the later counts. */
+  outcomes?: Outcome[];
+  procedure?: Procedure<Done>;
+  /** Corrections to the target's state that need no step. */
+  remember?: InventoryItem[];
+  forget?: string[];
+  entries?: Entry[];
+  /** For a hook Job: when it runs this time. */
+  hookPhase?: Phase;
+}
+
+/** By the key of each object. */
+export type Plans = ReadonlyMap<string, ObjectPlan<MaybeGate>>;
+
+/** The object that a finding is about, and where git has it. */
+export interface Subject {
+  ref: ObjectRef;
+  origin?: Origin;
+}
+
+/** A part that may not apply, as in `isNew && warn(...)`. */
+type Optional<T> = T | undefined | false;
+
+/** One plan with all that these say. Their procedures run in the order given. */
+export function combine<Done extends MaybeGate = Gate>(...parts: Optional<ObjectPlan<Done>>[]): ObjectPlan<Done> {
+  return combineAll(parts);
+}
+
+export function combineAll<Done extends MaybeGate = Gate>(parts: Optional<ObjectPlan<Done>>[]): ObjectPlan<Done> {
+  // Nearly all are empty, for an object that does not change.
+  const plans = parts.filter((part) => !!part).filter((part) => Object.values(part).some(Boolean));
+  if (plans.length <= 1) return plans[0] ?? {};
+  return {
+    changes: plans.flatMap(({ changes }) => changes ?? []),
+    findings: plans.flatMap(({ findings }) => findings ?? []),
+    consequences: plans.flatMap(({ consequences }) => consequences ?? []),
+    data: plans.flatMap(({ data }) => data ?? []),
+    outcomes: plans.flatMap(({ outcomes }) => outcomes ?? []),
+    procedure: inOrder(plans.map(({ procedure }) => procedure)),
+    remember: plans.flatMap(({ remember }) => remember ?? []),
+    forget: plans.flatMap(({ forget }) => forget ?? []),
+    entries: plans.flatMap(({ entries }) => entries ?? []),
+    hookPhase: plans.find(({ hookPhase }) => hookPhase)?.hookPhase,
+  };
+}
+
+/** The same plan, with more said of its procedure as a whole, such as why it waits for what comes before it. */
+export function withPlacement<Done extends MaybeGate>(plan: ObjectPlan<Done>, placement: Placement): ObjectPlan<Done> {
+  return { ...plan, procedure: plan.procedure && { ...plan.procedure, ...placement } };
+}
+
+/** One operation of these parts, in order. Where they have no step, only their remarks are left. */
+export function operation<Done extends MaybeGate = Gate>(
+  title: string,
+  needs: Operation['needs'],
+  ...parts: Optional<ObjectPlan<Done>>[]
+): ObjectPlan<Done> {
+  const plan = combineAll(parts);
+  return plan.procedure ? { ...plan, procedure: { do: 'operation', title, needs, procedure: plan.procedure } } : plan;
+}
+
+export function consequence(type: Consequence['type'], object: ObjectRef, message: string, cluster?: string): Remarks {
+  return { consequences: [{ type, object, message, cluster }] };
+}
+
+/** A row of the plan's Data section. */
+export function fate(what: DataRow['fate'], claim: KubeObject, message: string, cluster?: string): Remarks {
+  return { data: [{ fate: what, object: refOf(claim), cluster, size: sizeOf(claim), message }] };
+}
+
+export function block(code: Code, about: Subject | undefined, message: string, next?: string): Remarks {
+  return finding({ severity: 'blocker', code, message, next }, about);
+}
+
+export function risk(name: Risk, about: Subject | undefined, message: string, next?: string): Remarks {
+  return finding({ severity: 'risk', code: name, risk: name, message, next }, about);
+}
+
+export function warn(code: Code, about: Subject | undefined, message: string, next?: string): Remarks {
+  return finding({ severity: 'warning', code, message, next }, about);
+}
+
+export function note(code: Code, about: Subject | undefined, message: string, next?: string): Remarks {
+  return finding({ severity: 'note', code, message, next }, about);
+}
+
+export function hasFindings({ findings = [] }: Remarks): boolean {
+  return findings.length > 0;
+}
+
+function finding(content: Finding, about: Subject | undefined): Remarks {
+  return { findings: [{ ...content, object: about?.ref, origin: about?.origin }] };
+}
+
+/** A check that these credentials do not permit stops no plan, so that roles which an earlier release printed still work. */
+export function unchecked(about: Subject | undefined, what: string, reason: string): Remarks {
+  return warn(
+    'unchecked',
+    about,
+    `gateplan could not check ${what}: ${reason}`,
+    'To have that checked, grant the planner that permission.',
+  );
+}
+
+/** For several objects without which there is no plan. `what` starts a sentence. */
+export function unreadable(about: Subject, what: string, reason: string): Remarks {
+  return block('unreadable', about, `${what} cannot be read: ${reason}`, 'Plan with credentials that can list them.');
+}

@@ -1,0 +1,77 @@
+// Before a target is removed, its pre-delete hooks run. What they need is made for them, and goes again.
+import { managersOf } from '../../kube/field-ownership.js';
+import { isKind, Kinds } from '../../kube/kinds.js';
+import { Annotation, OWNER_LABEL, ownerOf, SEQUENCE_MANAGER } from '../../kube/marks.js';
+import { describeRef, type KubeObject } from '../../kube/object.js';
+import { isFinished, readReceipt } from '../../plan/receipts.js';
+import type { Desired } from '../desired/desired.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import type { Facts } from '../facts/facts.js';
+import { refuseZeroRuns } from '../objects/job.js';
+import { runOf } from '../objects/job-status.js';
+import { runStep } from '../objects/template-runs.js';
+import { writeOf } from '../objects/write.js';
+import { gateOn } from '../procedure/gate-parts.js';
+import { combineAll, consequence, type ObjectPlan, operation } from '../procedure/object-plan.js';
+import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
+
+export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectPlan>> {
+  const { deleteHooks = new Map<string, Desired>(), state, changes } = facts;
+  const weightOf = ({ annotations }: Desired): number => annotations.hook?.weight ?? 0;
+  const hooks = [...deleteHooks.values()].sort(
+    (a, b) => weightOf(a) - weightOf(b) || (a.ref.name < b.ref.name ? -1 : 1),
+  );
+  const jobs = hooks.filter(({ ref }) => isKind(ref, Kinds.Job));
+  const due = jobs.filter(
+    ({ key, annotations }) => !annotations.done && !isFinished(readReceipt(state, 'pre-delete', key)),
+  );
+  // One that is also a hook of the install is pruned like any other object.
+  const needs = hooks.filter((one) => !jobs.includes(one) && !state.inventory.has(one.key));
+  const present = await Promise.all(needs.map(({ ref }) => facts.reader.get(ref)));
+  const absent = needs.filter((_, index) => due.length > 0 && !present[index]);
+  const made = needs.filter((one, index) => absent.includes(one) || isLeftByEarlierRun(present[index]));
+
+  const procedure = inOrder([sideBySide(absent.map(create)), ...due.map(run), sideBySide(made.map(remove))]);
+  if (!procedure) return new Map();
+  const precedes = [...changes.keys()].map((key) => ({ key, reason: 'the pre-delete hooks come first' }));
+  const announced = combineAll(due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted')));
+  return new Map([
+    [
+      'pre-delete hooks',
+      operation('Run the pre-delete hooks', 'gateplan-first', announced, ...due.map((job) => refuseZeroRuns(job)), {
+        procedure: { ...procedure, precedes },
+      }),
+    ],
+  ]);
+}
+
+/** Someone else's object of that name serves the hooks too, and stays. */
+function isLeftByEarlierRun(live: KubeObject | Unreadable | undefined): boolean {
+  if (!live || live instanceof Unreadable || ownerOf(live)) return false;
+  return managersOf(live, ['metadata', 'annotations']).includes(SEQUENCE_MANAGER);
+}
+
+function create(hook: Desired): Procedure {
+  const overlay = { metadata: { labels: { [OWNER_LABEL]: null } } };
+  const action = writeOf('create', hook, { overlay, generated: true });
+  return step('provide', hook.ref, { title: `Create ${describeRef(hook.ref)}, for the pre-delete hooks`, action });
+}
+
+function run(job: Desired): Procedure {
+  return runStep('pre-delete', job, {
+    title: `Run ${describeRef(job.ref)}, a pre-delete hook`,
+    why: 'hooks run in order of weight',
+    uses: undefined,
+    completes: [{ ...runOf(job), is: 'pre-delete' }],
+    wayOut: `Nothing has been deleted. Fix the Job in git, or if its work is done, annotate it ${Annotation.done}: "true". Then remove the target again.`,
+  });
+}
+
+function remove({ ref }: Desired): Procedure {
+  return step('withdraw', ref, {
+    title: `Delete ${describeRef(ref)}, which only the pre-delete hooks need`,
+    why: 'they have run',
+    action: { type: 'delete', propagation: 'Background' },
+    gate: gateOn(ref, { type: 'gone' }, 'the object is gone', { essential: true }),
+  });
+}

@@ -1,0 +1,123 @@
+// What has left git. Only what the inventory lists, by uid, and still carries our label, is ever deleted.
+
+import { resourcesDefinedBy } from '../../kube/api-resources.js';
+import { isKind, Kinds } from '../../kube/kinds.js';
+import { OWNER_LABEL, ownerOf, REPLICA_OF } from '../../kube/marks.js';
+import { describeRef, type KubeObject, keyOf, refOf } from '../../kube/object.js';
+import { podTemplateOf } from '../../kube/pods.js';
+import { ordinalAfter } from '../../kube/statefulsets.js';
+import type { Gate, InventoryItem } from '../../plan/model.js';
+import { secretPathsOf, secretWritersOf } from '../../plan/secrets.js';
+import { identityOf } from '../compare/changed-fields.js';
+import { whyLeftInCluster } from '../data/reconciler-pruning.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, keepMarkIn } from '../facts/facts.js';
+import { deleteOf, goneGate } from '../procedure/deletion.js';
+import { block, combine, consequence, note, type ObjectPlan, operation, warn } from '../procedure/object-plan.js';
+import { releasing, type SingleStep, step } from '../procedure/procedure.js';
+import { stopForMove } from '../workloads/stop/stop.js';
+
+/** `postponedUnless`: what must hold, or else the delete is left to a later apply. */
+export async function planPrune(
+  facts: Facts,
+  key: string,
+  item: InventoryItem,
+  postponedUnless?: Gate,
+): Promise<ObjectPlan> {
+  const { reader, target, state } = facts;
+  const live = reader.live(item.object);
+  if (!live) return forget(facts, key);
+  if (isReplicaOfDesiredJob(facts, live)) return {};
+
+  const ref = refOf(live);
+  const change = { object: ref, checked: 'local' as const, fields: [], live: identityOf(live) };
+  const stays = (reason: string): ObjectPlan => ({
+    changes: [{ ...change, action: 'forget', note: `${reason} It stays in the cluster.` }],
+  });
+  const left = facts.reconciled && whyLeftInCluster(facts, facts.reconciled, key);
+  if (left) return note('left-in-cluster', { ref }, `The object has left git, and stays in the cluster: ${left}.`);
+  const owner = facts.reconciled ? target.owner : ownerOf(live);
+  if (owner && owner !== target.owner)
+    return combine(stays(`The object now belongs to the target ${owner}.`), await forget(facts, key));
+  if (!owner || (item.uid && item.uid !== live.metadata.uid))
+    return combine(
+      stays('The object in the cluster is no longer the one that this target made.'),
+      await forget(facts, key),
+    );
+
+  const stop = stopForMove(facts, key);
+  const isHeld = state.holds.has(key) || stop.procedure !== undefined;
+  const last = (single: SingleStep): ObjectPlan => ({ procedure: isHeld ? releasing(single) : single });
+  const reason = facts.reconciled ? undefined : reasonToKeep(facts, live);
+  if (reason) {
+    const patch = { metadata: { labels: { [OWNER_LABEL]: null } } };
+    const action = { type: 'patch' as const, patch, uid: live.metadata.uid, ifPresent: true };
+    const message = 'An apply did not finish its work on this object, which is left as it is, perhaps stopped.';
+    const disown = step('forget', ref, { title: `Stop managing ${describeRef(ref)}`, action });
+    return combine(stays(reason), isHeld && warn('left-stopped', { ref }, message), stop, last(disown));
+  }
+
+  const title = `Delete ${describeRef(ref)}`;
+  const removal = {
+    title,
+    why: 'its PVCs must have moved',
+    postponedUnless,
+    action: deleteOf(live),
+    gate: goneGate(ref, live),
+  };
+  const hasPods = podTemplateOf(live) !== undefined && !isKind(live, Kinds.Job, Kinds.CronJob);
+  const secretWriters = isKind(live, Kinds.Secret) ? secretWritersOf(live, secretPathsOf(live)) : undefined;
+  const fate = stop.procedure ? 'is stopped while its PVCs move, and then deleted' : 'is deleted, with its pods';
+  return combine(
+    hasPods && consequence('downtime', ref, fate),
+    { changes: [{ ...change, action: 'delete', live: { ...change.live, secretWriters } }] },
+    stop,
+    operation(title, 'anyone', last(step('delete', ref, removal))),
+  );
+}
+
+/** For an object that is gone, or no longer ours. */
+async function forget(facts: Facts, key: string): Promise<ObjectPlan> {
+  const hold = facts.state.holds.get(key);
+  if (!hold) return { forget: [key] };
+  const wasBeingRecreated = isKind(hold.object, Kinds.StatefulSet) && hold.jobs.length === 0;
+  return combine(
+    { forget: [key], entries: [{ type: 'release', key }] },
+    wasBeingRecreated &&
+      (await mayHavePods(facts, hold.object)) &&
+      block(
+        'held-removed',
+        { ref: refOf(hold.object) },
+        'The StatefulSet left git while it was being recreated, and its pods may run on without it.',
+        'Put it back in git and apply, so that it is recreated around its pods. Then remove it.',
+      ),
+  );
+}
+
+async function mayHavePods({ reader }: Facts, { metadata: set }: KubeObject): Promise<boolean> {
+  const pods = await reader.list(Kinds.Pod, set.namespace);
+  return (
+    pods instanceof Unreadable || pods.some(({ metadata }) => ordinalAfter(`${set.name}-`, metadata.name) !== undefined)
+  );
+}
+
+function isReplicaOfDesiredJob({ desired }: Facts, { metadata }: KubeObject): boolean {
+  const name = metadata.annotations?.[REPLICA_OF];
+  return name !== undefined && desired.has(keyOf({ ...Kinds.Job, namespace: metadata.namespace, name }));
+}
+
+function reasonToKeep(facts: Facts, live: KubeObject): string | undefined {
+  const { desired, skippedHooks, target } = facts;
+  const mark = keepMarkIn(facts, live);
+  if (mark) return `The object is marked ${mark}.`;
+  if (skippedHooks.has(keyOf(refOf(live)))) return 'Git still has it, marked as never to be applied.';
+  const { name } = live.metadata;
+  if (isKind(live, Kinds.Namespace)) {
+    if (name === target.namespace) return "The object holds this target's state.";
+    const tenant = [...desired.values()].find(({ ref }) => ref.namespace === name);
+    return tenant && `Git still has objects in it, such as ${describeRef(tenant.ref)}.`;
+  }
+  if (!isKind(live, Kinds.Crd)) return undefined;
+  const instance = [...desired.values()].find(({ ref }) => isKind(ref, ...resourcesDefinedBy(live)));
+  return instance && `Git still has objects of its kind, such as ${describeRef(instance.ref)}.`;
+}

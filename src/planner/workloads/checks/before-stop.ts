@@ -1,0 +1,50 @@
+// Nothing stops until all that follows is known to work.
+
+import { hasStorage, usesClaim } from '../../../kube/claims.js';
+import { keyOfObject } from '../../../kube/object.js';
+import { checkOtherClaimUsers } from '../../checks/claim-users.js';
+import { checkNewPods } from '../../checks/new-pods.js';
+import { block, combineAll, type Remarks } from '../../procedure/object-plan.js';
+import type { Prerequisite } from '../../procedure/placement.js';
+import { addedClaimsOf } from '../storage/added-claims.js';
+import type { WorkloadFacts } from '../workload-facts.js';
+
+const STOP = { oldGoesFirst: true, stops: true };
+
+export async function checkBeforeStop(facts: WorkloadFacts): Promise<Remarks & { after: Prerequisite[] }> {
+  const { workload, current, recreation, dueJobs: jobs } = facts;
+  const toRun = jobs.map(({ job, runs }) => ({
+    job,
+    manifests: runs.filter(({ status }) => status.outcome !== 'succeeded').map((run) => run.job.manifest),
+  }));
+  const { after, ...users } = await checkUsersOfJobs(facts);
+  const provided = addedClaimsOf(facts).map(keyOfObject);
+  const checks = await Promise.all([
+    ...toRun.map(({ job, manifests }) => checkNewPods(facts, job, { ...STOP, manifests, provided })),
+    checkNewPods(facts, workload, { ...STOP, running: current }),
+  ]);
+  const isOverloaded =
+    jobs.length > 0 && (recreation?.renamesTemplates || facts.move?.restoredImages.has(workload.key));
+  const message =
+    'A Job cannot work on its data in the commit that restores it, or that renames a volumeClaimTemplate.';
+  const refusal = isOverloaded && block('cannot-move', workload, message, 'Add the Job in a later commit.');
+  return { ...combineAll([users, ...checks, refusal]), after };
+}
+
+async function checkUsersOfJobs(facts: WorkloadFacts): ReturnType<typeof checkOtherClaimUsers> {
+  const { workload, current, move, dueJobs: jobs } = facts;
+  const set = current ?? workload.manifest;
+  if (jobs.length === 0 || !hasStorage(set)) return { after: [] };
+  const others = [
+    ...jobs.flatMap((one) => one.workloads.map(({ manifest }) => manifest)),
+    ...(move?.users.flatMap((user) => user.current ?? []) ?? []),
+  ];
+  return checkOtherClaimUsers(facts, {
+    subject: workload,
+    purpose: 'jobs',
+    namespace: workload.ref.namespace,
+    isWanted: (name) => usesClaim(set, name),
+    stopped: [set, ...others],
+    jobs: jobs.flatMap(({ objects }) => objects.map(({ ref }) => ref)),
+  });
+}

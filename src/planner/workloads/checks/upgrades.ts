@@ -1,0 +1,185 @@
+import { claimVolumesOf, hasStorage, usesClaim } from '../../../kube/claims.js';
+import { jsonEqual } from '../../../kube/json.js';
+import { type Container, isKind, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
+import { Annotation } from '../../../kube/marks.js';
+import { mountedClaims } from '../../../kube/pods.js';
+import { templateNamesOf } from '../../../kube/statefulsets.js';
+import type { Desired } from '../../desired/desired.js';
+import type { Facts } from '../../facts/facts.js';
+import { startedJobs } from '../../facts/jobs.js';
+import { combine, combineAll, consequence, type Remarks, risk, warn } from '../../procedure/object-plan.js';
+import { changeOfLibrary } from '../../versions/c-library.js';
+import { areRelated, choresOf, describeHop, refusalOf } from '../../versions/hops.js';
+import { type Version, versionOf } from '../../versions/image-rules.js';
+import type { StoppedJob } from '../stop/stopped-jobs.js';
+import type { WorkloadFacts } from '../workload-facts.js';
+
+/** Whether a Job works on the workload's data in this plan or its hold, or is declared to have done so. */
+export function isWorkedOn(facts: WorkloadFacts): boolean {
+  const { workload, current, jobs } = facts;
+  const set = current ?? workload.manifest;
+  // An older Job that is still marked done does not vouch for this upgrade.
+  const isDeclared = ({ job, stopped }: StoppedJob): boolean =>
+    job.annotations.done && jsonEqual(facts.state.receipts.get(job.key)?.stopped ?? stopped, stopped);
+  // A Job that mounts none of its claims cannot upgrade them.
+  const mountsData = ({ job: { ref, manifest, annotations } }: StoppedJob): boolean =>
+    ref.namespace === workload.ref.namespace &&
+    mountedClaims(manifest).some(
+      (name) => usesClaim(set, name) || (annotations.perReplica && templateNamesOf(set).includes(name)),
+    );
+  return jobs.some((one) => (one.objects.length > 0 || isDeclared(one)) && mountsData(one));
+}
+
+interface Server {
+  container: Container;
+  version: Version | undefined;
+}
+
+/** The containers that have its data. A cache beside them, on no claim, has none to lose. */
+function serversOf({ imageRules }: Facts, workload: Workload): Server[] {
+  const containers = itemsOf(workload.spec?.template?.spec?.containers);
+  const volumes = claimVolumesOf(workload);
+  const onData = containers.filter(({ volumeMounts }) =>
+    itemsOf(volumeMounts).some(({ name }) => volumes.includes(name)),
+  );
+  return (onData.length > 0 ? onData : containers).map((container) => ({
+    container,
+    version: versionOf(container, imageRules),
+  }));
+}
+
+export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
+  const { workload, current, hold, changesTemplate, move } = facts;
+  if (!current || ![current, workload.manifest].every(hasStorage) || !(changesTemplate || hold || move)) return {};
+  // A Job that has run during this hold may since have left git.
+  const ran = startedJobs(facts, workload.key).filter(({ job }) => hold?.jobs.includes(job) && !facts.desired.has(job));
+  const leftBehind = ran.flatMap(({ images }) => images);
+  const restored = move?.restoredImages.get(workload.key);
+  const before = restored
+    ? restored.map((image) => ({ container: { name: '', image }, version: versionOf({ image }, facts.imageRules) }))
+    : serversOf(facts, current);
+
+  const remarks = serversOf(facts, workload.manifest).map((to) => {
+    const isNamesake = ({ container }: Server): boolean => container.name === to.container.name;
+    const related = before.filter(({ version }) => version && to.version && areRelated(version, to.version));
+    const from = to.version ? (related.find(isNamesake) ?? related[0]) : before.find(isNamesake);
+    if (!from?.version || leftBehind.includes(String(from.container.image))) return {};
+    return combine(
+      !isWorkedOn(facts) &&
+        judgeHop(workload, { ...from, version: from.version }, to, {
+          isRestore: restored !== undefined,
+          cure: cureForJobIn(facts, from),
+        }),
+      to.version?.name === 'PostgreSQL' && warnOfLibrary(workload, from.container, to.container),
+    );
+  });
+  // Containers that share an image say the same.
+  return combineAll([...new Map(remarks.map((one) => [JSON.stringify(one.findings ?? one), one])).values()]);
+}
+
+/** Git may have a Job that is meant for this upgrade, and that would not do it. */
+function cureForJobIn({ state, workload, jobs }: WorkloadFacts, from: Server): string | undefined {
+  const due = jobs.find(({ procedure }) => procedure);
+  if (due) {
+    const [template] = templateNamesOf(workload.manifest);
+    const claim = template
+      ? `${template}-${workload.ref.name}-0, or ${template} with ${Annotation.perReplica}`
+      : mountedClaims(workload.manifest)[0];
+    return `Job/${due.job.ref.name} mounts none of the workload's PVCs. Correct its claimName, as to ${claim}.`;
+  }
+  const spent = jobs.find(({ job }) =>
+    state.receipts.get(job.key)?.stopped?.[workload.key]?.includes(String(from.container.image)),
+  );
+  return spent && `Job/${spent.job.ref.name} has run before, and does not run again. Give the Job a new name.`;
+}
+
+function judgeHop(
+  workload: Desired,
+  old: Server & { version: Version },
+  { container, version: to }: Server,
+  { isRestore, cure }: { isRestore: boolean; cure: string | undefined },
+): Remarks {
+  const from = old.version;
+  if (!to)
+    return warn(
+      'unknown-version',
+      workload,
+      `The workload's data is that of ${from.name} ${from.number}, and ${container.image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`,
+      'Use a tag that names the version; a digest can follow it. For an image of your own, add an entry to imageRules.',
+    );
+  const refusal = refusalOf(from, to);
+  if (refusal && isRestore) {
+    const message = `The workload's snapshots hold the data of ${from.name} ${from.number}, and git has ${to.number}, which will not start on that.`;
+    return risk('major-upgrade', workload, message, `Go back to ${old.container.image} in the same commit.`);
+  }
+  if (refusal?.why === 'needs-job')
+    return risk(
+      'major-upgrade',
+      workload,
+      `${describeHop(from, to)} on the same storage, with no upgrade step. The new server will not start on the old data.`,
+      cure ??
+        `Add a Job that upgrades the data while no server runs:\n\n${upgradeJob(workload, container, from.number, to.number)}`,
+    );
+  if (refusal)
+    return risk(
+      'major-upgrade',
+      workload,
+      `${describeHop(from, to)} on the same storage. ${refusal.cause}`,
+      refusal.next,
+    );
+
+  const chores = choresOf(from, to);
+  return combine(
+    refusalOf(to, from) &&
+      consequence(
+        'irreversible',
+        workload.ref,
+        `upgrades its data at its first start: ${describeHop(from, to)}, and the old image is no way back`,
+      ),
+    chores.length > 0 &&
+      warn(
+        'upgrade-chores',
+        workload,
+        `${describeHop(from, to)}, which takes more than the new image.`,
+        [...chores, `See ${to.engine?.page}`].join('\n'),
+      ),
+  );
+}
+
+function warnOfLibrary(workload: Desired, from: Container, to: Container): Remarks {
+  const libraries = changeOfLibrary(String(from.image), String(to.image));
+  if (!libraries) return {};
+  return warn(
+    'other-c-library',
+    workload,
+    `PostgreSQL goes from ${libraries[0]} to ${libraries[1]}, which may sort text in another order. Its indexes on text would then miss rows, and let duplicates in.`,
+    'Keep the same base image, or REINDEX every database before it takes writes.',
+  );
+}
+
+function upgradeJob({ ref, manifest }: Desired, container: Container, from: string, to: string): string {
+  const [template] = isKind(ref, Kinds.StatefulSet) ? templateNamesOf(manifest) : [];
+  const mount =
+    itemsOf(container.volumeMounts).find(({ name }) => name === template) ?? itemsOf(container.volumeMounts)[0];
+  return [
+    'apiVersion: batch/v1',
+    'kind: Job',
+    'metadata:',
+    `  name: ${ref.name}-upgrade-${to.replace('.', '-')}`,
+    `  namespace: ${ref.namespace}`,
+    '  annotations:',
+    `    gateplan/while-stopped: ${ref.kind}/${ref.name}`,
+    ...(template ? ['    gateplan/per-replica: "true"'] : []),
+    'spec:',
+    '  backoffLimit: 0',
+    '  template:',
+    '    spec:',
+    '      restartPolicy: Never',
+    '      containers:',
+    '        - name: upgrade',
+    `          image: YOUR-IMAGE  # with versions ${from} and ${to}; for PostgreSQL, it runs pg_upgrade`,
+    `          volumeMounts: [{name: data, mountPath: ${mount?.mountPath ?? '/data'}}]`,
+    '      volumes:',
+    `        - {name: data, persistentVolumeClaim: {claimName: ${template ?? mountedClaims(manifest)[0]}}}`,
+  ].join('\n');
+}

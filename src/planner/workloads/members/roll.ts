@@ -1,0 +1,150 @@
+// Whether gateplan has to replace a StatefulSet's pods itself, and by which rule.
+import { count } from '../../../base/wording.js';
+import { describeRoster, type Member, rosterOf } from '../../../gates/roster.js';
+import { candidatesAmong } from '../../../gates/turn.js';
+import { hasCapacity } from '../../../kube/claims.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { Annotation } from '../../../kube/marks.js';
+import { isActive } from '../../../kube/pods.js';
+import { misfitOf, missingClaimOf, ordinalsOf } from '../../../kube/statefulsets.js';
+import type { Roll } from '../../../plan/model.js';
+import { oldPodsOf } from '../../../plan/receipts.js';
+import type { Desired } from '../../desired/desired.js';
+import { isRolled, templatesFor } from '../../facts/jobs.js';
+import { orNone } from '../../facts/or-none.js';
+import { checkRuns } from '../../objects/template-runs.js';
+import { block, combine, consequence, type Remarks, warn } from '../../procedure/object-plan.js';
+import { checkDegraded } from '../checks/degraded.js';
+import { SERVICE_NAME } from '../storage/immutable-fields.js';
+import { growthOf, type SizedClaim } from '../storage/template-growth.js';
+import { claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
+
+/** Undefined if no pod is for gateplan to replace. */
+export function rollOf(facts: WorkloadFacts): Roll | undefined {
+  const { workload, current, afterwards, hold } = facts;
+  if (!current || !isKind(afterwards, Kinds.StatefulSet)) return undefined;
+  const isAskedFor = isRolled(facts, workload);
+  if (!isAskedFor && !hold && !changesEveryPod(facts) && !remounts(facts)) return undefined;
+  const roll = ruleOf(facts);
+  const hasOldPods = (): boolean =>
+    restartsAll(facts) || candidatesAmong(rosterFor(facts, roll), oldPodsOf(workload.ref, facts.state)).length > 0;
+  const isDue = needsEveryPod(facts) || (isAskedFor && hasOldPods());
+  return isDue && roll.replicas > (roll.partition ?? 0) ? roll : undefined;
+}
+
+/** The controller would never replace a pod for these fields. */
+function changesEveryPod({ recreation }: WorkloadFacts): boolean {
+  return recreation !== undefined && (recreation.paths.includes(SERVICE_NAME) || recreation.added.length > 0);
+}
+
+function getsNewTemplate(facts: WorkloadFacts): boolean {
+  return facts.changesTemplate || (facts.restart !== undefined && isRolled(facts, facts.workload));
+}
+
+function restartsAll(facts: WorkloadFacts): boolean {
+  return (getsNewTemplate(facts) || changesEveryPod(facts)) && ordinalsOf(facts.current as Workload).length > 0;
+}
+
+/** Under `resize: offline`, the claims that grow only when they are mounted anew. */
+function remountedClaims(facts: WorkloadFacts): SizedClaim[] {
+  return facts.workload.annotations.offlineResize ? growthOf(facts).awaited : [];
+}
+
+/** A new template gives every member a new pod anyway. */
+function remounts(facts: WorkloadFacts): boolean {
+  const stays = (ordinal: number): boolean =>
+    [facts.current as Workload, facts.afterwards].every((set) => ordinalsOf(set).includes(ordinal));
+  return (
+    !getsNewTemplate(facts) &&
+    remountedClaims(facts).some(({ claim, size, ordinal }) => !hasCapacity(claim, size) && stays(ordinal))
+  );
+}
+
+/** No partition may spare a pod, and no annotation has to ask for the roll. */
+function needsEveryPod(facts: WorkloadFacts): boolean {
+  const { recreation, current, pods, rebuilt } = facts;
+  const hasMisfits = orNone(pods).some(
+    (pod) => isActive(pod) && misfitOf(pod, recreation?.object ?? (current as Workload)),
+  );
+  return changesEveryPod(facts) || hasMisfits || remounts(facts) || rebuilt.length > 0;
+}
+
+function ruleOf(facts: WorkloadFacts): Roll {
+  const { workload, afterwards, rebuilt, pods, claims } = facts;
+  const [ordinals, remounted] = [ordinalsOf(afterwards), remountedClaims(facts)];
+  const uidsOf = (some: Claim[]): string[] | undefined =>
+    some.length > 0 ? some.map(({ metadata }) => String(metadata.uid)) : undefined;
+  const givenUp = rebuilt.map(({ claim }) => claim);
+  // Someone else has deleted these claims. A policy asks for consent to their loss.
+  const lost = claimsUsedBy(afterwards, orNone(claims)).filter(
+    (claim) => claim.metadata.deletionTimestamp && !givenUp.includes(claim),
+  );
+  return {
+    first: ordinals[0] ?? 0,
+    replicas: ordinals.length,
+    partition: afterwards.spec?.updateStrategy?.rollingUpdate?.partition || undefined,
+    // The controller gets no further than the first pod that lacks a claim, under Parallel too.
+    lowestFirst: orNone(pods).some((pod) => missingClaimOf(pod, afterwards)) || undefined,
+    primary: workload.annotations.primary,
+    sizes:
+      remounted.length > 0 ? Object.fromEntries(remounted.map(({ template, size }) => [template, size])) : undefined,
+    oldClaims: uidsOf(givenUp),
+    lostClaims: uidsOf(lost),
+  };
+}
+
+function rosterFor(facts: WorkloadFacts, roll: Roll): Member[] {
+  const claims = [...facts.rebuilt, ...remountedClaims(facts)].map(({ claim }) => claim);
+  const observed = { pods: orNone(facts.pods), claims };
+  return rosterOf(facts.current as Workload, roll, { queries: {}, observed, elapsedSeconds: 0 });
+}
+
+export function jobsOfRoll(facts: WorkloadFacts, { replicas }: Roll): Record<'checks' | 'switchovers', Desired[]> {
+  const { key } = facts.workload;
+  return {
+    checks: templatesFor(facts, key, 'memberCheck'),
+    switchovers: replicas > 1 ? templatesFor(facts, key, 'switchover') : [],
+  };
+}
+
+export async function checkRoll(facts: WorkloadFacts, roll: Roll): Promise<Remarks> {
+  const { workload, current, hold } = facts;
+  const running = rosterFor(facts, roll).filter(({ ordinal }) => ordinalsOf(current as Workload).includes(ordinal));
+  const restarting = running
+    .slice(roll.partition)
+    .flatMap(({ name, outdated }) => (outdated || restartsAll(facts) ? name : []));
+  return combine(
+    announce(workload, roll, running, restarting.length),
+    needsEveryPod(facts) && refusePartition(workload, roll),
+    !hold && checkDegraded(facts, orNone(facts.pods), restarting, 'broken-first'),
+    warnOfRoles(workload, running),
+    await checkRuns(facts, Object.values(jobsOfRoll(facts, roll)).flat()),
+  );
+}
+
+function announce({ ref }: Desired, roll: Roll, members: Member[], restarting: number): Remarks {
+  if (restarting === 0) return {};
+  if (roll.replicas === 1) return consequence('downtime', ref, 'restarts its only pod');
+  const order = roll.lowestFirst ? ', from the lowest ordinal up' : roll.primary ? ', the primary last' : '';
+  const which = roll.partition ? ` from ordinal ${roll.first + roll.partition} up` : '';
+  const roster = members.some(({ pod }) => pod) ? `: ${describeRoster(members, roll, false)}` : '';
+  return consequence('restart', ref, `restarts its pods${which}, one at a time${order}${roster}`);
+}
+
+function refusePartition(workload: Desired, { partition }: Roll): Remarks {
+  const message = `Every pod must restart for this change, and its partition keeps ${partition} of them from that.`;
+  return partition ? block('rollout-under-way', workload, message, 'Set the partition to 0 in the same commit.') : {};
+}
+
+/** No blocker: an election may be under way, and a failover must not change what a plan may do. */
+function warnOfRoles(workload: Desired, members: Member[]): Remarks {
+  const { primary } = workload.annotations;
+  const seen = members.filter(({ isPrimary }) => isPrimary).length;
+  if (!primary || seen === 1 || !members.some(({ pod }) => pod)) return {};
+  return warn(
+    'no-single-primary',
+    workload,
+    `${count(seen, 'pod')} of it ${seen === 0 ? 'have' : 'each have'} the label ${primary.key}=${primary.value}. No ready member goes until exactly one has.`,
+    `Check ${Annotation.primary} against: kubectl get pods -n ${workload.ref.namespace} --show-labels`,
+  );
+}

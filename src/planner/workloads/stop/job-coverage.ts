@@ -1,0 +1,79 @@
+// Which of a workload's claims its Jobs work on, and which an upgrade passes by.
+
+import { distinct, groupBy } from '../../../base/grouping.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { refOf } from '../../../kube/object.js';
+import { mountedClaims } from '../../../kube/pods.js';
+import { ordinalsOf, type TemplateClaim, templateClaimsAmong } from '../../../kube/statefulsets.js';
+import type { Gate } from '../../../plan/model.js';
+import { skippedUpgradesOf } from '../../facts/jobs.js';
+import { orNone } from '../../facts/or-none.js';
+import { membersGate } from '../../procedure/gate-parts.js';
+import { claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
+import type { StoppedJob } from './stopped-jobs.js';
+
+export interface CoveredClaim {
+  claim: Claim;
+  /** The names of the Jobs that mount it, in this plan or earlier in this hold. */
+  mountedBy: string[];
+  /** The names of the Jobs that have upgraded the other members' claims and not this one, now or earlier. */
+  skippedBy: string[];
+  /** A member that is not running on it now will be. */
+  startsMember: boolean;
+}
+
+export interface JobCoverage {
+  claims: CoveredClaim[];
+  /** For a StatefulSet whose claims a Job works on: that it has gained no member since. */
+  members?: Gate;
+}
+
+export function coverageOf(facts: WorkloadFacts, stops: boolean): JobCoverage {
+  const { workload, current, jobs } = facts;
+  const set = current ?? workload.manifest;
+  const wanted = ordinalsOf(facts.afterwards);
+  const running = new Set(current && !stops ? ordinalsOf(current) : []);
+  const starting = new Set(isKind(set, Kinds.StatefulSet) ? wanted.filter((ordinal) => !running.has(ordinal)) : []);
+  const atWork = jobs.filter(({ job, objects }) => objects.length > 0 && job.ref.namespace === workload.ref.namespace);
+  if (atWork.length === 0 && starting.size === 0) return { claims: [] };
+
+  const existing: Claim[] = claimsUsedBy(set, orNone(facts.claims));
+  const members = new Map(templateClaimsAmong(existing, set).map((member) => [member.claim, member]));
+  const mounts = groupBy(atWork, ({ objects }) => distinct(objects.flatMap(({ manifest }) => mountedClaims(manifest))));
+  const jobsOn = ({ metadata }: Claim): StoppedJob[] => mounts.get(metadata.name) ?? [];
+  // A Job is an upgrade of a template's claims if it mounts one of them while the workload's images change.
+  const upgrades = groupBy(
+    [...members.values()].flatMap(({ claim, template }) =>
+      jobsOn(claim).flatMap(({ job, stopped }) =>
+        stopped[workload.key]?.length ? { template, job: job.ref.name } : [],
+      ),
+    ),
+    ({ template }) => template,
+  );
+  const upgradesOf = new Map([...upgrades].map(([template, own]) => [template, distinct(own.map(({ job }) => job))]));
+
+  const claims = existing.map((claim): CoveredClaim => {
+    const member = members.get(claim);
+    const mountedBy = jobsOn(claim).map(({ job }) => job.ref.name);
+    const passedBy = [...skippedUpgradesOf(claim), ...(upgradesOf.get(member?.template ?? '') ?? [])];
+    const startsMember = member !== undefined && starting.has(member.ordinal);
+    return { claim, mountedBy, skippedBy: mountedBy.length > 0 ? [] : distinct(passedBy), startsMember };
+  });
+  return { claims, members: current && noMemberMissed(current, claims, members) };
+}
+
+function noMemberMissed(
+  current: Workload,
+  claims: CoveredClaim[],
+  members: Map<Claim, TemplateClaim>,
+): Gate | undefined {
+  const ofMembers = claims.filter(({ claim }) => members.has(claim));
+  if (ofMembers.every(({ mountedBy }) => mountedBy.length === 0)) return undefined;
+  const live = new Set(ordinalsOf(current));
+  const unused = ofMembers.filter(
+    (one) => one.skippedBy.length > 0 && !one.startsMember && !live.has(members.get(one.claim)?.ordinal ?? -1),
+  );
+  const namesOf = (some: CoveredClaim[]): string[] => some.map(({ claim }) => claim.metadata.name);
+  const names = { known: namesOf(ofMembers), unused: namesOf(unused) };
+  return membersGate(refOf(current), names, 'no member that its Jobs would miss');
+}

@@ -1,0 +1,62 @@
+// Jobs that work on one workload's data go one at a time, and only their author knows in which order.
+
+import { Annotation } from '../../../kube/marks.js';
+import { describeRef, keyOf } from '../../../kube/object.js';
+import type { Desired } from '../../desired/desired.js';
+import { candidatesFor } from '../../desired/references.js';
+import type { Facts } from '../../facts/facts.js';
+import {
+  block,
+  combine,
+  combineAll,
+  type ObjectPlan,
+  type Remarks,
+  withPlacement,
+} from '../../procedure/object-plan.js';
+import { snapshotBeforeJob } from '../storage/snapshots.js';
+import type { WorkloadFacts } from '../workload-facts.js';
+import type { StoppedJob } from './stopped-jobs.js';
+
+export async function runJobs(facts: WorkloadFacts): Promise<ObjectPlan> {
+  const { ordered, ...unordered } = inDeclaredOrder(facts);
+  const runs = ordered.map(async ({ job, procedure }) =>
+    combine(
+      await snapshotBeforeJob(facts, job),
+      withPlacement({ procedure }, { why: `declared by ${Annotation.whileStopped}` }),
+    ),
+  );
+  return combineAll([unordered, ...(await Promise.all(runs))]);
+}
+
+function inDeclaredOrder(facts: WorkloadFacts): Remarks & { ordered: StoppedJob[] } {
+  const { workload, dueJobs: jobs } = facts;
+  if (jobs.length <= 1) return { ordered: jobs };
+  const earlier = new Map(jobs.map((one) => [one, keysBefore(facts, one.job)]));
+  const comesAfter = (one: StoppedJob, other: StoppedJob): boolean => earlier.get(one)?.has(other.job.key) ?? false;
+  const placeOf = (one: StoppedJob): number => jobs.filter((other) => comesAfter(one, other)).length;
+  const ordered = jobs.toSorted((left, right) => placeOf(left) - placeOf(right));
+  const blockers = ordered.slice(1).map((one, index) => {
+    const previous = ordered[index] as StoppedJob;
+    if (comesAfter(one, previous)) return undefined;
+    const other = `Job/${previous.job.ref.name}`;
+    return block(
+      'jobs-unordered',
+      one.job,
+      `This Job and ${other} both work on the data of ${describeRef(workload.ref)}, and nothing says which goes first.`,
+      `Annotate the later one with ${Annotation.after}. If that is this one, write ${Annotation.after}: ${other}`,
+    );
+  });
+  return { ...combineAll(blockers), ordered };
+}
+
+/** All that an object is declared to come after, however indirectly. */
+function keysBefore(facts: Facts, start: Desired): Set<string> {
+  const namedBy = ({ ref, annotations }: Desired): string[] =>
+    annotations.after.flatMap((name) => candidatesFor(facts, name, ref).map(keyOf));
+  const keys = new Set(namedBy(start));
+  for (const key of keys) {
+    const other = facts.desired.get(key);
+    for (const next of other ? namedBy(other) : []) keys.add(next);
+  }
+  return keys;
+}

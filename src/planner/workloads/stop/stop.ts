@@ -1,0 +1,237 @@
+// A workload is paused by scaling it to 0, and resumed by scaling it back.
+
+import { listOf } from '../../../base/wording.js';
+import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { describeRef, keyOf, keyOfObject, nameInKey, type ObjectRef, refOf } from '../../../kube/object.js';
+import { type Path, withValueAt } from '../../../kube/path.js';
+import { deletesClaims, templateNamesOf } from '../../../kube/statefulsets.js';
+import type { Gate, PatchAction } from '../../../plan/model.js';
+import type { Verb } from '../../../plan/verbs.js';
+import { type Comparison, isAutoscaled } from '../../compare/compare.js';
+import { REPLICAS } from '../../compare/kept-fields.js';
+import { stillRetains } from '../../data/consent.js';
+import type { Facts } from '../../facts/facts.js';
+import type { Move, Transfer } from '../../facts/move.js';
+import { aroundStop } from '../../moves/plan-move.js';
+import { readinessGate, rolloutGate } from '../../objects/readiness.js';
+import { allOf, allOfAny, gateOn, observedGate } from '../../procedure/gate-parts.js';
+import { consequence, type ObjectPlan, operation, type Remarks } from '../../procedure/object-plan.js';
+import type { Prerequisite } from '../../procedure/placement.js';
+import { podsGoneGate } from '../../procedure/pods-gone.js';
+import { inOrder, type Procedure, releasing, type SingleStep, step } from '../../procedure/procedure.js';
+import { WHEN_SCALED, type WorkloadFacts } from '../workload-facts.js';
+import { keysOfRuns } from './stopped-jobs.js';
+
+const patchOf = (path: Path, value: string | number): PatchAction => ({
+  type: 'patch',
+  patch: withValueAt({}, path, value),
+});
+
+export type StopReason = 'earlier-apply' | 'snapshots' | 'move' | 'jobs';
+
+interface Stop {
+  /** Other users of the claims, which let go of them first. */
+  after: Prerequisite[];
+  /** The set has no member that the Jobs would miss. */
+  members?: Gate;
+  /** Changes no data, so the workload starts again if this fails. */
+  trial?: Procedure;
+  body: ObjectPlan;
+}
+
+export async function whileStopped(facts: WorkloadFacts, reasons: StopReason[], stop: Stop): Promise<ObjectPlan> {
+  const { workload, current, comparison, move } = facts;
+  const isTried = reasons.includes('move') || reasons.includes('snapshots');
+  const paused = aroundStop(move, {
+    do: 'while-paused',
+    pause: reasons.includes('jobs')
+      ? stopForJobs(facts, stop)
+      : isTried
+        ? stopOwnPods(current, move, workload.annotations.timeoutSeconds)
+        : [],
+    workload: current ?? workload.manifest,
+    trial: inOrder([awaitEarlierJobs(facts), stop.trial]),
+    onFailure: isTried ? resumeAsItWas(facts, workload.ref, move) : undefined,
+    body: [stop.body.procedure],
+    resume:
+      comparison && !comparison.replaces
+        ? startSteps(facts, comparison, await readinessGate(facts, workload, true))
+        : [],
+  });
+  return operation(titleOf(facts, reasons), 'gateplan-first', announceDowntime(facts, reasons), {
+    ...stop.body,
+    procedure: paused,
+  });
+}
+
+function titleOf({ name, move }: WorkloadFacts, reasons: StopReason[]): string {
+  if (move?.stops) return reasons.includes('jobs') ? `${move.title}, and run a Job on the data` : move.title;
+  if (reasons.includes('jobs')) return `Run a Job on the data of ${name} while it is stopped`;
+  return reasons.includes('snapshots') ? `Update ${name} while it is stopped` : `Start ${name} again`;
+}
+
+function announceDowntime(facts: WorkloadFacts, reasons: StopReason[]): Remarks {
+  const { workload, current, isStopped, move } = facts;
+  if (!current || isStopped || current.spec?.replicas === 0) return {};
+  const jobs = namesOfRuns(facts).map((job) => `Job/${job}`);
+  const isMovedBy = (how: Transfer['by']): boolean => move?.transfers.some(({ by }) => by === how) === true;
+  const causes: Partial<Record<StopReason, string>> = {
+    snapshots: 'its PVCs are snapshotted',
+    move: isMovedBy('copy')
+      ? 'its data is copied and compared'
+      : `its PVCs get their ${isMovedBy('snapshot') ? 'restored volumes' : 'new names'}`,
+    jobs: `${listOf(jobs)} ${jobs.length === 1 ? 'runs' : 'run'}`,
+  };
+  return consequence(
+    'downtime',
+    workload.ref,
+    `is stopped for as long as ${listOf(reasons.flatMap((one) => causes[one] ?? []))}`,
+  );
+}
+
+function namesOfRuns({ dueJobs }: WorkloadFacts): string[] {
+  return dueJobs.flatMap((one) => (one.runs.length > 0 ? one.runs : [one]).map(({ job }) => job.ref.name));
+}
+
+/** For a user of a move that git does not have. One that is pruned stays held until then. */
+export function stopForMove(facts: Facts, key: string): ObjectPlan {
+  const move = facts.moves.byUser.get(key);
+  const live = move?.users.find((user) => user.key === key)?.current;
+  if (!move?.stops || !live || live.metadata.deletionTimestamp) return {};
+  const object = refOf(live);
+  const [pause, onFailure] = [stopOwnPods(live, move), resumeAsItWas(facts, object, move)];
+  const body = inOrder([
+    move.recover,
+    aroundStop(move, { do: 'while-paused', pause, onFailure, body: [], resume: [] }),
+  ]);
+  const [isHeld, staysHeld] = [facts.state.holds.has(key), facts.state.inventory.has(key)];
+  return operation(move.title, 'gateplan-first', { procedure: { do: 'holding', object, isHeld, staysHeld, body } });
+}
+
+/** Never where a Job has begun on its data, or where it might not find all its claims. */
+function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | undefined): Procedure | undefined {
+  const hold = state.holds.get(keyOf(ref));
+  const workload = reader.live(ref) ?? (hold ? undefined : move?.users.find(({ key }) => key === keyOf(ref))?.current);
+  const isAsItWas = !hold || (hold.jobs.length === 0 && hold.original.metadata.uid === workload?.metadata.uid);
+  if (!workload || !isAsItWas || move?.mayResume === false || (hold && move?.restoredImages.size)) return undefined;
+  const name = describeRef(ref);
+  const fromHold = (...paths: Path[]): PatchAction => ({ type: 'patch', patch: {}, fromHold: paths });
+  return inOrder([
+    step('undo-stop', ref, {
+      title: `Start ${name} again, on the volumes that it had`,
+      ifHeld: true,
+      guard: move?.intact,
+      action: fromHold(REPLICAS),
+      gate: rolloutGate(ref, hold?.original ?? workload),
+    }),
+    releasing(
+      step('undo-hold', ref, {
+        bookkeeping: true,
+        title: `Record that the work is finished on ${name}`,
+        why: 'it must be running again',
+        ifHeld: true,
+        action: fromHold(WHEN_SCALED, ['metadata', 'managedFields']),
+      }),
+    ),
+  ]);
+}
+
+/** A Job that is about to run may have pods already, from an earlier apply. */
+function stopForJobs(facts: WorkloadFacts, stop: Stop): SingleStep[] {
+  const { workload, current, name, move } = facts;
+  const gate = podsGoneGate(current ?? workload.manifest, { claims: true, exceptJobs: namesOfRuns(facts) });
+  const [after, members] = [[...stop.after, ...(move?.after ?? [])], stop.members ?? move?.members.get(workload.key)];
+  if (current)
+    return stopSteps(
+      current,
+      { ...gate, timeoutSeconds: workload.annotations.timeoutSeconds },
+      after,
+      members,
+      move?.intact,
+    );
+  const title = `Wait until no pod uses the PVCs of ${name}`;
+  return [step('stop', workload.ref, { title, why: 'its PVCs grow first', after, gate })];
+}
+
+/** Others may go on using those of its claims that stay as they are. */
+function stopOwnPods(current: Workload | undefined, move: Move | undefined, timeoutSeconds?: number): SingleStep[] {
+  if (!current) return [];
+  const gate = { ...podsGoneGate(current, { claims: false }), timeoutSeconds };
+  return stopSteps(current, gate, move?.after ?? [], move?.members.get(keyOfObject(current)), move?.intact);
+}
+
+function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members?: Gate, intact?: Gate): SingleStep[] {
+  const ref = refOf(current);
+  const name = describeRef(ref);
+  const notPaused = gateOn(ref, { type: 'cel', failed: 'spec.?paused.orValue(false)' }, 'its rollouts not paused', {
+    essential: true,
+  });
+  const retains =
+    templateNamesOf(current).length > 0 && !deletesClaims(current, 'whenScaled') ? stillRetains(ref) : undefined;
+  const precondition = allOfAny([
+    isKind(ref, Kinds.Deployment) && !current.spec?.paused ? notPaused : retains,
+    members,
+    intact,
+  ]);
+  const stop = step('stop', ref, {
+    title: `Stop ${name}`,
+    why: 'all that follows is known to work',
+    action: patchOf(REPLICAS, 0),
+    after,
+    precondition,
+    // A member may still come between the precondition and the stop.
+    gate: { ...allOf([gate, members]), wants: gate.wants },
+    wayOut:
+      'Plan and apply again. If a pod is left, first find out what holds it. Do not force-delete it: its process may still be writing.',
+  });
+  return deletesClaims(current, 'whenScaled') ? [retainClaims('retain', ref, 'while it is stopped'), stop] : [stop];
+}
+
+export function retainClaims(verb: Verb, set: ObjectRef, when: string): SingleStep {
+  return step(verb, set, {
+    title: `Make ${describeRef(set)} keep its PVCs ${when}`,
+    why: 'it must exist',
+    action: patchOf(WHEN_SCALED, 'Retain'),
+    gate: observedGate(set, 'whenScaled: Retain'),
+  });
+}
+
+/** Nothing restarts while a Job of an earlier apply still has pods, whether or not git still has that Job. */
+function awaitEarlierJobs({ state, hold, current, name, workload, dueJobs }: WorkloadFacts): SingleStep | undefined {
+  const runNow = keysOfRuns(dueJobs);
+  const others = hold?.jobs.filter((key) => !runNow.includes(key)) ?? [];
+  if (!current || others.length === 0) return undefined;
+  const [home] = others.flatMap((key) => state.inventory.get(key)?.object.namespace ?? []);
+  const stopped = podsGoneGate(current, { claims: true });
+  const values = others.map(nameInKey);
+  const selector = { matchExpressions: [{ key: 'batch.kubernetes.io/job-name', operator: 'In', values }] };
+  const gate: Gate = {
+    ...stopped,
+    wants: 'no pod of it, or of its Jobs, running',
+    queries: { ...stopped.queries, 'jobs.pods': { ...Kinds.Pod, namespace: home ?? current.metadata.namespace } },
+    check: {
+      type: 'all',
+      checks: [stopped.check, { type: 'pods-gone', query: 'jobs', selector, claims: [], claimPrefixes: [] }],
+    },
+  };
+  return step('quiet', workload.ref, { title: `Wait until no Job is at work on ${name}`, why: 'it must exist', gate });
+}
+
+/** It restarts to git's count, or to the held one where git has none or an autoscaler owns it. */
+function startSteps(
+  { workload: { ref, manifest }, name }: WorkloadFacts,
+  comparison: Comparison,
+  gate?: Gate,
+): SingleStep[] {
+  const count = isAutoscaled(comparison) ? undefined : (manifest as Workload).spec?.replicas;
+  const action: PatchAction =
+    count === undefined ? { type: 'patch', patch: {}, fromHold: [REPLICAS] } : patchOf(REPLICAS, count);
+  const start = step('start', ref, { title: `Start ${name}`, why: 'it starts on the new template', action, gate });
+  const unretain = step('unretain', ref, {
+    bookkeeping: true,
+    title: `Give ${name} its retention policy back`,
+    why: 'it must be running again',
+    action: patchOf(WHEN_SCALED, 'Delete'),
+  });
+  return deletesClaims(manifest, 'whenScaled') ? [start, unretain] : [start];
+}

@@ -1,0 +1,169 @@
+// Immutable fields change by deleting the workload without its pods, and creating it again around them.
+
+import { listOf } from '../../../base/wording.js';
+import { templatesOf } from '../../../kube/claims.js';
+import { mergePatchBetween } from '../../../kube/field-diff.js';
+import type { JsonObject } from '../../../kube/json.js';
+import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { SEQUENCE_MANAGER } from '../../../kube/marks.js';
+import { describeRef, keyOfObject, refOf } from '../../../kube/object.js';
+import { describePath, startsWith, valueAt } from '../../../kube/path.js';
+import { selects } from '../../../kube/selector.js';
+import { ordinalsOf, templateClaimsAmong } from '../../../kube/statefulsets.js';
+import { hiddenPathsOf } from '../../../plan/secrets.js';
+import type { Verb } from '../../../plan/verbs.js';
+import type { Desired } from '../../desired/desired.js';
+import { orNone } from '../../facts/or-none.js';
+import { writeOf } from '../../objects/write.js';
+import { gateOn, selectedBy } from '../../procedure/gate-parts.js';
+import { block, combine, type ObjectPlan, type Remarks } from '../../procedure/object-plan.js';
+import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
+import type { WorkloadFacts } from '../workload-facts.js';
+import { labelsToMatch, overlayOf, SELECTOR } from './immutable-fields.js';
+
+const FINISH =
+  'Apply again. The StatefulSet is recreated from the copy that gateplan saved, and its pods run on meanwhile.';
+const STOPPED = { replicas: 0, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Retain' } };
+
+/** With no immutable field to change, it only brings back what an earlier apply deleted. `holdBack` keeps it from rolling. */
+export async function planRecreation(facts: WorkloadFacts, holdBack?: JsonObject): Promise<ObjectPlan> {
+  const { workload, live, current, recreation } = facts;
+  if (!current || (!recreation && current === live)) return {};
+  const recreated = recreation?.object ?? current;
+  const procedure = inOrder([
+    relabelClaims(facts, current),
+    recreate(facts, await relabelPods(facts, recreated), holdBack),
+    !recreation?.renamesTemplates && restoreOwnership('readopt', facts, recreated),
+  ]);
+  return combine(!recreation?.renamesTemplates && requireSecretValues(workload, current), { procedure });
+}
+
+/** An earlier apply has recreated it, and got no further. Doing this a second time would disown what was applied since. */
+export function finishRecreation(facts: WorkloadFacts): ObjectPlan {
+  const { live, current, hold } = facts;
+  const isAsRecreated = live?.metadata.managedFields?.some(
+    ({ manager, operation }) => manager === SEQUENCE_MANAGER && operation === 'Apply',
+  );
+  return hold && live && live === current && isAsRecreated
+    ? { procedure: restoreOwnership('readopt-first', facts, live) }
+    : {};
+}
+
+function recreate(
+  { workload, live, current, name, isStopped, recreation, move }: WorkloadFacts,
+  between: Procedure | undefined,
+  holdBack: JsonObject | undefined,
+): Procedure | undefined {
+  const { ref, manifest } = workload;
+  const stopped = isStopped && current !== live && (isKind(ref, Kinds.StatefulSet) ? STOPPED : { replicas: 0 });
+  const changed = recreation && current ? overlayOf(current, recreation, manifest) : {};
+  const overlay = { spec: { ...(changed.spec as JsonObject), ...stopped, ...(holdBack?.spec as JsonObject) } };
+  const news = recreation?.onlyResizes
+    ? 'PVC size'
+    : listOf(recreation?.paths.map((path) => String(path.at(-1))) ?? []);
+  const create = {
+    title: `Recreate ${name}${recreation?.renamesTemplates ? '' : ' as it was'}${news && `, with the new ${news}`}`,
+    // The old pod template mounts claim templates that are gone.
+    action: recreation?.renamesTemplates
+      ? writeOf('create', workload, { overlay: { spec: STOPPED } })
+      : { type: 'create' as const, overlay },
+    wayOut: FINISH,
+  };
+  if (!live) return inOrder([between, step('recreate', ref, { ...create, why: 'the old one must be gone' })]);
+  const remove = {
+    title: `Delete ${name}, leaving its ${isStopped || move?.stops ? 'PVCs' : 'pods running'}`,
+    wayOut: FINISH,
+  };
+  return { do: 'replace', live, keepPods: true, remove, between, create, why: 'its PVCs come first' };
+}
+
+/** A template reaches only the claims that are yet to be made. */
+function relabelClaims(
+  { claims: all, desired, moves, recreation }: WorkloadFacts,
+  current: Workload,
+): Procedure | undefined {
+  if (!recreation || recreation.onlyResizes) return undefined;
+  const marksIn = (set: Workload, template: string): object => {
+    const { labels = {}, annotations = {} } =
+      templatesOf(set).find(({ name }) => name === template)?.wanted.metadata ?? {};
+    return { labels: labels ?? {}, annotations: annotations ?? {} };
+  };
+  const claims = templateClaimsAmong(orNone(all), current);
+  const steps = claims.map(({ claim, template }) => {
+    const metadata = mergePatchBetween(marksIn(current, template), marksIn(recreation.object, template)) as JsonObject;
+    const key = keyOfObject(claim);
+    if (Object.keys(metadata).length === 0 || desired.has(key) || moves.byDestination.get(key)?.wanted)
+      return undefined;
+    const title = `Give ${describeRef(refOf(claim))} the ${listOf(Object.keys(metadata))} of its template`;
+    return step('relabel', refOf(claim), {
+      title,
+      action: { type: 'patch', uid: claim.metadata.uid, patch: { metadata } },
+    });
+  });
+  return sideBySide(steps);
+}
+
+/** A StatefulSet adopts only the pods and the revisions that its selector matches. */
+async function relabelPods(
+  { reader, workload, recreation, hold, isStopped, move, pods }: WorkloadFacts,
+  set: Workload,
+): Promise<Procedure | undefined> {
+  const { ref, manifest } = workload;
+  const changesSelector = recreation?.paths.includes(SELECTOR);
+  if (!isKind(ref, Kinds.StatefulSet) || !(changesSelector || hold)) return undefined;
+  const selector = set.spec?.selector ?? {};
+  const revisions = await reader.list(Kinds.Revision, ref.namespace);
+  const strays = orNone(pods).flatMap(({ metadata }) => (selects(selector, metadata.labels) ? [] : metadata.name));
+  const members =
+    changesSelector && !isStopped && !move?.stops ? ordinalsOf(set).map((ordinal) => `${ref.name}-${ordinal}`) : [];
+  const ownRevisions = orNone(revisions).filter(
+    ({ metadata }) => metadata.name.replace(/-[^-]+$/, '') === ref.name && !selects(selector, metadata.labels),
+  );
+  const patch = { metadata: { labels: labelsToMatch(selector, manifest) } };
+  const refs = [
+    ...[...new Set([...members, ...strays])].map((name) => ({ ...Kinds.Pod, namespace: ref.namespace, name })),
+    ...ownRevisions.map(refOf),
+  ];
+  return sideBySide(
+    refs.map((one) =>
+      step('relabel', one, {
+        title: `Label ${describeRef(one)} for the new selector`,
+        why: 'its old owner must have let go',
+        action: { type: 'patch', patch, ifPresent: true },
+        wayOut: FINISH,
+      }),
+    ),
+  );
+}
+
+/** Without its old field ownership, the next apply would drop what others had set, and so restart the pods. */
+function restoreOwnership(verb: Verb, { workload: { ref }, name }: WorkloadFacts, current: Workload): Procedure {
+  const queries = { pods: selectedBy(current), claims: { ...Kinds.Claim, namespace: ref.namespace } };
+  return step(verb, ref, {
+    bookkeeping: true,
+    title: `Give ${name} its field ownership back`,
+    why: 'it must exist',
+    action: { type: 'patch', patch: {}, fromHold: [['metadata', 'managedFields']], latest: true },
+    gate: isKind(ref, Kinds.StatefulSet)
+      ? gateOn(ref, { type: 'adopted' }, 'the new StatefulSet has adopted the pods and PVCs', {
+          queries,
+          essential: true,
+        })
+      : undefined,
+  });
+}
+
+/** A hold stores no secret value, so each must come from git again. */
+function requireSecretValues(workload: Desired, current: Workload): Remarks {
+  const lost = hiddenPathsOf(current).filter(
+    (path) => valueAt(current, path) !== undefined && !workload.secretPaths.some((kept) => startsWith(path, kept)),
+  );
+  if (lost.length === 0) return {};
+  const message = `The StatefulSet must be recreated as it is, but git no longer has the secret value of ${listOf(lost.map(describePath))}.`;
+  return block(
+    'secret-moved',
+    workload,
+    message,
+    'Apply the change of the immutable field first, and that change after it.',
+  );
+}

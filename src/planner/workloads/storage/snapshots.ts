@@ -1,0 +1,200 @@
+// `gateplan/snapshot`: each claim is snapshotted before a Job works on it, and before any change of image or storage.
+
+import { distinct } from '../../../base/grouping.js';
+import { claimVolumesOf, requestOf, templateSizesOf } from '../../../kube/claims.js';
+import { canonicalJson, jsonEqual } from '../../../kube/json.js';
+import { type Claim, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
+import {
+  Annotation,
+  SNAPSHOT_FOLDERS,
+  SNAPSHOT_IMAGES,
+  SNAPSHOT_JOBS,
+  shortHash,
+  snapshotNameOf,
+} from '../../../kube/marks.js';
+import { describeRef, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
+import { imagesOf, mountedClaims } from '../../../kube/pods.js';
+import { atLeast, sameQuantity } from '../../../kube/quantity.js';
+import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
+import { foldersWrittenBy, mountsOf } from '../../data/mounts.js';
+import type { Desired } from '../../desired/desired.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
+import type { Facts } from '../../facts/facts.js';
+import { jobNameInGit, startedJobs } from '../../facts/jobs.js';
+import { predecessorOf } from '../../facts/move.js';
+import { orNone } from '../../facts/or-none.js';
+import { snapshotGate } from '../../objects/readiness.js';
+import {
+  block,
+  combineAll,
+  note,
+  type ObjectPlan,
+  operation,
+  type Remarks,
+  unreadable,
+  warn,
+  withPlacement,
+} from '../../procedure/object-plan.js';
+import { type Procedure, sideBySide } from '../../procedure/procedure.js';
+import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
+
+export interface Snapshots {
+  plan: ObjectPlan;
+  /** `stopped`: a member has several claims, which agree only while nothing writes. `moved`: they get their names first. */
+  when: 'running' | 'stopped' | 'moved';
+}
+
+function boundClaims({ current, workload, recreation, claims }: WorkloadFacts): Claim[] {
+  const user = (!recreation?.renamesTemplates && current) || workload.manifest;
+  return claimsUsedBy(user, orNone(claims)).filter((claim) => claim.status?.phase === 'Bound');
+}
+
+function snapshotRefOf({ metadata }: Claim, suffix: string): ObjectRef {
+  return { ...Kinds.Snapshot, namespace: metadata.namespace, name: snapshotNameOf(metadata.name, suffix) };
+}
+
+function refuseWithoutSnapshots(subject: Desired): Remarks {
+  return block(
+    'no-snapshots',
+    subject,
+    `${Annotation.snapshot} needs VolumeSnapshots, which this cluster does not serve.`,
+    "Install your storage driver's snapshot controller, or remove the annotation.",
+  );
+}
+
+interface Request {
+  suffix: string;
+  className?: string;
+  timeoutSeconds?: number;
+  annotations?: Record<string, string>;
+  /** An earlier apply has asked for it. */
+  exists?: boolean;
+}
+
+/** An upgrade may move the data to another folder, so a restore must know where it was. */
+function folderMarkOf({ reader, imageRules }: Facts, user: Workload, claim: Claim): Record<string, string> | undefined {
+  const templates = templateClaimsAmong([claim], user).map(({ template }) => template);
+  const named = itemsOf(user.spec?.template?.spec?.volumes)
+    .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
+    .map(({ name }) => name);
+  const mounts = mountsOf(user, reader.live, imageRules).filter(({ volume }) =>
+    [...templates, ...named].includes(volume),
+  );
+  const folders = foldersWrittenBy(mounts, reader.redact);
+  return folders.length > 0 ? { [SNAPSHOT_FOLDERS]: folders.join() } : undefined;
+}
+
+function snapshot(claim: Claim, { suffix, className, timeoutSeconds, annotations, exists }: Request): Procedure {
+  const ref = snapshotRefOf(claim, suffix);
+  const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
+  const manifest = { ...Kinds.Snapshot, metadata: { namespace: ref.namespace, name: ref.name, annotations }, spec };
+  return {
+    do: 'once',
+    verb: 'snapshot',
+    object: ref,
+    title: `Snapshot ${describeRef(refOf(claim))} as ${ref.name}`,
+    start: exists ? undefined : { type: 'create', manifest, generated: true },
+    done: snapshotGate(ref, timeoutSeconds),
+  };
+}
+
+export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired): Promise<ObjectPlan> {
+  const wanted = job.annotations.snapshot ?? facts.workload.annotations.snapshot;
+  if (!wanted) return {};
+  if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(job);
+  const request = { ...wanted, suffix: `before-${job.ref.name}`, timeoutSeconds: job.annotations.timeoutSeconds };
+  const snapshotOf = async (claim: Claim): Promise<ObjectPlan> => {
+    const ref = snapshotRefOf(claim, request.suffix);
+    const existing = await facts.reader.get(ref);
+    const refuse = (cause: string): ObjectPlan =>
+      block(
+        'snapshot-exists',
+        job,
+        `${describeRef(ref)} ${cause}.`,
+        'Delete that snapshot, or give the Job a new name.',
+      );
+    if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
+    if (existing && !facts.hold) return refuse('exists from an earlier time, and may lack recent writes');
+    const annotations = facts.current && folderMarkOf(facts, facts.current, claim);
+    return { procedure: snapshot(claim, { ...request, annotations, exists: existing !== undefined }) };
+  };
+  const plans = await Promise.all(boundClaims(facts).map(snapshotOf));
+  const procedure = sideBySide(plans.map((plan) => plan.procedure));
+  return withPlacement({ ...combineAll(plans), procedure }, { why: 'nothing may be writing' });
+}
+
+/** A Job has its own snapshots, so with one there are none of these. */
+export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
+  const { workload, name, current, move, dueJobs } = facts;
+  const former = current ?? predecessorOf(facts.moves, workload.key) ?? (move?.stops ? workload.manifest : undefined);
+  if (!workload.annotations.snapshot || !former || dueJobs.length > 0) return { plan: {}, when: 'running' };
+  const claims = boundClaims(facts);
+  const refusal = reasonForNone(facts, former, claims);
+  if (refusal) return { plan: refusal, when: 'running' };
+
+  const precedes = claims
+    .filter((claim) => isResized(facts, claim))
+    .map(keyOfObject)
+    .filter((key) => facts.desired.has(key) && !facts.moves.byDestination.has(key))
+    .map((key) => ({ key, reason: 'its snapshot comes first' }));
+  const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), {
+    procedure: snapshotAll(facts, former, claims),
+  });
+  const members = templateClaimsAmong(claims, workload.manifest);
+  const perMember = distinct(members.map(({ template }) => template)).length + claims.length - members.length;
+  return {
+    plan: withPlacement(plan, { precedes, why: 'its data must be as it was' }),
+    when: move?.stops && move.settlesLast ? 'moved' : perMember > 1 ? 'stopped' : 'running',
+  };
+}
+
+function reasonForNone(facts: WorkloadFacts, former: Workload, claims: Claim[]): Remarks | undefined {
+  const { workload, comparison, move, snapshots } = facts;
+  const none = (say: typeof note, why: string): Remarks =>
+    say('no-snapshot', workload, `${Annotation.snapshot} takes no snapshot: ${why}.`);
+  const changesData =
+    move?.stops ||
+    claims.some((claim) => isResized(facts, claim)) ||
+    !jsonEqual(useOfData(facts, former), useOfData(facts, workload.manifest));
+  if (move?.restoredImages.has(workload.key)) return none(note, 'the restore keeps the volumes that it replaces');
+  if (!changesData) return comparison?.fields.length ? none(note, 'neither its images nor its storage change') : {};
+  if (claims.length === 0) return none(warn, 'it has no PVC that is bound to a volume');
+  if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(workload);
+  return snapshots instanceof Unreadable
+    ? unreadable(workload, "The workload's snapshots", snapshots.reason)
+    : undefined;
+}
+
+/** What opens the data, and where it finds it. */
+function useOfData({ reader, imageRules }: Facts, workload: Workload): unknown {
+  const places = mountsOf(workload, reader.live, imageRules)
+    .filter(({ volume }) => claimVolumesOf(workload).includes(volume))
+    .map(({ volume, path, subPath }) => [volume, path, subPath]);
+  return [imagesOf(workload), mountedClaims(workload), templateNamesOf(workload), places];
+}
+
+function snapshotAll(facts: WorkloadFacts, former: Workload, claims: Claim[]): Procedure | undefined {
+  const { key, manifest, annotations } = facts.workload;
+  const names = new Set(orNone(facts.snapshots).map(({ metadata }) => metadata.name));
+  const what = canonicalJson([imagesOf(former), imagesOf(manifest), [...templateSizesOf(manifest)]]);
+  // A snapshot from an earlier attempt lacks what was written since.
+  const unused = (attempt: number): string => {
+    const suffix = `before-${shortHash(`${what} ${attempt}`)}`;
+    return claims.some((claim) => names.has(snapshotRefOf(claim, suffix).name)) ? unused(attempt + 1) : suffix;
+  };
+  const jobs = startedJobs(facts, key).map(({ job }) => jobNameInGit(facts.state, job));
+  const request = { ...annotations.snapshot, suffix: unused(0), timeoutSeconds: annotations.timeoutSeconds };
+  const history = { [SNAPSHOT_IMAGES]: imagesOf(former).join(), [SNAPSHOT_JOBS]: distinct(jobs).join() };
+  return sideBySide(
+    claims.map((claim) =>
+      snapshot(claim, { ...request, annotations: { ...history, ...folderMarkOf(facts, former, claim) } }),
+    ),
+  );
+}
+
+function isResized({ desired, workload: { manifest } }: WorkloadFacts, claim: Claim): boolean {
+  const inGit: Claim | undefined = desired.get(keyOfObject(claim))?.manifest;
+  if (inGit) return !sameQuantity(requestOf(inGit), requestOf(claim));
+  const size = templateSizesOf(manifest).get(templateClaimsAmong([claim], manifest)[0]?.template ?? '');
+  return size !== undefined && !atLeast(requestOf(claim), size);
+}

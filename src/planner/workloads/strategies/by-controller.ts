@@ -1,0 +1,63 @@
+import type { Change } from '../../../plan/model.js';
+import { type Comparison, differs } from '../../compare/compare.js';
+import { readinessGate, rolloutGate } from '../../objects/readiness.js';
+import { announceRestart } from '../../objects/restart-notice.js';
+import { planUnchanged } from '../../objects/unchanged.js';
+import { observedGate } from '../../procedure/gate-parts.js';
+import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
+import { checkDegradedRollout } from '../checks/degraded.js';
+import { type HeldBack, holdBack, wasHeldBack } from '../members/held-back.js';
+import { changeMembers } from '../members/scale-down.js';
+import { deleteStuckPods, stuckPodsOf } from '../members/stuck-pods.js';
+import { planRestart } from '../restart.js';
+import { markClaims } from '../stop/claim-records.js';
+import type { JobCoverage } from '../stop/job-coverage.js';
+import { changeStorage } from '../storage/change-storage.js';
+import { SELECTOR } from '../storage/immutable-fields.js';
+import { snapshotsBeforeChange } from '../storage/snapshots.js';
+import { writeTemplate } from '../template.js';
+import type { WorkloadFacts } from '../workload-facts.js';
+
+/** Git's manifest is applied, and the workload's own controller replaces the pods. */
+export async function byController(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
+  const isHalfWritten = facts.recreation?.paths.includes(SELECTOR) || wasHeldBack(facts);
+  const heldBack = isHalfWritten ? holdBack(facts) : undefined;
+  return combine(
+    snapshotsBeforeChange(facts).plan,
+    await changeStorage(facts, { heldBack }),
+    await changeMembers(facts),
+    markClaims(facts, coverage),
+    await rollOut(facts, heldBack),
+  );
+}
+
+async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined): Promise<ObjectPlan> {
+  const { workload, name, hold, changesTemplate, restart } = facts;
+  const comparison = facts.comparison as Comparison;
+  const stuck = stuckPodsOf(facts);
+  const ready = await readinessGate(facts, workload, true);
+  // With a stuck pod, the rollout cannot finish before that pod is deleted.
+  const gate = stuck.length > 0 ? observedGate(workload.ref, 'the new template') : ready;
+  const { precondition, ...degraded } = checkDegradedRollout(facts, changesTemplate);
+  const write =
+    differs(comparison) || hold
+      ? writeTemplate(facts, { gate, precondition, heldBack })
+      : await planUnchanged(facts, workload, comparison, stuck.length > 0 ? 'by-caller' : restart && 'later');
+  return operation(
+    `Update ${name}`,
+    heldBack ? 'gateplan' : 'anyone',
+    degraded,
+    write,
+    heldBack?.letGo(gate),
+    announceRestart(workload, comparison),
+    deleteStuckPods(stuck, ready ?? rolloutGate(workload.ref, workload.manifest)),
+  );
+}
+
+/** `shown`: the change that the plan makes to the workload besides. */
+export async function restartByController(facts: WorkloadFacts, shown?: Change): Promise<ObjectPlan> {
+  const { workload, restart } = facts;
+  if (!restart) return {};
+  const { precondition, ...degraded } = restart.isWritten ? {} : checkDegradedRollout(facts, true);
+  return combine(degraded, await planRestart(facts, workload, restart, { shown, precondition }));
+}

@@ -1,0 +1,42 @@
+import type { Roll } from '../../../plan/model.js';
+import { isRolled } from '../../facts/jobs.js';
+import { readinessGate } from '../../objects/readiness.js';
+import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
+import { eachMember, keepVolumes, retainVolumes } from '../members/each-member.js';
+import { holdBack } from '../members/held-back.js';
+import { checkRoll } from '../members/roll.js';
+import { changeMembers } from '../members/scale-down.js';
+import { markPodsAsOld } from '../restart.js';
+import { markClaims } from '../stop/claim-records.js';
+import type { JobCoverage } from '../stop/job-coverage.js';
+import { changeStorage } from '../storage/change-storage.js';
+import { snapshotsBeforeChange } from '../storage/snapshots.js';
+import { writeTemplate } from '../template.js';
+import { aheadOfNewPods, type WorkloadFacts } from '../workload-facts.js';
+
+/** gateplan replaces a StatefulSet's pods itself: one at a time, by eviction, and the primary last. */
+export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: Roll): Promise<ObjectPlan> {
+  const { workload, name, rebuilt, restart } = facts;
+  const heldBack = holdBack(facts);
+  const template = writeTemplate(facts, { heldBack });
+  return combine(
+    await checkRoll(facts, roll),
+    snapshotsBeforeChange(facts).plan,
+    await changeStorage(facts, { heldBack }),
+    await changeMembers(facts),
+    markClaims(facts, coverage),
+    operation(
+      rebuilt.length > 0
+        ? `Rebuild the members of ${name} on new volumes, one at a time`
+        : `Replace the members of ${name}, one at a time`,
+      aheadOfNewPods(facts),
+      heldBack.begin,
+      template,
+      restart && isRolled(facts, workload) && markPodsAsOld(workload, restart, template.changes?.[0]),
+      retainVolumes(facts),
+      { procedure: eachMember(facts, roll) },
+      keepVolumes(facts),
+      heldBack.letGo(await readinessGate(facts, workload, true)),
+    ),
+  );
+}

@@ -1,0 +1,50 @@
+import { combine, type ObjectPlan, withPlacement } from '../../procedure/object-plan.js';
+import { checkBeforeStop } from '../checks/before-stop.js';
+import { holdBack, wasHeldBack } from '../members/held-back.js';
+import { changeMembers } from '../members/scale-down.js';
+import { markClaims } from '../stop/claim-records.js';
+import type { JobCoverage } from '../stop/job-coverage.js';
+import { pullImages } from '../stop/pull.js';
+import { runJobs } from '../stop/run-jobs.js';
+import { type StopReason, whileStopped } from '../stop/stop.js';
+import { claimsForJobs } from '../storage/added-claims.js';
+import { changeStorage } from '../storage/change-storage.js';
+import { snapshotsBeforeChange } from '../storage/snapshots.js';
+import { writeStoppedTemplate } from '../template.js';
+import type { WorkloadFacts } from '../workload-facts.js';
+
+/** The workload is scaled to 0, its data is moved and worked on, and it starts on its new template. */
+export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reasons: StopReason[]): Promise<ObjectPlan> {
+  const { move, recreation, dueJobs, workload, isStopped } = facts;
+  const { when, plan: snapshots } = snapshotsBeforeChange(facts);
+  const hasWork = reasons.some((reason) => reason !== 'earlier-apply');
+  const { after, ...obstacles } = hasWork ? await checkBeforeStop(facts) : { after: [] };
+  const heldBack = wasHeldBack(facts) ? holdBack(facts) : undefined;
+  // Growth alone needs no stop, so it comes before one, unless a snapshot or a move must come before it.
+  const sharesStop = move?.stops || when === 'stopped' || recreation?.onlyResizes === false;
+  // Nothing stays down to wait for a driver that can also grow a volume under a running pod.
+  const awaitsSize = !sharesStop || workload.annotations.offlineResize || dueJobs.length > 0;
+  const storage = await changeStorage(facts, { heldBack, restarts: true, awaitsSize });
+  return combine(
+    obstacles,
+    !isStopped && pullImages(facts),
+    when === 'running' && snapshots,
+    claimsForJobs(facts),
+    !sharesStop && storage,
+    await changeMembers(facts, { stops: true }),
+    await whileStopped(facts, reasons, {
+      after,
+      members: coverage.members,
+      trial: when === 'stopped' ? snapshots.procedure : undefined,
+      body: combine(
+        when === 'moved' && snapshots,
+        sharesStop && withPlacement(storage, { why: 'its PVCs must be in place' }),
+        await runJobs(facts),
+        markClaims(facts, coverage),
+        heldBack?.letGo(undefined),
+        await writeStoppedTemplate(facts),
+        !move?.settlesLast && { procedure: move?.settle },
+      ),
+    }),
+  );
+}

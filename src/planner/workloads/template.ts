@@ -1,0 +1,35 @@
+// The write of git's manifest, for a workload that exists.
+
+import type { Comparison } from '../compare/compare.js';
+import { REPLICAS } from '../compare/kept-fields.js';
+import { readinessGate } from '../objects/readiness.js';
+import { planCreate, planUpdate, type UpdateOptions } from '../objects/write.js';
+import { gateOn, observedGate } from '../procedure/gate-parts.js';
+import { type ObjectPlan, withPlacement } from '../procedure/object-plan.js';
+import type { HeldBack } from './members/held-back.js';
+import { WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
+
+/** One that is `heldBack` gets no new pod yet, so its gate opens once the controller has seen the template. */
+export function writeTemplate(
+  facts: WorkloadFacts,
+  { heldBack, ...options }: UpdateOptions & { heldBack?: HeldBack },
+): ObjectPlan {
+  const { workload, comparison } = facts;
+  const held = heldBack && { gate: observedGate(workload.ref, 'the new template'), alsoKeep: [heldBack.path] };
+  const write = planUpdate(facts, workload, comparison as Comparison, { ...options, ...held });
+  return withPlacement(write, { why: 'its PVCs and members must be ready for it' });
+}
+
+/** A workload that is created, or replaced, starts by this write. Any other stays at 0. */
+export async function writeStoppedTemplate(facts: WorkloadFacts): Promise<ObjectPlan> {
+  const { workload, comparison } = facts;
+  const ready = await readinessGate(facts, workload, true);
+  const seen = gateOn(workload.ref, { type: 'template-observed' }, 'the controller has seen the new pod template', {
+    essential: true,
+  });
+  const options = comparison?.replaces ? { gate: ready } : { gate: seen, alsoKeep: [REPLICAS, WHEN_SCALED] };
+  const write = comparison
+    ? planUpdate(facts, workload, comparison, options)
+    : await planCreate(facts, workload, ready);
+  return withPlacement(write, { why: 'the data is ready for it' });
+}
