@@ -23,6 +23,12 @@ const HINT = /pass|pw|secret|token|cred|key|auth|salt|cookie/i;
 /** The password of `user:password@host`, in a URL or a driver's own form of one. */
 const LOGIN =
   /(?<=:\/\/[^\s:/@]{0,256}:)(?!\d+\/)\S+(?=@)|(?<=:\/\/[^\s:/@]{0,256}:)[^\s/]+(?=@)|(?<=(?:^|[\s="'])[\w.-]{1,64}:)(?!\/\/)\S+(?=@\w*\()/g;
+const ADDRESS =
+  /\b(?<scheme>[a-z][a-z\d+]{0,31}):\/\/(?:(?<user>[^\s:/@"']+)(?::[^\s/@]*)?@)?[^\s/?#"'<>]+(?<rest>[^\s"'<>]*)/dgi;
+/** Whoever knows such an address may use it. */
+const CALLED_BY_KEY = /hook|ping\b|heartbeat|slack|discord|teams/i;
+/** Words, perhaps with a version or a short number, as in `validate-apps-v1` or `getUserProfile2`. */
+const WORDS = /^(?:(?:[A-Z]?[a-z]{2,15}|v(?=\d))(?![a-z])\d{0,2}(?:[-_.]|(?=[A-Z])|(?<=v\d)(?=[a-z])|$))+$/;
 /** Clients that take a password after a flag of one letter. */
 const IN_COMMAND =
   /(?<=\bcurl\b[^\n]{0,512} (?:-u|--user)[ =]?["']?[^\s:]{1,64}:|\b(?:mysql|mariadb)[\w-]{0,8}\b[^\n]{0,512} -p["']?|\b(?:redis|valkey)-cli\b[^\n]{0,512} -a ["']?)[^\s"']+/g;
@@ -59,8 +65,30 @@ function plainSpansIn(text: string, name: string): Span[] {
   return [
     ...inSettings,
     ...inLogins,
+    ...(text.includes('://') ? keysInAddresses(text, name) : []),
     ...inCommands.flatMap(({ 0: value, index }) => (value.startsWith('$') ? [] : spanOf(index, value))),
   ];
+}
+
+/** A key with no name: as an address's user, or as a piece of its path or query. */
+function keysInAddresses(text: string, name: string): Span[] {
+  return [...text.matchAll(ADDRESS)].flatMap(({ 0: address, index, groups = {}, indices }) => {
+    const { scheme = '', user = '', rest = '' } = groups;
+    const label = text.slice(Math.max(0, index - 64), index).replace(/.*\n/s, '');
+    const isCalledByKey = CALLED_BY_KEY.test(`${name} ${label} ${address}`);
+    const isKey = (piece: string, shortest: number): boolean =>
+      piece.length >= shortest && !WORDS.test(piece) && !/[${}]/.test(piece);
+    // Elsewhere, a long run in one case is more likely a commit or an id.
+    const isRandom = (piece: string): boolean => /(?=\w*[a-z])(?=\w*[A-Z])(?=\w*\d)[^\W_]{16}/.test(piece);
+    const isLoneUser = /^http/i.test(scheme) && address.includes(`//${user}@`);
+    const pieces = [...rest.matchAll(/[^/?&=#;,]+/g)].filter(
+      ([piece]) => isKey(piece, 12) && (isCalledByKey || isRandom(piece)),
+    );
+    return [
+      ...(isKey(user, isLoneUser ? 1 : 20) ? [spanOf(index + scheme.length + 3, user)] : []),
+      ...pieces.map(({ 0: piece, index: at }) => spanOf((indices?.groups?.rest?.[0] ?? 0) + at, piece)),
+    ];
+  });
 }
 
 function spansAfterNames(text: string): Span[] {
