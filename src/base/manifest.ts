@@ -14,8 +14,11 @@ export interface Manifest {
   copiedPaths?: Path[];
   /** Fields that differ from one render to the next, such as a generated password. */
   unstablePaths?: Path[];
-  /** What a second render has in those fields. It shows which part of each is made up. */
-  secondRender?: { path: Path; value: Json }[];
+  /**
+   * What a second render has in those fields. It shows which part of each is made up.
+   * With `standIn`, the two are the renders with the first and the second stand-ins, and depend on git alone.
+   */
+  secondRender?: { path: Path; value: Json; standIn?: Json }[];
   /** Secret fields that come from a chart's `lookup`, and so may be nowhere in git. */
   lookedUpPaths?: Path[];
   /** The Helm release that rendered it. */

@@ -27,7 +27,7 @@ export class Recorder {
   private readonly before = new Map<string, InventoryItem | undefined>();
   private readonly results = new Map<
     string,
-    Pick<InventoryItem, 'uid' | 'stamp' | 'generatedKeys' | 'keptAsFound' | 'listFields'>
+    Pick<InventoryItem, 'uid' | 'stamp' | 'generatedKeys' | 'madeFrom' | 'keptAsFound' | 'listFields'>
   >();
 
   constructor(
@@ -63,6 +63,7 @@ export class Recorder {
         uid: isNew ? undefined : object.change?.live?.uid,
         owed: gated.has(object.id) || undefined,
         generatedKeys: generatedKeysMeanwhile(object, state.inventory.get(object.id)),
+        madeFrom: madeFromMeanwhile(object, state.inventory.get(object.id)),
         keptAsFound: plannedKeptAsFound(object) ?? state.inventory.get(object.id)?.keptAsFound,
         listFields: state.inventory.get(object.id)?.listFields,
       });
@@ -128,6 +129,7 @@ export class Recorder {
       uid: written.metadata.uid,
       stamp,
       generatedKeys: plannedGeneratedKeys(object),
+      madeFrom: plannedMadeFrom(object),
       keptAsFound: plannedKeptAsFound(object),
       listFields: object.manifest && listFieldsOf(written, object.manifest),
     });
@@ -196,6 +198,15 @@ function plannedKeptAsFound({ writes }: PlannedObject): string[] | undefined {
   return writes
     .map(({ action }) => (action && 'keptAsFound' in action ? action.keptAsFound : undefined))
     .findLast(Boolean);
+}
+
+function plannedMadeFrom({ writes }: PlannedObject): string[] | undefined {
+  return writes.map(({ action }) => (action && 'madeFrom' in action ? action.madeFrom : undefined)).findLast(Boolean);
+}
+
+/** Only what holds both before the write and after it. */
+function madeFromMeanwhile(object: PlannedObject, earlier: InventoryItem | undefined): string[] | undefined {
+  return plannedMadeFrom(object)?.filter((entry) => !object.change?.live || earlier?.madeFrom?.includes(entry));
 }
 
 /** Until its write is seen, a Secret may have its old values or its new ones. */

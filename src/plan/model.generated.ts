@@ -642,12 +642,17 @@ export interface WriteAction {
   repeats?: boolean;
   /** For a Secret: the keys whose values a chart made up, for the inventory. */
   generatedKeys?: string[];
+  /** Each generated field, and what it and its parts are made from: a salted scrypt of any text of git's. */
+  madeFrom?: string[];
   /** Generated fields whose live value was adopted or set by hand, and does not fit the chart. */
   keptAsFound?: string[];
-  /** Generated fields whose live value this write cuts or replaces, and where that value came from. */
+  /**
+   * Generated fields that git has edited: where the live value came from, and the entries of `madeFrom` for the parts that are made anew.
+   */
   replacedValues?: {
     field: string;
-    origin: 'rendered' | 'literal';
+    origin: 'found' | 'unchanged' | 'rendered' | 'literal';
+    anew: string[];
   }[];
   generatedFrom?: InheritedValue[];
   /** Fields that keep the value that they have at the write. */
@@ -807,6 +812,8 @@ export interface InventoryItem {
   owed?: boolean;
   /** For a Secret: the keys whose values git does not have. Absent where that is not known. */
   generatedKeys?: string[];
+  /** Each generated field, and what it and its parts are made from: a salted scrypt of any text of git's. */
+  madeFrom?: string[];
   /** Generated fields whose live value was adopted or set by hand, and does not fit the chart. */
   keptAsFound?: string[];
   /** For a custom resource: the fields that git has inside lists which an apply replaces whole. */

@@ -109,6 +109,10 @@ async function planOne(
       if (!(error instanceof GateplanError) || !planned.findings.some(({ code }) => code === 'unreadable')) throw error;
     }
   }
+  // A kept render has no generated value, so it would hide an edit of one that a failed apply has not written.
+  const edited = [...input.desired.values(), ...input.unselected.values()].flatMap(({ release, replacedValues }) =>
+    release && replacedValues ? releaseKeyOf(release) : [],
+  );
   const fromSources = warnings.map(findingOf);
   const body = {
     name,
@@ -128,7 +132,7 @@ async function planOne(
     only: input.scope === 'part' ? options.only : undefined,
     lastApply: planned.changes.length + planned.steps.length > 0 ? lastApplyOf(input) : undefined,
     ...planned,
-    bookkeeping: { ...planned.bookkeeping, renders },
+    bookkeeping: { ...planned.bookkeeping, renders: renders?.filter(({ release }) => !edited.includes(release)) },
   };
   const whole = withQuietFindings(input, { ...body, findings: [...planned.findings, ...fromSources] });
   return { plan: checked(await sealSecrets(workspace, whole, input)), desired };

@@ -3,7 +3,7 @@
 import { ExitCode, GateplanError } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Json } from '../kube/json.js';
-import { describeRef, keyOf, keyOfObject } from '../kube/object.js';
+import { describeRef, type KubeObject, keyOf, keyOfObject } from '../kube/object.js';
 import { valueAt, withValueAt } from '../kube/path.js';
 import { digestOf } from '../plan/digest.js';
 import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
@@ -20,7 +20,7 @@ import { type Loaded, loadTarget } from './load-target.js';
 import type { Workspace } from './workspace.js';
 
 type Secrets = Map<string, Desired>;
-type Sealable = Pick<TargetPlan, 'name' | 'namespace' | 'clusters' | 'steps'>;
+type Sealable = Pick<TargetPlan, 'name' | 'namespace' | 'clusters' | 'steps' | 'version'>;
 
 function secretsIn({ steps }: Sealable, desired: ReadonlyMap<string, Desired>): Secrets {
   const planned = steps.flatMap(
@@ -41,8 +41,14 @@ function withMark(desired: Desired, mark: Json | undefined): Desired {
   return differs ? { ...desired, manifest: withValueAt(desired.manifest, SECRET_MARK, mark) } : desired;
 }
 
-function fingerprint({ name, namespace, clusters }: Sealable, secrets: Secrets): string | undefined {
-  const manifests = new Map([...secrets].map(([key, one]) => [key, masked(one.manifest, generatedPathsOf(one))]));
+/** A generated field counts as its stand-in renders it. Before version 3, it did not count. */
+function fingerprint({ name, namespace, clusters, version }: Sealable, secrets: Secrets): string | undefined {
+  const fromGit = (one: Desired): KubeObject =>
+    ((version ?? 1) < 3 ? [] : (one.secondRender ?? [])).reduce(
+      (manifest, { path, standIn }) => (standIn === undefined ? manifest : withValueAt(manifest, path, standIn)),
+      masked(one.manifest, generatedPathsOf(one)),
+    );
+  const manifests = new Map([...secrets].map(([key, one]) => [key, fromGit(one)]));
   return secrets.size > 0 ? fingerprintOf(manifests, `${clusters[MAIN_CLUSTER]?.id} ${namespace} ${name}`) : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes, randomInt, randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { hasFixedPart, withLiveParts } from '../../src/plan/generated-parts.js';
+import { hasFixedPart, STAND_INS, withLiveParts } from '../../src/plan/generated-parts.js';
 
 const from = (signs: string, length: number) => () =>
   Array.from({ length }, () => signs[randomInt(signs.length)]).join('');
@@ -19,23 +19,52 @@ const MAKERS = {
   genCA: pem,
 };
 
+const pemOf = (body: string) => `-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----`;
+const TWINS = new Map<() => string, string[]>([
+  [word, ['Qz7'.padEnd(24, 'x'), 'Wv8'.padEnd(24, 'y')]],
+  [MAKERS.randNumeric, ['7'.repeat(12), '8'.repeat(12)]],
+  [MAKERS.randBytes, ['Q'.repeat(32), 'W'.repeat(32)]],
+  [MAKERS.randAscii, ['~'.repeat(32), '^'.repeat(32)]],
+  [MAKERS.uuidv4, ['7', '8'].map((digit) => randomUUID().replace(/\w/g, digit))],
+  [MAKERS.htpasswd, STAND_INS.map(({ salt }) => `${salt}70`)],
+  [MAKERS.now, ['2011-01-03T04:05:06.000Z', '2022-12-28T17:18:19.000Z']],
+  [pem, ['Q', 'W'].map(pemOf)],
+]);
+const FOUND = { isStrict: false, isStale: () => false };
+
 /** `made`: the live value's made-up parts. */
-function merge(was: (...parts: string[]) => any, is = was, make: () => string = word) {
+function merge(was: (...parts: string[]) => any, is = was, make: () => string = word, isStrict = false) {
   const parts = () => [make(), make()];
   const made = parts();
-  return { made, live: was(...made), ...withLiveParts(is(...parts()), is(...parts()), was(...made)) };
+  const twins: any = TWINS.get(make)?.map((twin) => is(twin, twin));
+  return { made, live: was(...made), ...withLiveParts(is(...parts()), twins, was(...made), { ...FOUND, isStrict }) };
 }
 
 test.for(Object.entries(MAKERS))('what %s makes is kept, with or without an edit on another line', ([, make]) => {
   const file = (host: string) => (salt: string) => `[app]\nsalt = ${salt}\nhost = ${host}\n`;
   for (let round = 0; round < 200; round++) {
     for (const text of [(part: string) => part, file('old')]) {
-      const { value, live, isLost } = merge(text, text, make);
+      const { value, live, isLost } = merge(text, text, make, round % 2 === 0);
       expect({ value, isLost }).toEqual({ value: live, isLost: false });
     }
-    const { value, made, isLost } = merge(file('old'), file('new'), make);
+    const { value, made, isLost } = merge(file('old'), file('new'), make, round % 2 === 0);
     expect({ value, isLost }).toEqual({ value: file('new')(made[0]), isLost: false });
   }
+});
+
+test.for(Object.entries(MAKERS))('what %s makes is kept in a chart that fails with stand-ins', ([, make]) => {
+  const file = (host: string) => (salt: string) => `[app]\nsalt = ${salt}\nhost = ${host}\n`;
+  const alone = (part: string) => part;
+  for (let round = 0; round < 200; round++)
+    for (const [was, is] of [
+      [alone, alone],
+      [file('old'), file('old')],
+      [file('old'), file('new')],
+    ]) {
+      const [made, own] = [make(), is(make())];
+      const { value, isLost } = withLiveParts(own, [own, is(make())], was(made), FOUND);
+      expect({ value, isLost }).toEqual({ value: is(made), isLost: false });
+    }
 });
 
 test.for<[string, (...parts: string[]) => any, (...parts: string[]) => any]>([
@@ -53,13 +82,45 @@ test.for<[string, (...parts: string[]) => any, (...parts: string[]) => any]>([
   ['arguments', (p) => ['--token', p, '--port=1'], (p) => ['--debug', '--token', p, '--port=2']],
   ['a list with no keys', (p) => [{ user: 'a', word: p }], (p) => [{ user: 'b' }, { user: 'a', word: p }]],
 ])('an edit of %s arrives, with the live parts', ([, was, is]) => {
-  const { value, made, isLost } = merge(was, is);
-  expect({ value, isLost }).toEqual({ value: is(...made), isLost: false });
+  for (const isStrict of [false, true]) {
+    const { value, made, isLost } = merge(was, is, word, isStrict);
+    expect({ value, isLost }).toEqual({ value: is(...made), isLost: false });
+  }
+});
+
+test.for<[string, (part: string, note: string) => string]>([
+  ['before', (part, note) => `# ${note}\n${part}\n`],
+  ['after', (part, note) => `${part}\n# ${note}\n`],
+  ['on the line of', (part, note) => `${note} ${part}`],
+])('an edit %s a key, a hash or an id keeps it', ([, text]) => {
+  for (const make of [pem, MAKERS.htpasswd, MAKERS.uuidv4])
+    for (let round = 0; round < 50; round++)
+      for (const is of [(part: string) => text(part, 'shop02'), (part: string) => part]) {
+        const { value, made, isLost, isCut } = merge((part) => text(part, 'shop01'), is, make, true);
+        expect({ value, isLost, isCut }).toEqual({ value: is(made[0]), isLost: false, isCut: false });
+      }
+});
+
+test('a sign that goes from beside randAscii is never taken for a piece of it', () => {
+  for (let round = 0; round < 200; round++) {
+    const { isLost } = merge(
+      (part) => `word=!${part}\nhost=a`,
+      (part) => `word=${part}\nhost=b`,
+      MAKERS.randAscii,
+      true,
+    );
+    expect(isLost).toBe(true);
+  }
 });
 
 test('a value that someone chose by hand is kept too', () => {
   const file = (salt: string, host: string) => `salt = ${salt}\nhost = ${host}`;
-  const { value } = withLiveParts(file(word(), 'new'), file(word(), 'new'), file('by-hand!', 'old'));
+  const { value } = withLiveParts(
+    file(word(), 'new'),
+    [file(word(), 'new'), file(word(), 'new')],
+    file('by-hand!', 'old'),
+    FOUND,
+  );
   expect(value).toBe(file('by-hand!', 'new'));
 });
 

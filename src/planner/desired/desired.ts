@@ -1,7 +1,7 @@
 import type { Manifest, Release } from '../../base/manifest.js';
 import type { Origin, Problem } from '../../base/problem.js';
 import { hookOf, isSkippedHook, type Phase } from '../../kube/hooks.js';
-import { isJsonObject, jsonEqual } from '../../kube/json.js';
+import { isJsonObject, type Json, jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { ignoreMarkOf, OWNER_LABEL } from '../../kube/marks.js';
 import { groupOf, type KubeObject, keyOf, type ObjectRef, refOf } from '../../kube/object.js';
@@ -25,9 +25,11 @@ export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' 
   secretPaths: Path[];
   /** Those of them that a chart makes up anew at every render. */
   unstablePaths: Path[];
-  /** Those of them whose made-up part is lost in an edit, since it cannot be found in the live value. */
+  /** Those of them whose made-up part an edit cuts, drops or makes up anew. */
   remadePaths?: Path[];
-  /** Generated fields whose live value an edit cuts or replaces. */
+  /** Its generated fields, and what each is made from. */
+  madeFrom?: string[];
+  /** Generated fields that git has edited. */
   replacedValues?: WriteAction['replacedValues'];
   /** Generated fields whose live value does not fit the chart, and stays since it is someone's own. */
   keptAsFound?: string[];
@@ -171,10 +173,10 @@ function resolveOne(
     origin,
     secretPaths: secretPathsOf(manifest, hiddenPathsOf(marked)),
     unstablePaths: asSent(unstablePaths),
-    secondRender: given.secondRender?.flatMap(({ path, value }) => {
-      const sent =
-        isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? Buffer.from(String(value)).toString('base64') : value;
-      return asSent([path]).map((place) => ({ path: place, value: sent }));
+    secondRender: given.secondRender?.flatMap(({ path, value, standIn }) => {
+      const sent = (one: Json): Json =>
+        isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? Buffer.from(String(one)).toString('base64') : one;
+      return asSent([path]).map((place) => ({ path: place, value: sent(value), standIn: standIn && sent(standIn) }));
     }),
     lookedUpPaths: lookedUpPaths && asSent(lookedUpPaths),
     copiedPaths: copiedPaths && asSent(copiedPaths),

@@ -4,10 +4,11 @@ import { type Json, jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { describePath, type Path, valueAt, withValueAt } from '../../kube/path.js';
-import { fitsChart, type Merged, type Swap, withLiveParts } from '../../plan/generated-parts.js';
+import { type Merged, type Recipe, type Swap, type Twins, withLiveParts } from '../../plan/generated-parts.js';
+import { secretChecksumsOf } from '../../plan/secret-hashes.js';
 import { isOrdinaryWord } from '../../plan/secret-parts.js';
 import type { Desired } from './desired.js';
-import type { OriginOf, ValueOrigin } from './generated-origins.js';
+import { entriesOf, entryOf, type Origin, type Origins } from './generated-origins.js';
 
 /** Anything shorter could be part of another value by chance. */
 const SHORTEST_SHARED = 6;
@@ -29,6 +30,33 @@ export function generatedPathsOf({ unstablePaths, lookedUpPaths = [] }: Desired)
   return [...unstablePaths, ...lookedUpPaths];
 }
 
+interface Field {
+  one: Desired;
+  path: Path;
+  rendered: Json;
+  twins: Twins;
+  /** The twins, if they depend on git alone. */
+  standIns?: Twins;
+}
+
+function plain(one: Desired, path: Path, value: Json | undefined): Json | undefined {
+  return isEncoded(one, path) && typeof value === 'string' ? Buffer.from(value, 'base64').toString('latin1') : value;
+}
+
+function fieldsOf(one: Desired): Field[] {
+  return one.unstablePaths.map((path) => {
+    const { value, standIn } = one.secondRender?.find((second) => jsonEqual(second.path, path)) ?? {};
+    const rendered = plain(one, path, valueAt(one.manifest, path)) ?? null;
+    const twins: Twins = [plain(one, path, standIn) ?? rendered, plain(one, path, value)];
+    return { one, path, rendered, twins, standIns: standIn === undefined ? undefined : twins };
+  });
+}
+
+export function madeFromOf(one: Desired): string[] | undefined {
+  const entries = fieldsOf(one).flatMap(({ path, standIns }) => (standIns ? entriesOf(one, path, standIns) : []));
+  return entries.length > 0 ? entries : undefined;
+}
+
 /**
  * Puts the live values in the place of those that this render made up. Objects that do not exist yet get them too, so
  * two Secrets that share a password still do if an apply was killed between them.
@@ -36,28 +64,26 @@ export function generatedPathsOf({ unstablePaths, lookedUpPaths = [] }: Desired)
 export function adoptGeneratedValues(
   desired: Map<string, Desired>,
   liveOf: (ref: ObjectRef) => KubeObject | undefined,
-  originOf: OriginOf,
+  origins: Origins,
 ): void {
-  const fields = [...desired.values()].flatMap((one) =>
-    one.unstablePaths.map((path) => {
-      const plain = (value: Json | undefined): Json | undefined =>
-        isEncoded(one, path) && typeof value === 'string' ? Buffer.from(value, 'base64').toString('latin1') : value;
-      return {
-        one,
-        path,
-        origin: originOf(one, path),
-        rendered: plain(valueAt(one.manifest, path)) ?? null,
-        other: plain(one.secondRender?.find((second) => jsonEqual(second.path, path))?.value),
-        live: plain(valueAt(liveOf(one.ref), path)),
-      };
-    }),
-  );
+  const generated = [...desired.values()].filter(({ unstablePaths }) => unstablePaths.length > 0);
+  for (const one of generated) {
+    // A kept render has no stand-ins, and is recalled only while git is the same.
+    const earlier = one.release?.recalled ? origins.recordOf?.(one) : undefined;
+    one.madeFrom = one.application ? undefined : (madeFromOf(one) ?? earlier?.madeFrom);
+    one.keptAsFound = earlier?.keptAsFound;
+  }
+  const fields = generated.flatMap(fieldsOf).map((field) => ({
+    ...field,
+    origin: origins.of(field.one, field.path, field.standIns),
+    live: plain(field.one, field.path, valueAt(liveOf(field.one.ref), field.path)),
+  }));
   const swaps = fields
-    .flatMap(({ rendered, other, live, origin }) => {
+    .flatMap(({ live, origin, ...field }) => {
       if (live === undefined) return [];
-      const { value, swaps: parts, isLost } = mergeBy(origin, rendered, other, live, []);
-      return typeof rendered === 'string' && typeof value === 'string' && !isLost
-        ? [{ from: rendered, to: value }, ...parts]
+      const { value, swaps: parts, isLost } = mergeBy(origin, field, live, []);
+      return typeof field.rendered === 'string' && typeof value === 'string' && !isLost
+        ? [{ from: field.rendered, to: value }, ...parts]
         : parts;
     })
     .filter(({ from }) => from.length >= SHORTEST_SHARED)
@@ -68,7 +94,8 @@ export function adoptGeneratedValues(
   const swapped = (value: Json): Json =>
     typeof value === 'string' ? swaps.reduce((text, { from, to }) => text.split(from).join(to), value) : value;
 
-  for (const { one, path, origin, rendered, other, live } of fields) {
+  for (const { live, origin, ...field } of fields) {
+    const { one, path, rendered, standIns } = field;
     const write = (value: Json): void => {
       const sent = isEncoded(one, path) && typeof value === 'string' ? encode(value) : value;
       one.manifest = withValueAt(one.manifest, path, sent);
@@ -77,35 +104,43 @@ export function adoptGeneratedValues(
       write(swapped(rendered));
       continue;
     }
-    const kept = mergeBy('found', rendered, other, live, swaps);
-    const edited = mergeBy(origin === 'found' ? 'rendered' : origin, rendered, other, live, swaps);
-    const isDoubtful = !jsonEqual(kept.value, edited.value);
-    const field = describePath(path);
-    if (isDoubtful && origin !== 'found') {
-      write(edited.isLost ? swapped(edited.value) : edited.value);
-      one.replacedValues = [...(one.replacedValues ?? []), { field, origin }];
-      continue;
-    }
-    write(kept.value);
-    if (isDoubtful) one.keptAsFound = [...(one.keptAsFound ?? []), field];
-    if (kept.isLost) one.remadePaths = [...(one.remadePaths ?? []), path];
+    const name = describePath(path);
+    const mergeAs = (other: Origin['origin'], anew = origin.anew): Json =>
+      mergeBy({ origin: other, anew }, field, live, swaps).value;
+    const { value, isLost, isCut } = mergeBy(origin, field, live, swaps);
+    if ((isLost || isCut || origin.dropsPart) && !isChecksum(field))
+      one.remadePaths = [...(one.remadePaths ?? []), path];
+    // An apply takes a field that its plan does not list as found.
+    if (origin.origin === 'rendered' || !jsonEqual(value, mergeAs('found', [])))
+      one.replacedValues = [...(one.replacedValues ?? []), { field: name, origin: origin.origin, anew: origin.anew }];
+    if (standIns && origin.origin === 'found' && !jsonEqual(value, mergeAs('rendered')))
+      one.keptAsFound = [...(one.keptAsFound ?? []), name];
+    write(isLost ? swapped(value) : value);
   }
 }
 
-function mergeBy(origin: ValueOrigin, own: Json, other: Json | undefined, live: Json, known: Swap[]): Merged {
-  const merged = withLiveParts(own, other, live, known, origin !== 'found');
-  if (origin !== 'literal' || typeof own !== 'string' || typeof other !== 'string' || typeof live !== 'string')
-    return merged;
-  // A literal that the chart could have made stays: it may be what a killed apply has just written.
-  const parts = merged.swaps.map(({ to }) => to.trim());
-  const isMadeUp = fitsChart(own, other, String(merged.value)) && !parts.some(isOrdinaryWord);
-  return isMadeUp ? merged : { value: own, swaps: [], isLost: true };
+function mergeBy({ origin, anew }: Origin, { one, path, rendered, twins }: Field, live: Json, known: Swap[]): Merged {
+  const isStale = (recipe: Recipe): boolean => anew.length > 0 && anew.includes(entryOf(one, path, recipe));
+  const isStrict = origin === 'rendered' || origin === 'literal';
+  const merged = withLiveParts(rendered, twins, live, { isStrict, isStale }, known);
+  if (origin === 'unchanged') return { value: live, swaps: merged.swaps, isLost: false };
+  // A literal that looks made up stays: it may be what a killed apply has just written.
+  const isWord = origin === 'literal' && merged.swaps.some(({ to }) => isOrdinaryWord(to));
+  return isWord ? { value: rendered, swaps: [], isLost: true } : merged;
+}
+
+/** A checksum only restarts pods, so a new one costs nobody a password. */
+function isChecksum({ one, path, rendered }: Field): boolean {
+  const isMark = /nnotations$/.test(String(path.at(-2))) && /^[\da-f]{32,}$/.test(String(rendered));
+  return isMark || secretChecksumsOf(one.manifest).some((other) => jsonEqual(other, path));
 }
 
 /** Whether an edit of a Secret's value leaves in it all that looks made up. */
 export function keepsGeneratedParts(desired: Desired | undefined, key: string, live: string): boolean {
   const isThis = (path: Path): boolean => jsonEqual(path, ['data', key]);
   if (!desired?.unstablePaths.some(isThis) || desired.remadePaths?.some(isThis)) return false;
+  const edit = desired.replacedValues?.find(({ field }) => field === describePath(['data', key]));
+  if (edit && (edit.origin === 'rendered' || edit.anew.length > 0)) return true;
   const decoded = (value: unknown): string => Buffer.from(String(value), 'base64').toString('latin1');
   const edited = decoded(valueAt(desired.manifest, ['data', key]));
   const words = decoded(live).match(/[A-Za-z\d]{8,}/g) ?? [];

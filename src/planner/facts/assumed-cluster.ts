@@ -5,7 +5,7 @@ import { groupKindOf, type KubeObject, keyOf, keyOfObject } from '../../kube/obj
 import { ordinalsOf } from '../../kube/statefulsets.js';
 import { emptyState, type TargetState } from '../../plan/target-state.js';
 import type { Desired } from '../desired/desired.js';
-import { generatedKeysOf } from '../desired/generated-values.js';
+import { generatedKeysOf, madeFromOf } from '../desired/generated-values.js';
 import type { ClusterReader } from './cluster-reader.js';
 
 export function assumeApplied(base: ReadonlyMap<string, Desired>): { reader: ClusterReader; state: TargetState } {
@@ -16,7 +16,12 @@ export function assumeApplied(base: ReadonlyMap<string, Desired>): { reader: Clu
   const lists = groupBy(objects.values(), (object) => groupKindOf(object));
   const state = emptyState();
   for (const one of base.values())
-    state.inventory.set(one.key, { object: one.ref, uid: one.key, generatedKeys: generatedKeysOf(one) });
+    state.inventory.set(one.key, {
+      object: one.ref,
+      uid: one.key,
+      generatedKeys: generatedKeysOf(one),
+      madeFrom: madeFromOf(one),
+    });
 
   const reader: ClusterReader = {
     live: (ref) => objects.get(keyOf(ref)),

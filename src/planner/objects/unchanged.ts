@@ -37,6 +37,7 @@ export async function planUnchanged(
     owed: mustWait,
     stamp,
     generatedKeys: generatedKeysOf(desired),
+    madeFrom: desired.madeFrom,
     keptAsFound: desired.keptAsFound,
     listFields: listFieldsOf(live, manifest),
   };

@@ -40,7 +40,7 @@ export async function planObject(facts: Facts, desired: Desired): Promise<Object
 }
 
 export function writeOf(type: WriteAction['type'], desired: Desired, more: Partial<WriteAction> = {}): WriteAction {
-  const { manifest, secretPaths, generatedFrom, keptAsFound, replacedValues } = desired;
+  const { manifest, secretPaths, generatedFrom, madeFrom, keptAsFound, replacedValues } = desired;
   const secret = secretPaths.length > 0 || undefined;
   const generatedKeys = generatedKeysOf(desired);
   return {
@@ -49,6 +49,7 @@ export function writeOf(type: WriteAction['type'], desired: Desired, more: Parti
     secret,
     generatedKeys,
     generatedFrom,
+    madeFrom,
     keptAsFound,
     replacedValues,
     manager: more.generated || more.probe ? undefined : managerOf(desired),

@@ -11,13 +11,13 @@ export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
   const warnings = [...desired.values()]
     .filter(({ unstablePaths }) => unstablePaths.length > 0)
     .map((one) => {
-      const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${inheritanceOf(one) ?? fate}`;
+      const misfit = one.keptAsFound
+        ? ` The live value of ${listOf(one.keptAsFound)} does not fit the chart, and stays.`
+        : '';
+      const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${inheritanceOf(one) ?? fate}${misfit}`;
       return warn('unstable-render', one, message, 'To choose the value, or to change it, give it in the values.');
     });
-  return combineAll([
-    ...warnings,
-    ...[...desired.values()].flatMap((one) => [checkRemadeParts(one), checkReplacedValues(one)]),
-  ]);
+  return combineAll([...warnings, ...[...desired.values()].map(checkRemadeParts)]);
 }
 
 function checkRemadeParts(one: Desired): Remarks | undefined {
@@ -25,18 +25,8 @@ function checkRemadeParts(one: Desired): Remarks | undefined {
   return risk(
     'credentials',
     one,
-    `The text around what the chart makes up in ${listOf(one.remadePaths.map(describePath))} has changed so that gateplan cannot find the live value in it. The edit would make that value up anew.`,
+    `The live value of ${listOf(one.remadePaths.map(describePath))} no longer fits what the chart makes up there. The edit would cut that value, or make it up anew.`,
     'To keep the value, give it in the values, or make the same edit to the live object first.',
-  );
-}
-
-function checkReplacedValues(one: Desired): Remarks | undefined {
-  if (!one.replacedValues) return undefined;
-  return risk(
-    'credentials',
-    one,
-    `The live value of ${listOf(one.replacedValues.map(({ field }) => field))} has text that the chart no longer has, and that may be part of a password. The edit would cut that text, or make the value up anew.`,
-    'To keep the value, give it in the values.',
   );
 }
 

@@ -44,6 +44,7 @@ export async function inflateCharts(sandbox: Sandbox, file: string, kustomizatio
     sandbox.writeVariants(posix.join(posix.dirname(file), name), {
       plain: asYaml(manifests.map(({ object }) => object)),
       again: asYaml(manifests.map(renderedAgain)),
+      standIn: asYaml(manifests.map(renderedWithStandIns)),
       decoy: asYaml(manifests.map(({ object, secretPaths }) => withDecoys(object, secretPaths))),
     });
     names.push(name);
@@ -55,6 +56,13 @@ function renderedAgain({ object, unstablePaths, secondRender = [] }: Manifest): 
   return secondRender.reduce(
     (again, { path, value }) => withValueAt(again, path, value),
     withDecoys(object, unstablePaths),
+  );
+}
+
+function renderedWithStandIns({ object, secondRender = [] }: Manifest): KubeObject {
+  return secondRender.reduce(
+    (result, { path, standIn }) => (standIn === undefined ? result : withValueAt(result, path, standIn)),
+    object,
   );
 }
 

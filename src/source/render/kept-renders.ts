@@ -48,10 +48,10 @@ export async function recall(
 
 /** A blank would not show whether git's part of such a field has reached the cluster. */
 function isPartlyGenerated({ object, secondRender = [] }: Manifest): boolean {
-  return secondRender.some(({ path, value }) => {
+  return secondRender.some(({ path, value, standIn }) => {
     const plain = (one: Json | undefined): Json | undefined =>
       isKind(object, Kinds.Secret) && path[0] === 'data' ? Buffer.from(String(one), 'base64').toString('latin1') : one;
-    return hasFixedPart(plain(valueAt(object, path)), plain(value));
+    return hasFixedPart(plain(standIn ?? valueAt(object, path)), plain(value));
   });
 }
 

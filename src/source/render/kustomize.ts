@@ -15,7 +15,7 @@ import { withSecretPaths } from './differences.js';
 import { KustomizationCopier, kustomizationFileOf, readKustomization } from './kustomization.js';
 import { findProgram, requireProgram } from './programs.js';
 import { inSandbox, type Sandbox } from './sandbox.js';
-import { withUnstablePaths } from './unstable.js';
+import { withStandInRenders, withUnstablePaths } from './unstable.js';
 
 export const ORIGIN = 'config.kubernetes.io/origin';
 const NAME_HASH = /-[a-z\d]{10}$/;
@@ -70,7 +70,12 @@ export function renderKustomization(
       read(withNamesOf(rendered.manifests, read(text).manifests, text)).manifests;
 
     let { manifests } = rendered;
-    if (sandbox.swapFor('again')) manifests = withUnstablePaths(manifests, readBeside(await build('plain'))).manifests;
+    if (sandbox.swapFor('again')) {
+      const second = readBeside(await build('plain'));
+      sandbox.swapFor('standIn');
+      const first = readBeside(await build('plain'));
+      manifests = withStandInRenders(withUnstablePaths(manifests, second).manifests, [first, second, first]);
+    }
     if (sandbox.swapFor('decoy') || amendments?.postBuildHasSecrets) {
       const decoy = await build('decoy').catch((error) =>
         error instanceof GateplanError ? '' : Promise.reject(error),

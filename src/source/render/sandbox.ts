@@ -10,7 +10,11 @@ import { type FolderNode, type FoundNode, unreadable } from '../tree.js';
 import type { WithDecoy } from './decoys.js';
 
 export class Sandbox {
-  private readonly variants = { again: new Map<string, Buffer>(), decoy: new Map<string, Buffer>() };
+  private readonly variants = {
+    again: new Map<string, Buffer>(),
+    standIn: new Map<string, Buffer>(),
+    decoy: new Map<string, Buffer>(),
+  };
   private readonly written = { files: 0, bytes: 0 };
   private readonly contents = new Map<string, Buffer>();
   private readonly notOnDisk = new Map<string, Buffer>();
@@ -64,10 +68,11 @@ export class Sandbox {
     for (const files of [this.contents, this.notOnDisk]) files.set(posix.normalize(path), content);
   }
 
-  /** `again`: what the file would be if its chart were rendered once more. */
-  writeVariants(path: string, { plain, ...others }: WithDecoy<Buffer> & { again?: Buffer }): void {
+  /** `again`: what the file would be if its chart were rendered once more. `standIn`: with the first stand-ins. */
+  writeVariants(path: string, { plain, ...others }: WithDecoy<Buffer> & { again?: Buffer; standIn?: Buffer }): void {
     this.write(path, plain);
     if (others.again?.equals(plain) === false) this.variants.again.set(path, others.again);
+    if (others.standIn && this.variants.again.has(path)) this.variants.standIn.set(path, others.standIn);
     if (!others.decoy.equals(plain) || this.variants.again.has(path)) this.variants.decoy.set(path, others.decoy);
   }
 
@@ -76,7 +81,7 @@ export class Sandbox {
   }
 
   /** Replaces each file that has this variant. Returns false if no file has. */
-  swapFor(variant: 'again' | 'decoy'): boolean {
+  swapFor(variant: 'again' | 'standIn' | 'decoy'): boolean {
     for (const [path, content] of this.variants[variant]) this.put(path, content);
     return this.variants[variant].size > 0;
   }

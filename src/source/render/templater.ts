@@ -22,10 +22,11 @@ import { renderFailure } from './failure.js';
 import { type Helm, helmIn } from './helm-program.js';
 import { callsLookup, Lookups, renderWithLookups } from './lookups.js';
 import type { ProgramResult } from './programs.js';
-import type { Sandbox } from './sandbox.js';
+import { inSandbox, type Sandbox } from './sandbox.js';
 import { decrypt, refuseSealed } from './sops.js';
+import { withStandIns } from './stand-ins.js';
 import { setRevision, type Traits, traitsOf } from './templates.js';
-import { withStableNames, withUnstablePaths } from './unstable.js';
+import { withStableNames, withStandInRenders, withUnstablePaths } from './unstable.js';
 
 /** A file of the repository, of another tree or of the chart itself, or the values themselves. */
 export type Values =
@@ -73,14 +74,17 @@ export class Templater {
     return new Map([...this.sandbox.files].filter(([path]) => this.valueFiles.includes(path)));
   }
 
-  /** Renders twice, to learn which fields are generated, and again with decoys for each kind of secret that it was given. */
+  /**
+   * Renders twice, to learn which fields are generated, and with stand-ins, to learn from what.
+   * Then again with decoys, for each kind of secret that it was given.
+   */
   async render(revision = 1): Promise<ParsedManifests> {
     const { lookups, sandbox } = this;
     if (revision > 1) setRevision(sandbox, revision);
     const args = this.args(revision > 1);
-    const template = (TZ: string, answer = lookups?.truly): Promise<ProgramResult> => {
-      const helm: Helm = (all, env) => this.helm(all, { ...env, TZ });
-      return answer ? renderWithLookups(helm, args, sandbox.onDisk(), answer) : helm(args);
+    const template = (TZ: string, answer = lookups?.truly, place = sandbox): Promise<ProgramResult> => {
+      const helm: Helm = (all, env) => helmIn(place, labelOf(this.request))(all, { ...env, TZ });
+      return answer ? renderWithLookups(helm, args, place.onDisk(), answer) : helm(args);
     };
     // A time must differ between the two, down to its date and up to its second.
     const later = this.traits.readsTheClock ? sleep(2000) : Promise.resolve();
@@ -90,7 +94,15 @@ export class Templater {
     const decoysOf = (outcome: ProgramResult): Manifest[] =>
       'output' in outcome ? withStableNames(this.read(outcome).manifests, second.manifests) : [];
 
+    const standingIn = (which: 0 | 1): Promise<Manifest[]> =>
+      inSandbox(sandbox.reading, labelOf(this.request), async (copy) => {
+        for (const [path, content] of sandbox.files) copy.write(path, withStandIns(path, content, which));
+        return decoysOf(await template('UTC', undefined, copy));
+      });
+
     let { manifests } = stable;
+    if (manifests.some(({ secondRender }) => secondRender))
+      manifests = withStandInRenders(manifests, await Promise.all(([0, 1, 0] as const).map(standingIn)));
     if (lookups?.hasFound) {
       const marked = withSecretPaths(manifests, decoysOf(await template('Etc/GMT+12', lookups.withDecoys)));
       manifests = marked.map((one) => ({ ...one, lookedUpPaths: one.secretPaths }));

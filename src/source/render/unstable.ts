@@ -3,6 +3,7 @@
 import type { Manifest } from '../../base/manifest.js';
 import type { Problem } from '../../base/problem.js';
 import { hookOf, isSkippedHook } from '../../kube/hooks.js';
+import { jsonEqual } from '../../kube/json.js';
 import { keyOfObject, refOf } from '../../kube/object.js';
 import { valueAt, withValueAt } from '../../kube/path.js';
 import { differingPaths } from './differences.js';
@@ -28,6 +29,21 @@ export function withUnstablePaths(first: Manifest[], second: Manifest[]): { mani
     return manifest;
   });
   return { manifests, errors };
+}
+
+/** `renders`: with the first stand-ins, the second, and the first again. A field that still varies keeps its second render. */
+export function withStandInRenders(manifests: Manifest[], renders: Manifest[][]): Manifest[] {
+  const byKey = renders.map((all) => new Map(all.map(({ object }) => [keyOfObject(object), object])));
+  return manifests.map((manifest) => {
+    const secondRender = manifest.secondRender?.map((sample) => {
+      const [standIn, value, again] = byKey.map((all) => valueAt(all.get(keyOfObject(manifest.object)), sample.path));
+      const isSound = standIn !== undefined && value !== undefined && jsonEqual(standIn, again);
+      const standsIn =
+        isSound && ![value, valueAt(manifest.object, sample.path)].some((one) => jsonEqual(one, standIn));
+      return standsIn ? { path: sample.path, value, standIn } : sample;
+    });
+    return secondRender ? { ...manifest, secondRender } : manifest;
+  });
 }
 
 /** A hook's name often has a random part, to make it run again. We run hooks again without one, so it is dropped. */
