@@ -57,6 +57,12 @@ module.exports = {
       ),
     ),
     rule(
+      'unreadable-is-not-empty',
+      'A check that takes a failed list for an empty one passes in silence.',
+      { path: '^src/planner/(.+/)?(checks|policies)/' },
+      { path: '^src/planner/facts/or-none' },
+    ),
+    rule(
       'planner-has-only-layers',
       'A new folder of the planner needs its place among the layers.',
       { path: '^src/planner/[^/]+/', pathNot: `^src/planner/(${LAYERS.join('|')})/` },

@@ -53,7 +53,7 @@ export interface ClaimInGit {
   spec?: ClaimSpec;
 }
 
-/** Each as its controller would make a claim of it. */
+/** The claim templates, each as the controller would make a claim of it. */
 export function templatesOf(set: Workload): { name: string; wanted: ClaimInGit }[] {
   const { selector, volumeClaimTemplates } = set.spec ?? {};
   return itemsOf(volumeClaimTemplates).map(({ metadata, spec }) => ({

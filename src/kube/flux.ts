@@ -167,7 +167,7 @@ export function remediationOf({ spec }: HelmRelease): 'rollback' | 'uninstall' |
   return strategy === 'uninstall' ? 'uninstall' : 'rollback';
 }
 
-/** Each is `NAMESPACE_NAME_GROUP_KIND`, with two underscores for a colon. */
+/** An entry is `NAMESPACE_NAME_GROUP_KIND`, with two underscores for a colon. */
 export function inventoryOf(object: KubeObject): ObjectRef[] {
   const { inventory } = (object.status ?? {}) as { inventory?: { entries?: { id?: string; v?: string }[] } };
   return itemsOf(inventory?.entries).flatMap(({ id, v = 'v1' }) => {

@@ -76,7 +76,7 @@ export const CHOSEN = { ordinal: '<gateplan:ordinal>', uid: '<gateplan:uid>' };
 /** What a step with `handOver` calls the plan's commit, and the time of its write. */
 export const OF_THE_RUN = { commit: '<gateplan:commit>', now: '<gateplan:now>' };
 
-/** Those of the plan, and then those that run only after a failure. */
+/** The plan's steps, and then those that run only after a failure. */
 export function allStepsOf({ steps, fallbacks = [] }: Pick<TargetPlan, 'steps' | 'fallbacks'>): Step[] {
   return [...steps, ...fallbacks.flatMap((fallback) => fallback.steps)];
 }

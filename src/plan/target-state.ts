@@ -29,7 +29,7 @@ export interface Run {
   /** A run that was killed stays `running`. */
   outcome: 'running' | 'succeeded' | 'failed' | 'interrupted';
   changes: number;
-  /** It applied only these objects of its commit. */
+  /** The run applied only these objects of its commit. */
   only?: string[];
   failures?: StepFailure[];
 }

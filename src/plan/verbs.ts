@@ -33,7 +33,7 @@ type OnBindings = 'unclaim' | 'bind-earlier' | `${'reserve' | 'claim' | 'bind'}$
 
 type OnReclaimPolicies = 'retain' | 'unretain' | 'undo-retain' | 'undo-retain-earlier' | 'spare';
 
-/** Each of these has a step before it that spares a volume with another's data. */
+/** A disposal has a step before it that spares a volume with another's data. */
 export type Disposal = 'keep' | 'keep-earlier' | 'give-up' | 'discard' | 'undo-stage';
 
 type OnReconcilers =

@@ -9,7 +9,7 @@ import { describeOrigin } from './summary.js';
 
 /** Findings that have one way out. */
 export interface FindingGroup {
-  /** Those of one part have one message. */
+  /** The findings of one part have one message. */
   parts: Finding[][];
   /** The warnings or notes that are only named. */
   others?: string;

@@ -49,7 +49,7 @@ export function stepGraphOf(steps: Step[], abreast: number): { boxes: Box[]; edg
   return { boxes, edges: directEdges(edges) };
 }
 
-/** Each by itself if there is room, or else by verb, or else all in one. */
+/** A box for each step if there is room, or else for each verb, or else one for all. */
 function inBoxes(steps: Step[], abreast: number): Step[][] {
   const ways = [steps.map((step) => [step]), [...groupBy(steps, verbOf).values()]];
   return ways.find(({ length }) => length <= abreast) ?? [steps];

@@ -7,7 +7,7 @@ import { countByKind } from './names.js';
 /** A step's id starts with its verb. */
 export const verbOf = ({ id }: Step): string => id.replace(/ .*/s, '');
 
-/** Its title, with a line break for its object. */
+/** The step's title, with a line break for its object. */
 export function wordsAround({ title, object }: Step): string {
   return object ? title.replace(describeRef(object), '\n') : title;
 }

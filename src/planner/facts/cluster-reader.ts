@@ -11,7 +11,7 @@ export type DryRun =
 
 export interface Refusal {
   status: number;
-  /** It may echo the request. Quote it only through `ClusterReader.redact`. */
+  /** The server may echo the request, so quote the message only through `ClusterReader.redact`. */
   message: string;
   causes: { field?: string; message?: string }[];
 }

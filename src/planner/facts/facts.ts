@@ -95,7 +95,7 @@ export function liveObjectsOf(facts: Facts): KubeObject[] {
   return managedRefsOf(facts).flatMap((ref) => facts.reader.live(ref) ?? []);
 }
 
-/** One of those objects, as the plan so far leaves it. */
+/** An object of git or the inventory, as the plan so far leaves it. */
 export function objectAfterwards({ changes, outcomes, reader }: Facts, ref: ObjectRef): KubeObject | undefined {
   const key = keyOf(ref);
   return changes.get(key)?.action === 'delete' ? undefined : (outcomes.get(key)?.object ?? reader.live(ref));

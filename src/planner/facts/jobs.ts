@@ -44,3 +44,8 @@ export function skippedUpgradesOf({ metadata }: KubeObject): string[] {
   const marks = Object.keys(metadata.annotations ?? {}).filter((name) => name.startsWith(SKIPPED_PREFIX));
   return marks.map((name) => name.slice(SKIPPED_PREFIX.length));
 }
+
+/** With any of these, the members that a StatefulSet loses leave one at a time, before all else that is done to it. */
+export function jobsOfLeaving(facts: Facts, key: string): Record<'jobs' | 'switchovers', Desired[]> {
+  return { jobs: templatesFor(facts, key, 'beforeScaleDown'), switchovers: templatesFor(facts, key, 'switchover') };
+}

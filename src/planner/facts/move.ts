@@ -11,7 +11,7 @@ import type { Procedure } from '../procedure/procedure.js';
 
 /** Some data, and where an unfinished move has left it. */
 export interface MoveSource {
-  /** Its claim before any unfinished move. */
+  /** The claim that had the data before any unfinished move. */
   ref: ObjectRef;
   /** The claim that has it now. If none does, the one that had it last. */
   claim: Claim;
@@ -53,11 +53,11 @@ export interface Move {
   users: User[];
   /** False where only the holds of an unfinished move are left. */
   stops: boolean;
-  /** Others that let go of its claims first. */
+  /** Other objects, which must let go of the claims first. */
   after: Prerequisite[];
   /** By the key of a StatefulSet: that it has gained no member, whose claims the move would miss. */
   members: ReadonlyMap<string, Gate>;
-  /** That nobody has deleted the claims that it takes the data from. */
+  /** A gate that nobody has deleted the claims which the data comes from. */
   intact?: Gate;
   /** Clears up after an unfinished move, so that each volume has a claim again. */
   recover?: Procedure;
@@ -65,7 +65,7 @@ export interface Move {
   trial?: Procedure;
   /** Takes back what `prepare` did. */
   undo?: Procedure;
-  /** Its users would still find their data where it was, so they start again if `trial` fails. */
+  /** The users would still find their data where it was, so they start again if `trial` fails. */
   mayResume: boolean;
   swap?: Procedure;
   /** Ends the holds on its claims and volumes. */
@@ -97,12 +97,12 @@ export function isRenamed({ source, to }: Transfer): boolean {
   return [keyOf(source.ref), keyOfObject(source.claim)].some((key) => key !== keyOfObject(to));
 }
 
-/** It gets a new volume, and the old one is kept. */
+/** Whether the claim gets a new volume, and the old one is kept. */
 export function isRefilled({ by }: Transfer): boolean {
   return by === 'copy' || by === 'snapshot';
 }
 
-/** This plan creates the claim `to`. */
+/** Whether this plan creates the claim `to`. */
 export function isRemade({ by, source }: Transfer): boolean {
   return by !== 'none' || !source.isClaimed;
 }

@@ -1,6 +1,6 @@
 import { Unreadable } from './cluster-reader.js';
 
-/** For reads that only add detail, and on which no safeguard rests. */
+/** For code that builds steps or adds detail. A check must say when it could not look, so lint keeps this from it. */
 export function orNone<T>(found: T[] | Unreadable): T[] {
   return found instanceof Unreadable ? [] : found;
 }

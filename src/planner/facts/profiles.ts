@@ -28,7 +28,7 @@ export interface ClaimSet extends ClaimGroup {
   whenRemoved?: Retention;
   /** With all, when the object is deleted. */
   whenDeleted?: Retention;
-  /** Its count is divided among so many. */
+  /** The number of shards that `count` is divided among. */
   shards?: number;
   /** The name of the claim that a scale-down takes last. */
   primary?: string;
@@ -67,7 +67,7 @@ export function ownedQueries({ owns = {} }: Profile, object: KubeObject): Gate['
   return Object.fromEntries(queries);
 }
 
-/** Those of a kind that the cluster does not serve are left out, and those that cannot be read are named. */
+/** A related kind that the cluster does not serve is left out, and one that cannot be read is named. */
 export async function relatedQueries(
   { catalog, reader }: Facts,
   { related = {} }: Profile,

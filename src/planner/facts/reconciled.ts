@@ -8,7 +8,7 @@ import { type KindRef, type KubeObject, keyOf, keyOfObject } from '../../kube/ob
 
 export interface Reconciled {
   reconciler: Reconciler;
-  /** Those that git has, by key. */
+  /** The applications that git has, by key. */
   applications: ReadonlyMap<string, Application>;
   /** By the key of each object of the inventory. Here, an application's `object` is as the cluster has it. */
   deployedBy: ReadonlyMap<string, Application>;
@@ -59,7 +59,7 @@ export function manners({ ref }: Pick<Application, 'ref'>): Manners {
   return MANNERS.find((one) => isKind(ref, one)) as Manners;
 }
 
-/** Each heeds only its own marks. Argo CD has one for an object that leaves git, and another for when its Application does. */
+/** A reconciler heeds only its own marks. Argo CD has one for an object that leaves git, and one for when its Application does. */
 export function keepMarkFor(
   application: KindRef,
   object: KubeObject,

@@ -1,5 +1,5 @@
-// The cluster as the reconciler sees it. Its fields read as ours, and dry runs are made in its name, so all other
-// planning needs to know of no reconciler.
+// The cluster as the reconciler sees it. Its fields read as ours, and dry runs are made in its name, so objects are
+// compared as if gateplan applied them.
 import type { Application } from '../../base/application.js';
 import { MANAGER } from '../../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';

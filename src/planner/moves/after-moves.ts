@@ -1,4 +1,5 @@
-// The cluster and the state as the moves leave them. All other planning sees only this, so it needs to know of no move.
+// The cluster and the state as the moves leave them. Later planners see only this, so a moved claim is grown, snapshotted
+// or worked on like any other.
 
 import { requestOf } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
@@ -8,7 +9,7 @@ import type { TargetState } from '../../plan/target-state.js';
 import { type ClusterReader, Unreadable } from '../facts/cluster-reader.js';
 import { isRefilled, isRemade, type Move, type Moves, predecessorOf, type Transfer } from '../facts/move.js';
 
-/** It keeps the old claim's uid, which marks it as having data. No step goes by the uid of a claim that it has made. */
+/** The claim keeps the old one's uid, which marks it as having data. No step goes by the uid of a claim that the plan makes. */
 function movedClaim(transfer: Transfer): Claim {
   const { source, to } = transfer;
   const { uid, resourceVersion } = source.claim.metadata;

@@ -1,14 +1,16 @@
 // The Jobs that look at a new volume, and fill it.
 
 import { requestOf } from '../../kube/claims.js';
-import { type Claim, itemsOf, Kinds, type PodSpec, type Workload } from '../../kube/kinds.js';
-import type { KubeObject, ObjectRef } from '../../kube/object.js';
+import { type Claim, itemsOf, Kinds, type Pod, type PodSpec, type Workload } from '../../kube/kinds.js';
+import { type KubeObject, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
 import { belongsTo, isActive, mountedClaims, podTemplateOf } from '../../kube/pods.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import { selects } from '../../kube/selector.js';
+import { ordinalOf, ordinalsOf } from '../../kube/statefulsets.js';
 import { exceedsQuota, lacksPermission, reasonOf, webhookCannotAnswer } from '../compare/refusals.js';
 import type { Facts } from '../facts/facts.js';
+import { jobsOfLeaving } from '../facts/jobs.js';
 import type { Transfer } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
 import { ON_ONE_NODE } from '../objects/pull.js';
@@ -86,7 +88,7 @@ export async function copierFor(
   return { ...block('pod-refused', transfer.subject, message, next), copier: { staged, ...asUser } };
 }
 
-/** That of the container which writes the data. */
+/** The user and group of the container that writes the data. */
 function userOf(spec: PodSpec | undefined, { metadata: { name: claim } }: Claim): object {
   const volume = itemsOf(spec?.volumes).find((one) => one.persistentVolumeClaim?.claimName === claim)?.name;
   const writer = itemsOf(spec?.containers).find(({ volumeMounts }) =>
@@ -98,13 +100,13 @@ function userOf(spec: PodSpec | undefined, { metadata: { name: claim } }: Claim)
 }
 
 async function podOn(
-  { reader }: Facts,
+  facts: Facts,
   claim: Claim,
   user: Workload | undefined,
 ): Promise<Record<string, string> | undefined> {
   if (!user) return undefined;
-  // Another's pod on the claim, such as a copier that a kill has left, is no sign that the workload runs.
-  const pods = orNone(await reader.list(Kinds.Pod, claim.metadata.namespace)).filter(({ metadata }) =>
+  // A foreign pod on the claim, such as a copier that a kill has left, is no sign that the workload runs.
+  const pods = orNone(await facts.reader.list(Kinds.Pod, claim.metadata.namespace)).filter(({ metadata }) =>
     selects(selectorOf(user), metadata.labels),
   );
   const pod = pods.find(
@@ -112,7 +114,15 @@ async function podOn(
   );
   if (!pod) return undefined;
   const isMember = belongsTo(pod, { kind: Kinds.StatefulSet.kind, name: user.metadata.name });
+  if (isMember && hasLeftByThen(facts, user, pod)) return undefined;
   return isMember ? { 'statefulset.kubernetes.io/pod-name': pod.metadata.name } : selectorOf(user).matchLabels;
+}
+
+/** Members leave before their claims are copied. */
+function hasLeftByThen(facts: Facts, set: Workload, pod: Pod): boolean {
+  const inGit: Workload | undefined = facts.desired.get(keyOfObject(set))?.manifest;
+  const staying = inGit?.spec?.replicas ? ordinalsOf(inGit) : ordinalsOf(set);
+  return !staying.includes(ordinalOf(pod)) && Object.values(jobsOfLeaving(facts, keyOfObject(set))).flat().length > 0;
 }
 
 export function isShareable({ spec }: Claim): boolean {

@@ -42,12 +42,12 @@ async function releaseVolume(
   const volume = volumeNamed(live.metadata.name);
   const [first, now] = [(object as PersistentVolume).spec?.claimRef, live.spec?.claimRef];
   const source = madeFor(object);
-  // One that another claim has been bound to may have been written since.
+  // A new volume that another claim has been bound to may have been written since.
   if (source && [undefined, first?.uid].includes(now?.uid)) {
     if (await hasItsData(reader, source, held)) return { do: 'dispose', verb: 'give-up', volume, owner };
     return { do: 'spare', verb: 'spare', volume, owner, onlyCopyOf: source.name };
   }
-  // It still reads Bound for a moment after its claim has gone.
+  // A volume still reads Bound for a moment after its claim has gone.
   const claim = await reader.get({ ...Kinds.Claim, namespace: now?.namespace, name: now?.name ?? '' });
   const isClaimed = !(claim instanceof Unreadable) && claim?.metadata.uid === now?.uid;
   // While a pod keeps its deleted claim, the volume is neither old nor safe, and stays held.

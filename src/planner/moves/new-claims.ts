@@ -12,10 +12,10 @@ import { storageClassOf } from '../facts/claims.js';
 import type { Facts } from '../facts/facts.js';
 import { spentShapeOf } from '../facts/spent.js';
 
-/** With these, Kubernetes would take a new claim for one that is bound already, and mark it Lost. */
+/** With these annotations, Kubernetes would take a new claim for one that is bound already, and mark it Lost. */
 const OF_THE_BINDING = /^((pv|volume|volume\.beta)\.kubernetes\.io|kubectl\.kubernetes\.io)\//;
 
-/** It keeps what others have put on the old claim, such as receipts. What git put there comes from git again. */
+/** The new claim keeps what others have put on the old one, such as receipts. What git put there comes from git again. */
 export function claimInPlaceOf(old: Claim, ref: ObjectRef, spec: ClaimSpec, added: Partial<Metadata> = {}): Claim {
   const carried = (field: 'labels' | 'annotations'): Record<string, string> | undefined => {
     const kept = Object.entries(old.metadata[field] ?? {}).filter(
@@ -33,7 +33,7 @@ export function claimInPlaceOf(old: Claim, ref: ObjectRef, spec: ClaimSpec, adde
   return { ...Kinds.Claim, metadata, spec };
 }
 
-/** The same claim again, for its own volume. */
+/** A claim like the old one, for the same volume. */
 export function sameClaim(old: Claim, ref: ObjectRef): Claim {
   const owner = ownerOf(old);
   const { volumeName: _volumeName, ...spec } = old.spec ?? {};

@@ -4,13 +4,14 @@
 
 import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
-import { type Claim, Kinds } from '../../kube/kinds.js';
-import { describeRef, keyOf, keyOfObject, refOf } from '../../kube/object.js';
+import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
+import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Gate } from '../../plan/model.js';
 import { checkOtherClaimUsers } from '../checks/claim-users.js';
 import type { Facts } from '../facts/facts.js';
 import { isRenamed, type Move, type Transfer, type User } from '../facts/move.js';
 import { enablersOf } from '../objects/growth.js';
+import { allOf } from '../procedure/gate-parts.js';
 import { combine, combineAll, fate, type Remarks } from '../procedure/object-plan.js';
 import type { Prerequisite } from '../procedure/placement.js';
 import { unusedGate } from '../procedure/pods-gone.js';
@@ -44,15 +45,7 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
     fresh.set(transfer, await planNewVolume(facts, transfer, user));
   }
   const { after, ...others } = await checkOthers(facts, active, users);
-  const unused = (claim: Claim, exceptJob?: string): Gate =>
-    unusedGate(running, [claim], exceptJob ? { exceptJobs: [exceptJob] } : {});
   const [{ to: first }] = transfers as [Transfer];
-
-  const quiet = step('unmounted', refOf(first), {
-    title: `Wait until no pod mounts ${listOf(claims.map(({ metadata }) => metadata.name))}`,
-    why: 'its users must be stopped',
-    gate: unusedGate(running, claims, { ended: true }),
-  });
   const move: Move = {
     id: keyOfObject(first),
     title: titleOf(transfers),
@@ -76,15 +69,12 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
       ),
       await deleteEndedPods(facts, claims.map(refOf)),
     ]),
-    trial: inOrder([
-      active.length > 0 && quiet,
-      sideBySide(active.map((one) => fresh.get(one)?.fill?.((job) => unused(one.source.claim, job)))),
-    ]),
+    trial: active.length > 0 ? copyWhileStopped(refOf(first), claims, running, fresh) : undefined,
     undo: sideBySide(active.flatMap((one) => [undoRetain(one), fresh.get(one)?.undo])),
     mayResume: transfers.every(
       ({ source, snapshot, by }) => keyOf(source.ref) === keyOfObject(source.claim) && !(snapshot && by === 'none'),
     ),
-    swap: sideBySide(active.map((one) => swap(facts, one, fresh.get(one), unused(one.source.claim)))),
+    swap: sideBySide(active.map((one) => swap(facts, one, fresh.get(one), unusedGate(running, [one.source.claim])))),
     settle: settle(facts, group, fresh),
     settlesLast: transfers.some(isRenamed),
     restoredImages: new Map(restores.map(({ workload, images }) => [workload.key, images])),
@@ -93,6 +83,27 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
   const checks = active.length > 0 && (await checkTransfers(facts, active, staged));
   const remarks = [...[...fresh.values()].map(({ findings }) => ({ findings })), ...active.map(rowOf)];
   return { ...combine(others, checks, combineAll(remarks)), move };
+}
+
+function copyWhileStopped(
+  move: ObjectRef,
+  claims: Claim[],
+  users: Workload[],
+  fresh: Map<Transfer, NewVolume>,
+): Procedure | undefined {
+  const quiet = step('unmounted', move, {
+    title: `Wait until no pod mounts ${listOf(claims.map(({ metadata }) => metadata.name))}`,
+    why: 'its users must be stopped',
+    gate: unusedGate(users, claims, { ended: true }),
+  });
+  const copies = [...fresh].map(
+    ([{ source }, { fill }]) =>
+      fill && {
+        ...fill,
+        guard: allOf([unusedGate(users, [source.claim], { exceptJobs: [fill.object.name] }), fill.guard]),
+      },
+  );
+  return inOrder([quiet, sideBySide(copies)]);
 }
 
 async function checkOthers(facts: Facts, active: Transfer[], users: User[]): ReturnType<typeof checkOtherClaimUsers> {
@@ -172,12 +183,8 @@ function titleOf(transfers: Transfer[]): string {
 }
 
 function rowOf(transfer: Transfer): Remarks {
-  const {
-    source: { claim },
-    to,
-    snapshot,
-    differences = [],
-  } = transfer;
+  const { claim } = transfer.source;
+  const { to, snapshot, differences = [] } = transfer;
   const { name: volume } = volumeBoundTo(claim);
   const place = keyOfObject(claim) === keyOfObject(to) ? '' : `to ${describeRef(refOf(to))}, `;
   if (snapshot)

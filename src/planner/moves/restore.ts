@@ -46,7 +46,7 @@ export interface Restore extends Found {
   workload: Desired;
   /** The keys of the Jobs that ran after the snapshot. */
   undone: string[];
-  /** Those that ran on the snapshot's data. Empty if that is not known. */
+  /** The images that ran on the snapshot's data. Empty if that is not known. */
   images: string[];
 }
 
@@ -176,7 +176,7 @@ function transferOf(
   return { subject, source, to: claimInPlaceOf(old, ref, spec, added), by: 'snapshot', snapshot };
 }
 
-/** Its receipt goes, so it would run again at once, on the data that was just saved from it. */
+/** An undone Job loses its receipt, and would run again at once, on the data that was just saved from it. */
 function refuseUndoneJobs({ desired, state }: Facts, workload: Desired, undone: string[]): Remarks {
   const refusals = undone.map((job) => {
     const key = state.receipts.get(job)?.replicaOf ?? job;
@@ -187,7 +187,7 @@ function refuseUndoneJobs({ desired, state }: Facts, workload: Desired, undone: 
   return combineAll(refusals);
 }
 
-/** Some of its claims are from before a Job, perhaps, and others from after it. */
+/** After half a restore, some claims may be from before a Job, and others from after it. */
 export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Remarks {
   const risks = transfers.map(({ subject, source: { claim, held }, snapshot }) => {
     const suffix = markOf(claim);

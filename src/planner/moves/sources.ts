@@ -81,7 +81,7 @@ function howToUseCopy({ state, reader }: Facts, ref: ObjectRef): string | undefi
   ].join('\n');
 }
 
-/** Those that were in this namespace before any unfinished move. A claim that was never bound has no data. */
+/** The data that was in this namespace before any unfinished move. A claim that was never bound has none. */
 export async function sourcesIn(
   { reader }: Facts,
   namespace: string | undefined,

@@ -39,7 +39,7 @@ export function madeFor({ spec }: PersistentVolume): ObjectRef | undefined {
   return { ...Kinds.Claim, namespace, name: name.slice(STAGED_PREFIX.length).replace(/-[\da-f]{8}$/, '') };
 }
 
-/** One name for all of a claim's Jobs, which run in turn, so that a later plan finds one that a kill has left. */
+/** A claim's Jobs run in turn and share one name, so that a later plan finds one that a kill has left. */
 export function jobRefOf({ namespace, name }: ObjectRef): ObjectRef {
   return { ...Kinds.Job, namespace, name: shortened(name, 63) };
 }
@@ -48,7 +48,7 @@ export function podsOfJobOn(staged: ObjectRef): Query {
   return selectedBy({ ...Kinds.Job, metadata: jobRefOf(staged) });
 }
 
-/** Those that an earlier apply left. It looks only where the planner lists claims anyway. */
+/** The temporary claims that an earlier apply left, in the namespaces whose claims the planner lists anyway. */
 export async function stagedClaims(facts: Facts): Promise<Claim[]> {
   const around = liveObjectsOf(facts).filter((object) =>
     isKind(object, Kinds.StatefulSet, Kinds.Deployment) ? hasStorage(object) : isKind(object, Kinds.Claim),

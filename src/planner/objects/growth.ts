@@ -32,7 +32,7 @@ export function wouldShrink(from: string, to: string, claims: Claim[]): boolean 
   );
 }
 
-/** Its driver has refused what it asks for, which is more than this size, and its volume has no more than this size. */
+/** The driver has refused the claim's request, which is above this size, and the volume has no more than this size. */
 export function isStuckAbove(claim: Claim, size: string): boolean {
   return hasFailedToGrow(claim) && !atLeast(size, requestOf(claim)) && atLeast(size, claim.status?.capacity?.storage);
 }
@@ -62,7 +62,7 @@ export function planGrowth(facts: Facts, owner: Subject, expansions: Expansion[]
 
 export const titleOfGrowth = ({ ref }: Subject): string => `Grow the volumes of ${describeRef(ref)}`;
 
-/** Its class, and the quotas of its namespace. */
+/** The claim's class, and the quotas of its namespace. */
 export function enablersOf({ desired }: Facts, { metadata, spec }: Claim, reason: string): Prerequisite[] {
   const quotas = [...desired.values()].filter(
     ({ ref }) => isKind(ref, Kinds.Quota) && ref.namespace === metadata.namespace,

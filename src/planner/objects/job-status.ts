@@ -16,7 +16,7 @@ export interface JobStatus {
   outcome: 'never-ran' | 'unstarted' | 'running' | 'succeeded' | 'failed' | 'unknown';
   /** Git has another Job than the one that this outcome is about. */
   edited: boolean;
-  /** Its pods may be at work, whatever its receipt says. */
+  /** The Job's pods may be at work, whatever its receipt says. */
   isActive?: boolean;
   comparison?: Comparison;
 }
@@ -48,7 +48,7 @@ export async function jobStatusOf(facts: Facts, job: Desired, live: Job | undefi
   if (receipt && !specChanged && wasRewritten(receipt, whole))
     return { outcome, isActive, edited: false, comparison: { ...whole, fields: [], replaces: false } };
 
-  // These two are ours to set until the Job has succeeded. Git may keep a while-stopped Job suspended for other tools.
+  // The TTL and `suspend` are ours until the Job has succeeded. Git may keep a while-stopped Job suspended for other tools.
   const withheld = outcome !== 'succeeded' ? [TTL, SUSPEND] : job.annotations.whileStopped.length > 0 ? [SUSPEND] : [];
   const fields = whole.fields.filter(
     ({ path }) =>
@@ -64,7 +64,7 @@ function outcomeByReceipt(receipt: Receipt): JobStatus['outcome'] {
   return receipt.outcome === 'failed' ? 'failed' : 'unknown';
 }
 
-/** It was created from the very spec that git has, and differs all the same: a webhook has changed it. */
+/** The Job was created from the very spec that git has, and differs all the same: a webhook has changed it. */
 function wasRewritten({ outcome }: Receipt, { replaces, fields }: Comparison): boolean {
   // A receipt cannot tell one secret value from another.
   return replaces && outcome !== 'due' && outcome !== 'skipped' && !fields.some(({ secret }) => secret);

@@ -2,7 +2,7 @@
 
 import { listOf } from '../../base/wording.js';
 import { PULL_SECONDS } from '../../gates/pulled.js';
-import { Kinds, type PodSpec } from '../../kube/kinds.js';
+import { type Container, Kinds, type PodSpec } from '../../kube/kinds.js';
 import { shortened } from '../../kube/marks.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
@@ -16,7 +16,7 @@ import { type Procedure, step } from '../procedure/procedure.js';
 const MOST_PODS = 16;
 export const ON_ONE_NODE = 'kubernetes.io/hostname';
 /** What decides where a pod may run, whether it is admitted, and with which credentials it pulls. */
-const COPIED = ['imagePullSecrets', 'serviceAccountName', 'nodeSelector', 'tolerations', 'securityContext'];
+const COPIED = [['imagePullSecrets'], ['serviceAccountName'], ['nodeSelector'], ['tolerations'], ['securityContext']];
 
 export interface Pull {
   /** Of the pods that will need the images, and how many they are. */
@@ -39,32 +39,7 @@ export function pullStep(
 
   const ref = { ...Kinds.Job, namespace, name: shortened(`gateplan-pull-${kind.toLowerCase()}-${name}`, 63) };
   const self = { ...Kinds.Job, metadata: { namespace, name: ref.name } };
-  const near = (labelSelector: Selector, weight: number): object => ({
-    preferredDuringSchedulingIgnoredDuringExecution: [
-      { weight, podAffinityTerm: { labelSelector, topologyKey: ON_ONE_NODE } },
-    ],
-  });
-  const pod = {
-    ...withValuesFrom(
-      {},
-      spec,
-      COPIED.map((field) => [field]),
-    ),
-    affinity: {
-      nodeAffinity: valueAt(spec, ['affinity', 'nodeAffinity']),
-      podAffinity: near(running, 50),
-      podAntiAffinity: near(selectorOf(self), 100),
-    },
-    automountServiceAccountToken: false,
-    restartPolicy: 'OnFailure',
-    terminationGracePeriodSeconds: 1,
-    containers: containers.map((container, index) => ({
-      ...withValuesFrom({}, container, [['image'], ['imagePullPolicy'], ['securityContext']]),
-      name: `image-${index}`,
-      // No image has this program, so none of their own code runs.
-      command: ['/gateplan-only-pulls'],
-    })),
-  };
+  const pod = pullingPod(spec, containers, running, selectorOf(self));
   const size = Math.min(pods, MOST_PODS);
   // After a kill, the deadline and the TTL remove it.
   const limits = {
@@ -89,4 +64,30 @@ export function pullStep(
     }),
     wayOut: 'Nothing has been stopped. Correct the image in git, or push it, and apply again.',
   });
+}
+
+/** The pods prefer the nodes of those that run now, and avoid each other. */
+function pullingPod(spec: PodSpec | undefined, containers: Container[], running: Selector, own: Selector): object {
+  const near = (labelSelector: Selector, weight: number): object => ({
+    preferredDuringSchedulingIgnoredDuringExecution: [
+      { weight, podAffinityTerm: { labelSelector, topologyKey: ON_ONE_NODE } },
+    ],
+  });
+  return {
+    ...withValuesFrom({}, spec, COPIED),
+    affinity: {
+      nodeAffinity: valueAt(spec, ['affinity', 'nodeAffinity']),
+      podAffinity: near(running, 50),
+      podAntiAffinity: near(own, 100),
+    },
+    automountServiceAccountToken: false,
+    restartPolicy: 'OnFailure',
+    terminationGracePeriodSeconds: 1,
+    containers: containers.map((container, index) => ({
+      ...withValuesFrom({}, container, [['image'], ['imagePullPolicy'], ['securityContext']]),
+      name: `image-${index}`,
+      // No image has this program, so none of their own code runs.
+      command: ['/gateplan-only-pulls'],
+    })),
+  };
 }

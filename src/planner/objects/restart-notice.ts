@@ -15,7 +15,7 @@ export function announceRestart(desired: Desired, comparison: Comparison): Remar
   return changesPodTemplate(comparison) || resumesRollout(live, comparison.after) ? announceRollout(desired, live) : {};
 }
 
-/** It has pods of an earlier template, and what held them back gives way: a pause, OnDelete or a partition. */
+/** The workload has pods of an earlier template, and what held them back gives way: a pause, OnDelete or a partition. */
 export function resumesRollout(live: Workload, after: Workload): boolean {
   const { replicas, updatedReplicas = 0, desiredNumberScheduled, updatedNumberScheduled = 0 } = live.status ?? {};
   const hasOldPods = (replicas ?? 0) > updatedReplicas || (desiredNumberScheduled ?? 0) > updatedNumberScheduled;
@@ -24,7 +24,7 @@ export function resumesRollout(live: Workload, after: Workload): boolean {
   return hasOldPods && heldBack(after) < heldBack(live);
 }
 
-/** The same, for any change to its pod template. */
+/** Tells the reviewer what any change of the pod template does to the running pods. */
 export function announceRollout({ ref, manifest }: Desired, live: Workload): Remarks {
   const { strategy, updateStrategy, paused } = (manifest as Workload).spec ?? {};
   const partition = updateStrategy?.rollingUpdate?.partition;

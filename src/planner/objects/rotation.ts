@@ -4,6 +4,7 @@
 //
 // The copy is the record of a password that the database may have already, so it goes only once the Secret agrees.
 
+import { distinct } from '../../base/grouping.js';
 import { covers } from '../../kube/field-diff.js';
 import { type Json, type JsonObject, jsonEqual } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
@@ -28,7 +29,7 @@ import {
   risk,
   withPlacement,
 } from '../procedure/object-plan.js';
-import { inOrder, type SingleStep, step } from '../procedure/procedure.js';
+import { type SingleStep, step } from '../procedure/procedure.js';
 import { checkRuns, runStep } from './template-runs.js';
 import { writeOf } from './write.js';
 
@@ -36,51 +37,77 @@ const dataOf = (secret: KubeObject | undefined): JsonObject => (secret?.data ?? 
 
 /** `plan`: that of the Secret by itself. */
 export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPlan): Promise<ObjectPlan> {
-  const { key, ref, manifest } = secret;
+  const { key, ref } = secret;
   const jobs = templatesFor(facts, key, 'onChange');
   const live = facts.reader.live(ref);
-  const changes = plan.changes?.some(({ fields }) => fields.some(({ path }) => path[0] === 'data'));
-  const rotates = jobs.length > 0 && live !== undefined && changes === true;
-  const task: Task = { is: 'rotation', key };
+  const changesData = plan.changes?.some(({ fields }) => fields.some(({ path }) => path[0] === 'data')) === true;
+  const rotates = jobs.length > 0 && live !== undefined && changesData;
   if (!rotates && !readReceipt(facts.state, 'rotation', key)) return plan;
 
   const copyRef = newValuesRefOf(ref);
   const left = await facts.reader.get(copyRef);
-  if (left instanceof Unreadable)
-    return combine(
-      plan,
-      block(
-        'unreadable',
-        secret,
-        `${describeRef(copyRef)} cannot be read: ${left.reason}`,
-        'Plan with credentials that can get it.',
-      ),
-    );
-  const isReused = rotates && left !== undefined && jsonEqual(dataOf(left), dataOf(manifest));
-  const isSettled =
-    !left ||
-    [live, changes && jobs.length === 0 ? manifest : undefined].some((one) => one && covers(dataOf(one), dataOf(left)));
-  const mustUndo = !isSettled && !isReused;
-  const forget = { entries: [completionOf(task)] };
-  if (mustUndo && (jobs.length === 0 || !live)) return combine(plan, forget, warnOfUnknownPassword(secret, copyRef));
-  if (!left && !rotates) return combine(plan, forget);
+  if (left instanceof Unreadable) {
+    const message = `${describeRef(copyRef)} cannot be read: ${left.reason}`;
+    return combine(plan, block('unreadable', secret, message, 'Plan with credentials that can get it.'));
+  }
+  const earlier = earlierChange(
+    left,
+    live,
+    secret.manifest,
+    rotates ? 'rotated' : changesData && jobs.length === 0 && 'written',
+  );
+  const over = { entries: [completionOf({ is: 'rotation', key })] };
+  if (earlier === 'to-undo' && (jobs.length === 0 || !live))
+    return combine(plan, over, warnOfUnknownPassword(secret, copyRef));
+  if (earlier === 'none' && !rotates) return combine(plan, over);
+  return rotate(facts, secret, plan, {
+    earlier,
+    uid: left?.metadata.uid,
+    forward: rotates ? jobs : [],
+    back: earlier === 'to-undo' ? jobs : [],
+  });
+}
 
-  const earlier =
-    left &&
-    !isReused &&
-    inOrder([
-      ...(mustUndo ? jobs : []).map((job) => runBack(job, secret)),
-      discard('discard-earlier', copyRef, { uid: left.metadata.uid, completes: rotates ? [] : [task] }),
-    ]);
+/** What a change that was cut short has left: no copy, one with git's values, one that the Secret agrees with, or another. */
+type EarlierChange = 'none' | 'to-finish' | 'settled' | 'to-undo';
+
+/** `how`: the way in which this plan gives the Secret git's values, if it does. */
+function earlierChange(
+  copy: KubeObject | undefined,
+  live: KubeObject | undefined,
+  wanted: KubeObject,
+  how: 'rotated' | 'written' | false,
+): EarlierChange {
+  if (!copy) return 'none';
+  if (how === 'rotated' && jsonEqual(dataOf(copy), dataOf(wanted))) return 'to-finish';
+  return [live, how === 'written' && wanted].some((one) => one && covers(dataOf(one), dataOf(copy)))
+    ? 'settled'
+    : 'to-undo';
+}
+
+/** `uid`: that of the earlier change's copy. `back`, `forward`: the Jobs that undo that change, and that make this one. */
+async function rotate(
+  facts: Facts,
+  secret: Desired,
+  write: ObjectPlan,
+  { earlier, uid, back, forward }: { earlier: EarlierChange; uid?: string; back: Desired[]; forward: Desired[] },
+): Promise<ObjectPlan> {
+  const { key, ref } = secret;
+  const [copyRef, jobs, rotates] = [newValuesRefOf(ref), distinct([...back, ...forward]), forward.length > 0];
+  const task: Task = { is: 'rotation', key };
+  const isCopyObsolete = earlier === 'settled' || earlier === 'to-undo';
   const whole = operation(
     `Change the password in ${describeRef(ref)}`,
-    rotates || mustUndo ? 'gateplan-first' : 'gateplan',
-    await checkRuns(facts, rotates || mustUndo ? jobs : [], [keyOf(copyRef)]),
-    { procedure: earlier || undefined },
-    rotates && { entries: [receiptOf(task, 'due')] },
-    rotates && !isReused && { procedure: copy(secret, copyRef) },
-    ...(rotates ? jobs : []).map((job) => runForward(job, secret)),
-    withPlacement(plan, { why: 'the database must have the new values' }),
+    jobs.length > 0 ? 'gateplan-first' : 'gateplan',
+    await checkRuns(facts, jobs, [keyOf(copyRef)]),
+    ...back.map((job) => ({ procedure: runBack(job, secret) })),
+    isCopyObsolete && { procedure: discard('discard-earlier', copyRef, { uid, completes: rotates ? [] : [task] }) },
+    rotates && {
+      entries: [receiptOf(task, 'due')],
+      procedure: earlier === 'to-finish' ? undefined : copy(secret, copyRef),
+    },
+    ...forward.map((job) => runForward(job, secret)),
+    withPlacement(write, { why: 'the database must have the new values' }),
     rotates && { procedure: discard('discard', copyRef, { completes: [task] }) },
   );
   return withPlacement(whole, { writes: key, sequence: key });

@@ -18,7 +18,7 @@ export function specHashOf(job: Desired): string {
   return coversSecret ? slowHashOf(job) : fastHashOf(job);
 }
 
-/** Either form counts: a Job that has run must not become another Job because a Secret gains or loses its password. */
+/** The slow hash and the fast one both count, or a Job would become another when a Secret gains or loses its password. */
 export function isReceiptOf(receipt: Receipt | undefined, job: Desired): boolean {
   return receipt !== undefined && receipt.spec === (receipt.spec.startsWith(SLOW) ? slowHashOf(job) : fastHashOf(job));
 }

@@ -21,7 +21,7 @@ import { writeOf } from './write.js';
 /** For a run that a killed apply left, and whose template has left git since. */
 const TTL_SECONDS = 3600;
 
-/** One name for all its runs, which come in turn, so that a later plan finds one that a kill has left. */
+/** A template's runs come in turn and share one name, so that a later plan finds one that a kill has left. */
 function runRefOf({ ref }: Desired): ObjectRef {
   return { ...ref, name: `${shortened(ref.name, 59)}-run` };
 }

@@ -38,7 +38,7 @@ export function allOf([first, ...rest]: [Gate, ...(Gate | undefined)[]]): Gate {
   };
 }
 
-/** The same, where there may be none. */
+/** `allOf`, for gates that may all be absent. */
 export function allOfAny(given: (Gate | undefined)[]): Gate | undefined {
   const [first, ...rest] = given.filter((gate) => gate !== undefined);
   return first && allOf([first, ...rest]);

@@ -56,7 +56,7 @@ export interface Subject {
 /** A part that may not apply, as in `isNew && warn(...)`. */
 type Optional<T> = T | undefined | false;
 
-/** One plan with all that these say. Their procedures run in the order given. */
+/** A plan with all that the parts say. Their procedures run in the order given. */
 export function combine<Done extends MaybeGate = Gate>(...parts: Optional<ObjectPlan<Done>>[]): ObjectPlan<Done> {
   return combineAll(parts);
 }
@@ -79,7 +79,7 @@ export function combineAll<Done extends MaybeGate = Gate>(parts: Optional<Object
   };
 }
 
-/** The same plan, with more said of its procedure as a whole, such as why it waits for what comes before it. */
+/** Places the plan's procedure as a whole, such as by saying why it waits for what comes before. */
 export function withPlacement<Done extends MaybeGate>(plan: ObjectPlan<Done>, placement: Placement): ObjectPlan<Done> {
   return { ...plan, procedure: plan.procedure && { ...plan.procedure, ...placement } };
 }

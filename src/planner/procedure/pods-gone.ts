@@ -68,7 +68,7 @@ export function stillStoppedGuard(workloads: Workload[], exceptJobs: string[]): 
   };
 }
 
-/** Its workloads are at 0, and no pod has these claims. Their other claims may be anybody's. */
+/** The workloads are at 0, and no pod has these claims. Their other claims may be anybody's. */
 export function unusedGate(workloads: Workload[], claims: KubeObject[], more: Partial<PodsGoneCheck> = {}): Gate {
   const stopped = workloads.map((workload, index) => {
     const query = `workload${index}`;

@@ -25,7 +25,7 @@ export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectP
   const due = jobs.filter(
     ({ key, annotations }) => !annotations.done && !isFinished(readReceipt(state, 'pre-delete', key)),
   );
-  // One that is also a hook of the install is pruned like any other object.
+  // An object that is also a hook of the install is pruned like any other.
   const needs = hooks.filter((one) => !jobs.includes(one) && !state.inventory.has(one.key));
   const present = await Promise.all(needs.map(({ ref }) => facts.reader.get(ref)));
   const absent = needs.filter((_, index) => due.length > 0 && !present[index]);

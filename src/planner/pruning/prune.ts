@@ -24,26 +24,16 @@ export async function planPrune(
   item: InventoryItem,
   postponedUnless?: Gate,
 ): Promise<ObjectPlan> {
-  const { reader, target, state } = facts;
+  const { reader, state } = facts;
   const live = reader.live(item.object);
   if (!live) return forget(facts, key);
   if (isReplicaOfDesiredJob(facts, live)) return {};
 
   const ref = refOf(live);
-  const change = { object: ref, checked: 'local' as const, fields: [], live: identityOf(live) };
-  const stays = (reason: string): ObjectPlan => ({
-    changes: [{ ...change, action: 'forget', note: `${reason} It stays in the cluster.` }],
-  });
   const left = facts.reconciled && whyLeftInCluster(facts, facts.reconciled, key);
   if (left) return note('left-in-cluster', { ref }, `The object has left git, and stays in the cluster: ${left}.`);
-  const owner = facts.reconciled ? target.owner : ownerOf(live);
-  if (owner && owner !== target.owner)
-    return combine(stays(`The object now belongs to the target ${owner}.`), await forget(facts, key));
-  if (!owner || (item.uid && item.uid !== live.metadata.uid))
-    return combine(
-      stays('The object in the cluster is no longer the one that this target made.'),
-      await forget(facts, key),
-    );
+  const foreign = whyNotOurs(facts, item, live);
+  if (foreign) return combine(staying(live, foreign), await forget(facts, key));
 
   const stop = stopForMove(facts, key);
   const isHeld = state.holds.has(key) || stop.procedure !== undefined;
@@ -54,7 +44,7 @@ export async function planPrune(
     const action = { type: 'patch' as const, patch, uid: live.metadata.uid, ifPresent: true };
     const message = 'An apply did not finish its work on this object, which is left as it is, perhaps stopped.';
     const disown = step('forget', ref, { title: `Stop managing ${describeRef(ref)}`, action });
-    return combine(stays(reason), isHeld && warn('left-stopped', { ref }, message), stop, last(disown));
+    return combine(staying(live, reason), isHeld && warn('left-stopped', { ref }, message), stop, last(disown));
   }
 
   const title = `Delete ${describeRef(ref)}`;
@@ -70,10 +60,28 @@ export async function planPrune(
   const fate = stop.procedure ? 'is stopped while its PVCs move, and then deleted' : 'is deleted, with its pods';
   return combine(
     hasPods && consequence('downtime', ref, fate),
-    { changes: [{ ...change, action: 'delete', live: { ...change.live, secretWriters } }] },
+    {
+      changes: [
+        { action: 'delete', object: ref, checked: 'local', fields: [], live: { ...identityOf(live), secretWriters } },
+      ],
+    },
     stop,
     operation(title, 'anyone', last(step('delete', ref, removal))),
   );
+}
+
+function whyNotOurs({ target, reconciled }: Facts, { uid }: InventoryItem, live: KubeObject): string | undefined {
+  const owner = reconciled ? target.owner : ownerOf(live);
+  if (owner && owner !== target.owner) return `The object now belongs to the target ${owner}.`;
+  const isAnother = !owner || (uid && uid !== live.metadata.uid);
+  return isAnother ? 'The object in the cluster is no longer the one that this target made.' : undefined;
+}
+
+function staying(live: KubeObject, reason: string): ObjectPlan {
+  const note = `${reason} It stays in the cluster.`;
+  return {
+    changes: [{ action: 'forget', object: refOf(live), checked: 'local', fields: [], live: identityOf(live), note }],
+  };
 }
 
 /** For an object that is gone, or no longer ours. */

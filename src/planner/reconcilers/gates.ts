@@ -19,7 +19,7 @@ export function stageGate(ref: ObjectRef, stage: ReconcilerCheck['stage'], atCom
   });
 }
 
-/** The same, to go beside another gate. */
+/** A stage's gate under a query name of its own, so that it can go beside another gate. */
 export function stageGuard(ref: ObjectRef, stage: 'paused' | 'undisturbed'): Gate {
   const query = describeRef(ref);
   return {
@@ -29,7 +29,7 @@ export function stageGuard(ref: ObjectRef, stage: 'paused' | 'undisturbed'): Gat
   };
 }
 
-/** Until then, the object's own gate would open on what it was before. */
+/** Until the reconciler has written the object, its own gate would open on what it was before. */
 export function arrivedGate({ object, fields, live }: Change, application: Application | undefined): Gate {
   const shown = fields
     .filter(({ secret }) => !secret)

@@ -68,7 +68,7 @@ export function fetch(repository: ObjectRef, branch: string | undefined): Single
   });
 }
 
-/** Whether it is left suspended, as someone else wants it. */
+/** Whether the application is left suspended, as someone else wants it. */
 export function staysSuspended(facts: Facts, application: Application): boolean {
   return isSuspended(facts, application) || valueAt(application.object, SUSPENDED) === true;
 }
@@ -95,69 +95,52 @@ export function handBack(
     },
   );
   return inOrder([
-    sideBySide(isCurrent(facts, application, paused)),
+    sideBySide(awaitInputs(facts, application, paused)),
     releasing(resume(application, staysSuspended(facts, application))),
     !staysSuspended(facts, application) && converged,
   ]);
 }
 
-/** With an old spec, old values or an old chart, it would put the old version back. */
-function isCurrent(
-  { desired, changes, reader }: Facts,
-  application: Application,
-  paused: ReadonlySet<string>,
-): (Procedure | undefined)[] {
+/** With an old spec, old values or an old chart, the application would put the old version back. */
+function awaitInputs(facts: Facts, application: Application, paused: ReadonlySet<string>): (Procedure | undefined)[] {
   const { ref, object, inputs, readsCommit } = application;
-  const makers = inputs
-    .flatMap((input) => desired.get(keyOf(input))?.application ?? [])
-    .flatMap((one) => [one, ...ancestorsOf(one)]);
-  const parents = distinct([...ancestorsOf(application), ...makers]).filter(
-    (one) =>
-      one.readsCommit &&
-      isKind(one.ref, Flux.Kustomization) &&
-      reader.live(one.ref) &&
-      ![one, ...ancestorsOf(one)].includes(application),
-  );
-  const applied = parents.map((parent) =>
-    confirm(
-      'applied',
-      parent.ref,
-      `Wait until ${describeRef(parent.ref)} has applied this commit`,
-      stageGate(parent.ref, 'applied', true),
-      {
-        why: 'Flux has the commit',
-        after: paused.has(keyOf(parent.ref))
-          ? [{ key: handBackKeyOf(parent), until: 'written', reason: 'it must be resumed' }]
-          : [],
-        wayOut: STAYS_PAUSED,
-      },
-    ),
-  );
+  const applied = parentsOf(facts, application).map((parent) => ({
+    ...awaitUntil('applied', parent.ref, 'has applied this commit', stageGate(parent.ref, 'applied', true)),
+    why: 'Flux has the commit',
+    after: paused.has(keyOf(parent.ref))
+      ? [{ key: handBackKeyOf(parent), until: 'written' as const, reason: 'it must be resumed' }]
+      : [],
+  }));
   const arrived = distinct([ref, ...inputs].map(keyOf)).map((key) => {
-    const change = changes.get(key);
+    const change = facts.changes.get(key);
     if (!change || change.action === 'delete') return undefined;
-    const name = describeRef(change.object);
-    const gate = { ...arrivedGate(change, desired.get(key)?.application), essential: true };
+    const gate = { ...arrivedGate(change, facts.desired.get(key)?.application), essential: true };
     const isSource = change.object.apiVersion.startsWith('source.');
     return inOrder([
-      confirm('current', change.object, `Wait until ${name} is as git has it`, gate, { wayOut: STAYS_PAUSED }),
-      isSource &&
-        confirm('fetched', change.object, `Wait until ${name} has fetched`, stageGate(change.object, 'fetched'), {
-          wayOut: STAYS_PAUSED,
-        }),
+      awaitUntil('current', change.object, 'is as git has it', gate),
+      isSource && awaitUntil('fetched', change.object, 'has fetched', stageGate(change.object, 'fetched')),
     ]);
   });
   const chart = readsCommit && object && isKind(ref, Flux.HelmRelease) ? helmChartOf(object) : undefined;
-  const built =
-    chart &&
-    confirm(
-      'built',
-      chart,
-      `Wait until ${describeRef(chart)} is built from this commit`,
-      stageGate(chart, 'fetched', true),
-      { wayOut: STAYS_PAUSED },
-    );
-  return [...applied, ...arrived, built];
+  return [
+    ...applied,
+    ...arrived,
+    chart && awaitUntil('built', chart, 'is built from this commit', stageGate(chart, 'fetched', true)),
+  ];
+}
+
+function awaitUntil(verb: Verb, ref: ObjectRef, state: string, gate: Gate): SingleStep {
+  return confirm(verb, ref, `Wait until ${describeRef(ref)} ${state}`, gate, { wayOut: STAYS_PAUSED });
+}
+
+/** The Kustomizations that apply the application, or what it is rendered from. */
+function parentsOf({ desired, reader }: Facts, application: Application): Application[] {
+  const makers = application.inputs
+    .flatMap((input) => desired.get(keyOf(input))?.application ?? [])
+    .flatMap((one) => [one, ...ancestorsOf(one)]);
+  return distinct([...ancestorsOf(application), ...makers])
+    .filter(({ ref, readsCommit }) => readsCommit && isKind(ref, Flux.Kustomization) && reader.live(ref))
+    .filter((one) => ![one, ...ancestorsOf(one)].includes(application));
 }
 
 export function handBackKeyOf({ ref }: Application): string {

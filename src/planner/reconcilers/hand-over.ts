@@ -116,7 +116,7 @@ function isOwnLeaver({ changes, reconciled }: Facts, key: string): boolean {
   return changes.get(key)?.action === 'delete' && !reconciled?.deployedBy.has(key);
 }
 
-/** Those that would undo what gateplan writes, and those that an earlier apply has left paused. */
+/** The applications that would undo what gateplan writes, and those that an earlier apply has left paused. */
 function applicationsToPause(facts: Facts, { applications }: Reconciled, keys: string[]): Application[] {
   const held = [...facts.state.holds.values()].map(({ object }) => refOf(object)).filter(isApplication);
   const inUse = keys.flatMap((key) => applicationOf(facts, key)?.ref ?? []).filter((ref) => facts.reader.live(ref));

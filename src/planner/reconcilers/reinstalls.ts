@@ -47,7 +47,7 @@ export async function planReinstalls(facts: Facts, plans: Plans): Promise<Plans>
 function whyReinstalled({ object, release }: Application, live: HelmRelease): string | undefined {
   if (!object || !release) return undefined;
   const [wanted, last] = [releaseOf(object), live.status?.history?.[0]];
-  // Its spec may have changed already, while it is suspended.
+  // A suspended release may have its new spec already.
   const has = last
     ? { ...last, storageNamespace: live.status?.storageNamespace ?? releaseOf(live).storageNamespace }
     : releaseOf(live);

@@ -19,12 +19,12 @@ import { type MaybeGate, type Procedure, partsOf } from '../procedure/procedure.
 
 const FORCE = 'kustomize.toolkit.fluxcd.io/force';
 
-/** Whether it is suspended, and not by an apply of ours. */
+/** Whether the application is suspended, and not by an apply of ours. */
 export function isSuspended({ state, reader }: Facts, { ref }: Application): boolean {
   return valueAt(state.holds.get(keyOf(ref))?.original ?? reader.live(ref), SUSPENDED) === true;
 }
 
-/** Its own, or else that of the nearest application above it. */
+/** The application's own repository, or else that of the nearest application above it. */
 export function repositoryOf(application: Application): ObjectRef | undefined {
   return [application, ...ancestorsOf(application)].find(({ repository }) => repository)?.repository;
 }

@@ -74,7 +74,7 @@ export function warnOfSuspension(application: Application): ObjectPlan {
 function waitFor({ desired }: Facts, change: Change, application: Application, steps: Step[]): Procedure | undefined {
   const { object: ref, action } = change;
   const one = desired.get(keyOf(ref));
-  // These may have come and gone before anyone looks.
+  // A hook, or a Job with a TTL, may have come and gone before anyone looks.
   if (one?.annotations.hook || (isKind(ref, Kinds.Job) && valueAt(one?.manifest, TTL) !== undefined)) return undefined;
   const { name } = manners(application);
   const wayOut = application.object

@@ -16,7 +16,7 @@ export interface Edge extends Need {
 
 /** Where other objects attach to one object's steps. All are ids. */
 export interface Anchors {
-  /** These wait for whatever the object waits for. */
+  /** The steps that wait for whatever the object waits for. */
   first: string[];
   /** Once their actions are done, the object exists as git describes it. */
   written: string[];

@@ -7,7 +7,6 @@ import type { WriteAction } from '../../plan/model.js';
 import { REPLICAS } from '../compare/kept-fields.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
-import { isRolled } from '../facts/jobs.js';
 import { orNone } from '../facts/or-none.js';
 import { clearRestoreMarks } from '../moves/restore.js';
 import { applyOf } from '../objects/write.js';
@@ -25,14 +24,14 @@ import { checkSizes } from './storage/change-storage.js';
 import { SELECTOR } from './storage/immutable-fields.js';
 import { recordVersions } from './storage/last-ran.js';
 import { finishRecreation } from './storage/recreate.js';
-import { byController, restartByController } from './strategies/by-controller.js';
+import { byController } from './strategies/by-controller.js';
 import { created } from './strategies/created.js';
 import { leftAlone } from './strategies/left-alone.js';
 import { replaced } from './strategies/replaced.js';
 import { rolled } from './strategies/rolled.js';
 import { stopped } from './strategies/stopped.js';
 import { chooseStrategy, type Strategy } from './strategy.js';
-import { claimsUsedBy, WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
+import { afterLeaving, claimsUsedBy, WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
 
 /** `jobs`: every while-stopped Job in git that names the workload, whether or not it has to run. */
 export async function planWorkload(all: Facts, workload: Desired, jobs: StoppedJob[]): Promise<ObjectPlan> {
@@ -44,23 +43,19 @@ export async function planWorkload(all: Facts, workload: Desired, jobs: StoppedJ
   const coverage = coverageOf(facts, stops);
   const plan = combine(
     checkStart(facts, coverage, stops),
-    await checkRebuild(facts, stops),
+    await checkRebuild(afterLeaving(facts, { stops }), stops),
     finishRecreation(facts),
     move && operation(move.title, 'gateplan-first', { procedure: move.recover }),
     await operationsOf(strategy, facts, coverage),
     (!stops || move?.settlesLast) && { procedure: move?.settle },
     announceScaleDown(facts),
     await deleteOldReplicaSets(facts),
-    checkSizes(facts),
+    checkSizes(afterLeaving(facts, { stops })),
     clearRestoreMarks(facts, workload, orNone(facts.claims)),
     recordVersions(facts, coverage, stops),
     { outcomes: [outcomeOf(facts, strategy)] },
   );
-  return combine(
-    { ...plan, procedure: underHold(facts, strategy, plan.procedure) },
-    (strategy.is === 'by-controller' || (strategy.is === 'rolled' && !isRolled(facts, workload))) &&
-      (await restartByController(facts, plan.changes?.at(-1))),
-  );
+  return { ...plan, procedure: underHold(facts, strategy, plan.procedure) };
 }
 
 function operationsOf(strategy: Strategy, facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {

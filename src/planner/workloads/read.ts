@@ -2,7 +2,7 @@ import { hasStorage, usesClaim } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds, type Pod, type Workload } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import { type Path, startsWith, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
-import { ordinalAfter } from '../../kube/statefulsets.js';
+import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
 import type { Hold } from '../../plan/target-state.js';
 import { changedFields } from '../compare/changed-fields.js';
 import { CLAIM_TEMPLATES, withClaimTemplatesOf } from '../compare/claim-templates.js';
@@ -38,17 +38,19 @@ export async function readWorkload(facts: Facts, workload: Desired, jobs: Stoppe
   const createOnly = live && reasonToLeaveAlone(facts, workload, jobs);
   const isRenewed = !createOnly && (changesTemplate || comparison?.replaces);
   const restart = isRenewed ? undefined : restartOf(facts, workload);
+  const afterwards = afterwardsOf(workload, hold, comparison);
   const claims = await readClaims(facts, workload, current);
   return {
     ...facts,
     ...{ workload, name: describeRef(ref), hold, live, current, comparison, changesTemplate, restart, move, claims },
-    afterwards: afterwardsOf(workload, hold, comparison),
+    afterwards,
+    members: current ? ordinalsOf(current) : [],
     recreation: comparison?.replaces ? undefined : recreation,
     isStopped: isHeldAtZero || comesBackStopped,
     createOnly,
     jobs,
     dueJobs: jobs.filter(({ procedure }) => procedure),
-    rebuilt: await claimsToRebuild(facts, workload, orNone(claims)),
+    rebuilt: await claimsToRebuild(facts, workload, afterwards, orNone(claims)),
     pods: comparison && (hold || restart || !isAtRest(facts, workload, comparison)) ? await readPods(facts, ref) : [],
     snapshots: annotations.snapshot ? await readSnapshots(facts, ref) : [],
   };
@@ -104,7 +106,7 @@ async function compareAround(
 ): Promise<Comparison> {
   if (!recreation) return compare(facts, workload, current, { locally: isHeldCopy });
   const { paths, object, added, renamesTemplates, onlyResizes } = recreation;
-  // Its pod template is valid only beside the new selector, or the new claim templates.
+  // The new pod template is valid only beside the new selector, or the new claim templates.
   const isInseparable = paths.includes(SELECTOR) || added.length > 0 || renamesTemplates;
   const rest = await compare(facts, workload, current, { except: paths, locally: isHeldCopy || isInseparable });
   const asNew: Remarks = onlyResizes || isHeldCopy ? {} : await validateAsNew(facts, workload, current);

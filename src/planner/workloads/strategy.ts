@@ -2,7 +2,7 @@ import type { Roll } from '../../plan/model.js';
 import { rollOf } from './members/roll.js';
 import type { StopReason } from './stop/stop.js';
 import { snapshotsBeforeChange } from './storage/snapshots.js';
-import type { WorkloadFacts } from './workload-facts.js';
+import { afterLeaving, type WorkloadFacts } from './workload-facts.js';
 
 export type Strategy =
   | { is: 'left-alone' | 'created' | 'replaced' | 'by-controller' }
@@ -17,7 +17,7 @@ export function chooseStrategy(facts: WorkloadFacts): Strategy {
   if (reasons.length > 0) return { is: 'stopped', reasons };
   if (!comparison) return { is: 'created' };
   if (comparison.replaces) return { is: 'replaced' };
-  const roll = rollOf(facts);
+  const roll = rollOf(afterLeaving(facts));
   return roll ? { is: 'rolled', roll } : { is: 'by-controller' };
 }
 

@@ -9,7 +9,7 @@ import { type ObjectPlan, withPlacement } from '../procedure/object-plan.js';
 import type { HeldBack } from './members/held-back.js';
 import { WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
 
-/** One that is `heldBack` gets no new pod yet, so its gate opens once the controller has seen the template. */
+/** A workload that is `heldBack` gets no new pod yet, so its gate opens once the controller has seen the template. */
 export function writeTemplate(
   facts: WorkloadFacts,
   { heldBack, ...options }: UpdateOptions & { heldBack?: HeldBack },

@@ -5,13 +5,20 @@ import type { Claim, Pod, Workload } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
 import { belongsTo } from '../../kube/pods.js';
-import { ordinalOf, type TemplateClaim } from '../../kube/statefulsets.js';
+import {
+  deletesClaims,
+  ordinalOf,
+  ordinalsOf,
+  type TemplateClaim,
+  templateClaimsAmong,
+} from '../../kube/statefulsets.js';
 import type { Hold } from '../../plan/target-state.js';
 import type { Comparison } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
-import type { Unreadable } from '../facts/cluster-reader.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import type { Move } from '../facts/move.js';
+import { orNone } from '../facts/or-none.js';
 import type { Operation } from '../procedure/procedure.js';
 import type { Restart } from './restart.js';
 import type { StoppedJob } from './stop/stopped-jobs.js';
@@ -28,6 +35,8 @@ export interface WorkloadFacts extends Facts {
   current: Workload | undefined;
   /** Git's workload, with the count and the retention policy as they will be, also where git leaves them to others. */
   afterwards: Workload;
+  /** The ordinals that have a pod, or are to have one, before the workload gets git's count. */
+  members: number[];
   comparison: Comparison | undefined;
   changesTemplate: boolean;
   /** Git changes immutable fields, and only such as a recreation around the pods can bring. */
@@ -48,8 +57,26 @@ export interface WorkloadFacts extends Facts {
   rebuilt: TemplateClaim[];
   /** A StatefulSet's pods. None are read while the set is at rest. */
   pods: Pod[] | Unreadable;
-  /** Those of the namespace, if the workload asks for snapshots. */
+  /** The namespace's snapshots, if the workload asks for any. */
   snapshots: KubeObject[] | Unreadable;
+}
+
+/** The workload as a scale-down leaves it, for the operations that follow. A stop keeps every claim, whatever the policy. */
+export function afterLeaving(facts: WorkloadFacts, { stops = false } = {}): WorkloadFacts {
+  const { afterwards, members, claims, pods } = facts;
+  const staying = new Set(ordinalsOf(afterwards));
+  if (members.every((ordinal) => staying.has(ordinal))) return facts;
+  const ofMembers =
+    !stops && deletesClaims(afterwards, 'whenScaled') ? templateClaimsAmong(orNone(claims), afterwards) : [];
+  const destroyed = new Set(
+    ofMembers.flatMap(({ claim, ordinal }) => (members.includes(ordinal) && !staying.has(ordinal) ? claim : [])),
+  );
+  return {
+    ...facts,
+    members: members.filter((ordinal) => staying.has(ordinal)),
+    claims: claims instanceof Unreadable ? claims : claims.filter((claim) => !destroyed.has(claim)),
+    pods: pods instanceof Unreadable ? pods : pods.filter((pod) => staying.has(ordinalOf(pod))),
+  };
 }
 
 export function claimsUsedBy(workload: Workload, claims: Claim[]): Claim[] {
@@ -67,4 +94,8 @@ export function membersAmong(pods: Pod[], set: ObjectRef): Pod[] {
 export function aheadOfNewPods({ workload, live }: WorkloadFacts): Operation['needs'] {
   const { updateStrategy, replicas = Number.POSITIVE_INFINITY } = (workload.manifest as Workload).spec ?? {};
   return updateStrategy?.type === 'OnDelete' && replicas >= (live?.spec?.replicas ?? 1) ? 'gateplan' : 'gateplan-first';
+}
+
+export function getsNewTemplate({ changesTemplate, restart }: WorkloadFacts): boolean {
+  return changesTemplate || restart !== undefined;
 }

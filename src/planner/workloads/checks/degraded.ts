@@ -11,10 +11,10 @@ import { rollsByItself, serves } from '../../../kube/pods.js';
 import { ordinalOf, ordinalsOf, revisionOf } from '../../../kube/statefulsets.js';
 import type { Gate } from '../../../plan/model.js';
 import { isAutoscaled } from '../../compare/compare.js';
-import { orNone } from '../../facts/or-none.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
 import { resumesRollout } from '../../objects/restart-notice.js';
 import { gateOn, selectedBy } from '../../procedure/gate-parts.js';
-import { type Remarks, risk } from '../../procedure/object-plan.js';
+import { type Remarks, risk, unchecked } from '../../procedure/object-plan.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
 
 /**
@@ -23,19 +23,18 @@ import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
  */
 export function checkDegraded(
   facts: WorkloadFacts,
-  pods: Pod[],
   restarting: string[],
   order: 'highest-first' | 'broken-first',
 ): Remarks {
-  const { workload, current } = facts;
+  const { workload, current, afterwards, members, pods } = facts;
   if (!current) return {};
-  const set = facts.afterwards;
+  if (pods instanceof Unreadable)
+    return isWhole(current) ? {} : unchecked(workload, 'which of its members are not ready', pods.reason);
   const podOf = (ordinal: number): Pod | undefined => pods.find(({ metadata }) => metadata.name === nameOf(ordinal));
   const nameOf = (ordinal: number): string => `${workload.ref.name}-${ordinal}`;
   const isReady = (ordinal: number): boolean => serves(podOf(ordinal));
-  const members = ordinalsOf(current).filter((ordinal) => ordinalsOf(set).includes(ordinal));
   const healthy = members.filter((ordinal) => isReady(ordinal) && restarting.includes(nameOf(ordinal)));
-  const waitsForAll = order === 'broken-first' || valueAt(set, ['spec', 'podManagementPolicy']) !== 'Parallel';
+  const waitsForAll = order === 'broken-first' || valueAt(afterwards, ['spec', 'podManagementPolicy']) !== 'Parallel';
 
   // The commit that fixes a failed rollout replaces its broken pod, and goes on only once that is ready.
   const isCuredFirst = (ordinal: number): boolean => {
@@ -67,22 +66,26 @@ export function checkDegradedRollout(facts: WorkloadFacts, restartsAll: boolean)
   const set = facts.afterwards;
   if (!rollsByItself(set) || !(restartsAll || resumesRollout(current, set))) return {};
 
-  const pods = membersAmong(orNone(facts.pods), workload.ref);
+  const pods = facts.pods instanceof Unreadable ? [] : membersAmong(facts.pods, workload.ref);
   const lowest = (set.spec?.ordinals?.start ?? 0) + (set.spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
   const restarting = pods.filter((pod) => ordinalOf(pod) >= lowest && (restartsAll || whyOld(pod, current)));
   const names = restarting.map(({ metadata }) => metadata.name);
-  const isWhole = (current.status?.readyReplicas ?? 0) >= ordinalsOf(current).length;
   const hasPeers = ordinalsOf(set).length > 1 || isAutoscaled(comparison);
   return {
-    ...(!isWhole && checkDegraded(facts, pods, names, 'highest-first')),
-    precondition: hasPeers ? undegradedGate(current, set, pods, restartsAll) : undefined,
+    ...(!isWhole(current) &&
+      checkDegraded({ ...facts, pods: facts.pods instanceof Unreadable ? facts.pods : pods }, names, 'highest-first')),
+    precondition: hasPeers ? undegradedGate(current, pods, restartsAll) : undefined,
   };
 }
 
-function undegradedGate(current: Workload, after: Workload, pods: Pod[], restartsAll: boolean): Gate {
-  const [ready, staying] = [new Set(pods.filter(serves).map(ordinalOf)), new Set(ordinalsOf(after))];
+function isWhole(set: Workload): boolean {
+  return (set.status?.readyReplicas ?? 0) >= ordinalsOf(set).length;
+}
+
+function undegradedGate(current: Workload, pods: Pod[], restartsAll: boolean): Gate {
+  const ready = new Set(pods.filter(serves).map(ordinalOf));
   const ignored = ordinalsOf(current)
-    .filter((ordinal) => !ready.has(ordinal) || !staying.has(ordinal))
+    .filter((ordinal) => !ready.has(ordinal))
     .map((ordinal) => `${current.metadata.name}-${ordinal}`);
   const before = restartsAll
     ? { ignored, revision: current.status?.updateRevision }

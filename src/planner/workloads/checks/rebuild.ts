@@ -3,7 +3,6 @@
 import { requestOf, templatesOf } from '../../../kube/claims.js';
 import { Annotation } from '../../../kube/marks.js';
 import { refOf } from '../../../kube/object.js';
-import { ordinalsOf } from '../../../kube/statefulsets.js';
 import { templatesFor } from '../../facts/jobs.js';
 import type { Transfer } from '../../facts/move.js';
 import { checkRebuilds } from '../../moves/checks.js';
@@ -12,14 +11,13 @@ import { block, combineAll, fate, type Remarks } from '../../procedure/object-pl
 import type { WorkloadFacts } from '../workload-facts.js';
 
 export async function checkRebuild(facts: WorkloadFacts, stops: boolean): Promise<Remarks> {
-  const { workload, rebuilt, current } = facts;
+  const { workload, rebuilt, members } = facts;
   if (rebuilt.length === 0) return {};
   const refuse = (why: string, next: string): Remarks =>
     block('cannot-move', workload, `The StatefulSet's members cannot be rebuilt: ${why}.`, next);
   const copy = `To copy its data while it is stopped, write ${Annotation.moveData}: copy`;
-  const peers = ordinalsOf(facts.afterwards).filter((ordinal) => current && ordinalsOf(current).includes(ordinal));
   if (stops || facts.comparison?.replaces) return refuse('this plan also stops them all', 'Do that in another commit.');
-  if (peers.length < 2) return refuse('it has no second running member to take the data from', copy);
+  if (members.length < 2) return refuse('it has no second running member to take the data from', copy);
   if (workload.annotations.moveData && templatesFor(facts, workload.key, 'memberCheck').length === 0) {
     const next = `Add a Job with ${Annotation.memberCheck}: StatefulSet/${workload.ref.name}, which succeeds once a member has all the data.`;
     return refuse('an empty member is ready too, and nothing says when it has caught up', `${next}\n${copy}`);

@@ -9,8 +9,8 @@ import { startsWith } from '../../../kube/path.js';
 import { imagesOf } from '../../../kube/pods.js';
 import { isFinished } from '../../../plan/receipts.js';
 import { hasLostItsHold } from '../../compare/kept-fields.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
 import { jobNameInGit, startedJobs } from '../../facts/jobs.js';
-import { orNone } from '../../facts/or-none.js';
 import { block, combine, hasFindings, type Remarks, risk, warn } from '../../procedure/object-plan.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
 import { keysOfRuns } from '../stop/stopped-jobs.js';
@@ -41,7 +41,7 @@ function checkUnfinishedJobs(facts: WorkloadFacts): Remarks {
   const hasStarted = earlier.some((job) => receipts.has(job) && receipts.get(job)?.outcome !== 'skipped');
   const culprit = unfinished.find((job) => receipts.has(job)) ?? unfinished[0];
   if (!culprit || !hasStarted) return {};
-  if (comesBack && orNone(claims).length === 0) return {};
+  if (comesBack && !(claims instanceof Unreadable) && claims.length === 0) return {};
   const name = jobNameInGit(facts.state, culprit);
   const former = hold ? imagesOf(hold.original) : undefined;
   const arriving = imagesOf(workload.manifest).filter((image) => former && !former.includes(image));

@@ -22,7 +22,7 @@ const PAUSED: Path = ['spec', 'paused'];
 export interface HeldBack {
   /** The field that holds the workload back, which an apply must leave as it is. */
   path: Path;
-  /** The same, for a recreation. */
+  /** The patch that holds the workload back, for its recreation. */
   overlay: JsonObject;
   /** Empty for a workload that is recreated. */
   begin: ObjectPlan;

@@ -17,7 +17,7 @@ import { block, combine, consequence, type Remarks, warn } from '../../procedure
 import { checkDegraded } from '../checks/degraded.js';
 import { SERVICE_NAME } from '../storage/immutable-fields.js';
 import { growthOf, type SizedClaim } from '../storage/template-growth.js';
-import { claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
+import { claimsUsedBy, getsNewTemplate, type WorkloadFacts } from '../workload-facts.js';
 
 /** Undefined if no pod is for gateplan to replace. */
 export function rollOf(facts: WorkloadFacts): Roll | undefined {
@@ -37,12 +37,8 @@ function changesEveryPod({ recreation }: WorkloadFacts): boolean {
   return recreation !== undefined && (recreation.paths.includes(SERVICE_NAME) || recreation.added.length > 0);
 }
 
-function getsNewTemplate(facts: WorkloadFacts): boolean {
-  return facts.changesTemplate || (facts.restart !== undefined && isRolled(facts, facts.workload));
-}
-
 function restartsAll(facts: WorkloadFacts): boolean {
-  return (getsNewTemplate(facts) || changesEveryPod(facts)) && ordinalsOf(facts.current as Workload).length > 0;
+  return (getsNewTemplate(facts) || changesEveryPod(facts)) && facts.members.length > 0;
 }
 
 /** Under `resize: offline`, the claims that grow only when they are mounted anew. */
@@ -52,12 +48,9 @@ function remountedClaims(facts: WorkloadFacts): SizedClaim[] {
 
 /** A new template gives every member a new pod anyway. */
 function remounts(facts: WorkloadFacts): boolean {
-  const stays = (ordinal: number): boolean =>
-    [facts.current as Workload, facts.afterwards].every((set) => ordinalsOf(set).includes(ordinal));
-  return (
-    !getsNewTemplate(facts) &&
-    remountedClaims(facts).some(({ claim, size, ordinal }) => !hasCapacity(claim, size) && stays(ordinal))
-  );
+  const lags = ({ claim, size, ordinal }: SizedClaim): boolean =>
+    !hasCapacity(claim, size) && facts.members.includes(ordinal);
+  return !getsNewTemplate(facts) && remountedClaims(facts).some(lags);
 }
 
 /** No partition may spare a pod, and no annotation has to ask for the roll. */
@@ -108,15 +101,15 @@ export function jobsOfRoll(facts: WorkloadFacts, { replicas }: Roll): Record<'ch
 }
 
 export async function checkRoll(facts: WorkloadFacts, roll: Roll): Promise<Remarks> {
-  const { workload, current, hold } = facts;
-  const running = rosterFor(facts, roll).filter(({ ordinal }) => ordinalsOf(current as Workload).includes(ordinal));
+  const { workload, members, hold } = facts;
+  const running = rosterFor(facts, roll).filter(({ ordinal }) => members.includes(ordinal));
   const restarting = running
     .slice(roll.partition)
     .flatMap(({ name, outdated }) => (outdated || restartsAll(facts) ? name : []));
   return combine(
     announce(workload, roll, running, restarting.length),
     needsEveryPod(facts) && refusePartition(workload, roll),
-    !hold && checkDegraded(facts, orNone(facts.pods), restarting, 'broken-first'),
+    !hold && checkDegraded(facts, restarting, 'broken-first'),
     warnOfRoles(workload, running),
     await checkRuns(facts, Object.values(jobsOfRoll(facts, roll)).flat()),
   );

@@ -21,7 +21,7 @@ import { isAutoscaled } from '../../compare/compare.js';
 import { REPLICAS } from '../../compare/kept-fields.js';
 import { commandsToDelete } from '../../data/rescue.js';
 import type { Desired } from '../../desired/desired.js';
-import { templatesFor } from '../../facts/jobs.js';
+import { jobsOfLeaving } from '../../facts/jobs.js';
 import { orNone } from '../../facts/or-none.js';
 import { checkRuns, runStep } from '../../objects/template-runs.js';
 import { gateOn, selectedBy } from '../../procedure/gate-parts.js';
@@ -48,6 +48,7 @@ import { retainClaims } from '../stop/stop.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
 
 const [STARTED, SUCCEEDED] = ['v1 started', 'v1 succeeded'];
+const RUN_ON = 'The members that have not left run on. Fix the cause, in git if it is there, and apply again.';
 
 interface Leaver {
   ordinal: number;
@@ -73,13 +74,8 @@ function obstacleToLeaving(facts: WorkloadFacts): string | undefined {
     : 'only the highest ordinals can leave one at a time';
 }
 
-function jobsOfLeaving(facts: WorkloadFacts): Record<'jobs' | 'switchovers', Desired[]> {
-  const { key } = facts.workload;
-  return { jobs: templatesFor(facts, key, 'beforeScaleDown'), switchovers: templatesFor(facts, key, 'switchover') };
-}
-
 export function leavesOneByOne(facts: WorkloadFacts): boolean {
-  const { jobs, switchovers } = jobsOfLeaving(facts);
+  const { jobs, switchovers } = jobsOfLeaving(facts, facts.workload.key);
   const isSetByGit = !(jobs.length > 0 && facts.comparison && isAutoscaled(facts.comparison));
   return jobs.length + switchovers.length > 0 && isSetByGit && leaversOf(facts).length > 0 && !obstacleToLeaving(facts);
 }
@@ -97,7 +93,7 @@ export async function changeMembers(facts: WorkloadFacts, { stops = false } = {}
 
 function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
   const { workload, comparison } = facts;
-  const [job] = jobsOfLeaving(facts).jobs;
+  const [job] = jobsOfLeaving(facts, facts.workload.key).jobs;
   if (!job) return {};
   if (comparison && isAutoscaled(comparison)) {
     const message = `An autoscaler sets its count, and takes members away without Job/${job.ref.name}.`;
@@ -116,7 +112,7 @@ function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
 
 async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boolean): Promise<ObjectPlan> {
   const { workload, name, current, afterwards } = facts;
-  const { jobs, switchovers } = jobsOfLeaving(facts);
+  const { jobs, switchovers } = jobsOfLeaving(facts, facts.workload.key);
   const undone = leaving.filter((member) => !isDecommissioned(member));
   const due = undone.length > 0 ? jobs : [];
   // Members leave before git's manifest is applied, and so under the policy that the cluster has.
@@ -168,10 +164,14 @@ function mark(verb: Verb, bearer: KubeObject, value: string | null, more: StepOp
   const patch = { metadata: { annotations: { [DECOMMISSIONED]: value } } };
   // A pod may be replaced meanwhile. Another claim of that name would be another member's data.
   const uid = isKind(bearer, Kinds.Claim) ? bearer.metadata.uid : undefined;
-  return step(verb, refOf(bearer), { action: { type: 'patch', patch, uid, ifPresent: true }, ...more });
+  return step(verb, refOf(bearer), {
+    bookkeeping: true,
+    action: { type: 'patch', patch, uid, ifPresent: true },
+    ...more,
+  });
 }
 
-/** Its data says that it belongs to a database which has since thrown it out. */
+/** A decommissioned member's data says that it belongs to a database which has since thrown it out. */
 async function planReturn(facts: WorkloadFacts, members: Leaver[]): Promise<ObjectPlan> {
   const { workload } = facts;
   const marked = members.flatMap(({ bearers }) => bearers.filter(markOf));
@@ -180,77 +180,40 @@ async function planReturn(facts: WorkloadFacts, members: Leaver[]): Promise<Obje
   const own = marked.filter((one) => isKind(one, Kinds.Claim));
   const claims = own.map(({ metadata }) => metadata.name);
   const discard = `To add a new member, first let the scale-down finish, and discard its data:\n${await commandsToDelete(facts, own)}`;
-  return combine(
-    risk(
-      'stranded-data',
-      workload,
-      `${listOf(pods)} would run on${claims.length > 0 ? ` ${listOf(claims)}` : ''}, although a ${Annotation.beforeScaleDown} Job has begun to take that member out of the database. It may not be able to join again.`,
-      claims.length > 0 ? discard : 'To add a new member, first let the scale-down finish.',
-    ),
-    {
-      procedure: sideBySide(
-        marked.map((one) =>
-          mark('recommission', one, null, {
-            bookkeeping: true,
-            title: `Take the mark of a scale-down off ${describeRef(refOf(one))}`,
-          }),
-        ),
-      ),
-    },
+  const message = `${listOf(pods)} would run on${claims.length > 0 ? ` ${listOf(claims)}` : ''}, although a ${Annotation.beforeScaleDown} Job has begun to take that member out of the database. It may not be able to join again.`;
+  const next = claims.length > 0 ? discard : 'To add a new member, first let the scale-down finish.';
+  const steps = marked.map((one) =>
+    mark('recommission', one, null, { title: `Take the mark of a scale-down off ${describeRef(refOf(one))}` }),
   );
+  return { ...risk('stranded-data', workload, message, next), procedure: sideBySide(steps) };
 }
 
 function leave(
-  { workload, name, current, afterwards }: WorkloadFacts,
-  { ordinal, pod, bearers }: Leaver,
-  { jobs, switchovers }: { jobs: Desired[]; switchovers: Desired[] },
+  facts: WorkloadFacts,
+  member: Leaver,
+  { jobs, switchovers }: Record<'jobs' | 'switchovers', Desired[]>,
 ): Procedure | undefined {
-  const { ref, manifest, annotations } = workload;
-  const { primary, timeoutSeconds } = annotations;
-  const staying = ordinalsOf(afterwards);
-  const peers = staying.map((one) => `${ref.name}-${one}`);
-  const spared = (label: Label | undefined): Gate => ({
-    wants: `every member that stays ready${label ? `, and one primary, which is not ${pod.name}` : ''}`,
-    queries: { pods: selectedBy(current ?? manifest) },
-    check: { type: 'peers-ready', pod: pod.name, peers, primary: label },
-    essential: true,
-    timeoutSeconds,
-  });
-  const canGo = spared(switchovers.length > 0 ? primary : undefined);
-  const matchLabels = {
-    'statefulset.kubernetes.io/pod-name': pod.name,
-    ...(primary && { [primary.key]: primary.value }),
-  };
-  const isNoPrimary: Gate = {
-    wants: 'it is not the primary',
-    queries: { self: { ...Kinds.Pod, namespace: ref.namespace, selector: { matchLabels } } },
-    check: { type: 'only', uids: [] },
-  };
-  const wayOut = 'The members that have not left run on. Fix the cause, in git if it is there, and apply again.';
+  const { workload, name } = facts;
+  const { ordinal: number, pod, bearers } = member;
+  const { primary, timeoutSeconds } = workload.annotations;
+  const common = { number, why: 'one member at a time', wayOut: RUN_ON };
   const run = (verb: Verb, job: Desired, more: StepOptions): SingleStep =>
-    runStep(verb, job, { number: ordinal, why: 'one member at a time', ordinal, timeoutSeconds, wayOut, ...more });
-  const marks = (verb: Verb, value: string, what: string, more: Partial<SingleStep>): Procedure | undefined =>
+    runStep(verb, job, { ...common, ordinal: number, timeoutSeconds, ...more });
+  const marks = (verb: Verb, value: string, what: string, why: string): Procedure | undefined =>
     sideBySide(
-      (jobs.length > 0 ? bearers : []).map((one) =>
-        mark(verb, one, value, { bookkeeping: true, title: `Mark ${describeRef(refOf(one))} as ${what}`, ...more }),
-      ),
+      bearers.map((one) => mark(verb, one, value, { title: `Mark ${describeRef(refOf(one))} as ${what}`, why })),
     );
+  const canGo = peersReadyGate(facts, pod, switchovers.length > 0 ? primary : undefined);
   return inOrder([
     ...switchovers.map((job) =>
       run('step-down', job, {
         title: `Move the primary away from ${pod.name}, with Job/${job.ref.name}`,
-        doneIf: isNoPrimary,
-        precondition: spared(undefined),
+        doneIf: noPrimaryGate(pod, primary),
+        precondition: peersReadyGate(facts, pod),
       }),
     ),
-    step('spare', ref, {
-      number: ordinal,
-      title: `Wait until ${name} can spare ${pod.name}`,
-      why: 'one member at a time',
-      gate: canGo,
-      wayOut,
-    }),
-    marks('decommissioning', STARTED, 'leaving', { why: 'a revert must know of it' }),
+    step('spare', workload.ref, { ...common, title: `Wait until ${name} can spare ${pod.name}`, gate: canGo }),
+    jobs.length > 0 && marks('decommissioning', STARTED, 'leaving', 'a revert must know of it'),
     ...jobs.map((job) =>
       run('decommission', job, {
         title: `Run Job/${job.ref.name} for ${pod.name}`,
@@ -258,22 +221,39 @@ function leave(
         precondition: canGo,
       }),
     ),
-    marks('decommissioned', SUCCEEDED, 'decommissioned', { why: 'its Job must have succeeded' }),
-    unsettling(
-      step('scale', ref, {
-        number: ordinal,
-        title: `Scale ${name} down by one, so that ${pod.name} goes`,
-        why: 'it has left the database',
-        precondition: spared(undefined),
-        action: { type: 'patch', patch: withValueAt({}, REPLICAS, ordinal - (staying[0] ?? 0)) },
-        gate: gateOn(pod, { type: 'gone' }, `${pod.name} is gone`, {
-          essential: true,
-          timeoutSeconds,
-          graceSeconds: gracePeriodOf(manifest),
-        }),
-        appliesPart: true,
-        wayOut,
-      }),
-    ),
+    jobs.length > 0 && marks('decommissioned', SUCCEEDED, 'decommissioned', 'its Job must have succeeded'),
+    unsettling(scaleBelow(facts, member)),
   ]);
+}
+
+function scaleBelow(facts: WorkloadFacts, { ordinal, pod }: Leaver): SingleStep {
+  const { ref, manifest, annotations } = facts.workload;
+  const patience = { timeoutSeconds: annotations.timeoutSeconds, graceSeconds: gracePeriodOf(manifest) };
+  return step('scale', ref, {
+    number: ordinal,
+    title: `Scale ${facts.name} down by one, so that ${pod.name} goes`,
+    why: 'it has left the database',
+    precondition: peersReadyGate(facts, pod),
+    action: { type: 'patch', patch: withValueAt({}, REPLICAS, ordinal - (ordinalsOf(facts.afterwards)[0] ?? 0)) },
+    gate: gateOn(pod, { type: 'gone' }, `${pod.name} is gone`, { essential: true, ...patience }),
+    appliesPart: true,
+    wayOut: RUN_ON,
+  });
+}
+
+function peersReadyGate({ workload, current, afterwards }: WorkloadFacts, pod: ObjectRef, primary?: Label): Gate {
+  const peers = ordinalsOf(afterwards).map((ordinal) => `${workload.ref.name}-${ordinal}`);
+  return {
+    wants: `every member that stays ready${primary ? `, and one primary, which is not ${pod.name}` : ''}`,
+    queries: { pods: selectedBy(current ?? workload.manifest) },
+    check: { type: 'peers-ready', pod: pod.name, peers, primary },
+    essential: true,
+    timeoutSeconds: workload.annotations.timeoutSeconds,
+  };
+}
+
+function noPrimaryGate({ namespace, name }: ObjectRef, primary: Label | undefined): Gate {
+  const matchLabels = { 'statefulset.kubernetes.io/pod-name': name, ...(primary && { [primary.key]: primary.value }) };
+  const self = { ...Kinds.Pod, namespace, selector: { matchLabels } };
+  return { wants: 'it is not the primary', queries: { self }, check: { type: 'only', uids: [] } };
 }

@@ -108,7 +108,7 @@ export function stopForMove(facts: Facts, key: string): ObjectPlan {
   return operation(move.title, 'gateplan-first', { procedure: { do: 'holding', object, isHeld, staysHeld, body } });
 }
 
-/** Never where a Job has begun on its data, or where it might not find all its claims. */
+/** A workload is never resumed where a Job has begun on its data, or where it might not find all its claims. */
 function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | undefined): Procedure | undefined {
   const hold = state.holds.get(keyOf(ref));
   const workload = reader.live(ref) ?? (hold ? undefined : move?.users.find(({ key }) => key === keyOf(ref))?.current);
@@ -153,7 +153,7 @@ function stopForJobs(facts: WorkloadFacts, stop: Stop): SingleStep[] {
   return [step('stop', workload.ref, { title, why: 'its PVCs grow first', after, gate })];
 }
 
-/** Others may go on using those of its claims that stay as they are. */
+/** Other pods may go on using those of the workload's claims that do not move. */
 function stopOwnPods(current: Workload | undefined, move: Move | undefined, timeoutSeconds?: number): SingleStep[] {
   if (!current) return [];
   const gate = { ...podsGoneGate(current, { claims: false }), timeoutSeconds };
@@ -217,7 +217,7 @@ function awaitEarlierJobs({ state, hold, current, name, workload, dueJobs }: Wor
   return step('quiet', workload.ref, { title: `Wait until no Job is at work on ${name}`, why: 'it must exist', gate });
 }
 
-/** It restarts to git's count, or to the held one where git has none or an autoscaler owns it. */
+/** The workload starts with git's count, or with the held one where git has none or an autoscaler owns it. */
 function startSteps(
   { workload: { ref, manifest }, name }: WorkloadFacts,
   comparison: Comparison,

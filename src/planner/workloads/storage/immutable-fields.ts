@@ -96,7 +96,7 @@ export function recreationOf(
 
 const nameOf = (template: object): string => String(valueAt(template, ['metadata', 'name']));
 
-/** Both ways, or a recreation would also remove a field that the plan does not show. */
+/** Compares both ways, or a recreation would also remove a field that the plan does not show. */
 function isSame(have: unknown, want: unknown): boolean {
   return covers(have, want) && covers(want, have);
 }

@@ -40,40 +40,41 @@ function recordsFor(workload: Workload | undefined, rules: VersionRule[]): Map<s
  * that merely has none is left alone, so that a plan which changes nothing stays empty.
  */
 export function recordVersions(facts: WorkloadFacts, coverage: JobCoverage, stops: boolean): ObjectPlan {
-  const { workload, current, hold } = facts;
-  const after = facts.afterwards;
-  const partition = after.spec?.updateStrategy?.rollingUpdate?.partition;
-  const keepsOldPods = current && !stops && (partition || !(rollsByItself(after) || isRolled(facts, workload)));
-  const hasVersion = (one: Workload | undefined): boolean =>
-    imagesOf(one ?? after).some((image) => versionOf({ image }, facts.imageRules));
-  if (keepsOldPods || !(hasVersion(current) || hasVersion(after))) return {};
-
-  const claims = new Map(claimsUsedBy(after, orNone(facts.claims)).map((claim) => [claim.metadata.name, claim]));
-  const recordOn = (name: string): string | undefined => claims.get(name)?.metadata.annotations?.[LAST_RAN];
-  const before = recordsFor(hold?.original ?? current, facts.imageRules);
-  const now = recordsFor(after, facts.imageRules);
-  const write = (name: string, record: string | undefined): Procedure | undefined =>
-    record === recordOn(name)
-      ? undefined
-      : recordStep({ ...Kinds.Claim, namespace: workload.ref.namespace, name }, record);
+  const { workload, current, afterwards, hold, imageRules } = facts;
+  if (!(stops || runsTemplateAfterwards(facts)) || !hasKnownVersion(facts)) return {};
+  const claims = claimsUsedBy(afterwards, orNone(facts.claims));
+  const marks = new Map(claims.map(({ metadata }) => [metadata.name, metadata.annotations?.[LAST_RAN]]));
+  const [before, now] = [recordsFor(hold?.original ?? current, imageRules), recordsFor(afterwards, imageRules)];
   const isRunning = current !== undefined && isRolledOut(current) && startsPods(current);
-
-  const running = [...now].map(([name, record]) => {
+  // A Job may have made a claim another version's data, and no server shows which.
+  const workedOn = coverage.claims.flatMap(({ claim, mountedBy }) =>
+    stops && mountedBy.length > 0 ? claim.metadata.name : [],
+  );
+  const inUse = [...now].filter(([name, record]) => {
     const isNews = (hold !== undefined && stops) || before.get(name) !== record;
-    const mayBeWrong = (isRunning || hold !== undefined) && recordOn(name) !== undefined;
-    return (isNews || mayBeWrong) && write(name, record);
+    return isNews || ((isRunning || hold !== undefined) && marks.get(name) !== undefined);
   });
-  // A Job may have made it another version's data, and no server shows which.
-  const workedOn = stops
-    ? coverage.claims.flatMap(({ claim, mountedBy }) => (mountedBy.length > 0 ? claim.metadata.name : []))
-    : [];
-  const resting = [...claims.keys()].map((name) => {
-    if (now.has(name)) return undefined;
-    if (workedOn.includes(name)) return write(name, undefined);
-    const isLeft = before.has(name) && !deletesClaims(after, 'whenScaled');
-    return isLeft && (!recordOn(name) || isRunning) && write(name, before.get(name));
+  const resting = [...marks].flatMap(([name, mark]): [string, string | undefined][] => {
+    if (now.has(name)) return [];
+    if (workedOn.includes(name)) return [[name, undefined]];
+    const isLeft = before.has(name) && !deletesClaims(afterwards, 'whenScaled');
+    return isLeft && (!mark || isRunning) ? [[name, before.get(name)]] : [];
   });
-  return operation('Record the versions', 'anyone', { procedure: sideBySide([...running, ...resting]) });
+  const steps = [...inUse, ...resting]
+    .filter(([name, record]) => record !== marks.get(name))
+    .map(([name, record]) => recordStep({ ...Kinds.Claim, namespace: workload.ref.namespace, name }, record));
+  return operation('Record the versions', 'anyone', { procedure: sideBySide(steps) });
+}
+
+/** Under a partition or OnDelete, old pods go on running. */
+function runsTemplateAfterwards(facts: WorkloadFacts): boolean {
+  const { workload, current, afterwards } = facts;
+  const partition = afterwards.spec?.updateStrategy?.rollingUpdate?.partition;
+  return !current || (!partition && (rollsByItself(afterwards) || isRolled(facts, workload)));
+}
+
+function hasKnownVersion({ current, afterwards, imageRules }: WorkloadFacts): boolean {
+  return [current ?? afterwards, afterwards].flatMap(imagesOf).some((image) => versionOf({ image }, imageRules));
 }
 
 function recordStep(ref: ObjectRef, record: string | undefined): Procedure {

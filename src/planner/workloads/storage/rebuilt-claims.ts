@@ -4,20 +4,21 @@ import { keyOf, keyOfObject } from '../../../kube/object.js';
 import { ordinalsOf, type TemplateClaim, templateClaimsAmong } from '../../../kube/statefulsets.js';
 import { openTurnsOf } from '../../../plan/receipts.js';
 import type { Desired } from '../../desired/desired.js';
-import { originalOf } from '../../facts/claims.js';
 import type { Facts } from '../../facts/facts.js';
 import { asksForNewVolume } from '../../moves/new-claims.js';
 
 /** All the claims of a member go together: its data and its log mean nothing apart. */
-export async function claimsToRebuild(facts: Facts, set: Desired, claims: Claim[]): Promise<TemplateClaim[]> {
+export async function claimsToRebuild(
+  facts: Facts,
+  set: Desired,
+  afterwards: Workload,
+  claims: Claim[],
+): Promise<TemplateClaim[]> {
   const { key, ref, manifest, annotations } = set;
   const isAskedFor = annotations.moveData === 'rebuild';
   const hasBegun = facts.state.holds.has(key) && openTurnsOf(ref, facts.state).length > 0;
   if (!isKind(ref, Kinds.StatefulSet) || !(isAskedFor || hasBegun)) return [];
-  const staying = ordinalsOf(
-    manifest,
-    (manifest as Workload).spec?.replicas ?? originalOf(facts, { key, ref })?.spec?.replicas,
-  );
+  const staying = ordinalsOf(afterwards);
   const all = templateClaimsAmong(claims, manifest).filter(
     ({ claim, ordinal }) =>
       staying.includes(ordinal) && claim.status?.phase === 'Bound' && !facts.desired.has(keyOfObject(claim)),

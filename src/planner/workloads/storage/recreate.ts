@@ -38,7 +38,7 @@ export async function planRecreation(facts: WorkloadFacts, holdBack?: JsonObject
   return combine(!recreation?.renamesTemplates && requireSecretValues(workload, current), { procedure });
 }
 
-/** An earlier apply has recreated it, and got no further. Doing this a second time would disown what was applied since. */
+/** Restores field ownership where an earlier apply got no further than the recreation. Later writes would be disowned. */
 export function finishRecreation(facts: WorkloadFacts): ObjectPlan {
   const { live, current, hold } = facts;
   const isAsRecreated = live?.metadata.managedFields?.some(

@@ -156,6 +156,8 @@ function reasonForNone(facts: WorkloadFacts, former: Workload, claims: Claim[]):
     move?.stops ||
     claims.some((claim) => isResized(facts, claim)) ||
     !jsonEqual(useOfData(facts, former), useOfData(facts, workload.manifest));
+  if (facts.claims instanceof Unreadable && comparison?.fields.length)
+    return unreadable(workload, 'The PVCs that it is to snapshot', facts.claims.reason);
   if (move?.restoredImages.has(workload.key)) return none(note, 'the restore keeps the volumes that it replaces');
   if (!changesData) return comparison?.fields.length ? none(note, 'neither its images nor its storage change') : {};
   if (claims.length === 0) return none(warn, 'it has no PVC that is bound to a volume');

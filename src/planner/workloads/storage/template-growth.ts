@@ -5,7 +5,7 @@ import { awaitsMount, hasCapacity, requestOf, templateSizesOf } from '../../../k
 import { Annotation } from '../../../kube/marks.js';
 import { keyOfObject } from '../../../kube/object.js';
 import { atLeast, isQuantity } from '../../../kube/quantity.js';
-import { ordinalsOf, type TemplateClaim, templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
+import { type TemplateClaim, templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
 import { checkExpansions } from '../../checks/expansion.js';
 import { inConfigIfFromChart } from '../../desired/annotate.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
@@ -21,7 +21,7 @@ export interface SizedClaim extends TemplateClaim {
 
 interface Growth {
   all: SizedClaim[];
-  /** Their driver has refused a larger size than git now asks for. */
+  /** The claims whose driver has refused a larger size than git now asks for. */
   stuck: SizedClaim[];
   tooSmall: SizedClaim[];
   /** Every claim of the templates that have a claim to grow, or to wait for. */
@@ -29,13 +29,13 @@ interface Growth {
 }
 
 /** Looks at the claims themselves, so it also finds those that lag behind an unchanged template. */
-export function growthOf({ workload, current, recreation, claims, rebuilt, desired }: WorkloadFacts): Growth {
+export function growthOf({ workload, members, recreation, claims, rebuilt, desired }: WorkloadFacts): Growth {
   const sizes = templateSizesOf(workload.manifest);
   const all = templateClaimsAmong(orNone(claims), workload.manifest)
     .map((found) => ({ ...found, size: sizes.get(found.template) ?? '' }))
     .filter(({ claim, size }) => isQuantity(size) && !desired.has(keyOfObject(claim)))
     .filter(({ claim }) => !claim.metadata.deletionTimestamp && !rebuilt.some((one) => one.claim === claim));
-  const mounted = new Set(current && all.length > 0 ? ordinalsOf(current) : []);
+  const mounted = new Set(members);
   const stuck = all.filter(({ claim, size }) => isStuckAbove(claim, size));
   // A request may come down, but only to above what the volume has.
   const tooSmall = all.filter(
@@ -97,7 +97,7 @@ function refuseShrinking({ workload, recreation }: WorkloadFacts, claims: SizedC
 
 /** A new set forgets which revision a partition holds pods at, and a claim that is made late would miss a growth. */
 function refuseDuringRollout(
-  { workload, current: live, recreation, hold, move }: WorkloadFacts,
+  { workload, current: live, members, recreation, hold, move }: WorkloadFacts,
   claims: TemplateClaim[],
 ): Remarks {
   if (!live || !recreation || hold || move?.stops) return {};
@@ -106,7 +106,7 @@ function refuseDuringRollout(
   const { observedGeneration = 0, replicas = 0, updatedReplicas = 0 } = live.status ?? {};
   const existing = new Set(claims.map(({ claim }) => claim.metadata.name));
   const missing = resized
-    .flatMap(({ name }) => ordinalsOf(live).map((ordinal) => `${name}-${workload.ref.name}-${ordinal}`))
+    .flatMap(({ name }) => members.map((ordinal) => `${name}-${workload.ref.name}-${ordinal}`))
     .filter((name) => !existing.has(name));
   if (observedGeneration >= (live.metadata.generation ?? 0) && updatedReplicas >= replicas && missing.length === 0)
     return {};
@@ -121,12 +121,8 @@ function refuseDuringRollout(
 }
 
 /** `sized` comes before the pods are touched, and `grown` at the end. Only a `mounted` ordinal's file system can grow. */
-export function awaitClaims(
-  { workload: { ref, annotations }, name }: WorkloadFacts,
-  verb: 'sized' | 'grown',
-  claims: SizedClaim[],
-  mounted: number[],
-): ObjectPlan {
+export function awaitClaims(facts: WorkloadFacts, verb: 'sized' | 'grown', mounted: number[]): ObjectPlan {
+  const [{ ref, annotations }, { name }, claims] = [facts.workload, facts, growthOf(facts).awaited];
   if (claims.length === 0) return {};
   const wanted = claims.map(({ claim, size, ordinal }) => ({
     name: claim.metadata.name,

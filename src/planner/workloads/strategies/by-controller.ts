@@ -16,18 +16,20 @@ import { changeStorage } from '../storage/change-storage.js';
 import { SELECTOR } from '../storage/immutable-fields.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import type { WorkloadFacts } from '../workload-facts.js';
+import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
 
 /** Git's manifest is applied, and the workload's own controller replaces the pods. */
 export async function byController(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
   const isHalfWritten = facts.recreation?.paths.includes(SELECTOR) || wasHeldBack(facts);
   const heldBack = isHalfWritten ? holdBack(facts) : undefined;
+  const rollout = await rollOut(facts, heldBack);
   return combine(
     snapshotsBeforeChange(facts).plan,
-    await changeStorage(facts, { heldBack }),
     await changeMembers(facts),
+    await changeStorage(afterLeaving(facts), { heldBack }),
     markClaims(facts, coverage),
-    await rollOut(facts, heldBack),
+    rollout,
+    await restartByController(facts, rollout.changes?.[0]),
   );
 }
 
@@ -38,7 +40,7 @@ async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined): Pr
   const ready = await readinessGate(facts, workload, true);
   // With a stuck pod, the rollout cannot finish before that pod is deleted.
   const gate = stuck.length > 0 ? observedGate(workload.ref, 'the new template') : ready;
-  const { precondition, ...degraded } = checkDegradedRollout(facts, changesTemplate);
+  const { precondition, ...degraded } = checkDegradedRollout(afterLeaving(facts), changesTemplate);
   const write =
     differs(comparison) || hold
       ? writeTemplate(facts, { gate, precondition, heldBack })
@@ -58,6 +60,6 @@ async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined): Pr
 export async function restartByController(facts: WorkloadFacts, shown?: Change): Promise<ObjectPlan> {
   const { workload, restart } = facts;
   if (!restart) return {};
-  const { precondition, ...degraded } = restart.isWritten ? {} : checkDegradedRollout(facts, true);
+  const { precondition, ...degraded } = restart.isWritten ? {} : checkDegradedRollout(afterLeaving(facts), true);
   return combine(degraded, await planRestart(facts, workload, restart, { shown, precondition }));
 }

@@ -14,8 +14,8 @@ export async function created(facts: WorkloadFacts, coverage: JobCoverage): Prom
   const creation = await planCreate(facts, workload, await readinessGate(facts, workload, true));
   return combine(
     snapshotsBeforeChange(facts).plan,
-    await changeStorage(facts),
     await changeMembers(facts),
+    await changeStorage(facts),
     markClaims(facts, coverage),
     withPlacement(creation, { why: 'its storage comes first' }),
   );

@@ -7,7 +7,7 @@ import type { JobCoverage } from '../stop/job-coverage.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import type { WorkloadFacts } from '../workload-facts.js';
+import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
 
 /** A field that cannot change, even by a recreation around the pods: the workload is deleted with them, and made anew. */
 export async function replaced(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
@@ -15,8 +15,8 @@ export async function replaced(facts: WorkloadFacts, coverage: JobCoverage): Pro
   const gate = await readinessGate(facts, facts.workload, true);
   return combine(
     snapshotsBeforeChange(facts).plan,
-    await changeStorage(facts, { heldBack }),
     await changeMembers(facts),
+    await changeStorage(afterLeaving(facts), { heldBack }),
     markClaims(facts, coverage),
     writeTemplate(facts, { gate, heldBack }),
     heldBack?.letGo(gate),

@@ -1,5 +1,4 @@
 import type { Roll } from '../../../plan/model.js';
-import { isRolled } from '../../facts/jobs.js';
 import { readinessGate } from '../../objects/readiness.js';
 import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
 import { eachMember, keepVolumes, retainVolumes } from '../members/each-member.js';
@@ -12,7 +11,7 @@ import type { JobCoverage } from '../stop/job-coverage.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import { aheadOfNewPods, type WorkloadFacts } from '../workload-facts.js';
+import { afterLeaving, aheadOfNewPods, type WorkloadFacts } from '../workload-facts.js';
 
 /** gateplan replaces a StatefulSet's pods itself: one at a time, by eviction, and the primary last. */
 export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: Roll): Promise<ObjectPlan> {
@@ -20,10 +19,10 @@ export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: 
   const heldBack = holdBack(facts);
   const template = writeTemplate(facts, { heldBack });
   return combine(
-    await checkRoll(facts, roll),
+    await checkRoll(afterLeaving(facts), roll),
     snapshotsBeforeChange(facts).plan,
-    await changeStorage(facts, { heldBack }),
     await changeMembers(facts),
+    await changeStorage(afterLeaving(facts), { heldBack }),
     markClaims(facts, coverage),
     operation(
       rebuilt.length > 0
@@ -32,7 +31,7 @@ export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: 
       aheadOfNewPods(facts),
       heldBack.begin,
       template,
-      restart && isRolled(facts, workload) && markPodsAsOld(workload, restart, template.changes?.[0]),
+      restart && markPodsAsOld(workload, restart, template.changes?.[0]),
       retainVolumes(facts),
       { procedure: eachMember(facts, roll) },
       keepVolumes(facts),

@@ -11,7 +11,7 @@ import { claimsForJobs } from '../storage/added-claims.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeStoppedTemplate } from '../template.js';
-import type { WorkloadFacts } from '../workload-facts.js';
+import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
 
 /** The workload is scaled to 0, its data is moved and worked on, and it starts on its new template. */
 export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reasons: StopReason[]): Promise<ObjectPlan> {
@@ -24,14 +24,14 @@ export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reaso
   const sharesStop = move?.stops || when === 'stopped' || recreation?.onlyResizes === false;
   // Nothing stays down to wait for a driver that can also grow a volume under a running pod.
   const awaitsSize = !sharesStop || workload.annotations.offlineResize || dueJobs.length > 0;
-  const storage = await changeStorage(facts, { heldBack, restarts: true, awaitsSize });
+  const storage = await changeStorage(afterLeaving(facts, { stops: true }), { heldBack, restarts: true, awaitsSize });
   return combine(
     obstacles,
     !isStopped && pullImages(facts),
     when === 'running' && snapshots,
+    await changeMembers(facts, { stops: true }),
     claimsForJobs(facts),
     !sharesStop && storage,
-    await changeMembers(facts, { stops: true }),
     await whileStopped(facts, reasons, {
       after,
       members: coverage.members,

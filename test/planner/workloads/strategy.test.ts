@@ -1,0 +1,93 @@
+// Which operations a commit gets, in which order, and who can do them.
+import { expect, test } from 'vitest';
+import { hasWork } from '../../../src/plan/model.js';
+import { operationsOf } from '../../../src/report/operations.js';
+import { type Combination, situationOf } from '../../helpers/combinations.js';
+import { comesAfter, findingsIn, planFrom, stepsIn } from '../../helpers/planning.js';
+
+const planOf = (combination: Combination) => planFrom(situationOf(combination));
+
+const PULL = 'Pull the images for db';
+const SNAPSHOT = 'Snapshot the volumes of db';
+const LEAVE = 'Scale db down, one member at a time';
+const GROW = 'Grow the volumes of db';
+const ROLL = 'Replace the members of db, one at a time';
+const JOB = 'Run a Job on the data of db while it is stopped';
+const COPY = 'Copy the data of db to new volumes';
+
+test.for<[Combination, string[]]>([
+  [{}, []],
+  [{ image: true, createOnly: true }, []],
+  [{ image: true }, ['Update db']],
+  [{ image: true, snapshot: true }, [SNAPSHOT, 'Update db']],
+  [{ image: true, roll: 'primary' }, [ROLL]],
+  [{ size: true, offline: true }, [GROW, ROLL]],
+  [{ size: true, image: true, roll: 'one-by-one' }, [GROW, ROLL]],
+  [{ size: true, scale: 'decommission' }, [LEAVE, GROW, 'Update db']],
+  [{ size: true, scale: 'decommission', image: true, job: true }, [PULL, LEAVE, GROW, JOB]],
+  [{ move: 'copy' }, [COPY]],
+  [{ move: 'copy', scale: 'decommission' }, [LEAVE, COPY]],
+  [{ move: 'copy', job: true }, [PULL, `${COPY}, and run a Job on the data`]],
+  [{ move: 'rebuild' }, ['Recreate db around its pods', 'Rebuild the members of db on new volumes, one at a time']],
+  [{ held: true }, ['Start db again']],
+])('%j is planned as %j', async ([combination, expected]) => {
+  const { steps } = await planOf(combination);
+  const titles = steps.flatMap(({ operation, bookkeeping }) => (operation && !bookkeeping ? operation : []));
+  // An operation that was interleaved with another would be here twice.
+  const runs = titles.filter((title, index) => title !== titles[index - 1]);
+  expect(runs.map((title) => title.replace('shop/StatefulSet/', ''))).toEqual(expected);
+});
+
+test('a heading hides no roll behind a growth', async () => {
+  const headings = operationsOf(await planOf({ size: true, image: true, roll: 'one-by-one' }), false);
+  expect(headings.flatMap(({ title }) => title?.replace('shop/StatefulSet/', '') ?? [])).toEqual([GROW, ROLL]);
+});
+
+test.for([
+  ['Delete', ['grow data-db-0', 'grow data-db-1']],
+  ['Retain', ['grow data-db-0', 'grow data-db-1', 'grow data-db-2']],
+])('under whenScaled: %s, only the claims that a scale-down leaves are grown', async ([whenScaled, grown]) => {
+  const plan = await planOf({ size: true, scale: 'down', whenScaled } as Combination);
+  expect(stepsIn(plan).filter((name) => name.startsWith('grow '))).toEqual(grown);
+});
+
+test('the copier of a member that has left is not placed beside its pod', async () => {
+  const besideOf = async (scale: string) => {
+    const { steps } = await planOf({ move: 'copy', scale });
+    const checks = steps.filter(({ id }) => id.startsWith('check '));
+    return checks.map(({ action }) => /pod-name":"(db-\d)/.exec(JSON.stringify(action))?.[1]);
+  };
+  expect(await besideOf('decommission')).toEqual(['db-0', 'db-1', undefined]);
+  expect(await besideOf('down')).toEqual(['db-0', 'db-1', 'db-2']);
+});
+
+test('a restart for a changed config also remounts an offline resize, so each pod goes once', async () => {
+  const plan = await planOf({ size: true, offline: true, restart: true });
+  expect(stepsIn(plan).filter((name) => name.startsWith('evict'))).toEqual([]);
+  expect(comesAfter(plan, 'restart db', 'sized db')).toBe(true);
+  expect(comesAfter(plan, 'grown db', 'restart db')).toBe(true);
+});
+
+test.for<[Combination, boolean]>([
+  [{ image: true }, false],
+  [{ size: true }, true],
+  [{ image: true, snapshot: true }, true],
+  [{ image: true, roll: 'one-by-one' }, true],
+])('beside Flux, %j pauses it: %s', async ([combination, pauses]) => {
+  const plan = await planOf({ ...combination, flux: { deployBranch: 'deploy' } });
+  expect(hasWork(plan)).toBe(true);
+  expect(stepsIn(plan).includes('pause shop')).toBe(pauses);
+});
+
+test('no snapshot is passed over because the PVCs cannot be read', async () => {
+  const plan = await planOf({ image: true, snapshot: true, unreadable: 'PersistentVolumeClaim' });
+  expect(findingsIn(plan)).toContain('blocker unreadable db');
+  expect(findingsIn(plan)).not.toContain('warning no-snapshot db');
+});
+
+test.for([undefined, 'one-by-one'])('a degraded set whose pods cannot be read is named (roll: %s)', async (roll) => {
+  const situation = situationOf({ image: true, roll, unreadable: 'Pod' });
+  const degraded = { ...situation, statuses: { db: { ...situation.statuses.db, readyReplicas: 2 } } };
+  expect(findingsIn(await planFrom(degraded))).toContain('warning unchecked db');
+  expect(findingsIn(await planFrom(situation))).toEqual([]);
+});
