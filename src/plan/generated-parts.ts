@@ -75,7 +75,9 @@ const DATE = `${OF_DATE}(?:[-:./ ,T+]{1,2}${OF_DATE}){2,}(?:Z| UTC)?(?: m=\\+[\\
 const UUID = '[\\da-f]{8}(?:-[\\da-f]{4}){3}-[\\da-f]{12}';
 /** Two certificates, or two times, have much in common by chance, so each counts whole. */
 const WHOLES = [PEM, BCRYPT, UUID, DATE];
-const TOKEN = new RegExp(`${WHOLES.join('|')}|[A-Za-z\\d]+|[^]`, 'g');
+/** Two random values in base64 may start or end alike, up to a `+` or `/`. That is no text of git's. */
+const PADDED = '(?<![A-Za-z\\d+/])(?:[A-Za-z\\d+/]{4}){5,}[A-Za-z\\d+/]{2}[A-Za-z\\d+/=]=';
+const TOKEN = new RegExp(`${WHOLES.join('|')}|${PADDED}|[A-Za-z\\d]+|[^]`, 'g');
 /** How many words beside a part are searched for. */
 const WIDEST = 12;
 /** Keeps the items of a list of strings on lines of their own. */

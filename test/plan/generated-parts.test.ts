@@ -1,7 +1,8 @@
-import { randomBytes, randomInt, randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { hasFixedPart, STAND_INS, withLiveParts } from '../../src/plan/generated-parts.js';
+import { seeded } from '../helpers/seeded.js';
 
+const { randomBytes, randomInt, randomUUID } = seeded();
 const from = (signs: string, length: number) => () =>
   Array.from({ length }, () => signs[randomInt(signs.length)]).join('');
 const ALNUM = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
@@ -145,4 +146,15 @@ test('a part whose setting is renamed is lost, and that is said', () => {
 test('only text of git’s is a fixed part', () => {
   expect(hasFixedPart(`${pem()}\n`, `${pem()}\n`)).toBe(false);
   expect(hasFixedPart(`salt=${word()}`, `salt=${word()}`)).toBe(true);
+});
+
+test.for([
+  ['/6NVTAJsNqvySG4gYYFRiLNoAXD3IN2v1QCHzomOONA=', '/eqBKdfN2GZupi6tQY0hONxZ1Sw4WRsWPDwUe6jHKb4='],
+  ['2DyqiwU1pSq0fO96fFSOxgdJRoSl/6VlJTKxU+/2Y+s=', '0x9KrwCPmZztVtpKP7uPvMcQsuq7lu2nU91jA7stG+s='],
+])('two renders that start or end alike by chance keep the live value: %s', (renders) => {
+  const file = (salt: string, host: string) => `salt = ${salt}\nhost = ${host}\n`;
+  const made = 'L0SJVwLtm0GRxctrg9N2CEy1YHnrpgwxvLfbtKo6UG0=';
+  const [own, other] = renders.map((salt) => file(salt, 'new'));
+  const merged = withLiveParts(own, [own, other], file(made, 'old'), FOUND);
+  expect(merged).toMatchObject({ value: file(made, 'new'), isLost: false });
 });

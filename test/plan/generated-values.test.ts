@@ -1,10 +1,11 @@
-import { randomBytes, randomInt, randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { STAND_INS } from '../../src/plan/generated-parts.js';
 import { emptyState } from '../../src/plan/target-state.js';
 import { originsIn, originsPlannedIn } from '../../src/planner/desired/generated-origins.js';
 import { adoptGeneratedValues, madeFromOf } from '../../src/planner/desired/generated-values.js';
+import { seeded } from '../helpers/seeded.js';
 
+const { randomBytes, randomInt, randomUUID } = seeded();
 const from = (signs: string, length: number) => () =>
   Array.from({ length }, () => signs[randomInt(signs.length)]).join('');
 const ALNUM = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
