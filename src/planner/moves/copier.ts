@@ -19,7 +19,7 @@ import { block, type Remarks } from '../procedure/object-plan.js';
 import { COPY_SCRIPT, type CopyPhase } from './copy-script.js';
 import { jobRefOf } from './staged.js';
 
-export const DEFAULT_COPY_IMAGE = 'debian:13-slim';
+const DEFAULT_COPY_IMAGE = 'debian:13-slim';
 
 /** How a Job's pod gets past the namespace's rules, and to the workload's volumes. */
 export interface Copier {

@@ -16,7 +16,7 @@ import { type Facts, ownerLabelsIn } from '../facts/facts.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
 import { isSpentRename } from '../facts/spent.js';
-import { block, combine, combineAll, type Remarks, risk } from '../procedure/object-plan.js';
+import { block, combine, combineAll, type Remarks, risk, unreadable } from '../procedure/object-plan.js';
 import { asksForNewVolume, claimInPlaceOf, differencesOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
 
@@ -48,10 +48,7 @@ export async function declaredTransfers(facts: Facts, desired: Desired, held: Mo
     sourcesIn(facts, named.namespace, held),
   ]);
   const unread = [here, there].find((found) => found instanceof Unreadable);
-  if (unread) {
-    const message = `The PVCs that it is to move cannot be read: ${unread.reason}`;
-    return { ...block('unreadable', desired, message, 'Plan with credentials that can list them.'), transfers: [] };
-  }
+  if (unread) return { ...unreadable(desired, 'The PVCs that it is to move', unread.reason), transfers: [] };
   const own = pairsOf(desired, desired.ref, orNone(here), new Map());
   if (isSpentRename(facts, desired)) return transfersOf(facts, desired, own);
   const ofNamed = await renamedPairsOf(facts, desired, named, orNone(there));

@@ -58,8 +58,7 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const suffix = annotations.restoreFrom ?? '';
   const nothing = (remarks: Remarks): Restore => ({ ...remarks, workload, transfers: [], undone: [], images: [] });
   const all = await sourcesIn(facts, ref.namespace, held);
-  if (all instanceof Unreadable)
-    return nothing(block('unreadable', workload, `The PVCs that it is to restore cannot be read: ${all.reason}`));
+  if (all instanceof Unreadable) return nothing(unreadable(workload, 'The PVCs that it is to restore', all.reason));
   const sources = all.filter((source) => usesClaim(manifest, source.ref.name));
   if (sources.some((source) => markOf(source.held ?? source.claim) === suffix))
     return nothing(

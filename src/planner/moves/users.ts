@@ -39,7 +39,7 @@ export function uses(workload: Workload | undefined, { namespace, name }: Object
   return workload !== undefined && workload.metadata.namespace === namespace && usesClaim(workload, name);
 }
 
-export function usersOf({ source, to }: Transfer, among: User[]): User[] {
+function usersOf({ source, to }: Transfer, among: User[]): User[] {
   const claims = [source.ref, refOf(source.claim), refOf(to)];
   return among.filter((user) => versionsOf(user).some((workload) => claims.some((claim) => uses(workload, claim))));
 }

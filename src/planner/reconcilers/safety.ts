@@ -100,7 +100,7 @@ function checkRace(facts: Facts, subject: Subject, application: Application, goe
 }
 
 /** The setting by which it deletes an object that it cannot update. */
-export function howItReplaces(application: KubeObject, object: KubeObject | undefined): string | undefined {
+function howItReplaces(application: KubeObject, object: KubeObject | undefined): string | undefined {
   if (isKind(application, ArgoCd.Application))
     return ['Force=true', 'Replace=true'].find((option) => hasSyncOption(option, application, object));
   if (isKind(application, Flux.HelmRelease))

@@ -50,7 +50,8 @@ function remountedClaims(facts: WorkloadFacts): SizedClaim[] {
 function remounts(facts: WorkloadFacts): boolean {
   const lags = ({ claim, size, ordinal }: SizedClaim): boolean =>
     !hasCapacity(claim, size) && facts.members.includes(ordinal);
-  return !getsNewTemplate(facts) && remountedClaims(facts).some(lags);
+  const isRenewed = facts.changesTemplate || facts.restart?.isWritten === false;
+  return !isRenewed && remountedClaims(facts).some(lags);
 }
 
 /** No partition may spare a pod, and no annotation has to ask for the roll. */
