@@ -1,4 +1,4 @@
-// `annotate` in the config gives our annotations to objects that a chart makes. They are read, and never written.
+// `annotate` in the config gives our annotations to objects that a chart makes. gateplan reads them, and never writes them.
 
 import type { AnnotateEntry } from '../../base/config.generated.js';
 import type { Release } from '../../base/manifest.js';
@@ -40,7 +40,7 @@ export function unmatchedEntries(annotate: PlacedAnnotations[] = [], refs: Objec
     }));
 }
 
-/** They match only what leaves git. That is no error, since a rollback has the objects of another commit than the config. */
+/** Entries that match only what leaves git are no error: a rollback has the objects of another commit than the config. */
 export function detachedEntries(annotate: PlacedAnnotations[] = [], inGit: ObjectRef[]): Problem[] {
   const forGit = annotate.filter(({ annotations }) => !(Annotation.keep in annotations));
   return forGit
@@ -59,10 +59,10 @@ export function inConfigIfFromChart(
   annotations: string[],
 ): string {
   if (!release) return '';
-  const entry = [`  - object: ${ref.kind}/${ref.name}`, `    annotations: {${annotations.join(', ')}}`];
   return [
     '\nA chart makes this object, so the annotation can go on its target in gateplan.yaml:',
     'annotate:',
-    ...entry,
+    `  - object: ${ref.kind}/${ref.name}`,
+    `    annotations: {${annotations.join(', ')}}`,
   ].join('\n  ');
 }

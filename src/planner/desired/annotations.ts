@@ -37,6 +37,8 @@ export interface Annotations {
   timeoutSeconds?: number;
 }
 
+type Texts = Record<string, string>;
+
 const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 const KNOWN: string[] = Object.values(Annotation);
 /** The annotations that mean something only on some kinds. */
@@ -73,23 +75,9 @@ export function readAnnotations(object: KubeObject, complain: Complain): Annotat
   const { annotations } = object.metadata;
   if (!annotations) return NO_ANNOTATIONS;
 
-  const choice = (name: string, ...choices: string[]): string | undefined => {
-    const value = annotations[name]?.trim().toLowerCase();
-    if (value !== undefined && !choices.includes(value)) {
-      complain(
-        `${name} has a value that means nothing here.`,
-        `Write ${choices.map((one) => `"${one}"`).join(' or ')}.`,
-      );
-    }
-    return value;
-  };
+  const choice = (name: string, ...choices: string[]): string | undefined =>
+    readChoice(name, choices, annotations, complain);
   const flag = (name: string): string | undefined => choice(name, 'true', 'false');
-  const expression = (name: string): string | undefined => {
-    const source = annotations[name];
-    const fault = source === undefined ? undefined : celFault(source);
-    if (fault) complain(`${name} is not a valid CEL condition: ${fault}`, 'An example: status.phase == "Ready"');
-    return source;
-  };
 
   flag(Annotation.keep);
   const snapshot = annotations[Annotation.snapshot]?.trim();
@@ -114,15 +102,20 @@ export function readAnnotations(object: KubeObject, complain: Complain): Annotat
     primary: readPrimary(annotations, complain),
     template,
     restoreFrom: readSuffix(annotations, complain),
-    readyWhen: expression(Annotation.readyWhen),
-    failedWhen: expression(Annotation.failedWhen),
+    readyWhen: readCondition(Annotation.readyWhen, annotations, complain),
+    failedWhen: readCondition(Annotation.failedWhen, annotations, complain),
     timeoutSeconds: timeout === undefined ? undefined : parseDuration(timeout),
   };
+  checkValues(object, parsed, complain);
+  return parsed;
+}
+
+function checkValues(object: KubeObject, parsed: Annotations, complain: Complain): void {
   if (!Number.isInteger(parsed.wave)) complain(`${SYNC_WAVE} is not a whole number.`, 'Write one such as "-1" or "2".');
   if (parsed.restartOnChange && !isKind(object, ...WORKLOAD_KINDS)) {
     complain(`${Annotation.restartOnChange} belongs on a workload.`, 'Move it to the one that should restart.');
   }
-  if (timeout !== undefined && !parsed.timeoutSeconds) {
+  if (object.metadata.annotations?.[Annotation.timeout] !== undefined && !parsed.timeoutSeconds) {
     complain(`${Annotation.timeout} is not a duration.`, 'Write one such as "90s", "30m" or "1h30m".');
   }
   if (parsed.perReplica && parsed.whileStopped.length === 0) {
@@ -131,7 +124,6 @@ export function readAnnotations(object: KubeObject, complain: Complain): Annotat
   if (parsed.moveData === 'rebuild' && isKind(object, Kinds.Claim)) {
     complain('A PVC has no peers to be rebuilt from.', `Write ${Annotation.moveData}: copy`);
   }
-  return parsed;
 }
 
 const OF_MOVES: string[] = [Annotation.moveData, Annotation.movedFrom, Annotation.claimsFrom, Annotation.restoreFrom];
@@ -161,7 +153,21 @@ function checkNames(object: KubeObject, complain: Complain): void {
   }
 }
 
-function readObjectNames(name: string, annotations: Record<string, string>, complain: Complain): ObjectName[] {
+function readChoice(name: string, choices: string[], annotations: Texts, complain: Complain): string | undefined {
+  const value = annotations[name]?.trim().toLowerCase();
+  if (value !== undefined && !choices.includes(value))
+    complain(`${name} has a value that means nothing here.`, `Write "${choices.join('" or "')}".`);
+  return value;
+}
+
+function readCondition(name: string, annotations: Texts, complain: Complain): string | undefined {
+  const source = annotations[name];
+  const fault = source === undefined ? undefined : celFault(source);
+  if (fault) complain(`${name} is not a valid CEL condition: ${fault}`, 'An example: status.phase == "Ready"');
+  return source;
+}
+
+function readObjectNames(name: string, annotations: Texts, complain: Complain): ObjectName[] {
   const entries = annotations[name]?.split(/[,\n]/).map((entry) => entry.trim()) ?? [];
   const names = entries.filter(Boolean).map(parseObjectName);
   if (names.includes(undefined) || (name === Annotation.whileStopped && name in annotations && !names.length)) {
@@ -170,7 +176,7 @@ function readObjectNames(name: string, annotations: Record<string, string>, comp
   return names.filter((named) => named !== undefined);
 }
 
-function readMovedFrom(annotations: Record<string, string>, complain: Complain): ObjectName | undefined {
+function readMovedFrom(annotations: Texts, complain: Complain): ObjectName | undefined {
   const text = annotations[Annotation.movedFrom]?.trim();
   const named = text === undefined ? undefined : parseObjectName(text);
   if (text === undefined || /^(StatefulSet|Deployment|PersistentVolumeClaim)$/i.test(named?.kind ?? '')) return named;
@@ -198,7 +204,7 @@ function readClaimsFrom(set: KubeObject, complain: Complain): Map<string, string
   return undefined;
 }
 
-function readPrimary(annotations: Record<string, string>, complain: Complain): Label | undefined {
+function readPrimary(annotations: Texts, complain: Complain): Label | undefined {
   const text = annotations[Annotation.primary];
   const [, key, value] = /^\s*([\w./-]+)\s*=\s*([\w.-]*)\s*$/.exec(text ?? '') ?? [];
   if (key !== undefined && value !== undefined) return { key, value };
@@ -210,7 +216,7 @@ function readPrimary(annotations: Record<string, string>, complain: Complain): L
   return undefined;
 }
 
-function readSuffix(annotations: Record<string, string>, complain: Complain): string | undefined {
+function readSuffix(annotations: Texts, complain: Complain): string | undefined {
   const suffix = annotations[Annotation.restoreFrom]?.trim();
   if (suffix === undefined || /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/.test(suffix)) return suffix;
   complain(
@@ -220,7 +226,7 @@ function readSuffix(annotations: Record<string, string>, complain: Complain): st
   return undefined;
 }
 
-function readDependsOn(annotations: Record<string, string>, complain: Complain): ObjectName[] {
+function readDependsOn(annotations: Texts, complain: Complain): ObjectName[] {
   const entries = annotations[DEPENDS_ON]?.split(',').map((entry) => entry.trim()) ?? [];
   return entries.filter(Boolean).flatMap((entry) => {
     const [, group, namespace, kind, name] = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?(\w+)\/([^/]+)$/.exec(entry) ?? [];

@@ -27,7 +27,7 @@ export function isPassedOver({ object, application }: Pick<Manifest, 'object' | 
   );
 }
 
-/** Only gateplan may run such a Job. */
+/** Only gateplan may run a Job that needs a stop, or that is a template. */
 export function isGateplansJob({ whileStopped, template }: Annotations): boolean {
   return whileStopped.length > 0 || template !== undefined;
 }

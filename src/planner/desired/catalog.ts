@@ -37,7 +37,7 @@ export class Catalog {
     return this.crdNames.get(groupKindOf(kind));
   }
 
-  /** The same object, by a version that the cluster serves, and with a namespace only if its kind has one. */
+  /** The reference with a version that the cluster serves, and a namespace only if its kind has one. */
   asServed({ apiVersion, kind, namespace, name }: ObjectRef): ObjectRef | undefined {
     const resource =
       this.find({ apiVersion, kind }) ??

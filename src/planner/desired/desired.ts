@@ -23,19 +23,19 @@ export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' 
   manifest: KubeObject;
   origin: Origin;
   secretPaths: Path[];
-  /** Those of them that a chart makes up anew at every render. */
+  /** The secret paths that a chart makes up anew at every render. */
   unstablePaths: Path[];
-  /** Those of them whose made-up part an edit cuts, drops or makes up anew. */
+  /** The unstable paths whose made-up part an edit cuts, drops or makes up anew. */
   remadePaths?: Path[];
-  /** Its generated fields, and what each is made from. */
+  /** The generated fields, and what each is made from. */
   madeFrom?: string[];
   /** Generated fields that git has edited. */
   replacedValues?: WriteAction['replacedValues'];
   /** Generated fields whose live value does not fit the chart, and stays since it is someone's own. */
   keptAsFound?: string[];
-  /** Those that a chart's `lookup` read from the cluster. */
+  /** The fields that a chart's `lookup` read from the cluster. */
   lookedUpPaths?: Path[];
-  /** Those that are secret only while some Secret has the same password. */
+  /** The fields that are secret only while some Secret has the same password. */
   copiedPaths?: Path[];
   /** For a new Secret: the made-up values that it takes from the Secret which opened the same data before. */
   generatedFrom?: InheritedValue[];
@@ -51,7 +51,7 @@ export interface Resolved {
   desired: Map<string, Desired>;
   /** The keys of objects that git has and the plan leaves alone, such as hooks that are never applied. */
   skippedHooks: Set<string>;
-  /** Those that run before the target is removed. */
+  /** The hooks that run before the target is removed. */
   deleteHooks: Map<string, Desired>;
   errors: Problem[];
   notes: Problem[];
@@ -92,7 +92,7 @@ function resolveEach(
   const errors: Problem[] = [];
   const notes: Problem[] = [];
   for (const manifest of manifests) {
-    const { object, origin, release, application } = manifest;
+    const { object, origin, application } = manifest;
     const { one, faults } = resolveOne(manifest, settings);
     const { key, ref } = one;
     const skipped = whySkipped(manifest, one.annotations);
@@ -106,61 +106,53 @@ function resolveEach(
     errors.push(...faults);
 
     const twin = desired.get(key);
-    // A chart may have an object twice: for good, and as a hook for the sake of another hook.
-    const sharedHook =
-      twin?.application === application && !isKind(ref, Kinds.Job)
-        ? (one.annotations.hook ?? twin?.annotations.hook)
-        : undefined;
-    if (!twin) desired.set(key, one);
-    else if (sharedHook) {
-      const lasting = one.annotations.hook ? twin : one;
-      desired.set(key, {
-        ...lasting,
-        annotations: { ...lasting.annotations, hook: twin.annotations.hook ?? sharedHook },
-      });
-    } else if (application) {
-      const verdict = settleTwins(twin, manifest);
-      if (verdict === 'second') desired.set(key, one);
-      else if (verdict !== 'first') notes.push({ ...verdict, object: ref, origin });
-    }
-    // Two releases of one chart each bring its CRDs.
-    else if (!(twin.release && release && isKind(ref, Kinds.Crd) && jsonEqual(twin.manifest.spec, object.spec))) {
-      const place = twin.origin.line ? `${twin.origin.file}:${twin.origin.line}` : twin.origin.file;
-      const message = `The object is defined twice: here, and at ${place}.`;
-      errors.push({ code: 'duplicate-object', message, next: 'Remove or rename one of them.', object: ref, origin });
-    }
+    const { kept, problem } = twin ? settle(twin, one, manifest) : { kept: one };
+    desired.set(key, kept);
+    if (problem) (application ? notes : errors).push({ ...problem, object: ref, origin });
   }
   return { desired, skippedHooks, errors, notes };
 }
 
-function resolveOne(
-  given: Manifest,
-  { catalog, target, annotate }: ResolveSettings,
-): { one: Desired; faults: Problem[] } {
+/** Which of two manifests for one object counts. `given` is the second as its source has it. */
+function settle(first: Desired, second: Desired, given: Manifest): { kept: Desired; problem?: Problem } {
+  const { ref, application, release } = second;
+  // A chart may have an object twice: for good, and as a hook for the sake of another hook.
+  const hook = first.annotations.hook ?? second.annotations.hook;
+  if (hook && first.application === application && !isKind(ref, Kinds.Job)) {
+    const lasting = second.annotations.hook ? first : second;
+    return { kept: { ...lasting, annotations: { ...lasting.annotations, hook } } };
+  }
+  if (application) {
+    const verdict = settleTwins(first, given);
+    if (verdict === 'second') return { kept: second };
+    return { kept: first, problem: verdict === 'first' ? undefined : verdict };
+  }
+  // Two releases of one chart each bring its CRDs.
+  if (first.release && release && isKind(ref, Kinds.Crd) && jsonEqual(first.manifest.spec, given.object.spec))
+    return { kept: first };
+  const { file, line } = first.origin;
+  const message = `The object is defined twice: here, and at ${line ? `${file}:${line}` : file}.`;
+  return { kept: first, problem: { code: 'duplicate-object', message, next: 'Remove or rename one of them.' } };
+}
+
+function resolveOne(given: Manifest, settings: ResolveSettings): { one: Desired; faults: Problem[] } {
+  const { catalog, target, annotate } = settings;
   const { origin, release, application, isOnlyCreated, isSealed } = given;
-  const { unstablePaths = [], secretPaths: decrypted = [], copiedPaths, lookedUpPaths } = given;
   const { object, placesOf } = runsHooks(given)
     ? asHookJob(given.object)
-    : { ...given, placesOf: (path: Path) => [path] };
-  const resource = catalog.find(object);
-  const namespace =
-    resource?.namespaced === false
-      ? undefined
-      : object.metadata.namespace || release?.namespace || application?.namespace || target.namespace;
+    : { object: given.object, placesOf: (path: Path) => [path] };
+  const namespace = namespaceFor({ ...given, object }, settings);
   const ref = refOf({ ...object, metadata: { name: object.metadata.name, namespace } });
-  const faults: Problem[] = resource ? [] : [{ ...unknownKind(object, catalog), object: ref, origin }];
+  const faults: Problem[] = catalog.find(object) ? [] : [{ ...unknownKind(object, catalog), object: ref, origin }];
   const complain: Complain = (message, next) =>
     faults.push({ code: 'invalid-manifest', message, next, object: ref, origin });
   if ([ref.name, namespace ?? ''].some((part) => /[/%]|^\.\.?$/.test(part)))
     complain('A name or namespace cannot be "." or "..", or hold "/" or "%".', 'Rename it.');
 
-  const asSent = (paths: Path[]): Path[] =>
-    paths
-      .flatMap(placesOf)
-      .map((path) => (isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? path.with(0, 'data') : path));
+  const paths = pathsAsSent(given, placesOf);
   // What a reconciler applies gets no mark of ours.
   const unmarked = withSecretData(prepared(object, namespace, application ? undefined : target.owner), complain);
-  const marked = withSecretMark(unmarked, asSent([...decrypted, ...unstablePaths]));
+  const marked = withSecretMark(unmarked, [...paths.secretPaths, ...paths.unstablePaths]);
   const manifest = application ? unmarked : marked;
   const annotations = readAnnotations(annotated(manifest, annotate), (message, next) => {
     const place = isSoundAlone(manifest) ? entriesFor(ref, annotate)[0]?.origin : undefined;
@@ -171,15 +163,8 @@ function resolveOne(
     ref,
     manifest: annotations.template ? asRun(manifest, annotations.template) : manifest,
     origin,
+    ...paths,
     secretPaths: secretPathsOf(manifest, hiddenPathsOf(marked)),
-    unstablePaths: asSent(unstablePaths),
-    secondRender: given.secondRender?.flatMap(({ path, value, standIn }) => {
-      const sent = (one: Json): Json =>
-        isKind(ref, Kinds.Secret) && path[0] === 'stringData' ? Buffer.from(String(one)).toString('base64') : one;
-      return asSent([path]).map((place) => ({ path: place, value: sent(value), standIn: standIn && sent(standIn) }));
-    }),
-    lookedUpPaths: lookedUpPaths && asSent(lookedUpPaths),
-    copiedPaths: copiedPaths && asSent(copiedPaths),
     annotations: application ? underReconciler(annotations, given) : annotations,
     release,
     ...(application && { application, isOnlyCreated, isSealed }),
@@ -187,7 +172,34 @@ function resolveOne(
   return { one, faults };
 }
 
-/** If so, a fault in its annotations lies in the config. */
+function namespaceFor(
+  { object, release, application }: Manifest,
+  { catalog, target }: ResolveSettings,
+): string | undefined {
+  if (catalog.find(object)?.namespaced === false) return undefined;
+  return object.metadata.namespace || release?.namespace || application?.namespace || target.namespace;
+}
+
+type MarkedPaths = Pick<Desired, 'secretPaths' | 'unstablePaths' | 'secondRender' | 'lookedUpPaths' | 'copiedPaths'>;
+
+/** A hook Pod is sent as a Job, and `stringData` as `data`, so the fields that the source has marked move too. */
+function pathsAsSent(given: Manifest, placesOf: (path: Path) => Path[]): MarkedPaths {
+  const { object, secretPaths = [], unstablePaths = [], secondRender, lookedUpPaths, copiedPaths } = given;
+  const isStringData = (path: Path): boolean => isKind(object, Kinds.Secret) && path[0] === 'stringData';
+  const asSent = (path: Path): Path[] => (isStringData(path) ? [path.with(0, 'data')] : placesOf(path));
+  return {
+    secretPaths: secretPaths.flatMap(asSent),
+    unstablePaths: unstablePaths.flatMap(asSent),
+    secondRender: secondRender?.flatMap(({ path, value, standIn }) => {
+      const sent = (one: Json): Json => (isStringData(path) ? Buffer.from(String(one)).toString('base64') : one);
+      return asSent(path).map((place) => ({ path: place, value: sent(value), standIn: standIn && sent(standIn) }));
+    }),
+    lookedUpPaths: lookedUpPaths?.flatMap(asSent),
+    copiedPaths: copiedPaths?.flatMap(asSent),
+  };
+}
+
+/** Where a manifest's own annotations are sound, a fault lies in the config's. */
 function isSoundAlone(manifest: KubeObject): boolean {
   const complaints: string[] = [];
   readAnnotations(manifest, (message) => complaints.push(message));

@@ -4,8 +4,7 @@ import { managersOf } from '../../kube/field-ownership.js';
 import { canonicalJson } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { MANAGER } from '../../kube/marks.js';
-import type { KubeObject, ObjectRef } from '../../kube/object.js';
-import { keyOf } from '../../kube/object.js';
+import { type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { describePath, overlaps, type Path } from '../../kube/path.js';
 import { type Recipe, recipesOf, type Twins } from '../../plan/generated-parts.js';
 import type { InventoryItem, Step, WriteAction } from '../../plan/model.js';
@@ -30,8 +29,6 @@ export interface Origins {
 
 const slowHashes = new Map<string, string>();
 
-const shortened = (bare: string): string => `${bare.slice(0, 3)}*${bare.length}`;
-
 function slowHashOf({ key }: Desired, field: string, text: string): string {
   const salt = `gateplan made from ${key} ${field}`;
   const slow = slowHashes.get(`${salt}\n${text}`) ?? `scrypt:${scryptSync(text, salt, 16).toString('hex')}`;
@@ -39,11 +36,15 @@ function slowHashOf({ key }: Desired, field: string, text: string): string {
   return slow;
 }
 
-/** A bare part has nothing of git's, and needs no slow hash. A password's hash counts only in that of its whole field. */
+/** A bare text has nothing of git's, and needs no slow hash. */
+function traceOf(desired: Desired, field: string, text: string, isBare: boolean): string {
+  return isBare ? `${text.slice(0, 3)}*${text.length}` : slowHashOf(desired, field, text);
+}
+
+/** A password's hash counts only in the entry for its whole field. */
 export function entryOf(desired: Desired, path: Path, { text, isBare, isRehash, isTime }: Recipe): string {
   const field = describePath(path);
-  if (isRehash) return `${field} hash`;
-  return `${field} ${isTime ? 'time' : 'part'} ${isBare ? shortened(text) : slowHashOf(desired, field, text)}`;
+  return isRehash ? `${field} hash` : `${field} ${isTime ? 'time' : 'part'} ${traceOf(desired, field, text, isBare)}`;
 }
 
 /** The field's name, the entry for all of it, and one for each part. */
@@ -51,7 +52,7 @@ export function entriesOf(desired: Desired, path: Path, twins: Twins): [string, 
   const [field, recipes] = [describePath(path), recipesOf(twins)];
   const text = typeof twins[0] === 'string' ? twins[0] : canonicalJson(twins[0]);
   const isBare = recipes.some((one) => one.isBare && one.text === text);
-  const whole = `${field} whole ${isBare ? shortened(text) : slowHashOf(desired, field, text)}`;
+  const whole = `${field} whole ${traceOf(desired, field, text, isBare)}`;
   return [field, whole, ...recipes.map((one) => entryOf(desired, path, one))];
 }
 
@@ -74,26 +75,24 @@ export function originsIn({ inventory }: TargetState, liveOf: (ref: ObjectRef) =
     const partsIn = (entries: string[]): number => entries.filter((one) => one.startsWith(`${field} part `)).length;
     if (before.length > 0)
       return { origin: isSame ? 'unchanged' : 'rendered', anew, dropsPart: partsIn(before) > partsIn(now) };
-    const wasGenerated =
-      isKind(ref, Kinds.Secret) && path[0] === 'data'
-        ? (item.generatedKeys?.includes(String(path[1])) ?? true)
-        : hiddenPathsOf(live).some((hidden) => overlaps(hidden, path));
-    return { origin: wasGenerated ? 'found' : 'literal', anew };
+    return { origin: wasGenerated(item, live, path) ? 'found' : 'literal', anew };
   };
   return { of, recordOf: ({ key }) => inventory.get(key) };
 }
 
+function wasGenerated({ generatedKeys }: InventoryItem, live: KubeObject, path: Path): boolean {
+  if (isKind(live, Kinds.Secret) && path[0] === 'data') return generatedKeys?.includes(String(path[1])) ?? true;
+  return hiddenPathsOf(live).some((hidden) => overlaps(hidden, path));
+}
+
 /** An apply changes a live value only where its plan asked to. */
 export function originsPlannedIn(steps: Step[]): Origins {
-  const planned = new Map(
-    steps.flatMap(({ object, action }) =>
-      object && action && 'replacedValues' in action && action.replacedValues
-        ? [[keyOf(object), action.replacedValues] as const]
-        : [],
-    ),
-  );
-  return {
-    of: ({ key }, path) =>
-      planned.get(key)?.find(({ field }) => field === describePath(path)) ?? { origin: 'found', anew: [] },
-  };
+  const planned = new Map<string, Edit[]>();
+  for (const { object, action } of steps) {
+    const edits = action && 'replacedValues' in action && action.replacedValues;
+    if (object && edits) planned.set(keyOf(object), edits);
+  }
+  const of: Origins['of'] = ({ key }, path) =>
+    planned.get(key)?.find(({ field }) => field === describePath(path)) ?? { origin: 'found', anew: [] };
+  return { of };
 }

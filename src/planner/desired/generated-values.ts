@@ -14,6 +14,7 @@ import { entriesOf, entryOf, type Origin, type Origins } from './generated-origi
 const SHORTEST_SHARED = 6;
 
 const encode = (text: string): string => Buffer.from(text, 'latin1').toString('base64');
+const decode = (text: string): string => Buffer.from(text, 'base64').toString('latin1');
 const isEncoded = ({ ref }: Desired, path: Path): boolean => isKind(ref, Kinds.Secret) && path[0] === 'data';
 
 /** For a Secret: the keys whose values its chart makes up. */
@@ -39,8 +40,10 @@ interface Field {
   standIns?: Twins;
 }
 
+type LiveField = Field & { origin: Origin; live: Json | undefined };
+
 function plain(one: Desired, path: Path, value: Json | undefined): Json | undefined {
-  return isEncoded(one, path) && typeof value === 'string' ? Buffer.from(value, 'base64').toString('latin1') : value;
+  return isEncoded(one, path) && typeof value === 'string' ? decode(value) : value;
 }
 
 function fieldsOf(one: Desired): Field[] {
@@ -79,44 +82,46 @@ export function adoptGeneratedValues(
     live: plain(field.one, field.path, valueAt(liveOf(field.one.ref), field.path)),
   }));
   const swaps = fields
-    .flatMap(({ live, origin, ...field }) => {
-      if (live === undefined) return [];
-      const { value, swaps: parts, isLost } = mergeBy(origin, field, live, []);
-      return typeof field.rendered === 'string' && typeof value === 'string' && !isLost
-        ? [{ from: field.rendered, to: value }, ...parts]
-        : parts;
-    })
+    .flatMap(swapsIn)
     .filter(({ from }) => from.length >= SHORTEST_SHARED)
     .flatMap(({ from, to }) => [
       { from, to },
       { from: encode(from), to: encode(to) },
     ]);
-  const swapped = (value: Json): Json =>
-    typeof value === 'string' ? swaps.reduce((text, { from, to }) => text.split(from).join(to), value) : value;
-
-  for (const { live, origin, ...field } of fields) {
-    const { one, path, rendered, standIns } = field;
-    const write = (value: Json): void => {
-      const sent = isEncoded(one, path) && typeof value === 'string' ? encode(value) : value;
-      one.manifest = withValueAt(one.manifest, path, sent);
-    };
-    if (live === undefined) {
-      write(swapped(rendered));
-      continue;
-    }
-    const name = describePath(path);
-    const mergeAs = (other: Origin['origin'], anew = origin.anew): Json =>
-      mergeBy({ origin: other, anew }, field, live, swaps).value;
-    const { value, isLost, isCut } = mergeBy(origin, field, live, swaps);
-    if ((isLost || isCut || origin.dropsPart) && !isChecksum(field))
-      one.remadePaths = [...(one.remadePaths ?? []), path];
-    // An apply takes a field that its plan does not list as found.
-    if (origin.origin === 'rendered' || !jsonEqual(value, mergeAs('found', [])))
-      one.replacedValues = [...(one.replacedValues ?? []), { field: name, origin: origin.origin, anew: origin.anew }];
-    if (standIns && origin.origin === 'found' && !jsonEqual(value, mergeAs('rendered')))
-      one.keptAsFound = [...(one.keptAsFound ?? []), name];
-    write(isLost ? swapped(value) : value);
+  for (const field of fields) {
+    const { one, path, rendered, live } = field;
+    const value = live === undefined ? swapped(rendered, swaps) : adopt(field, live, swaps);
+    const sent = isEncoded(one, path) && typeof value === 'string' ? encode(value) : value;
+    one.manifest = withValueAt(one.manifest, path, sent);
   }
+}
+
+/** What the render made up in this field, each with the live text that takes its place. */
+function swapsIn(field: LiveField): Swap[] {
+  const { origin, rendered, live } = field;
+  if (live === undefined) return [];
+  const { value, swaps, isLost } = mergeBy(origin, field, live, []);
+  const isWhole = typeof rendered === 'string' && typeof value === 'string' && !isLost;
+  return isWhole ? [{ from: rendered, to: value }, ...swaps] : swaps;
+}
+
+function swapped(value: Json, swaps: Swap[]): Json {
+  return typeof value === 'string' ? swaps.reduce((text, { from, to }) => text.split(from).join(to), value) : value;
+}
+
+/** Returns the value to send, and notes on the field's object what becomes of the live one. */
+function adopt(field: LiveField, live: Json, swaps: Swap[]): Json {
+  const { one, path, standIns } = field;
+  const { origin, anew, dropsPart } = field.origin;
+  const { value, isLost, isCut } = mergeBy(field.origin, field, live, swaps);
+  const differsFrom = (other: Origin): boolean => !jsonEqual(value, mergeBy(other, field, live, swaps).value);
+  if ((isLost || isCut || dropsPart) && !isChecksum(field)) one.remadePaths = [...(one.remadePaths ?? []), path];
+  // An apply takes a field that its plan does not list as found.
+  if (origin === 'rendered' || differsFrom({ origin: 'found', anew: [] }))
+    one.replacedValues = [...(one.replacedValues ?? []), { field: describePath(path), origin, anew }];
+  if (standIns && origin === 'found' && differsFrom({ origin: 'rendered', anew }))
+    one.keptAsFound = [...(one.keptAsFound ?? []), describePath(path)];
+  return isLost ? swapped(value, swaps) : value;
 }
 
 function mergeBy({ origin, anew }: Origin, { one, path, rendered, twins }: Field, live: Json, known: Swap[]): Merged {
@@ -141,8 +146,7 @@ export function keepsGeneratedParts(desired: Desired | undefined, key: string, l
   if (!desired?.unstablePaths.some(isThis) || desired.remadePaths?.some(isThis)) return false;
   const edit = desired.replacedValues?.find(({ field }) => field === describePath(['data', key]));
   if (edit && (edit.origin === 'rendered' || edit.anew.length > 0)) return true;
-  const decoded = (value: unknown): string => Buffer.from(String(value), 'base64').toString('latin1');
-  const edited = decoded(valueAt(desired.manifest, ['data', key]));
-  const words = decoded(live).match(/[A-Za-z\d]{8,}/g) ?? [];
+  const edited = decode(String(valueAt(desired.manifest, ['data', key])));
+  const words = decode(live).match(/[A-Za-z\d]{8,}/g) ?? [];
   return words.every((word) => isOrdinaryWord(word) || edited.includes(word));
 }

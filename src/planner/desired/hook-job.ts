@@ -4,10 +4,10 @@ import { isKind, Kinds, type Pod } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
 import { type Path, withValueAt } from '../../kube/path.js';
 
-/** These speak to a deploy tool. Any other annotation may be meant for the pod, as a sidecar injector's is. */
+/** The annotations that speak to a deploy tool. Any other may be meant for the pod, as a sidecar injector's is. */
 const FOR_TOOLS = /^(helm\.sh|argocd\.argoproj\.io|gateplan)\//;
 
-/** `placesOf` says where a field of the object is in that Job. */
+/** `placesOf` says where a field of the object is in the Job that it becomes. */
 export function asHookJob(object: KubeObject): { object: KubeObject; placesOf(path: Path): Path[] } {
   const hook = isKind(object, Kinds.Pod, Kinds.Job) ? hookOf(object) : undefined;
   const isPod = hook !== undefined && isKind(object, Kinds.Pod);

@@ -6,7 +6,7 @@ export interface ObjectName {
   kind: string;
   namespace?: string;
   name: string;
-  /** The annotation that names it. */
+  /** The annotation that has the name. */
   by?: string;
 }
 

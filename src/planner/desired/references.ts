@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/grouping.js';
 import { type Binding, type Claim, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { groupKindOf, groupOf, type KindRef, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
@@ -14,7 +15,7 @@ const RBAC = Kinds.RoleBinding.apiVersion;
 
 /** The objects that this one names, and that should exist before it does. */
 export function referencesOf(object: KubeObject): Reference[] {
-  const { namespace } = object.metadata;
+  const { namespace, annotations } = object.metadata;
   const references: Reference[] = [];
   const add = (kind: KindRef, home: string | undefined, name: unknown, reason: string): void => {
     if (typeof name === 'string' && name) references.push({ ref: { ...kind, namespace: home, name }, reason });
@@ -42,36 +43,24 @@ export function referencesOf(object: KubeObject): Reference[] {
     const { kind = 'Role', name } = (object as Binding).roleRef ?? {};
     add({ apiVersion: RBAC, kind }, kind === 'Role' ? namespace : undefined, name, 'the role that it binds');
   } else if (isKind(object, Kinds.Secret)) {
-    add(
-      Kinds.ServiceAccount,
-      namespace,
-      object.metadata.annotations?.['kubernetes.io/service-account.name'],
-      'its service account',
-    );
+    add(Kinds.ServiceAccount, namespace, annotations?.['kubernetes.io/service-account.name'], 'its service account');
   } else if (isKind(object, Kinds.Ingress)) {
     add(Kinds.IngressClass, undefined, valueAt(object, ['spec', 'ingressClassName']), 'its ingress class');
   } else if (isKind(object, Kinds.ApiService)) {
     const service = valueAt(object, ['spec', 'service']) as { namespace?: string; name?: string } | undefined;
     add(Kinds.Service, service?.namespace, service?.name, 'the Service behind it');
   } else if (isKind(object, Kinds.Autoscaler)) {
-    const {
-      apiVersion = 'apps/v1',
-      kind = '',
-      name,
-    } = (valueAt(object, ['spec', 'scaleTargetRef']) ?? {}) as Partial<ObjectRef>;
+    const scaled = valueAt(object, ['spec', 'scaleTargetRef']) as Partial<ObjectRef> | undefined;
+    const { apiVersion = 'apps/v1', kind = '', name } = scaled ?? {};
     add({ apiVersion: String(apiVersion), kind }, namespace, name, 'what it scales');
   }
   return references;
 }
 
 /** The service accounts that a binding empowers. */
-export function accountsBoundBy(binding: Binding): ObjectRef[] {
-  const accounts = itemsOf(binding.subjects).filter((subject) => subject.kind === 'ServiceAccount');
-  return accounts.map(({ name, namespace = binding.metadata.namespace }) => ({
-    ...Kinds.ServiceAccount,
-    namespace,
-    name,
-  }));
+export function accountsBoundBy({ subjects, metadata }: Binding): ObjectRef[] {
+  const accounts = itemsOf(subjects).filter(({ kind }) => kind === 'ServiceAccount');
+  return accounts.map(({ name, namespace = metadata.namespace }) => ({ ...Kinds.ServiceAccount, namespace, name }));
 }
 
 /** The objects that a name in an annotation may mean: one for each API group that has such a kind. */
@@ -79,10 +68,8 @@ export function candidatesFor({ catalog }: { catalog: Catalog }, named: ObjectNa
   const kinds = catalog
     .named(named.kind)
     .filter((kind) => (named.group ?? groupOf(kind.apiVersion)) === groupOf(kind.apiVersion));
-  const distinct = kinds.filter(
-    (kind, index) => kinds.findIndex((other) => groupKindOf(other) === groupKindOf(kind)) === index,
-  );
-  return distinct.map(({ apiVersion, kind, namespaced }) => ({
+  const preferred = [...groupBy(kinds, groupKindOf).values()].flatMap((versions) => versions.slice(0, 1));
+  return preferred.map(({ apiVersion, kind, namespaced }) => ({
     apiVersion,
     kind,
     namespace: namespaced ? (named.namespace ?? from.namespace) : undefined,

@@ -7,7 +7,7 @@ import type { Desired } from './desired.js';
 import { isNamedBy, parseObjectName } from './object-name.js';
 import { candidatesFor } from './references.js';
 
-export interface SelectedPart {
+interface SelectedPart {
   desired: Map<string, Desired>;
   unselected: Map<string, Desired>;
   errors: Problem[];

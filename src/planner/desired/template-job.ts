@@ -1,7 +1,7 @@
-// A Job that is only a template is never created as it stands. It is run for a member, or for a change of a Secret.
+// A Job that is only a template is never created as it stands, but run for a member, or for a change of a Secret.
 
 import type { Json, JsonObject } from '../../kube/json.js';
-import { type Container, itemsOf, Kinds } from '../../kube/kinds.js';
+import { itemsOf, Kinds } from '../../kube/kinds.js';
 import { Annotation, shortened } from '../../kube/marks.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { valueAt, withValueAt } from '../../kube/path.js';
@@ -9,6 +9,7 @@ import { podTemplateOf } from '../../kube/pods.js';
 import { CHOSEN } from '../../plan/model.js';
 import { type Complain, parseObjectName } from './object-name.js';
 
+const POD_SPEC = ['spec', 'template', 'spec'];
 const PURPOSES = {
   memberCheck: Kinds.StatefulSet,
   switchover: Kinds.StatefulSet,
@@ -55,37 +56,34 @@ export function valueVolumes(old: ObjectRef, next: ObjectRef): JsonObject[] {
   ];
 }
 
-/** With what each run is given. Variables come first, so that the Job's own may refer to them. */
+const VALUE_MOUNTS = ['old', 'new'].map((age) => ({
+  name: `gateplan-${age}`,
+  mountPath: `/gateplan/${age}`,
+  readOnly: true,
+}));
+
+/** The Job with what each run is given: the Secret's old and new values, or the member's name. */
 export function asRun(job: KubeObject, { purpose, subject }: TemplateUse): KubeObject {
-  const [field, given] =
-    purpose === 'onChange'
-      ? [
-          'volumeMounts',
-          ['old', 'new'].map((age) => ({ name: `gateplan-${age}`, mountPath: `/gateplan/${age}`, readOnly: true })),
-        ]
-      : [
-          'env',
-          [
-            { name: 'GATEPLAN_POD', value: `${subject.name}-${CHOSEN.ordinal}` },
-            { name: 'GATEPLAN_ORDINAL', value: CHOSEN.ordinal },
-          ],
-        ];
-  const withGiven = (owner: unknown, list: string, items: JsonObject[]): Json[] => [
-    ...items,
-    ...itemsOf(valueAt(owner, [list]) as Json[]).filter(
-      (own) => !items.some(({ name }) => name === valueAt(own, ['name'])),
-    ),
-  ];
-  const spec = podTemplateOf(job)?.spec;
-  const extended = (containers: Container[] | undefined): object[] | undefined =>
-    containers &&
-    itemsOf(containers).map((container) => ({ ...container, [field]: withGiven(container, field, given) }));
-  const volumes =
-    purpose === 'onChange' ? withGiven(spec, 'volumes', valueVolumes(subject, newValuesRefOf(subject))) : undefined;
-  const added = { initContainers: extended(spec?.initContainers), containers: extended(spec?.containers), volumes };
-  return Object.entries(added).reduce(
-    (result, [name, value]) =>
-      value ? withValueAt(result, ['spec', 'template', 'spec', name], value as Json) : result,
-    job,
-  );
+  if (purpose !== 'onChange') {
+    return withInContainers(job, 'env', [
+      { name: 'GATEPLAN_POD', value: `${subject.name}-${CHOSEN.ordinal}` },
+      { name: 'GATEPLAN_ORDINAL', value: CHOSEN.ordinal },
+    ]);
+  }
+  const volumes = prepended(podTemplateOf(job)?.spec, 'volumes', valueVolumes(subject, newValuesRefOf(subject)));
+  return withValueAt(withInContainers(job, 'volumeMounts', VALUE_MOUNTS), [...POD_SPEC, 'volumes'], volumes);
+}
+
+function withInContainers(job: KubeObject, list: string, given: JsonObject[]): KubeObject {
+  return (['initContainers', 'containers'] as const).reduce((result, field) => {
+    const containers = podTemplateOf(job)?.spec?.[field];
+    const extended: object[] = itemsOf(containers).map((one) => ({ ...one, [list]: prepended(one, list, given) }));
+    return containers ? withValueAt(result, [...POD_SPEC, field], extended as Json) : result;
+  }, job);
+}
+
+/** What is given comes first, so that the Job's own variables may refer to it. */
+function prepended(owner: unknown, list: string, given: JsonObject[]): Json[] {
+  const own = itemsOf(valueAt(owner, [list]) as Json[]);
+  return [...given, ...own.filter((item) => !given.some(({ name }) => name === valueAt(item, ['name'])))];
 }
