@@ -11,7 +11,7 @@ export const CLAIM_TEMPLATES: Path = ['spec', 'volumeClaimTemplates'];
 const FILLED_IN: Path[] = [['apiVersion'], ['kind'], ['status'], ['metadata', 'creationTimestamp']];
 const VOLUME_MODE: Path = ['spec', 'volumeMode'];
 
-/** Its claim templates without what the server fills in. */
+/** The set's claim templates without what the server fills in. */
 export function claimTemplatesOf(set: Workload): object[] {
   return itemsOf(set.spec?.volumeClaimTemplates).map((template) => {
     const defaults = valueAt(template, VOLUME_MODE) === 'Filesystem' ? [VOLUME_MODE] : [];

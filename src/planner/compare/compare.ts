@@ -26,12 +26,12 @@ import { accepted, BY_SERVER, type Checked, explainRefusal, WITHOUT_SERVER } fro
 
 export interface Comparison extends Checked {
   live: KubeObject;
-  /** What the apply makes of it. */
+  /** What the apply makes of `live`. */
   after: KubeObject;
   fields: FieldChange[];
-  /** It can only get there by being deleted and created again. */
+  /** The object can become `after` only by being deleted and created again. */
   replaces: boolean;
-  /** It was deleted after it was read, as a Job is by its TTL, so the server could not compare it. */
+  /** The object was deleted after it was read, as a Job is by its TTL, so the server could not compare it. */
   vanished?: boolean;
   keepLive: Path[];
   inherit: string[];
@@ -43,12 +43,17 @@ export interface Comparison extends Checked {
 
 type Prediction = Checked & { after: KubeObject; immutable?: string[]; vanished?: boolean };
 
-export interface CompareOptions {
+interface CompareOptions {
   /** Fields that the caller changes by steps of its own, and that the server would refuse in this dry run. */
   except?: Path[];
   /** `live` is a stored copy, which the server does not have. */
   locally?: boolean;
 }
+
+const WITH_SAVED_COPY: Checked = {
+  checked: 'deferred',
+  note: 'The object is compared with the copy that gateplan saved.',
+};
 
 export async function compare(
   facts: Facts,
@@ -73,11 +78,7 @@ export async function compare(
   const overlay = twinsOverlay(live, manifest, [MANAGER, ...inherit]);
   const sent = withValuesFrom(mergePatched(manifest, overlay), live, [...keepLive, ...(options.except ?? [])]);
   const prediction: Prediction = options.locally
-    ? {
-        checked: 'deferred',
-        note: 'The object is compared with the copy that gateplan saved.',
-        after: predictApply(live, sent),
-      }
+    ? { ...WITH_SAVED_COPY, after: predictApply(live, sent) }
     : await dryRunUpdate(facts, desired, live, sent, inherit);
   const { after, immutable, ...checked } = prediction;
   const fields = changedFields(live, after, secretPaths).map((field) =>
@@ -98,13 +99,15 @@ async function dryRunUpdate(
     inherit.length > 0
       ? await dryRunAfterTakeover(facts, desired, live, sent, inherit)
       : await facts.reader.dryRun({ type: 'apply', object: sent });
-  if (!result) return { ...WITHOUT_SERVER, after: predictApply(live, sent) };
-  if ('accepted' in result && result.accepted.metadata.uid !== live.metadata.uid)
-    return { ...WITHOUT_SERVER, after: predictApply(live, sent), vanished: true };
-  if ('accepted' in result) return { ...accepted(facts, desired, result.warnings), after: result.accepted };
+  const predicted = (checked: Checked): Prediction => ({ ...checked, after: predictApply(live, sent) });
+  if (!result) return predicted(WITHOUT_SERVER);
+  if ('accepted' in result) {
+    if (result.accepted.metadata.uid !== live.metadata.uid) return { ...predicted(WITHOUT_SERVER), vanished: true };
+    return { ...accepted(facts, desired, result.warnings), after: result.accepted };
+  }
   const immutable = immutableFieldsOf(result.refused);
   if (immutable.length > 0) return asReplacement(facts, desired, live, immutable);
-  return { ...(await explainRefusal(facts, desired, result.refused)), after: predictApply(live, sent) };
+  return predicted(await explainRefusal(facts, desired, result.refused));
 }
 
 /** The real apply first takes over these managers' fields. A dry run cannot, so we drop them, and ask for the defaults. */
@@ -121,7 +124,7 @@ async function dryRunAfterTakeover(
   const postponed = strategy && mayDrop([...strategy, 'rollingUpdate']) ? [strategy] : [];
   const result = await reader.dryRun({ type: 'apply', object: withValuesFrom(sent, live, postponed) });
   if (!result || ('refused' in result && result.refused.status !== 422)) return result;
-  // It may be invalid only beside a field that the takeover drops, as `valueFrom` is beside `value`.
+  // The manifest may be invalid only beside a field that the takeover drops, as `valueFrom` is beside `value`.
   const applied =
     'accepted' in result
       ? withoutAbandonedFields(result.accepted, sent, managers)
@@ -140,13 +143,10 @@ async function asReplacement(
   const after = withClaimTemplatesOf(desired.manifest, predictApply(live, desired.manifest));
   const refusal = await refusalAsNew(facts, desired, live);
   if (!refusal) return { ...BY_SERVER, after, immutable };
-  // The apply validates it again, with its own rights, before it deletes anything.
+  // The apply validates the manifest again, with its own rights, before it deletes anything.
   const checked = await explainRefusal(facts, desired, refusal);
-  return {
-    ...checked,
-    after,
-    immutable: lacksPermission(refusal) || checked.checked === 'deferred' ? immutable : undefined,
-  };
+  const mayPass = lacksPermission(refusal) || checked.checked === 'deferred';
+  return { ...checked, after, immutable: mayPass ? immutable : undefined };
 }
 
 async function refusalAsNew({ reader }: Facts, { manifest }: Desired, live: KubeObject): Promise<Refusal | undefined> {

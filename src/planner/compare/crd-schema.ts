@@ -1,7 +1,8 @@
-// The server cannot judge a custom resource before its CRD exists, so we do, by the CRD in git. It errs towards
-// accepting: what Go and JavaScript might read differently is left to the server, at the object's own step.
+// The server cannot judge a custom resource before its CRD exists, so we do, by the CRD in git. The check errs
+// towards accepting: what Go and JavaScript might read differently is left to the server, at the object's own step.
 
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
+import { distinct } from '../../base/grouping.js';
 import { schemaOf } from '../../kube/crd-fields.js';
 import { isJsonObject, type Json, type JsonObject, own, stringifyJson } from '../../kube/json.js';
 import type { KubeObject } from '../../kube/object.js';
@@ -29,10 +30,10 @@ export function schemaFaultsOf(manifest: KubeObject, crd: KubeObject, peers: () 
   return validate(plain) ? [] : (validate.errors ?? []).slice(0, MOST_FAULTS).map(describe);
 }
 
-/** Only the parts that the samples reach: a real CRD takes seconds to compile whole. */
+/** Translates only the parts that the samples reach: a real CRD takes seconds to compile whole. */
 function translated(schema: Json | undefined, samples: Json[], isRoot = false): JsonObject {
   if (!isJsonObject(schema) || samples.length === 0) return {};
-  const { type, properties, additionalProperties: others, items, required, pattern } = schema;
+  const { type, items, pattern } = schema;
   const result = Object.fromEntries(
     KEPT.filter((key) => typeof schema[key] === 'number').map((key) => [key, schema[key]]),
   );
@@ -41,31 +42,23 @@ function translated(schema: Json | undefined, samples: Json[], isRoot = false): 
   if (type === 'string' && Array.isArray(schema.enum) && schema.enum.length > 0) result.enum = schema.enum;
   if (typeof pattern === 'string' && meansTheSame(pattern)) result.pattern = pattern;
   if (type === 'array') result.items = translated(items, samples.filter(Array.isArray).flat());
-  if (type !== 'object') return result;
+  return type === 'object' ? { ...result, ...rulesForFields(schema, samples.filter(isJsonObject), isRoot) } : result;
+}
 
+function rulesForFields(schema: JsonObject, samples: JsonObject[], isRoot: boolean): JsonObject {
+  const { properties, additionalProperties: others, required } = schema;
   const known = isJsonObject(properties) ? properties : {};
-  const objects = samples.filter(isJsonObject);
-  const used = [...new Set(objects.flatMap(Object.keys))].filter((key) => Object.hasOwn(known, key));
-  const fields = used.map((key) => [
-    key,
-    translated(
-      known[key],
-      objects.map((one) => own(one, key) ?? null),
-    ),
-  ]);
+  const used = distinct(samples.flatMap(Object.keys)).filter((key) => Object.hasOwn(known, key));
+  const samplesOf = (key: string): Json[] => samples.map((one) => own(one, key) ?? null);
+  const fields = Object.fromEntries(used.map((key) => [key, translated(known[key], samplesOf(key))]));
   const isOpen = others === true || schema['x-kubernetes-preserve-unknown-fields'] === true;
   const isFilledIn = (key: Json): boolean =>
+    (isRoot && key === 'status') ||
     ['default', 'nullable'].some((word) => valueAt(known, [String(key), word]) !== undefined);
   return {
-    ...result,
-    properties: {
-      ...Object.fromEntries(fields),
-      ...((isRoot || schema['x-kubernetes-embedded-resource']) && EVERY_OBJECT_HAS),
-    },
-    additionalProperties: isJsonObject(others) ? translated(others, objects.flatMap(Object.values)) : isOpen,
-    required: Array.isArray(required)
-      ? required.filter((key) => !isFilledIn(key) && !(isRoot && key === 'status'))
-      : [],
+    properties: { ...fields, ...((isRoot || schema['x-kubernetes-embedded-resource']) && EVERY_OBJECT_HAS) },
+    additionalProperties: isJsonObject(others) ? translated(others, samples.flatMap(Object.values)) : isOpen,
+    required: Array.isArray(required) ? required.filter((key) => !isFilledIn(key)) : [],
   };
 }
 

@@ -23,6 +23,7 @@ import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, isLeaving } from '../facts/facts.js';
 import { ignoredPaths } from '../facts/ignore-rules.js';
 import { managersToInherit } from '../facts/other-owners.js';
+import { CLAIM_TEMPLATES } from './claim-templates.js';
 import { filledInPaths } from './filled-in.js';
 import { pathsLeftByReconciler } from './left-fields.js';
 
@@ -36,7 +37,7 @@ export async function fieldsKeptLive(facts: Facts, desired: Desired, live: KubeO
     (path) => ['', 'Cg=='].includes(valueAt(manifest, path) as string) && valueAt(live, path) !== undefined,
   );
   const aggregated = manifest.kind === 'ClusterRole' && manifest.aggregationRule && manifest.rules ? [['rules']] : [];
-  // One that git has edited differs from the live value, and must be written.
+  // A generated value that git has edited differs from the live value, and must be written.
   const generated = desired.unstablePaths.filter((path) => jsonEqual(valueAt(live, path), valueAt(manifest, path)));
   const ignored = ignoredPaths(facts.ignore, live).filter((path) => wouldWrite(manifest, live, path));
   const scaled = (await hasAutoscaler(facts, desired, live)) ? [REPLICAS] : [];
@@ -63,25 +64,19 @@ function bindingPaths(manifest: KubeObject, live: KubeObject): Path[] {
     const className = valueAt(manifest, CLASS_NAME) === '' ? [] : [CLASS_NAME];
     return [['spec', 'volumeName'], ...className].filter(isBlank);
   }
-  const claimIn = (volume: PersistentVolume): string =>
-    `${volume.spec?.claimRef?.namespace}/${volume.spec?.claimRef?.name}`;
+  const claimIn = ({ spec }: PersistentVolume): string => `${spec?.claimRef?.namespace}/${spec?.claimRef?.name}`;
   const isBound = isKind(live, Kinds.Volume) && (live as PersistentVolume).spec?.claimRef?.uid !== undefined;
-  return isBound && (claimIn(manifest as PersistentVolume) === claimIn(live as PersistentVolume) || isBlank(CLAIM_REF))
-    ? [CLAIM_REF]
-    : [];
+  return isBound && (claimIn(manifest) === claimIn(live) || isBlank(CLAIM_REF)) ? [CLAIM_REF] : [];
 }
 
 /** Whether an apply would set or remove the field. Keeping any other would only make us one of its owners. */
 function wouldWrite(manifest: KubeObject, live: KubeObject, path: Path): boolean {
   if (valueAt(manifest, path) !== undefined) return true;
-  const item = path.slice(
-    0,
-    path.findLastIndex((segment, at) => typeof segment !== 'string' && at < path.length - 1) + 1,
-  );
+  const itemAt = path.slice(0, -1).findLastIndex((segment) => typeof segment !== 'string');
   const ours = [MANAGER, ...managersToInherit(live)];
   const isOurs = managersOf(live, path).some((manager) => ours.includes(manager));
   const isReplaced = atomicListsOf(live, manifest).some((list) => startsWith(path, list));
-  return valueAt(manifest, item) !== undefined && (isOurs || isReplaced);
+  return valueAt(manifest, path.slice(0, itemAt + 1)) !== undefined && (isOurs || isReplaced);
 }
 
 /** kapp adds its labels where they can never be removed again, or only by restarting every pod. */
@@ -91,13 +86,7 @@ export function kappLabelPaths(manifest: KubeObject, live: Workload): Path[] {
   const places: Path[] = [
     ['spec', 'selector', 'matchLabels'],
     ['spec', 'template', 'metadata', 'labels'],
-    ...templates.map(({ metadata }) => [
-      'spec',
-      'volumeClaimTemplates',
-      { name: String(metadata?.name) },
-      'metadata',
-      'labels',
-    ]),
+    ...templates.map(({ metadata }) => [...CLAIM_TEMPLATES, { name: String(metadata?.name) }, 'metadata', 'labels']),
   ];
   return places.flatMap((place) =>
     Object.keys(valueAt(live, place) ?? {}).flatMap((label) =>
@@ -114,7 +103,7 @@ function caBundlePaths(manifest: KubeObject): Path[] {
   return itemsOf(webhooks).map(({ name }) => ['webhooks', { name }, 'clientConfig', 'caBundle']);
 }
 
-/** An apply scaled it to 0, and the record of its count is gone with the target's state. */
+/** An apply scaled the workload to 0, and the record of its count is gone with the target's state. */
 export function hasLostItsHold(unheld: Workload): boolean {
   return unheld.spec?.replicas === 0 && managersOf(unheld, REPLICAS).join() === SEQUENCE_MANAGER;
 }
@@ -137,7 +126,7 @@ async function hasAutoscaler(facts: Facts, { ref, manifest, key }: Desired, live
 
   const autoscalers = await reader.list(Kinds.Autoscaler, ref.namespace);
   if (autoscalers instanceof Unreadable) return managersOf(live, REPLICAS).includes('kube-controller-manager');
-  // Ours are judged by git alone: one that has left it, or now scales something else, no longer counts.
+  // The target's autoscalers are judged by git alone: one that has left it, or now scales something else, no longer counts.
   const isJudgedByGit = (other: string): boolean =>
     state.inventory.has(other) && (desired.has(other) || isLeaving(facts, other));
   return autoscalers.some((other) => scaleTargetOf(other) === key && !isJudgedByGit(keyOfObject(other)));

@@ -27,7 +27,7 @@ export function pathsLeftByReconciler({ application, manifest }: Desired, live: 
   return [...marks.filter((path) => valueAt(live, path) !== undefined), ...(object ? ignoredBy(object, live) : [])];
 }
 
-/** Without this option, a sync overwrites them all the same. */
+/** Without `RespectIgnoreDifferences`, a sync overwrites ignored fields all the same. */
 function ignoredBy(application: ArgoApplication, live: KubeObject): Path[] {
   const rules = itemsOf(application.spec?.ignoreDifferences).map(
     ({ kind, name, namespace, jsonPointers, managedFieldsManagers }) => ({

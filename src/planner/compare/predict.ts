@@ -8,24 +8,17 @@ import { childAt, hasKey, type Path, withValuesFrom } from '../../kube/path.js';
 /** Our own reckoning of a server-side apply, for when the server cannot be asked. It knows no defaults or webhooks. */
 export function predictApply(live: KubeObject, manifest: KubeObject): KubeObject {
   const isOurs = (path: Path): boolean => managersOf(live, path).includes(MANAGER);
-  return overlay(
-    withoutAbandonedFields(live, manifest, [MANAGER]) as JsonObject,
-    manifest as JsonObject,
-    [],
-    isOurs,
-  ) as KubeObject;
+  const kept = withoutAbandonedFields(live, manifest, [MANAGER]);
+  return overlay(kept as JsonObject, manifest as JsonObject, [], isOurs) as KubeObject;
 }
 
-/** The same, once the fields of these managers are ours. A map that one owns whole, such as a selector, is replaced. */
+/** An apply once these managers' fields are ours. A map that one of them owns whole, such as a selector, is replaced. */
 export function predictTakeover(live: KubeObject, manifest: KubeObject, managers: string[]): KubeObject {
   const managedFields = inheritedOwnership(live, managers, MANAGER);
-  const atomic = managedFields.flatMap((entry) => (entry.manager === MANAGER ? pathsOwnedBy(entry) : []));
+  const owned = managedFields.flatMap((entry) => (entry.manager === MANAGER ? pathsOwnedBy(entry) : []));
+  const atomic = owned.filter((path) => typeof path.at(-1) === 'string');
   const predicted = predictApply({ ...live, metadata: { ...live.metadata, managedFields } }, manifest);
-  return withValuesFrom(
-    predicted,
-    manifest,
-    atomic.filter((path) => typeof path.at(-1) === 'string'),
-  );
+  return withValuesFrom(predicted, manifest, atomic);
 }
 
 function overlay(
@@ -37,11 +30,8 @@ function overlay(
   if (live !== undefined && covers(live, wanted, path)) return live;
   if (live === undefined && isEmpty(wanted, path)) return undefined;
   if (isJsonObject(live) && isJsonObject(wanted)) {
-    const fields = Object.keys(wanted).map((key) => [
-      key,
-      overlay(own(live, key), wanted[key], [...path, key], isOurs),
-    ]);
-    return { ...live, ...Object.fromEntries(fields) };
+    const valueFor = (key: string): Json | undefined => overlay(own(live, key), wanted[key], [...path, key], isOurs);
+    return { ...live, ...Object.fromEntries(Object.keys(wanted).map((key) => [key, valueFor(key)])) };
   }
   if (!Array.isArray(live) || !Array.isArray(wanted)) return wanted;
   const keyFields = keyFieldsOf(live, wanted);

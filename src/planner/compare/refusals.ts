@@ -27,8 +27,9 @@ export function isByPolicy({ message }: Refusal): boolean {
 }
 
 /** The object is wrong in itself, whichever namespace it goes to. */
-export function isMalformed({ status, message }: Refusal): boolean {
-  if (/admission webhook|AdmissionPolicy|already allocated/.test(message)) return false;
+export function isMalformed(refusal: Refusal): boolean {
+  const { status, message } = refusal;
+  if (isByPolicy(refusal) || /already allocated/.test(message)) return false;
   return status === 400 || status === 422 || /failed to create typed (patch|live) object/.test(message);
 }
 
@@ -38,11 +39,8 @@ export function exceedsQuota({ message }: Refusal): boolean {
 
 /** A replacement is validated while the old object still exists, and collides with it in ways that will not last. */
 export function collidesWithItself(refusal: Refusal, ownPorts: unknown[]): boolean {
-  if (
-    refusal.status === 409 ||
-    /exceeded quota.*requested: (count\/|pods|services|secrets|configmaps|persistentvolumeclaims)/.test(refusal.message)
-  )
-    return true;
+  const overCount = /exceeded quota.*requested: (count\/|pods|services|secrets|configmaps|persistentvolumeclaims)/;
+  if (refusal.status === 409 || overCount.test(refusal.message)) return true;
   const isOwnPort = ({ message = '' }): boolean =>
     ownPorts.some((port) => message.includes(`${port}: provided port is already allocated`));
   return refusal.causes.length > 0 && refusal.causes.every(isOwnPort);

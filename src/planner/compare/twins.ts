@@ -7,10 +7,10 @@ import type { KubeObject } from '../../kube/object.js';
 import { type Path, valueAt, withValueAt } from '../../kube/path.js';
 
 interface Twins {
-  /** Each gets `value`, if that is not what the cluster has. */
+  /** Each path gets `value`, if that is not what the cluster has. */
   paths: Path[];
   value: string | string[];
-  /** Otherwise git says nothing of it, and it is not ours to change unless we once set it. */
+  /** The value follows from other fields in git. Any other value is ours to change only if we once set it. */
   followsFromGit: boolean;
 }
 
@@ -35,9 +35,8 @@ function accountTwins(manifest: KubeObject): Twins | undefined {
   const paths = ['serviceAccountName', 'serviceAccount'].map((field) => [...pod, field]);
   const value = paths.map((path) => valueAt(manifest, path)).find(Boolean) ?? '';
   // A new name wins over the deprecated field by itself.
-  return valueAt(manifest, paths[0] ?? []) || typeof value !== 'string'
-    ? undefined
-    : { paths, value, followsFromGit: false };
+  if (valueAt(manifest, [...pod, 'serviceAccountName']) || typeof value !== 'string') return undefined;
+  return { paths, value, followsFromGit: false };
 }
 
 /** Left as they were, the types would block all egress once its rules go, or ignore the first that come. */
@@ -48,7 +47,7 @@ function policyTwins(manifest: KubeObject): Twins | undefined {
   return { paths: [path], value: hasEgress ? ['Ingress', 'Egress'] : ['Ingress'], followsFromGit: true };
 }
 
-/** It is kept to match the addresses that the Service has. */
+/** The server keeps the policy, to match the addresses that the Service has. */
 function familyTwins(manifest: KubeObject): Twins | undefined {
   const path = ['spec', 'ipFamilyPolicy'];
   const isSilent = [path, ['spec', 'ipFamilies'], ['spec', 'clusterIPs']].every((one) => !valueAt(manifest, one));

@@ -35,14 +35,12 @@ export async function validateNew(facts: Facts, desired: Desired): Promise<Check
   const { reader, catalog } = facts;
   const { ref, manifest } = desired;
   const lacksNamespace = ref.namespace !== undefined && reader.lacksNamespace(ref.namespace);
-  const namespace = lacksNamespace && requireNamespace(facts, desired);
-  if (!catalog.isServed(ref))
-    return deferred('The CRD arrives in this plan.', combine(namespace, await checkAgainstCrd(facts, desired)));
-  if (lacksNamespace)
-    return deferred(
-      'The namespace arrives in this plan.',
-      combine(namespace, await checkInDefaultNamespace(facts, desired)),
-    );
+  const isServed = catalog.isServed(ref);
+  if (lacksNamespace || !isServed) {
+    const faults = await (isServed ? checkInDefaultNamespace : checkAgainstCrd)(facts, desired);
+    const note = `The ${isServed ? 'namespace' : 'CRD'} arrives in this plan.`;
+    return deferred(note, combine(lacksNamespace && requireNamespace(facts, desired), faults));
+  }
 
   const result = await reader.dryRun({ type: 'apply', object: manifest });
   if (!result) return WITHOUT_SERVER;
@@ -76,15 +74,12 @@ export async function explainRefusal(facts: Facts, desired: Desired, refusal: Re
     return deferred('A webhook could not check it.', warn('webhook-unavailable', desired, message));
   }
   const awaited = awaitedChange(facts, desired, refusal) ?? awaitedRoom(facts, desired, refusal);
-  if (awaited)
-    return deferred(
-      `The object needs ${awaited}, which this plan changes first.`,
-      await checkAgainstCrd(facts, desired),
-    );
-  return {
-    ...BY_SERVER,
-    ...block('invalid-object', desired, `The server refuses the object: ${reason}`, adviceFor(refusal)),
-  };
+  if (awaited) {
+    const note = `The object needs ${awaited}, which this plan changes first.`;
+    return deferred(note, await checkAgainstCrd(facts, desired));
+  }
+  const message = `The server refuses the object: ${reason}`;
+  return { ...BY_SERVER, ...block('invalid-object', desired, message, adviceFor(refusal)) };
 }
 
 async function checkAgainstCrd({ catalog, desired }: Facts, one: Desired): Promise<Remarks> {
@@ -118,7 +113,7 @@ export function awaitedChange(facts: Facts, { ref, manifest }: Desired, refusal:
   return missing && `${missing.ref.kind}/${missing.ref.name}`;
 }
 
-/** An object of this target that stands in its way, and goes or gives way first. */
+/** An object of this target that stands in the manifest's way, and goes or gives way first. */
 function awaitedRoom(facts: Facts, { ref, manifest, annotations }: Desired, refusal: Refusal): string | undefined {
   const { reader, state, desired } = facts;
   const taken = exclusivePortsOf(manifest).filter((port) =>
@@ -127,11 +122,10 @@ function awaitedRoom(facts: Facts, { ref, manifest, annotations }: Desired, refu
   const declared = annotations.after.flatMap((name) => candidatesFor(facts, name, ref)).map(keyOf);
   const holder = [...state.inventory].find(([key, { object }]) => {
     const [live, wanted] = [reader.live(object), desired.get(key)?.manifest];
-    const leaves = live !== undefined && isLeaving(facts, key) && !keepMarkIn(facts, live);
+    if (!live) return false;
+    const leaves = isLeaving(facts, key) && !keepMarkIn(facts, live);
     const givesUp = (port: string): boolean =>
-      live !== undefined &&
-      exclusivePortsOf(live).includes(port) &&
-      (wanted ? !exclusivePortsOf(wanted).includes(port) : leaves);
+      exclusivePortsOf(live).includes(port) && (wanted ? !exclusivePortsOf(wanted).includes(port) : leaves);
     if (taken.length > 0) return refusal.causes.length === taken.length && taken.some(givesUp);
     if (exceedsQuota(refusal))
       return leaves && isKind(object, ref) && object.namespace === ref.namespace && !isStorage(live);

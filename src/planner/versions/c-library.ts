@@ -4,7 +4,7 @@ import { splitImage } from '../../kube/images.js';
 const DEBIAN = { stretch: 9, buster: 10, bullseye: 11, bookworm: 12, trixie: 13, forky: 14 };
 const GLIBC = 'glibc';
 
-/** As far as its name says. An image that names no system has some glibc. */
+/** The library, as far as the image's name says. An image that names no system has some glibc. */
 function libraryOf(image: string): string {
   const { repository, tag } = splitImage(image);
   if (tag.includes('alpine') || repository.endsWith('/timescaledb')) return 'musl';

@@ -6,13 +6,13 @@ export interface Threshold {
   needs: string;
   /** Where to stop on the way, if that is not `needs`. */
   via?: string;
-  /** It holds only for data at this version or later. */
+  /** The threshold holds only for data at this version or later. */
   since?: string;
 }
 
 export interface Engine {
   name: string;
-  /** Where its makers say so. */
+  /** Where the engine's makers give these rules. */
   page: string;
   /** How many numbers name a series: 1 for PostgreSQL 17, and 2 for MySQL 8.4. */
   seriesLength: 1 | 2;
@@ -27,9 +27,9 @@ export interface Engine {
   /** What to run around a change of series. */
   before?: string;
   after?: string;
-  /** Those two are only for a change of the first number. */
+  /** `before` and `after` are only for a change of the first number. */
   isEasyWithinMajor?: true;
-  /** It reads that engine's data up to that version, and the other engine reads none of its own. */
+  /** A fork reads the data of `engine` up to the version `upTo`, and `engine` reads none of the fork's. */
   forkOf?: { engine: string; upTo: string };
 }
 
@@ -41,7 +41,7 @@ function inTurn(...versions: string[]): Threshold[] {
 const RESTORE = 'Restore a backup or a snapshot from before the upgrade.';
 const DUMP = 'Dump the data, and load it into the older version.';
 
-export const ENGINES = {
+const ENGINES = {
   PostgreSQL: {
     page: 'https://www.postgresql.org/docs/current/upgrading.html',
     seriesLength: 1,

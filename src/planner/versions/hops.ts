@@ -6,7 +6,7 @@ import { seriesOf, type Version } from './image-rules.js';
 export type RefusedHop =
   { why: 'needs-job' } | { why: 'skips' | 'goes-back' | 'other-engine'; cause: string; next: string };
 
-/** Only as far as both go: a tag such as `8` may stand for any 8.x. */
+/** Compares only as far as both numbers go: a tag such as `8` may stand for any 8.x. */
 function compare(left: string, right: string): number {
   const [ours, theirs] = [left.split('.'), right.split('.')];
   const differences = ours
@@ -19,7 +19,7 @@ export function isSameSeries(from: Version, to: Version): boolean {
   return from.name === to.name && compare(seriesOf(from), seriesOf(to)) === 0;
 }
 
-/** One engine, or one and its fork. */
+/** Whether the versions are of one engine, or of an engine and its fork. */
 export function areRelated(from: Version, to: Version): boolean {
   return from.name === to.name || to.engine?.forkOf?.engine === from.name || from.engine?.forkOf?.engine === to.name;
 }
@@ -77,14 +77,14 @@ function refusalOfFork(from: Version, to: Version): RefusedHop | undefined {
   };
 }
 
-/** Such as `MySQL goes from 8.0.40 to 8.4.3`. */
+/** A hop in words, such as `MySQL goes from 8.0.40 to 8.4.3`. */
 export function describeHop(from: Version, to: Version): string {
   return from.name === to.name
     ? `${to.name} goes from ${from.number} to ${to.number}`
     : `${from.name} ${from.number} gives way to ${to.name} ${to.number}`;
 }
 
-/** What its makers ask for around a hop that they allow. */
+/** What the engine's makers ask for around a hop that they allow. */
 export function choresOf(from: Version, to: Version): string[] {
   const { before, after, isEasyWithinMajor } = to.engine ?? {};
   const isSameMajor = from.name === to.name && from.number.split('.')[0] === to.number.split('.')[0];
