@@ -1,4 +1,4 @@
-// Order that users ask for. It needs readiness, whether or not the other object changes.
+// Order that users ask for waits for readiness, whether or not the other object changes.
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import { NO_ANNOTATIONS } from '../desired/annotations.js';

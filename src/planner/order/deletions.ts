@@ -1,4 +1,6 @@
 // Deletes come last, and in reverse: what an operator looks after goes before the operator, and that before its rights.
+
+import { distinct } from '../../base/grouping.js';
 import { isCustom, isKind, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, refOf } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
@@ -56,7 +58,7 @@ export function orderDeletions(facts: Facts, graph: Graph): Ordering {
 
 function inTiers(graph: Graph, removals: Removal[]): Ordering {
   const deletes = new Set(removals.map(({ step }) => step));
-  // Sorted, since an edge that gives way to a cycle holds nothing back.
+  // The steps are sorted first, since an edge that gives way to a cycle holds nothing back.
   const { steps } = sortSteps(graph);
   const needs = steps.flatMap(({ id, needs }) => (deletes.has(id) ? [] : needs));
   const awaited = new Set(needs.flatMap(({ step, until }) => (until === 'open' ? step : [])));
@@ -73,7 +75,7 @@ function inTiers(graph: Graph, removals: Removal[]): Ordering {
     steps: steps.map(({ id }) => id).filter((id) => !awaited.has(id) && !deletes.has(id)),
     reason: 'deletes come last',
   };
-  const waves = [...new Set(placed.map(({ wave }) => wave))].sort((left, right) => right - left);
+  const waves = distinct(placed.map(({ wave }) => wave)).sort((left, right) => right - left);
   for (const [turn, wave] of waves.entries()) {
     for (const [tier, { reason }] of TIERS.entries()) {
       const own = placed.filter((one) => one.wave === wave && one.tier === tier).map(({ step }) => step);

@@ -1,4 +1,4 @@
-// Order that follows from what objects refer to. It needs only existence, except for CRDs, and yields to declared order.
+// Order that follows from what objects refer to needs only existence, except for CRDs, and yields to declared order.
 import { groupBy } from '../../base/grouping.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf } from '../../kube/object.js';

@@ -21,7 +21,14 @@ import { accountsBoundBy } from '../desired/references.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 
-/** Those that refuse a request when their backend does not answer. */
+interface AdmissionRequest {
+  group: string;
+  plural: string | undefined;
+  operation: string;
+  labels: (Labels | undefined)[];
+}
+
+/** The webhooks that refuse a request when their backend does not answer. */
 export function failClosed({ webhooks }: WebhookConfiguration): Webhook[] {
   return itemsOf(webhooks).filter(({ failurePolicy }) => failurePolicy !== 'Ignore');
 }
@@ -31,33 +38,30 @@ export async function intercepts(facts: Facts, webhooks: Webhook[], { key, ref, 
   const { catalog, changes, reader } = facts;
   const operation = /create|replace/.test(changes.get(key)?.action ?? '') ? 'CREATE' : 'UPDATE';
   const labels = [manifest, reader.live(ref) ?? manifest].map(({ metadata }) => metadata.labels);
-  const requests = [
-    { group: groupOf(ref.apiVersion), plural: catalog.find(ref)?.plural, operation, labels },
-    ...(podTemplateOf(manifest)
-      ? [{ group: '', plural: 'pods', operation: 'CREATE', labels: [labelsOfPods(manifest)] }]
-      : []),
-  ];
-  const lists = (names: string[] | undefined, name: string | undefined): boolean =>
-    itemsOf(names).some((one) => one === name || one === '*' || one === '*/*');
-  const matching = webhooks.filter(({ rules, objectSelector }) =>
-    requests.some(
-      (request) =>
-        request.labels.some((one) => selects(objectSelector ?? {}, one)) &&
-        itemsOf(rules).some(
-          ({ apiGroups, resources, operations, scope = '*' }) =>
-            lists(apiGroups, request.group) &&
-            lists(resources, request.plural) &&
-            lists(operations, request.operation) &&
-            lists([scope], ref.namespace ? 'Namespaced' : 'Cluster'),
-        ),
-    ),
-  );
+  const requests = [{ group: groupOf(ref.apiVersion), plural: catalog.find(ref)?.plural, operation, labels }];
+  if (podTemplateOf(manifest))
+    requests.push({ group: '', plural: 'pods', operation: 'CREATE', labels: [labelsOfPods(manifest)] });
+  const scope = ref.namespace ? 'Namespaced' : 'Cluster';
+  const matching = webhooks.filter((webhook) => requests.some((request) => matches(webhook, request, scope)));
   const namespace = isKind(ref, Kinds.Namespace) ? ref.name : ref.namespace;
   const around = matching.length > 0 && namespace ? await labelsOfNamespace(facts, namespace) : undefined;
   return matching.some(({ namespaceSelector }) => !around || selects(namespaceSelector ?? {}, around));
 }
 
-/** Undefined if they cannot be read. */
+function matches({ rules, objectSelector }: Webhook, request: AdmissionRequest, ownScope: string): boolean {
+  const lists = (names: string[] | undefined, name: string | undefined): boolean =>
+    itemsOf(names).some((one) => one === name || one === '*' || one === '*/*');
+  if (!request.labels.some((labels) => selects(objectSelector ?? {}, labels))) return false;
+  return itemsOf(rules).some(
+    ({ apiGroups, resources, operations, scope = '*' }) =>
+      lists(apiGroups, request.group) &&
+      lists(resources, request.plural) &&
+      lists(operations, request.operation) &&
+      lists([scope], ownScope),
+  );
+}
+
+/** Undefined if the namespace cannot be read. */
 async function labelsOfNamespace({ desired, reader }: Facts, name: string): Promise<Labels | undefined> {
   const ref = { ...Kinds.Namespace, name };
   const live = await reader.get(ref);
@@ -96,18 +100,16 @@ async function lackedBy({ desired, reader }: Facts, manifest: KubeObject): Promi
   return refs.filter((_ref, at) => !found[at] || found[at] instanceof Unreadable);
 }
 
-/** Whether git binds the service account of its pods to a role that mentions this resource. */
+/** Whether git binds the service account of the workload's pods to a role that mentions this resource. */
 export function hasRightsOn(all: Desired[], workload: Desired, resource: string): boolean {
   const spec = podTemplateOf(workload.manifest)?.spec;
   if (!spec) return false;
   const isOwn = ({ name, namespace }: ObjectRef): boolean =>
     name === (spec.serviceAccountName ?? 'default') && namespace === workload.ref.namespace;
-  const roles = all
-    .filter(
-      ({ ref, manifest }) =>
-        isKind(ref, Kinds.RoleBinding, Kinds.ClusterRoleBinding) && accountsBoundBy(manifest).some(isOwn),
-    )
-    .map(({ manifest }) => (manifest as Binding).roleRef);
+  const bindings = all.filter(({ ref }) => isKind(ref, Kinds.RoleBinding, Kinds.ClusterRoleBinding));
+  const roles = bindings.flatMap(({ manifest }) =>
+    accountsBoundBy(manifest).some(isOwn) ? [(manifest as Binding).roleRef] : [],
+  );
   return all.some(
     ({ ref, manifest }) =>
       roles.some((role) => role?.kind === ref.kind && role.name === ref.name) &&

@@ -30,14 +30,6 @@ export function merged(orderings: Ordering[]): Required<Ordering> {
   };
 }
 
-export function extended(graph: Graph, { steps = [], edges = [], anchors }: Ordering): Graph {
-  return {
-    steps: graph.steps.concat(steps),
-    edges: graph.edges.concat(edges),
-    anchors: anchors?.size ? new Map([...graph.anchors, ...anchors]) : graph.anchors,
-  };
-}
-
 /** Makes one object's steps wait for another object, if both have steps. */
 export function objectAfter(
   { anchors }: Pick<Graph, 'anchors'>,
@@ -51,17 +43,14 @@ export function objectAfter(
 }
 
 /** Gives an object that has no steps one that only waits, so that others can come after it. */
-export function waitFor(subject: Subject, gate: Gate | undefined): Required<Pick<Ordering, 'steps' | 'anchors'>> {
+export function waitFor(subject: Subject, gate: Gate | undefined): Ordering {
   const step = compileWait(waitStep(subject, gate));
   const ids = [step.id];
   return { steps: [step], anchors: new Map([[keyOf(subject.ref), { first: ids, written: ids, last: ids }]]) };
 }
 
-/** The same, for an unchanged object of git. A Job that has run, and may be gone, needs none. */
-export async function waitForUnchanged(
-  facts: Facts,
-  desired: Desired,
-): Promise<ReturnType<typeof waitFor> | undefined> {
+/** A wait for an unchanged object of git. A Job that has run, and may be gone, needs none. */
+export async function waitForUnchanged(facts: Facts, desired: Desired): Promise<Ordering | undefined> {
   const outcome = facts.state.receipts.get(desired.key)?.outcome;
   if (!facts.reader.live(desired.ref) || (outcome && outcome !== 'started')) return undefined;
   const gate = await readinessGate(facts, desired, false);

@@ -1,16 +1,17 @@
 // A Service is pointed at other pods only once they are ready.
-import { isKind, Kinds, type Service, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
-import { describeRef, keyOf } from '../../kube/object.js';
+import { isKind, Kinds, type Service, type Workload } from '../../kube/kinds.js';
+import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
-import { labelsOfPods, serviceSelects } from '../../kube/services.js';
-import type { Step } from '../../plan/model.js';
+import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
+import type { Gate, Step } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { changesSelector, type Facts, getsNewPods } from '../facts/facts.js';
 import { combineAll, type Remarks, warn } from '../procedure/object-plan.js';
 import { Rank } from '../procedure/placement.js';
 import { step } from '../procedure/procedure.js';
 import { compileWait } from '../steps/compile.js';
-import { edgesBetween, type Graph } from '../steps/graph.js';
+import { edgesBetween, type Graph, type UnorderedStep } from '../steps/graph.js';
+import { backendsOf } from './interception.js';
 import { merged, type Ordering, objectAfter } from './ordering.js';
 
 export function orderSelectors(facts: Facts, graph: Graph): Ordering {
@@ -22,39 +23,16 @@ export function orderSelectors(facts: Facts, graph: Graph): Ordering {
 function orderSwitch(facts: Facts, graph: Graph, all: Desired[], service: Desired): Ordering {
   const { reader } = facts;
   const { key, ref, manifest, annotations } = service;
-  const workloads = all.filter(
-    (one) =>
-      one.ref.namespace === ref.namespace &&
-      isKind(one.ref, ...WORKLOAD_KINDS) &&
-      startsPods(one.manifest) &&
-      serviceSelects(manifest, labelsOfPods(one.manifest)),
-  );
+  const { selector, clusterIP } = (manifest as Service).spec ?? {};
+  const workloads = backendsOf(facts, all, ref).filter((one) => startsPods(one.manifest));
   // Members find each other through their governing Service, and may not get ready without it.
-  const isGoverning = workloads.some(
-    (one) =>
-      (one.manifest as Workload).spec?.serviceName === ref.name && (manifest as Service).spec?.clusterIP === 'None',
-  );
+  const isGoverning =
+    clusterIP === 'None' && workloads.some((one) => (one.manifest as Workload).spec?.serviceName === ref.name);
   const willHavePods = (one: Desired): boolean =>
     getsNewPods(facts, one.manifest) || serviceSelects(manifest, labelsOfPods(reader.live(one.ref) ?? one.manifest));
   if (!annotations.wait || isGoverning || !workloads.some(willHavePods)) return {};
 
-  const pods = {
-    ...Kinds.Pod,
-    namespace: ref.namespace,
-    selector: { matchLabels: (manifest as Service).spec?.selector },
-  };
-  const wait = compileWait(
-    step('select', ref, {
-      title: `Wait for the new pods of ${describeRef(ref)}`,
-      gate: {
-        wants: 'a ready pod that its new selector matches',
-        queries: { pods },
-        check: { type: 'serving' },
-        essential: true,
-      },
-      wayOut: 'The Service still selects the pods that it did.',
-    }),
-  );
+  const wait = waitForPods(ref, selector);
   const need = { until: 'open' as const, reason: 'it is about to select those pods', rank: Rank.backend };
   // A rollout that takes the old pods from the Service leaves it with none by its end, so that cannot be waited for.
   const drains = (one: Desired): boolean =>
@@ -71,7 +49,20 @@ function orderSwitch(facts: Facts, graph: Graph, all: Desired[], service: Desire
   };
 }
 
-/** Declared order wins over that wait, and the Service then has no endpoints for a while. */
+function waitForPods(service: ObjectRef, matchLabels: Labels | undefined): UnorderedStep {
+  const gate: Gate = {
+    wants: 'a ready pod that its new selector matches',
+    queries: { pods: { ...Kinds.Pod, namespace: service.namespace, selector: { matchLabels } } },
+    check: { type: 'serving' },
+    essential: true,
+  };
+  const title = `Wait for the new pods of ${describeRef(service)}`;
+  return compileWait(
+    step('select', service, { title, gate, wayOut: 'The Service still selects the pods that it did.' }),
+  );
+}
+
+/** Declared order wins over the wait for new pods, and the Service then has no endpoints for a while. */
 export function warnOfEarlySwitches({ desired }: Facts, steps: Step[]): Remarks {
   const early = steps.flatMap(({ id, object, gate }) => {
     if (!object || gate?.check.type !== 'serving') return [];
@@ -80,14 +71,8 @@ export function warnOfEarlySwitches({ desired }: Facts, steps: Step[]): Remarks 
     );
     return isAwaited ? [] : (desired.get(keyOf(object)) ?? []);
   });
-  return combineAll(
-    early.map((service) =>
-      warn(
-        'selects-nothing',
-        service,
-        "The Service's selector changes before the pods that it will match are ready, because they are declared to come after it.",
-        'Give it a later sync wave than their workload, or change the selector in a commit of its own.',
-      ),
-    ),
-  );
+  const message =
+    "The Service's selector changes before the pods that it will match are ready, because they are declared to come after it.";
+  const next = 'Give it a later sync wave than their workload, or change the selector in a commit of its own.';
+  return combineAll(early.map((service) => warn('selects-nothing', service, message, next)));
 }

@@ -9,8 +9,8 @@ import { isHookJob, scopeOf } from '../objects/hooks.js';
 import { rolloutGate } from '../objects/readiness.js';
 import { step } from '../procedure/procedure.js';
 import { compileWait } from '../steps/compile.js';
-import { edgesBetween, type Graph, joinGroups } from '../steps/graph.js';
-import { extended, merged, type OrderFacts, type Ordering, waitForUnchanged } from './ordering.js';
+import { type Anchors, edgesBetween, type Graph, joinGroups } from '../steps/graph.js';
+import { merged, type OrderFacts, type Ordering, waitForUnchanged } from './ordering.js';
 
 /** Stages are sorted by `rank`, part by part. */
 interface Stage {
@@ -24,7 +24,7 @@ interface Chain {
   objects: Desired[];
   stageOf(one: Desired): Stage;
   /** A wait that the next stage needs in place of this object's own gate. */
-  lenientWait?(one: Desired, graph: Graph): (Ordering & { id: string }) | undefined;
+  lenientWait?(one: Desired): (Ordering & { id: string }) | undefined;
 }
 
 function phaseOf({ hookPhases }: OrderFacts, { key, annotations: { hook } }: Desired): Phase {
@@ -38,7 +38,7 @@ export async function orderWaves(facts: OrderFacts, graph: Graph): Promise<Order
   const all = [...facts.desired.values()];
   if (all.every(({ annotations }) => annotations.wave === 0)) return {};
   const chains = [...groupBy(all, ({ application }) => application)].map(([application, own]) =>
-    orderChain(facts, graph, {
+    orderChain(facts, graph.anchors, {
       name: application ? `waves of ${application.ref.name}` : 'waves',
       declaredBy: 'sync wave',
       objects: own.filter((one) => phaseOf(facts, one) === 'sync' && hasOwnStage(one)),
@@ -55,15 +55,16 @@ export async function orderHooks(facts: OrderFacts, graph: Graph): Promise<Order
   const orderings: Ordering[] = [];
   for (const [release, hook] of new Map(hooks.map((one) => [one.release, one]))) {
     // The target's own hooks span every release, and so may meet the waits of an earlier chain.
-    const ordering = await orderChain(facts, extended(graph, { anchors: merged(orderings).anchors }), {
+    const anchors = new Map([...graph.anchors, ...merged(orderings).anchors]);
+    const ordering = await orderChain(facts, anchors, {
       name: `hooks of ${release?.name ?? 'the target'}`,
       declaredBy: 'hook',
       objects: scopeOf(facts, hook).filter(
         (one) => hasOwnStage(one) && (!one.annotations.hook || one.release === release),
       ),
       stageOf: (one) => hookStage(one, phaseOf(facts, one), release?.name),
-      lenientWait: (one, whole) =>
-        hasPostInstallHook(facts, hooks, one) ? waitUnlessUnready(facts, one, whole) : undefined,
+      lenientWait: (one) =>
+        hasPostInstallHook(facts, hooks, one) ? waitUnlessUnready(facts, one, anchors.get(one.key)) : undefined,
     });
     orderings.push(ordering);
   }
@@ -81,21 +82,13 @@ function hasPostInstallHook({ hookPhases }: OrderFacts, hooks: Desired[], { rele
 function waitUnlessUnready(
   { changes, state, reader }: Facts,
   { key, ref, manifest, annotations }: Desired,
-  { anchors }: Graph,
+  own: Anchors | undefined,
 ): (Ordering & { id: string }) | undefined {
   const live: Workload | undefined = reader.live(ref);
   const isInstall =
     changes.get(key)?.action === 'create' || (state.inventory.get(key)?.owed && !live?.status?.readyReplicas);
-  const own = anchors.get(key);
-  if (
-    !own ||
-    !isInstall ||
-    !isKind(ref, ...WORKLOAD_KINDS) ||
-    !annotations.wait ||
-    annotations.hook ||
-    annotations.readyWhen
-  )
-    return undefined;
+  const hasPlainGate = annotations.wait && !annotations.hook && !annotations.readyWhen;
+  if (!own || !isInstall || !hasPlainGate || !isKind(ref, ...WORKLOAD_KINDS)) return undefined;
   const gate = {
     ...rolloutGate(ref, manifest),
     wants: 'ready, or else running for a minute, as it may need the hook',
@@ -114,8 +107,8 @@ function hookStage(one: Desired, phase: Phase, release: string | undefined): Sta
   return { name: `the ${phase} hooks of weight ${weight}`, rank: [PHASES.indexOf(phase), weight, turn] };
 }
 
-async function orderChain(facts: Facts, graph: Graph, chain: Chain): Promise<Ordering> {
-  const { anchors } = graph;
+async function orderChain(facts: Facts, anchors: Graph['anchors'], chain: Chain): Promise<Ordering> {
+  const { declaredBy } = chain;
   // What lives in a namespace, or is of a CRD's kind, could never come before it.
   const staged = chain.objects.filter(({ ref }) => !isKind(ref, Kinds.Namespace, Kinds.Crd));
   const stages = [...groupBy(staged, (one) => chain.stageOf(one).rank.join(' ')).values()]
@@ -128,25 +121,16 @@ async function orderChain(facts: Facts, graph: Graph, chain: Chain): Promise<Ord
   for (const [index, { name, members }] of stages.slice(0, lastChanging + 1).entries()) {
     const unchanged = index < lastChanging ? members.filter((one) => !anchors.has(one.key) && !isHookJob(one)) : [];
     const waits = merged(await Promise.all(unchanged.map(async (one) => (await waitForUnchanged(facts, one)) ?? {})));
-    const own = members.flatMap(({ key }) => anchors.get(key) ?? waits.anchors.get(key) ?? []);
+    const anchorsOf = ({ key }: Desired): Anchors | undefined => anchors.get(key) ?? waits.anchors.get(key);
+    const own = members.flatMap((one) => anchorsOf(one) ?? []);
     if (own.length === 0) continue;
-    const link = {
-      name: `${chain.name} ${index}`,
-      reason: `${previous.name} must be ready`,
-      declaredBy: chain.declaredBy,
-    };
-    orderings.push(
-      waits,
-      joinGroups(
-        own.flatMap(({ first }) => first),
-        previous.steps,
-        link,
-      ),
-    );
+    const starts = own.flatMap(({ first }) => first);
+    const link = { name: `${chain.name} ${index}`, reason: `${previous.name} must be ready`, declaredBy };
+    orderings.push(waits, joinGroups(starts, previous.steps, link));
     const ends = members.map((one) => {
-      const lenient = index < lastChanging ? chain.lenientWait?.(one, graph) : undefined;
+      const lenient = index < lastChanging ? chain.lenientWait?.(one) : undefined;
       if (lenient) orderings.push(lenient);
-      return lenient ? [lenient.id] : ((anchors.get(one.key) ?? waits.anchors.get(one.key))?.last ?? []);
+      return lenient ? [lenient.id] : (anchorsOf(one)?.last ?? []);
     });
     previous = { steps: ends.flat(), name };
   }

@@ -35,11 +35,8 @@ async function orderAround(facts: OrderFacts, graph: Graph, all: Desired[], conf
   if (!own && waits.length === 0) return {};
 
   const answering = waits.flatMap(({ steps }) => steps.map(({ id }) => id));
-  const backends = await neededBy(
-    facts,
-    all,
-    services.flatMap((one) => one.backends),
-  );
+  const backends = services.flatMap((one) => one.backends);
+  const needed = await neededBy(facts, all, backends);
   const finishers = hooksThatFinish(facts, configuration);
   const afterWebhook = (other: Desired): Edge[] => {
     const checked = { until: 'open' as const, reason: `${describeRef(ref)} checks it`, rank: Rank.intercepted };
@@ -53,7 +50,7 @@ async function orderAround(facts: OrderFacts, graph: Graph, all: Desired[], conf
       ...edgesBetween(graph.anchors.get(other.key)?.first ?? [], answering, checked),
     ];
   };
-  const others = all.filter((other) => facts.changes.has(other.key) && !backends.has(other));
+  const others = all.filter((other) => facts.changes.has(other.key) && !needed.has(other));
   const isStopped = await Promise.all(others.map((other) => intercepts(facts, webhooks, other)));
   const intercepted = others.filter((_other, at) => isStopped[at]);
   return merged([...waits, { edges: intercepted.flatMap(afterWebhook) }]);
