@@ -1,6 +1,7 @@
 // An object whose kind has a profile: written like any other, and then checked on its effects.
 
 import { describeRef, type KubeObject } from '../../kube/object.js';
+import { type Path, valueAt } from '../../kube/path.js';
 import type { Gate } from '../../plan/model.js';
 import type { Profile } from '../../plan/profile.generated.js';
 import { type Comparison, compare, differs } from '../compare/compare.js';
@@ -11,17 +12,17 @@ import { titleOfGrowth } from '../objects/growth.js';
 import { announceOperatorsWork } from '../objects/operator-effects.js';
 import { readinessGate } from '../objects/readiness.js';
 import { planUnchanged } from '../objects/unchanged.js';
-import { planCreate, planUpdate } from '../objects/write.js';
+import { applyOf, planCreate, planUpdate } from '../objects/write.js';
 import { type ObjectPlan, operation, unchecked, withPlacement } from '../procedure/object-plan.js';
 import { step } from '../procedure/procedure.js';
 import { type Layout, layoutOf, planOperatorGrowth } from './operator-storage.js';
 
-export interface OperatedOptions {
+interface OperatedOptions {
   layout?(live: KubeObject): Layout;
-  /** Adjusts the gate that says it is ready. */
+  /** Adjusts the gate that says that the object is ready. */
   refine?(gate: Gate | undefined): Gate | undefined;
   wayOut?: string;
-  /** The caller says what becomes of its pods. */
+  /** The caller says what becomes of the object's pods. */
   isAnnounced?: boolean;
 }
 
@@ -64,8 +65,23 @@ export async function planOperated(
   );
 }
 
+/** For a plan that pauses the operator by setting `field`. Resuming removes the field, unless git has one. */
+export function underHold(
+  facts: Facts,
+  desired: Desired,
+  comparison: Comparison,
+  field: Path,
+  plan: ObjectPlan,
+): ObjectPlan {
+  const { key, ref, manifest } = desired;
+  const handBack =
+    valueAt(manifest, field) === undefined ? undefined : applyOf(desired, { ...comparison, inherit: [] });
+  const isHeld = facts.state.holds.has(key);
+  return { ...plan, procedure: { do: 'holding', object: ref, isHeld, body: plan.procedure, handBack } };
+}
+
 /** Straight after a change, a status and the pods are still those of the spec before. */
-export async function gateAfterChange(
+async function gateAfterChange(
   facts: Facts,
   ready: Gate,
   profile: Profile,

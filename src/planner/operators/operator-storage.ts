@@ -1,5 +1,6 @@
 // A size change under an operator is done only when the claims themselves have grown, in whichever cluster they are.
 
+import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { isClaimOf } from '../../gates/claim-groups.js';
 import { hasCapacity, requestOf } from '../../kube/claims.js';
@@ -29,7 +30,7 @@ import {
 import { step } from '../procedure/procedure.js';
 
 export interface Layout {
-  /** As git wants them, if its profile can tell, and as the live object has them. */
+  /** The claims as git wants them, if the profile can tell, and as the live object has them. */
   groups: ClaimGroup[] | undefined;
   before: ClaimGroup[];
   /** The member clusters that hold the claims. Undefined stands for the target's own. */
@@ -38,8 +39,8 @@ export interface Layout {
   route?: string;
 }
 
-/** Its procedure grows what the operator leaves behind, and checks every claim. It follows the write that asks for it. */
-export interface OperatorGrowth extends ObjectPlan {
+/** The procedure grows what the operator leaves behind, and checks every claim. It follows the write of the new size. */
+interface OperatorGrowth extends ObjectPlan {
   /** False where all claims are at size, and are checked only because some do not exist. */
   grows: boolean;
 }
@@ -60,10 +61,8 @@ export async function planOperatorGrowth(facts: Facts, owner: Desired, layout: L
   const { groups, before, clusters } = layout;
   if (!groups) {
     const message = 'The profile cannot tell the size of the PVCs from this manifest, so they are not checked.';
-    return {
-      ...warn('sizes-unknown', owner, message, 'Give each volume a size and a count in the manifest.'),
-      grows: false,
-    };
+    const next = 'Give each volume a size and a count in the manifest.';
+    return { ...warn('sizes-unknown', owner, message, next), grows: false };
   }
   if (groups.length === 0) return { grows: false };
   const sizeBefore = ({ names, size }: ClaimGroup): string =>
@@ -161,7 +160,7 @@ function claimGroupsGate(
   const total = groups.reduce((sum, { count }) => sum + count, 0);
   const where = clusters[0] ? `, in ${listOf(clusters.map(String))}` : '';
   return {
-    wants: `${total} of ${total} volumes grown, to a real capacity of ${listOf([...new Set(groups.map(({ size }) => size))])}${where}`,
+    wants: `${total} of ${total} volumes grown, to a real capacity of ${listOf(distinct(groups.map(({ size }) => size)))}${where}`,
     queries: Object.fromEntries(queries),
     check: {
       type: 'claim-groups',

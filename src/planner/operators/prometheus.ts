@@ -1,4 +1,4 @@
-// Its operator leaves claims alone, and meets a new size by deleting the StatefulSet with all its pods. So:
+// The Prometheus operator leaves claims alone, and meets a new size by deleting the StatefulSet with all its pods. So:
 //
 //   grow claims -> hold -> pause -> new size -> delete the sets, leaving their pods -> resume -> release
 
@@ -17,18 +17,27 @@ import type { Facts } from '../facts/facts.js';
 import { safetyGate, shippedProfileOf } from '../facts/profiles.js';
 import { titleOfGrowth } from '../objects/growth.js';
 import { announceOperatorsWork } from '../objects/operator-effects.js';
-import { applyOf, planUpdate } from '../objects/write.js';
+import { planUpdate } from '../objects/write.js';
 import { deleteOf, orphanedGate } from '../procedure/deletion.js';
 import { gateOn } from '../procedure/gate-parts.js';
-import { block, combine, consequence, type ObjectPlan, operation, withPlacement } from '../procedure/object-plan.js';
-import { sideBySide, step } from '../procedure/procedure.js';
-import { planOperated } from './operated.js';
+import {
+  combine,
+  consequence,
+  type ObjectPlan,
+  operation,
+  unreadable,
+  withPlacement,
+} from '../procedure/object-plan.js';
+import { type Procedure, sideBySide, step } from '../procedure/procedure.js';
+import { planOperated, underHold } from './operated.js';
 import { layoutOf, planOperatorGrowth } from './operator-storage.js';
 
 const PAUSED: Path = ['spec', 'paused'];
-const TEMPLATE: Path = ['spec', 'storage', 'volumeClaimTemplate'];
+const CLAIM_SIZE: Path = ['spec', 'storage', 'volumeClaimTemplate', ...SIZE];
+const IMMUTABLE_IN_SET = /^spec\.(storage\.volumeClaimTemplate\.|serviceName$|podManagementPolicy$)/;
 const WAY_OUT = "The Prometheus's pods run on, but its operator may be left paused. Apply again to go on.";
 
+const staysPaused = (manifest: KubeObject): boolean => valueAt(manifest, PAUSED) === true;
 const pausing = (value: true | null): PatchAction => ({ type: 'patch', patch: withValueAt({}, PAUSED, value) });
 
 export async function planPrometheus(facts: Facts, desired: Desired, profile: Profile): Promise<ObjectPlan> {
@@ -38,25 +47,38 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
   if (!live)
     return combine(isHeld && { entries: [{ type: 'release', key }] }, await planOperated(facts, desired, profile));
 
-  const size = valueAt(manifest, [...TEMPLATE, ...SIZE]);
+  const size = valueAt(manifest, CLAIM_SIZE);
   const sets = await setsOf(facts, live);
-  if (sets instanceof Unreadable && size !== undefined && !sameQuantity(size, valueAt(live, [...TEMPLATE, ...SIZE])))
-    return block(
-      'unreadable',
-      desired,
-      `The Prometheus's StatefulSets cannot be read: ${sets.reason}`,
-      'Plan with credentials that can list them.',
-    );
+  if (sets instanceof Unreadable && size !== undefined && !sameQuantity(size, valueAt(live, CLAIM_SIZE)))
+    return unreadable(desired, "The Prometheus's StatefulSets", sets.reason);
   const isOutgrown = ({ spec }: Workload): boolean =>
     size !== undefined &&
     itemsOf(spec?.volumeClaimTemplates).some((template) => !sameQuantity(size, requestOf(template)));
   const outgrown = sets instanceof Unreadable ? [] : sets.filter(isOutgrown);
-  const staysPaused = valueAt(manifest, PAUSED) === true;
-  if (!isHeld && (outgrown.length === 0 || staysPaused))
+  if (!isHeld && (outgrown.length === 0 || staysPaused(manifest)))
     return combine(await planOperated(facts, desired, profile), await announceRecreation(facts, desired, live));
 
   const comparison = await compare(facts, desired, live);
-  const shipped = shippedProfileOf(facts, ref) ?? profile;
+  const write = withPlacement(planUpdate(facts, desired, comparison, { alsoKeep: [PAUSED], wayOut: WAY_OUT }), {
+    why: 'or its operator would delete every pod at once',
+  });
+  const plan = operation(
+    titleOfGrowth(desired),
+    'gateplan-first',
+    announceOperatorsWork(facts, desired, comparison),
+    await announceRecreation(facts, desired, live),
+    await planOperatorGrowth(facts, desired, layoutOf(shippedProfileOf(facts, ref) ?? profile, desired, live)),
+    { ...write, procedure: whilePaused(facts, desired, write.procedure, outgrown) },
+  );
+  return underHold(facts, desired, comparison, PAUSED, plan);
+}
+
+function whilePaused(
+  facts: Facts,
+  { ref, manifest }: Desired,
+  write: Procedure | undefined,
+  outgrown: Workload[],
+): Procedure {
   const name = describeRef(ref);
   const pause = step('stop', ref, {
     title: `Pause the operator of ${name}`,
@@ -64,9 +86,6 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
     action: pausing(true),
     gate: gateOn(ref, { type: 'cel', ready: 'status.paused' }, 'its operator has seen the pause', { essential: true }),
     wayOut: WAY_OUT,
-  });
-  const write = withPlacement(planUpdate(facts, desired, comparison, { alsoKeep: [PAUSED], wayOut: WAY_OUT }), {
-    why: 'or its operator would delete every pod at once',
   });
   const orphan = outgrown.map((set) =>
     step('orphan', refOf(set), {
@@ -80,24 +99,10 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
   const resume = step('start', ref, {
     title: `Resume the operator of ${name}`,
     why: 'it makes the StatefulSets again, around their pods',
-    action: pausing(staysPaused || null),
+    action: pausing(staysPaused(manifest) || null),
     gate: safetyGate(facts, manifest),
   });
-  const plan = operation(
-    titleOfGrowth(desired),
-    'gateplan-first',
-    announceOperatorsWork(facts, desired, comparison),
-    await announceRecreation(facts, desired, live),
-    await planOperatorGrowth(facts, desired, layoutOf(shipped, desired, live)),
-    {
-      ...write,
-      procedure: { do: 'while-paused', pause: [pause], body: [write.procedure, sideBySide(orphan)], resume: [resume] },
-    },
-  );
-  // Resuming removes the field, unless git has one.
-  const handBack =
-    valueAt(manifest, PAUSED) === undefined ? undefined : applyOf(desired, { ...comparison, inherit: [] });
-  return { ...plan, procedure: { do: 'holding', object: ref, isHeld, body: plan.procedure, handBack } };
+  return { do: 'while-paused', pause: [pause], body: [write, sideBySide(orphan)], resume: [resume] };
 }
 
 async function setsOf({ reader }: Facts, { metadata }: KubeObject): Promise<Workload[] | Unreadable> {
@@ -107,21 +112,12 @@ async function setsOf({ reader }: Facts, { metadata }: KubeObject): Promise<Work
   return sets instanceof Unreadable ? sets : sets.filter(isOwn);
 }
 
-/** Any other field that a StatefulSet cannot change costs all its pods. */
+/** Apart from the size, a field that a StatefulSet cannot change costs all its pods. */
 async function announceRecreation(facts: Facts, desired: Desired, live: KubeObject): Promise<ObjectPlan> {
   const { fields } = await compare(facts, desired, live);
   const immutable = fields
     .map(({ path }) => describePath(path))
-    .filter(
-      (path) =>
-        /^spec\.(storage\.volumeClaimTemplate\.|serviceName$|podManagementPolicy$)/.test(path) &&
-        !path.endsWith('.requests.storage'),
-    );
-  return immutable.length > 0
-    ? consequence(
-        'downtime',
-        desired.ref,
-        `has all its pods deleted at once by its operator, for ${listOf(immutable, 2)}`,
-      )
-    : {};
+    .filter((path) => IMMUTABLE_IN_SET.test(path) && !path.endsWith('.requests.storage'));
+  const message = `has all its pods deleted at once by its operator, for ${listOf(immutable, 2)}`;
+  return immutable.length > 0 ? consequence('downtime', desired.ref, message) : {};
 }

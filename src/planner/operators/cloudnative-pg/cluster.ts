@@ -1,7 +1,6 @@
 import { isTrue } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
 import { keyOf } from '../../../kube/object.js';
-import { valueAt } from '../../../kube/path.js';
 import { failedPullOf } from '../../../kube/pods.js';
 import type { Gate } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
@@ -12,11 +11,19 @@ import { profileGate, safetyGate, shippedProfileOf } from '../../facts/profiles.
 import { announceRestartOf } from '../../objects/operator-effects.js';
 import { withUsersChecks } from '../../objects/readiness.js';
 import { waitStep } from '../../objects/unchanged.js';
-import { block, combine, consequence, type ObjectPlan, type Remarks, risk } from '../../procedure/object-plan.js';
+import {
+  block,
+  combine,
+  consequence,
+  type ObjectPlan,
+  type Remarks,
+  risk,
+  unreadable,
+} from '../../procedure/object-plan.js';
 import { planOperated } from '../operated.js';
 import {
   catalogRefOf,
-  HIBERNATION,
+  isHibernated,
   isUpgradeJob,
   majorOnDisk,
   type Owned,
@@ -24,6 +31,7 @@ import {
   type PostgresCluster,
   requestedImage,
   requestedMajor,
+  type Situation,
   smartShutdownOf,
 } from './model.js';
 import { checkBeforeUpgrade } from './preflight.js';
@@ -41,7 +49,7 @@ function upgradeStateOf(manifest: PostgresCluster, live: PostgresCluster): Upgra
   const [wanted, onDisk] = [requestedMajor(manifest), majorOnDisk(live)];
   if (onDisk === undefined) return { is: 'not-needed' };
   if (wanted !== undefined && wanted < onDisk) return { is: 'downgrade', onDisk, wanted };
-  const hasBegun = (requestedMajor(live) ?? 0) > onDisk && valueAt(live, HIBERNATION) !== 'on';
+  const hasBegun = (requestedMajor(live) ?? 0) > onDisk && !isHibernated(live);
   if (wanted === undefined || wanted === onDisk) return { is: hasBegun ? 'reverted' : 'not-needed' };
   return hasBegun ? { is: 'under-way' } : { is: 'due', onDisk, wanted };
 }
@@ -51,37 +59,30 @@ export async function planPostgresCluster(facts: Facts, desired: Desired, profil
   const live: PostgresCluster | undefined = facts.reader.live(ref);
   const isHeld = facts.state.holds.has(key);
   const image = await requestedImage(facts, manifest);
-  if (!live) {
-    const created = await planOperated(facts, desired, profile, {
-      refine: (gate) => gate && expectingImage(gate, manifest, image),
-    });
-    return combine(isHeld && { entries: [{ type: 'release', key }] }, created);
-  }
+  if (!live)
+    return combine(
+      isHeld && { entries: [{ type: 'release', key }] },
+      await planPlainWrite(facts, desired, profile, image),
+    );
 
   const upgrade = upgradeStateOf(manifest, live);
   const isSettled = upgrade.is === 'not-needed' && !isHeld && live.status?.currentPrimary;
   const owned = isSettled ? { pods: [], jobs: [], claims: [] } : await ownedBy(facts, live);
-  if (owned instanceof Unreadable) {
-    const message = `The Cluster's pods, Jobs and PVCs cannot be read: ${owned.reason}`;
-    return block('unreadable', desired, message, 'Plan with credentials that can list them.');
-  }
+  if (owned instanceof Unreadable) return unreadable(desired, "The Cluster's pods, Jobs and PVCs", owned.reason);
   const repair = await planRepair(facts, desired, shippedProfileOf(facts, ref) ?? profile, live, owned);
   if (repair?.procedure) return repair;
   if (upgrade.is === 'downgrade') {
     const { onDisk, wanted } = upgrade;
     const next = `Stay on ${onDisk}, or restore a backup from before the upgrade into a new Cluster.`;
-    return block(
-      'downgrade',
-      desired,
-      `The Cluster's data is of PostgreSQL ${onDisk}, and ${wanted} cannot read that.`,
-      next,
-    );
+    const message = `The Cluster's data is of PostgreSQL ${onDisk}, and ${wanted} cannot read that.`;
+    return block('downgrade', desired, message, next);
   }
 
-  const write = await planWrite(facts, desired, profile, { live, owned, image, upgrade });
+  const situation = { live, owned, image };
+  const write = await planWrite(facts, desired, profile, situation, upgrade);
   if (upgrade.is === 'reverted') return combine(write, checkRevert(desired, owned));
   if (upgrade.is !== 'due') return combine(repair, write);
-  const checks = checkBeforeUpgrade(facts, desired, { live, owned, image, wanted: upgrade.wanted });
+  const checks = checkBeforeUpgrade(facts, desired, situation, upgrade.wanted);
   return combine(repair, checks, announceUpgrade(desired, live, upgrade), write);
 }
 
@@ -89,29 +90,28 @@ async function planWrite(
   facts: Facts,
   desired: Desired,
   profile: Profile,
-  {
-    live,
-    owned,
-    image,
-    upgrade,
-  }: { live: PostgresCluster; owned: Owned; image: string | undefined; upgrade: UpgradeState },
+  situation: Situation,
+  upgrade: UpgradeState,
 ): Promise<ObjectPlan> {
+  const { live, image } = situation;
   const { key, manifest, annotations } = desired;
-  const { operatorUpgrades } = annotations;
   const healthy =
     safetyGate(facts, manifest, (gate) => expectingImage(gate, manifest, image)) ?? profileGate(profile, manifest);
   const upgraded = withUsersChecks(healthy, annotations);
   const upgradesTo = upgrade.is === 'due' ? upgrade.wanted : undefined;
   const wayOut = upgrade.is === 'reverted' ? revertWayOut(live) : UPGRADE_WAY_OUT;
-  if (facts.state.holds.has(key) || (upgradesTo !== undefined && !operatorUpgrades))
-    return planHibernatedChange(facts, desired, profile, { live, owned, image, upgradesTo, upgraded, wayOut });
+  if (facts.state.holds.has(key) || (upgradesTo !== undefined && !annotations.operatorUpgrades))
+    return planHibernatedChange(facts, desired, profile, { ...situation, upgradesTo, upgraded, wayOut });
   if (upgrade.is !== 'not-needed')
     return planOperated(facts, desired, profile, { refine: () => upgraded, wayOut, isAnnounced: true });
-  const write = await planOperated(facts, desired, profile, {
-    refine: (gate) => gate && expectingImage(gate, manifest, image),
-  });
+  const write = await planPlainWrite(facts, desired, profile, image);
   const hasOtherImage = image !== undefined && (live.status?.image ?? image) !== image;
   return hasOtherImage ? followCatalog(facts, desired, write, { ...upgraded, essential: undefined }) : write;
+}
+
+function planPlainWrite(facts: Facts, desired: Desired, profile: Profile, image?: string): Promise<ObjectPlan> {
+  const refine = (gate: Gate | undefined): Gate | undefined => gate && expectingImage(gate, desired.manifest, image);
+  return planOperated(facts, desired, profile, { refine });
 }
 
 function announceUpgrade(
@@ -120,15 +120,9 @@ function announceUpgrade(
   { onDisk, wanted }: { onDisk: number; wanted: number },
 ): Remarks {
   const how = annotations.operatorUpgrades ? `, which ${Annotation.upgrade} leaves to its operator` : '';
-  const message = `goes from PostgreSQL ${onDisk} to ${wanted}; its replicas are cloned anew, and no recovery can cross the upgrade`;
-  return combine(
-    consequence(
-      'downtime',
-      ref,
-      `is down for the whole upgrade${how}. Before that, one open connection can keep it refusing new ones for ${smartShutdownOf(live)}s: a lower spec.smartShutdownTimeout, applied first, shortens that`,
-    ),
-    consequence('irreversible', ref, message),
-  );
+  const downtime = `is down for the whole upgrade${how}. Before that, one open connection can keep it refusing new ones for ${smartShutdownOf(live)}s: a lower spec.smartShutdownTimeout, applied first, shortens that`;
+  const noWayBack = `goes from PostgreSQL ${onDisk} to ${wanted}; its replicas are cloned anew, and no recovery can cross the upgrade`;
+  return combine(consequence('downtime', ref, downtime), consequence('irreversible', ref, noWayBack));
 }
 
 /** A catalog's image is not in the Cluster's spec, so the gate is told which one to expect. */
@@ -162,7 +156,7 @@ function checkRevert(desired: Desired, { jobs, pods }: Owned): Remarks {
   );
 }
 
-/** A catalog can give it a new image with no change to the Cluster itself. */
+/** A catalog can give a Cluster a new image with no change to the Cluster itself. */
 function followCatalog(facts: Facts, desired: Desired, write: ObjectPlan, gate: Gate | undefined): ObjectPlan {
   const { ref, manifest } = desired;
   const catalog = catalogRefOf(manifest);

@@ -1,7 +1,7 @@
 import { imageMajor } from '../../../kube/images.js';
 import { type Claim, itemsOf, type Job, Kinds, type Pod } from '../../../kube/kinds.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../../kube/object.js';
-import type { Path } from '../../../kube/path.js';
+import { type Path, valueAt } from '../../../kube/path.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
 
@@ -31,6 +31,15 @@ export interface PostgresCluster extends KubeObject {
 export const HIBERNATION: Path = ['metadata', 'annotations', 'cnpg.io/hibernation'];
 export const HEALTHY = 'Cluster in healthy state';
 
+export const isHibernated = (cluster: PostgresCluster): boolean => valueAt(cluster, HIBERNATION) === 'on';
+
+/** A Cluster that exists, and the image that git asks it to run. */
+export interface Situation {
+  live: PostgresCluster;
+  owned: Owned;
+  image: string | undefined;
+}
+
 export interface Owned {
   pods: Pod[];
   jobs: Job[];
@@ -54,7 +63,7 @@ export function requestedMajor({ spec }: PostgresCluster): number | undefined {
   return spec?.imageCatalogRef?.major ?? imageMajor(spec?.imageName);
 }
 
-/** Compare with this, and not with the previous spec, which may be of an upgrade that never happened. */
+/** The version comes from the status, since the live spec may be of an upgrade that never happened. */
 export function majorOnDisk({ status }: PostgresCluster): number | undefined {
   return status?.pgDataImageInfo?.majorVersion ?? imageMajor(status?.image);
 }
@@ -68,23 +77,20 @@ export async function requestedImage(
   if (!ref) return cluster.spec?.imageName;
   const major = requestedMajor(cluster);
   const catalog = desired.get(keyOf(ref))?.manifest ?? (await reader.get(ref));
-  const images =
-    catalog instanceof Unreadable
-      ? []
-      : (catalog?.spec as { images?: { major: number; image: string }[] } | undefined)?.images;
+  if (catalog instanceof Unreadable) return undefined;
+  const images = valueAt(catalog, ['spec', 'images']) as { major: number; image: string }[] | undefined;
   return itemsOf(images).find((entry) => entry.major === major)?.image;
 }
 
-/** The Job, or a pod of it. */
+/** The upgrade Job's pods have its label too. */
 export function isUpgradeJob({ metadata }: Job | Pod): boolean {
   return metadata.labels?.['cnpg.io/jobRole'] === 'major-upgrade';
 }
 
 export function catalogRefOf({ apiVersion, metadata, spec }: PostgresCluster): ObjectRef | undefined {
   const { kind = 'ImageCatalog', name } = spec?.imageCatalogRef ?? {};
-  return name
-    ? { apiVersion, kind, name, namespace: kind === 'ImageCatalog' ? metadata.namespace : undefined }
-    : undefined;
+  const namespace = kind === 'ImageCatalog' ? metadata.namespace : undefined;
+  return name ? { apiVersion, kind, name, namespace } : undefined;
 }
 
 /** For so many seconds, a server that shuts down refuses new clients and waits for its old ones to leave. */

@@ -15,18 +15,18 @@ import { orNone } from '../../facts/or-none.js';
 import { ownedQueries, profileGate } from '../../facts/profiles.js';
 import { readinessGate } from '../../objects/readiness.js';
 import { writeOf } from '../../objects/write.js';
-import { gateOn, queryOf } from '../../procedure/gate-parts.js';
+import { gateOn } from '../../procedure/gate-parts.js';
 import { consequence, fate, type ObjectPlan, operation, risk, warn } from '../../procedure/object-plan.js';
 import type { Procedure } from '../../procedure/procedure.js';
 import type { Owned, PostgresCluster } from './model.js';
 
-/** A normal bootstrap passes through the same state, for a moment. */
+/** A normal bootstrap looks wedged too, for a moment. */
 const STEADY_SECONDS = 10;
 
 const CURE =
   'Upgrade the operator to 1.28.4, 1.29.2 or 1.30.0, which creates the missing Job and deletes nothing. Do not delete the PVC alone: that makes it unrecoverable.';
 
-/** Undefined if it is not wedged. Without a procedure, if it must not be repaired. */
+/** Undefined if the Cluster is not wedged. The plan has no procedure if the Cluster must not be repaired. */
 export async function planRepair(
   facts: Facts,
   desired: Desired,
@@ -34,7 +34,7 @@ export async function planRepair(
   live: PostgresCluster,
   owned: Owned,
 ): Promise<ObjectPlan | undefined> {
-  const { key, ref, origin } = desired;
+  const { ref, origin } = desired;
   const { code } = judge(profileGate(profile, live), { self: [live], ...owned }, 0);
   if (code !== 'bootstrap-wedged') return undefined;
 
@@ -44,25 +44,7 @@ export async function planRepair(
     return warn('wedged', desired, `${diagnosis} gateplan will not repair it, because ${objection}.`, CURE);
 
   const bound = owned.claims.filter(({ spec, status }) => spec?.volumeName || status?.phase === 'Bound');
-  const claims = { ...Kinds.Claim, namespace: ref.namespace, names: namesOf(owned.claims) };
-  const check: Check = { type: 'all', checks: [{ type: 'gone' }, { type: 'gone', query: 'claims' }] };
-  const procedure: Procedure = {
-    do: 'replace',
-    live,
-    writes: key,
-    remove: {
-      title: `Delete the wedged ${describeRef(ref)}`,
-      guard: stillUnbootstrapped(profile, live, namesOf(bound)),
-      gate: gateOn(ref, check, 'the Cluster is gone, and its PVCs too', { essential: true, queries: { claims } }),
-      wayOut: 'If it has come to life, nothing was deleted. Plan again.',
-    },
-    create: {
-      title: `Create ${describeRef(ref)} again`,
-      why: 'a new Cluster would adopt the old PVCs',
-      action: writeOf('create', desired),
-      gate: await readinessGate(facts, desired, true),
-    },
-  };
+  const procedure = await recreation(facts, desired, live, owned, stillUnbootstrapped(profile, live, namesOf(bound)));
   const note = 'This repairs its bootstrap.';
   const repair = `${diagnosis} The repair deletes the Cluster and creates it again, with new generated passwords and certificates.`;
   const loss = `${listOf(namesOf(bound))} is bound to a volume. That is probably empty, but nothing can prove it.`;
@@ -83,6 +65,35 @@ export async function planRepair(
   );
 }
 
+async function recreation(
+  facts: Facts,
+  desired: Desired,
+  live: PostgresCluster,
+  owned: Owned,
+  guard: Gate,
+): Promise<Procedure> {
+  const { key, ref } = desired;
+  const claims = { ...Kinds.Claim, namespace: ref.namespace, names: namesOf(owned.claims) };
+  const check: Check = { type: 'all', checks: [{ type: 'gone' }, { type: 'gone', query: 'claims' }] };
+  return {
+    do: 'replace',
+    live,
+    writes: key,
+    remove: {
+      title: `Delete the wedged ${describeRef(ref)}`,
+      guard,
+      gate: gateOn(ref, check, 'the Cluster is gone, and its PVCs too', { essential: true, queries: { claims } }),
+      wayOut: 'If it has come to life, nothing was deleted. Plan again.',
+    },
+    create: {
+      title: `Create ${describeRef(ref)} again`,
+      why: 'a new Cluster would adopt the old PVCs',
+      action: writeOf('create', desired),
+      gate: await readinessGate(facts, desired, true),
+    },
+  };
+}
+
 const namesOf = (claims: Owned['claims']): string[] => claims.map(({ metadata }) => metadata.name);
 
 async function objectionTo(
@@ -90,13 +101,8 @@ async function objectionTo(
   { metadata, status = {} }: PostgresCluster,
   { claims }: Owned,
 ): Promise<string | undefined> {
-  if (
-    status.currentPrimaryTimestamp ||
-    status.systemID ||
-    claims.some(({ metadata: { labels = {} } }) => labels['cnpg.io/instanceRole'] || labels.role)
-  ) {
-    return 'it has had a primary, and so may hold data';
-  }
+  const hasRole = claims.some(({ metadata: { labels = {} } }) => labels['cnpg.io/instanceRole'] || labels.role);
+  if (status.currentPrimaryTimestamp || status.systemID || hasRole) return 'it has had a primary, and so may hold data';
   const foreign = claims.find((claim) => !claim.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid));
   if (foreign) return `the PVC ${foreign.metadata.name} is not its own, and may be a restore`;
   const mounted = orNone(await reader.list(Kinds.Pod, metadata.namespace)).flatMap(mountedClaims);
@@ -104,24 +110,18 @@ async function objectionTo(
   return inUse && `a pod mounts the PVC ${inUse.metadata.name}`;
 }
 
-/** It stays true while the Cluster is being deleted, and is false at any sign of life. */
+/** The guard stays open while the Cluster is being deleted, and closes at any sign of life. */
 function stillUnbootstrapped(profile: Profile, live: PostgresCluster, bound: string[]): Gate {
   const ready = [
     "size(pods) == 0 && size(jobs) == 0 && status.?currentPrimary.orValue('') == '' && status.?systemID.orValue('') == ''",
     `claims.all(c, !('cnpg.io/instanceRole' in c.metadata.labels) && (!has(c.spec.volumeName) || c.metadata.name in ${JSON.stringify(bound)}))`,
   ].join(' && ');
-  return {
-    wants: `no primary, pod, Job or new volume, for ${STEADY_SECONDS}s on end`,
-    queries: { self: queryOf(refOf(live)), ...ownedQueries(profile, live) },
-    check: {
-      type: 'profile',
-      ready,
-      rules: [],
-      progress: "'it has come to life since the plan was made'",
-      orGone: true,
-    },
+  const progress = "'it has come to life since the plan was made'";
+  const check: Check = { type: 'profile', ready, rules: [], progress, orGone: true };
+  return gateOn(refOf(live), check, `no primary, pod, Job or new volume, for ${STEADY_SECONDS}s on end`, {
+    queries: ownedQueries(profile, live),
     essential: true,
     steadySeconds: STEADY_SECONDS,
     timeoutSeconds: 2 * STEADY_SECONDS,
-  };
+  });
 }

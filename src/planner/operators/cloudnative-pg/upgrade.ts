@@ -7,7 +7,7 @@ import { shortened } from '../../../kube/marks.js';
 import { describeRef, refOf } from '../../../kube/object.js';
 import { valueAt, withValueAt } from '../../../kube/path.js';
 import { containersOf } from '../../../kube/pods.js';
-import type { Gate, PatchAction } from '../../../plan/model.js';
+import type { Gate, PatchAction, ProfileCheck } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
 import { type Comparison, compare } from '../../compare/compare.js';
 import type { Desired } from '../../desired/desired.js';
@@ -15,29 +15,28 @@ import type { Facts } from '../../facts/facts.js';
 import { orNone } from '../../facts/or-none.js';
 import { ownedQueries, profileGate, profileOf, safetyGate, shippedProfileOf } from '../../facts/profiles.js';
 import { pullStep } from '../../objects/pull.js';
-import { applyOf, planUpdate } from '../../objects/write.js';
+import { planUpdate } from '../../objects/write.js';
 import { gateOn } from '../../procedure/gate-parts.js';
 import { type ObjectPlan, operation, warn, withPlacement } from '../../procedure/object-plan.js';
 import { type Procedure, step } from '../../procedure/procedure.js';
+import { underHold } from '../operated.js';
 import { layoutOf, planOperatorGrowth } from '../operator-storage.js';
 import {
   HIBERNATION,
+  isHibernated,
   majorOnDisk,
-  type Owned,
   type PostgresCluster,
   requestedMajor,
+  type Situation,
   smartShutdownOf,
 } from './model.js';
 
-export interface HibernatedChange {
-  live: PostgresCluster;
-  owned: Owned;
-  image: string | undefined;
+interface HibernatedChange extends Situation {
   /** Absent where an earlier apply's hold is only to be finished or undone. */
   upgradesTo: number | undefined;
   /** Healthy, on the image and the major version that git asks for. */
   upgraded: Gate;
-  /** If it does not get there. */
+  /** What to do if that gate does not open. */
   wayOut: string;
 }
 
@@ -74,7 +73,8 @@ export async function planHibernatedChange(
   change: HibernatedChange,
 ): Promise<ObjectPlan> {
   const { live, upgradesTo, upgraded, wayOut } = change;
-  const isHibernated = valueAt(live, HIBERNATION) === 'on';
+  const stops = upgradesTo !== undefined && !isHibernated(live);
+  const wakes = upgradesTo !== undefined || isHibernated(live);
   const comparison = await compare(facts, desired, live);
   // The upgrade deletes the replicas' claims, so they are never grown directly here.
   const layout = layoutOf(profile, desired, live);
@@ -84,25 +84,18 @@ export async function planHibernatedChange(
     upgradesTo === undefined
       ? `Start ${describeRef(desired.ref)} again`
       : `Upgrade ${describeRef(desired.ref)} to PostgreSQL ${upgradesTo}`,
-    isHibernated || upgradesTo !== undefined ? 'gateplan-first' : 'gateplan',
-    upgradesTo !== undefined && !isHibernated && { procedure: pullNewImage(desired, change) },
-    upgradesTo !== undefined && !isHibernated && (await backUp(facts, desired, live, upgradesTo)),
-    isHibernated || upgradesTo !== undefined
-      ? await whileHibernated(facts, desired, profile, change, comparison)
+    wakes ? 'gateplan-first' : 'gateplan',
+    stops && { procedure: pullNewImage(desired, change) },
+    stops && (await backUp(facts, desired, live, upgradesTo)),
+    wakes
+      ? whileHibernated(facts, desired, profile, change, comparison)
       : planUpdate(facts, desired, comparison, { gate: upgraded, wayOut }),
     withPlacement(growth, { why: 'the operator resizes only a cluster that is awake' }),
   );
-  // Waking removes the annotation, unless git has one.
-  const handBack =
-    valueAt(desired.manifest, HIBERNATION) === undefined ? undefined : applyOf(desired, { ...comparison, inherit: [] });
-  const isHeld = facts.state.holds.has(desired.key);
-  return {
-    ...plan,
-    procedure: { do: 'holding', object: desired.ref, isHeld, body: plan.procedure, handBack },
-  };
+  return underHold(facts, desired, comparison, HIBERNATION, plan);
 }
 
-/** By pods like the primary's, since only the operator knows what its next ones will be. */
+/** The image is pulled by pods like the primary's, since only the operator knows what its next ones will be. */
 function pullNewImage({ ref, manifest }: Desired, { live, owned, image }: HibernatedChange): Procedure | undefined {
   const { spec } = owned.pods.find(({ metadata }) => metadata.name === live.status?.currentPrimary) ?? {};
   const server = containersOf(spec).find(({ name }) => name === 'postgres');
@@ -121,13 +114,13 @@ function pullNewImage({ ref, manifest }: Desired, { live, owned, image }: Hibern
   });
 }
 
-async function whileHibernated(
+function whileHibernated(
   facts: Facts,
   desired: Desired,
   profile: Profile,
   { live, image, upgradesTo, upgraded }: HibernatedChange,
   comparison: Comparison,
-): Promise<ObjectPlan> {
+): ObjectPlan {
   const { ref, manifest, annotations } = desired;
   const { timeoutSeconds } = annotations;
   const hibernate = step('stop', ref, {
@@ -144,41 +137,40 @@ async function whileHibernated(
     gate: upgraded,
     wayOut: upgradesTo === undefined ? revertWayOut(live) : UPGRADE_WAY_OUT,
   });
-  // The operator resolves the image before it stops at the hibernation, so this is a real acknowledgement.
-  const ready = `status.image == ${JSON.stringify(image)}`;
-  const taken = gateOn(ref, { type: 'cel', ready }, `the operator has taken up ${image}`, {
-    essential: true,
-    timeoutSeconds,
-  });
-  // But it sees nothing to do in the image of the data on disk, and would make its pods from the one that git took back.
-  const { image: onDisk } = live.status?.pgDataImageInfo ?? {};
-  const hadOther = requestedMajor(live) !== majorOnDisk(live) || live.status?.image !== onDisk;
-  const reset =
-    image !== undefined && image === onDisk && hadOther
-      ? step('reset', ref, {
-          title: `Take back the image in the status of ${describeRef(ref)}`,
-          why: 'the upgrade never began, and the operator would not do this before it wakes',
-          action: { type: 'patch', subresource: 'status', patch: { status: { image } } },
-          gate: taken,
-          wayOut: STILL_HIBERNATED,
-        })
-      : undefined;
-  const options = {
-    gate: image === undefined || reset ? undefined : taken,
-    alsoKeep: [HIBERNATION],
-    wayOut: STILL_HIBERNATED,
-  };
-  const write = withPlacement(planUpdate(facts, desired, comparison, options), { why: 'no old server may be left' });
+  const { gate, reset } = takingUp(desired, live, image);
+  const update = planUpdate(facts, desired, comparison, { gate, alsoKeep: [HIBERNATION], wayOut: STILL_HIBERNATED });
+  const write = withPlacement(update, { why: 'no old server may be left' });
   const pause = upgradesTo === undefined ? [] : [hibernate];
   return { ...write, procedure: { do: 'while-paused', pause, body: [write.procedure, reset], resume: [wake] } };
 }
 
-function hibernatedGate(profile: Profile, live: PostgresCluster): Gate {
-  const rule = (when: string, why: string): { when: string; state: 'waiting'; why: string } => ({
-    when,
-    state: 'waiting',
-    why,
+/** How a hibernated Cluster's status gets the image: by the write alone, which then has a gate, or by a step after it. */
+function takingUp(
+  { ref, annotations }: Desired,
+  live: PostgresCluster,
+  image?: string,
+): { gate?: Gate; reset?: Procedure } {
+  if (image === undefined) return {};
+  // The operator resolves the image before it stops at the hibernation, so its status is a real acknowledgement.
+  const ready = `status.image == ${JSON.stringify(image)}`;
+  const options = { essential: true, timeoutSeconds: annotations.timeoutSeconds };
+  const gate = gateOn(ref, { type: 'cel', ready }, `the operator has taken up ${image}`, options);
+  // The operator sees nothing to do in the image of the data on disk, and would make pods from the one that git took back.
+  const onDisk = live.status?.pgDataImageInfo?.image;
+  const hadOther = requestedMajor(live) !== majorOnDisk(live) || live.status?.image !== onDisk;
+  if (image !== onDisk || !hadOther) return { gate };
+  const reset = step('reset', ref, {
+    title: `Take back the image in the status of ${describeRef(ref)}`,
+    why: 'the upgrade never began, and the operator would not do this before it wakes',
+    action: { type: 'patch', subresource: 'status', patch: { status: { image } } },
+    gate,
+    wayOut: STILL_HIBERNATED,
   });
+  return { reset };
+}
+
+function hibernatedGate(profile: Profile, live: PostgresCluster): Gate {
+  const rule = (when: string, why: string): ProfileCheck['rules'][number] => ({ when, state: 'waiting', why });
   const servers =
     "pods.filter(p, p.metadata.labels[?'cnpg.io/podRole'].orValue('') == 'instance').map(p, p.metadata.name)";
   const patience = `shutting down, which waits up to ${smartShutdownOf(live)}s for open connections to close (spec.smartShutdownTimeout)`;
@@ -198,11 +190,7 @@ function hibernatedGate(profile: Profile, live: PostgresCluster): Gate {
     refOf(live),
     { type: 'profile', ready, rules, progress: "'the operator has not said that it is hibernated'" },
     'the Cluster is hibernated, and all its pods are gone, terminating ones too',
-    {
-      queries: ownedQueries(profile, live),
-      essential: true,
-      graceSeconds: live.spec?.stopDelay ?? DEFAULT_STOP_DELAY,
-    },
+    { queries: ownedQueries(profile, live), essential: true, graceSeconds: live.spec?.stopDelay ?? DEFAULT_STOP_DELAY },
   );
 }
 
@@ -219,25 +207,17 @@ async function backUp(facts: Facts, workload: Desired, live: PostgresCluster, ma
   const kind = { apiVersion, kind: 'Backup' };
   const profile = profileOf(facts, kind);
   if (!method || !profile) {
-    return warn(
-      'no-backup',
-      workload,
-      'The Cluster has no backup configured, so none is taken before the upgrade.',
-      'Take one by other means first.',
-    );
+    const message = 'The Cluster has no backup configured, so none is taken before the upgrade.';
+    return warn('no-backup', workload, message, 'Take one by other means first.');
   }
   // A Backup cannot be run again, and an earlier one may lack recent writes.
   const taken = orNone(await facts.reader.list(kind, namespace)).map(({ metadata }) => metadata.name);
-  const nameFor = (attempt: number): string =>
-    shortened(`${cluster}-before-${major}${attempt > 1 ? `-${attempt}` : ''}`, 63);
-  let attempt = 1;
-  while (taken.includes(nameFor(attempt))) attempt++;
-  const ref = { ...kind, namespace, name: nameFor(attempt) };
-  const manifest = {
-    ...kind,
-    metadata: { namespace, name: ref.name },
-    spec: { cluster: { name: cluster }, ...method },
-  };
+  const nameWith = (suffix: string): string => shortened(`${cluster}-before-${major}${suffix}`, 63);
+  let name = nameWith('');
+  for (let attempt = 2; taken.includes(name); attempt++) name = nameWith(`-${attempt}`);
+  const ref = { ...kind, namespace, name };
+  const manifest = { ...kind, metadata: { namespace, name }, spec: { cluster: { name: cluster }, ...method } };
+  const completed = safetyGate(facts, manifest) ?? profileGate(profile, manifest);
   return {
     procedure: {
       do: 'once',
@@ -246,10 +226,7 @@ async function backUp(facts: Facts, workload: Desired, live: PostgresCluster, ma
       title: `Back up ${describeRef(workload.ref)} as ${describeRef(ref)}`,
       why: 'it is then as recent as it can be',
       start: { type: 'create', manifest, generated: true },
-      done: {
-        ...(safetyGate(facts, manifest) ?? profileGate(profile, manifest)),
-        timeoutSeconds: workload.annotations.timeoutSeconds,
-      },
+      done: { ...completed, timeoutSeconds: workload.annotations.timeoutSeconds },
       wayOut: 'Nothing has been stopped. Fix the backup, and plan again.',
     },
   };

@@ -5,7 +5,7 @@ import { claimGroupsIn, membersOf } from '../../facts/kubeblocks-claims.js';
 import type { ObjectPlan } from '../../procedure/object-plan.js';
 import { planOperated } from '../operated.js';
 
-/** Its controllers accept a claim that is already at the template's size, so growing them all directly is safe. */
+/** KubeBlocks' controllers accept a claim that is already at the template's size, so growing them all directly is safe. */
 export function planKubeBlocksCluster(facts: Facts, desired: Desired, profile: Profile): Promise<ObjectPlan> {
   const { manifest } = desired;
   return planOperated(facts, desired, profile, {

@@ -11,7 +11,7 @@ import { compare } from '../../compare/compare.js';
 import type { Desired } from '../../desired/desired.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
-import { claimGroupsIn, type KubeBlocksCluster, membersOf } from '../../facts/kubeblocks-claims.js';
+import { claimGroupsIn, membersOf } from '../../facts/kubeblocks-claims.js';
 import { profileGate } from '../../facts/profiles.js';
 import { giveTtl } from '../../objects/job.js';
 import { runOf } from '../../objects/job-status.js';
@@ -22,17 +22,19 @@ import { inOrder, type Once, sideBySide, step } from '../../procedure/procedure.
 import { planOperatorGrowth } from '../operator-storage.js';
 
 interface OpsRequest extends KubeObject {
-  spec?: {
-    clusterName?: string;
-    volumeExpansion?: { componentName: string; volumeClaimTemplates?: { name: string; storage: string }[] }[];
-  };
+  spec?: { clusterName?: string; volumeExpansion?: VolumeExpansion[] };
+}
+
+interface VolumeExpansion {
+  componentName: string;
+  volumeClaimTemplates?: { name: string; storage: string }[];
 }
 
 const TTLS = ['ttlSecondsAfterSucceed', 'ttlSecondsAfterUnsuccessfulCompletion'];
 const ANEW = 'An OpsRequest cannot run twice. Give it a new name.';
 
 export async function planOpsRequest(facts: Facts, desired: Desired, profile: Profile): Promise<ObjectPlan> {
-  const { ref, key, manifest, annotations } = desired;
+  const { ref, key, manifest } = desired;
   const [live, receipt] = [facts.reader.live(ref), facts.state.receipts.get(key)];
   const title = `Run ${describeRef(ref)}`;
   const ttls = TTLS.filter((field) => valueAt(manifest, ['spec', field]) !== undefined);
@@ -47,20 +49,7 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
   if (['Failed', 'Cancelled', 'Aborted'].includes(phase))
     return block('ops-failed', desired, `The OpsRequest has ended as ${phase}.`, `${ANEW} Or remove it from git.`);
 
-  const once: Once<Gate> = {
-    do: 'once',
-    verb: 'run',
-    object: ref,
-    title: `Wait for ${describeRef(ref)}`,
-    why: 'it must exist',
-    done: {
-      ...profileGate(profile, manifest),
-      essential: ttls.length > 0 || undefined,
-      timeoutSeconds: annotations.timeoutSeconds,
-    },
-    task: runOf(desired),
-    wayOut: ANEW,
-  };
+  const once = awaitOutcome(desired, profile, ttls);
   const growth = await planExpansion(facts, desired);
   const finish = step('done', ref, {
     title: `Finish ${describeRef(ref)}`,
@@ -72,10 +61,25 @@ export async function planOpsRequest(facts: Facts, desired: Desired, profile: Pr
     'anyone',
     receipt && !live && risk('rerun', desired, vanished, 'If its work is done, remove it from git.'),
     await submit(facts, desired, ttls),
-    // Both are watched at once, so that a request which fails does not wait for its claims.
+    // The request and its claims are watched at once, so that a request which fails does not wait for them.
     { ...growth, procedure: sideBySide([inOrder([once, expire]), growth.procedure]) },
     growth.procedure && { procedure: finish },
   );
+}
+
+function awaitOutcome(desired: Desired, profile: Profile, ttls: string[]): Once<Gate> {
+  const { ref, manifest, annotations } = desired;
+  const essential = ttls.length > 0 || undefined;
+  return {
+    do: 'once',
+    verb: 'run',
+    object: ref,
+    title: `Wait for ${describeRef(ref)}`,
+    why: 'it must exist',
+    done: { ...profileGate(profile, manifest), essential, timeoutSeconds: annotations.timeoutSeconds },
+    task: runOf(desired),
+    wayOut: ANEW,
+  };
 }
 
 /** Afterwards the request exists and is ours, but without its TTLs. */
@@ -90,12 +94,8 @@ async function submit(facts: Facts, desired: Desired, ttls: string[]): Promise<O
       writes: key,
     }),
   });
-  if (!live)
-    return combine(
-      await describeCreation(facts, desired),
-      consequence('run', ref, 'runs once'),
-      write('create', 'Create'),
-    );
+  const runs = consequence('run', ref, 'runs once');
+  if (!live) return combine(await describeCreation(facts, desired), runs, write('create', 'Create'));
   if (facts.state.inventory.has(key)) return {};
   return combine(describeChange(facts, desired, await compare(facts, desired, live)), write('apply', 'Adopt'));
 }
@@ -104,53 +104,35 @@ async function planExpansion(facts: Facts, request: Desired): Promise<ObjectPlan
   const { desired, reader, catalog } = facts;
   const { spec } = request.manifest as OpsRequest;
   const expansions = itemsOf(spec?.volumeExpansion);
-  const kind = catalog.named('Cluster').find(({ apiVersion }) => apiVersion.startsWith('apps.kubeblocks.io/'));
-  if (expansions.length === 0 || !kind) return {};
-  const ref = {
-    apiVersion: kind.apiVersion,
-    kind: kind.kind,
-    namespace: request.ref.namespace,
-    name: String(spec?.clusterName),
-  };
+  const resource = catalog.named('Cluster').find(({ apiVersion }) => apiVersion.startsWith('apps.kubeblocks.io/'));
+  if (expansions.length === 0 || !resource) return {};
+  const { apiVersion, kind } = resource;
+  const ref = { apiVersion, kind, namespace: request.ref.namespace, name: String(spec?.clusterName) };
   const live = await reader.get(ref);
   if (!live || live instanceof Unreadable) {
-    return block(
-      'unknown-reference',
-      request,
-      `The OpsRequest expands the volumes of ${describeRef(ref)}, which ${live ? `cannot be read: ${live.reason}` : 'does not exist yet'}.`,
-      'For a new Cluster, give the size in its own manifest.',
-    );
+    const fault = live ? `cannot be read: ${live.reason}` : 'does not exist yet';
+    const message = `The OpsRequest expands the volumes of ${describeRef(ref)}, which ${fault}.`;
+    return block('unknown-reference', request, message, 'For a new Cluster, give the size in its own manifest.');
   }
 
-  let grown: KubeBlocksCluster = live;
-  for (const { componentName: name, volumeClaimTemplates } of expansions) {
-    const isSharding = valueAt(live, ['spec', 'shardings', { name }]) !== undefined;
-    const component = isSharding ? ['spec', 'shardings', { name }, 'template'] : ['spec', 'componentSpecs', { name }];
-    for (const template of itemsOf(volumeClaimTemplates)) {
-      grown = withValueAt(
-        grown,
-        [...component, 'volumeClaimTemplates', { name: template.name }, ...SIZE],
-        template.storage,
-      );
-    }
-  }
-  const groups = claimGroupsIn(grown);
+  const groups = claimGroupsIn(expansions.reduce(expanded, live));
   const inGit = desired.get(keyOf(ref));
-  if (inGit) {
-    // The request edits the Cluster's spec, which git would then set back.
-    const isSame = JSON.stringify(claimGroupsIn(inGit.manifest)) === JSON.stringify(groups);
-    if (isSame) return {};
-    return block(
-      'ops-drift',
-      request,
-      `The OpsRequest would change the size of ${describeRef(ref)}, which git also describes.`,
-      'Raise the size in that manifest. That alone grows the volumes.',
-    );
+  if (!inGit) {
+    const layout = { groups, before: claimGroupsIn(live), clusters: membersOf(live), grownBy: 'gateplan' };
+    return planOperatorGrowth(facts, request, layout);
   }
-  return planOperatorGrowth(facts, request, {
-    groups,
-    before: claimGroupsIn(live),
-    clusters: membersOf(live),
-    grownBy: 'gateplan',
-  });
+  // The request edits the Cluster's spec, which git would then set back.
+  if (JSON.stringify(claimGroupsIn(inGit.manifest)) === JSON.stringify(groups)) return {};
+  const message = `The OpsRequest would change the size of ${describeRef(ref)}, which git also describes.`;
+  return block('ops-drift', request, message, 'Raise the size in that manifest. That alone grows the volumes.');
+}
+
+function expanded(cluster: KubeObject, { componentName: name, volumeClaimTemplates }: VolumeExpansion): KubeObject {
+  const isSharding = valueAt(cluster, ['spec', 'shardings', { name }]) !== undefined;
+  const component = isSharding ? ['spec', 'shardings', { name }, 'template'] : ['spec', 'componentSpecs', { name }];
+  return itemsOf(volumeClaimTemplates).reduce(
+    (grown, { name, storage }) =>
+      withValueAt(grown, [...component, 'volumeClaimTemplates', { name }, ...SIZE], storage),
+    cluster,
+  );
 }
