@@ -36,7 +36,7 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
     case 'apply': {
       const current = await withOwnershipMoved(action, write, { beforeSend });
       const body = withValuesFrom(bodyOf(action, write), current, action.keepLive ?? []);
-      // Both are needed to mean "this object, as I saw it": with no object, a resourceVersion alone is ignored.
+      // Only uid and resourceVersion together mean "this object, as I saw it": with no object, the latter is ignored.
       return cluster.apply(
         { ...body, metadata: { ...body.metadata, uid, resourceVersion: current?.metadata.resourceVersion } },
         { beforeSend, manager: action.manager },
@@ -112,7 +112,7 @@ export async function validateReplacement({ replacedBy }: DeleteAction, write: W
   try {
     await write.cluster.create(bodyOf(create, write), { dryRun: true });
   } catch (error) {
-    // It is bound to collide with the object that it replaces: in name, in node ports and in quotas.
+    // The new object is bound to collide with the one that it replaces: in name, in node ports and in quotas.
     const collides =
       hasStatus(error, 409) || (hasStatus(error, 403, 422) && /exceeded quota|already allocated/.test(error.message));
     if (!collides) throw error;

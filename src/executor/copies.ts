@@ -53,7 +53,7 @@ export class CopyWatch {
     this.endings.set(swap, view.subscribe(look));
   }
 
-  /** What was seen, if the copy that this step swaps in may be out of date. */
+  /** The breach of the guard, if the copy that this step swaps in may be out of date. */
   breachBefore({ id }: Step): string | undefined {
     this.endings.get(id)?.();
     return this.breaches.get(id);

@@ -19,7 +19,7 @@ interface KubeEvent extends KubeObject {
   eventTime?: string;
 }
 
-/** Events and log tails for a closed gate. It only explains, so whatever cannot be read is left out. */
+/** Events and log tails for a closed gate. Evidence only explains, so whatever cannot be read is left out. */
 export function gatherEvidence(
   suspects: Suspect[],
   clusterOf: (suspect: Suspect) => Cluster,

@@ -7,6 +7,7 @@ import { ownerId } from '../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, refOf } from '../kube/object.js';
 import type { StepLabel, StepResult, TargetResult } from '../plan/events.js';
 import { type Plan, type Step, type StepFailure, stagesOf, type TargetPlan } from '../plan/model.js';
+import type { Run } from '../plan/target-state.js';
 import type { Lease } from '../state/lease.js';
 import type { Store } from '../state/store.js';
 import { Halt } from './halt.js';
@@ -66,32 +67,30 @@ export async function execute(execution: Execution, settings: ExecutionSettings)
 
   const fallback = await fallBack(target, result, { writing, lease, staleness }, settings);
 
-  const over = new Set(
-    result.steps.filter(({ outcome }) => outcome === 'done' || outcome === 'skipped').map(({ id }) => id),
-  );
-  const outcome =
-    result.outcome === 'succeeded'
-      ? 'succeeded'
-      : result.outcome === 'interrupted' || result.outcome === 'declined'
-        ? 'interrupted'
-        : 'failed';
+  const over = new Set(result.steps.filter(isOver).map(({ id }) => id));
   try {
-    await recorder.close({ outcome, failures: failuresIn(result) }, over, writer.attempted);
+    await recorder.close({ outcome: outcomeForHistory(result), failures: failuresIn(result) }, over, writer.attempted);
   } catch (error) {
-    const problems: Problem[] =
-      error instanceof GateplanError
-        ? error.problems
-        : [
-            {
-              code: 'state-not-saved',
-              message: `The outcome could not be recorded: ${(error as Error).message}`,
-              next: 'Apply again.',
-            },
-          ];
-    result.problems.push(...problems.filter(({ code }) => !result.problems.some((known) => known.code === code)));
+    const isNew = ({ code }: Problem): boolean => !result.problems.some((known) => known.code === code);
+    result.problems.push(...problemsOfSaving(error).filter(isNew));
     if (result.outcome === 'succeeded') result.outcome = lease.lost.aborted ? 'lock-lost' : 'failed';
   }
   return { ...result, fallback, held: [...store.state.holds.values()].map((hold) => refOf(hold.object)) };
+}
+
+function isOver({ outcome }: StepResult): boolean {
+  return outcome === 'done' || outcome === 'skipped';
+}
+
+function outcomeForHistory({ outcome }: TargetResult): Run['outcome'] {
+  if (outcome === 'succeeded') return outcome;
+  return outcome === 'interrupted' || outcome === 'declined' ? 'interrupted' : 'failed';
+}
+
+function problemsOfSaving(error: unknown): Problem[] {
+  if (error instanceof GateplanError) return error.problems;
+  const message = `The outcome could not be recorded: ${(error as Error).message}`;
+  return [{ code: 'state-not-saved', message, next: 'Apply again.' }];
 }
 
 /** The journal may end before the step whose Job a kill has left, and that Job's pod would hold up the steps between. */
@@ -102,7 +101,7 @@ async function removeLeftProbes(steps: Step[], { writer, limit }: NonNullable<St
     const probe = writer.probeOf(withProbeRevealed(step, undefined));
     if (probe?.isRequired && step.object) probes.set(plannedObjectId(step.object, step.cluster), probe);
   }
-  // One that cannot be removed now fails its own step, which can say so.
+  // A probe that cannot be removed now fails its own step, which can say so.
   await limit.map(probes.values(), (probe) => probe.remove().catch(() => {}));
 }
 
@@ -147,7 +146,7 @@ export async function passGates(finished: TargetPlan, settings: ExecutionSetting
   return { ...result, alreadyApplied: true };
 }
 
-/** For the next plan to open with. A step's detail is redacted already. */
+/** The failures that the next plan opens with. A step's detail is redacted already. */
 function failuresIn({ steps }: TargetResult): StepFailure[] | undefined {
   const failed = steps.filter(({ outcome }) => outcome === 'failed').slice(0, MOST_FAILURES);
   return failed.length > 0
@@ -179,8 +178,7 @@ async function runSteps(
     observer.close();
   }
   const steps = [...runner.results.values()];
-  const isComplete = steps.every(({ outcome }) => outcome === 'done' || outcome === 'skipped');
-  const outcome = isComplete ? 'succeeded' : (halt.cause ?? 'failed');
+  const outcome = steps.every(isOver) ? 'succeeded' : (halt.cause ?? 'failed');
   return {
     target: target.name,
     digest: target.digest,

@@ -3,11 +3,11 @@ import type { KubeObject } from '../kube/object.js';
 import { selects } from '../kube/selector.js';
 import type { Query } from '../plan/model.js';
 
-/** Why nothing can be said of a query. It is never the same as finding nothing. */
+/** Why nothing can be said of a query, which is never the same as finding nothing. */
 export class Blind {
   constructor(
     readonly reason: string,
-    /** Its first list has not come yet, which is no fault. */
+    /** The watch's first list has not come yet, which is no fault. */
     readonly isStarting = false,
   ) {}
 }

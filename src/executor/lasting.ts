@@ -23,18 +23,8 @@ export function lasting(
     const { state, sees, code, failsAfterSeconds } = verdict;
     const all = observed && restartsIn(gate, observed);
     earlierRestarts ??= all && new Set(all.map(({ id }) => id));
-    if (state === 'open') {
-      const restarts = all?.filter(({ id }) => !earlierRestarts?.has(id)) ?? [];
-      const seconds = restarts[0]
-        ? Math.max(gate.steadySeconds ?? 0, STEADY_AFTER_RESTART_SECONDS)
-        : gate.steadySeconds;
-      const told = restarts[0] ? `${sees}; ${restarts[0].description}` : sees;
-      const meanwhile = `${told}, and it must stay ${restarts[0] ? 'ready' : 'so'} for ${seconds}s`;
-      const ids = restarts.map(({ id }) => id).sort();
-      return seconds === undefined
-        ? undefined
-        : { streak: `open ${ids}`, seconds, becomes: { ...verdict, sees: told }, meanwhile };
-    }
+    if (state === 'open')
+      return patienceWhileOpen(gate, verdict, all?.filter(({ id }) => !earlierRestarts?.has(id)) ?? []);
     if (gate.orUnreadySeconds !== undefined && code === RUNS_UNREADY && state === 'waiting') {
       const seconds = Math.min(gate.orUnreadySeconds, timeoutSeconds / 3);
       return { streak: code, seconds, becomes: { state: 'open', sees: `still not ready: ${sees}` }, meanwhile: sees };
@@ -52,4 +42,19 @@ export function lasting(
     if (now >= recheckAtSeconds) return patience.becomes;
     return { ...verdict, state: 'waiting', sees: patience.meanwhile, recheckAtSeconds };
   };
+}
+
+/** `restarts`: those since the wait began. Each new one starts the streak again. */
+function patienceWhileOpen(
+  { steadySeconds }: Gate,
+  verdict: Verdict,
+  restarts: ReturnType<typeof restartsIn>,
+): Patience | undefined {
+  const [restart] = restarts;
+  const seconds = restart ? Math.max(steadySeconds ?? 0, STEADY_AFTER_RESTART_SECONDS) : steadySeconds;
+  if (seconds === undefined) return undefined;
+  const sees = restart ? `${verdict.sees}; ${restart.description}` : verdict.sees;
+  const meanwhile = `${sees}, and it must stay ${restart ? 'ready' : 'so'} for ${seconds}s`;
+  const ids = restarts.map(({ id }) => id).sort();
+  return { streak: `open ${ids}`, seconds, becomes: { ...verdict, sees }, meanwhile };
 }

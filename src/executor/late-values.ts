@@ -28,7 +28,7 @@ export function ofMember({ ordinal, uid }: OldPod): LateValues {
   return { [CHOSEN.ordinal]: String(ordinal), [CHOSEN.uid]: uid };
 }
 
-/** All but a member that has yet to be chosen. */
+/** Every late value of a step, except a member that has yet to be chosen. */
 export async function lateValuesOf(step: Step, { commit, clusters, writing }: StepContext): Promise<LateValues> {
   const { handOver, action, volumeOf, cluster } = step;
   const ordinal = isProbe(action) ? action.ordinal : undefined;

@@ -12,7 +12,7 @@ export type Clusters = (alias: string) => Cluster;
 /** A gate's view of the clusters. Where it cannot see, it gives the reason, never an empty list. */
 export interface View {
   watched(): Observed | Blind;
-  /** Read anew. Two watches are not ordered against each other, so what matters most is confirmed this way. */
+  /** Reads anew. Two watches are not ordered against each other, so what matters most is confirmed this way. */
   fresh(): Promise<Observed | Blind>;
   subscribe(onChange: () => void): () => void;
 }
@@ -77,7 +77,7 @@ export async function readFresh(
   home: string,
   signal?: AbortSignal,
 ): Promise<Observed | Blind> {
-  // In turn, so that a workload is read before the pods that it may have made meanwhile.
+  // The queries are read in turn, so that a workload is read before the pods that it may have made meanwhile.
   const answers = [];
   for (const query of Object.values(gate.queries))
     answers.push(await readQuery(clusters(query.cluster ?? home), query, signal));

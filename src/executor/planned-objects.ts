@@ -15,9 +15,9 @@ export interface PlannedObject {
   ref: Ref;
   cluster: string;
   change?: Change;
-  /** Those with an action, in order. */
+  /** The object's steps that have an action, in order. */
   writes: Step[];
-  /** What git wants of it, masked. */
+  /** What git wants of the object, masked. */
   manifest?: KubeObject;
   revealed?: Revealed;
 }
@@ -51,7 +51,7 @@ export function plannedObjectsOf(
 
 /**
  * Whether a step's progress goes in the journal. For most the cluster shows it: the object has its new values or not.
- * That fails where one object is written several times, as a stop that a start has since undone looks pending.
+ * The cluster cannot show it where one object is written several times, as a stop that a start has since undone looks pending.
  */
 export function isJournaled(step: Step, object: PlannedObject | undefined): boolean {
   const { action } = step;

@@ -26,7 +26,7 @@ export class Probe {
   /** Returns the server's refusal, if it will not have the probe. */
   async create(): Promise<string | undefined> {
     try {
-      // One that a killed apply left says nothing of the present.
+      // A probe that a killed apply left says nothing of the present.
       await this.remove();
       await this.lease.whileHeld((beforeSend) => this.cluster.apply(this.manifest, { beforeSend }));
       return undefined;
@@ -36,7 +36,7 @@ export class Probe {
     }
   }
 
-  /** Passes on the last line of its pod's log, until the result is called. That is for people, and opens no gate. */
+  /** Passes on the last line of the pod's log, until the result is called. The line is for people, and opens no gate. */
   follow(view: View, onLine: (line: string) => void): () => void {
     if (!this.isRequired) return () => {};
     const ended = new AbortController();
@@ -60,7 +60,7 @@ export class Probe {
     return pod && container ? (await this.cluster.logs(refOf(pod), { container, tailLines: 1 })).trim() : '';
   }
 
-  /** Waits a while for its pods to go too, since they may have quota or a claim that the next step needs. */
+  /** Waits a while for the probe's pods to go too, since they may have quota or a claim that the next step needs. */
   async remove(): Promise<void> {
     const ref = refOf(this.manifest);
     for (const waited = startStopwatch(); waited() < REMOVAL_MS; ) {

@@ -1,6 +1,7 @@
 // Keeps the target's state in step with an apply. Intent is recorded before the write that it covers.
 
 import { randomUUID } from 'node:crypto';
+import { distinct } from '../base/grouping.js';
 import { listFieldsOf } from '../kube/atomic-lists.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
@@ -38,7 +39,7 @@ export class Recorder {
     this.state = store.state;
   }
 
-  /** Lists every object that the plan may create, so that a kill leaves none that no later run would prune. */
+  /** Records the start of a run. A resumed run keeps the bookkeeping and the journal of the run that it goes on with. */
   async open(plan: Plan, { mode }: Staleness, by: string): Promise<void> {
     const { state, store, target } = this;
     if (mode === 'fresh') {
@@ -53,38 +54,44 @@ export class Recorder {
       state.journal = { begun: [], done: [] };
       store.setPlan(target.steps.length > 0 ? plan : undefined);
     }
-
-    const gated = new Set(target.steps.filter((step) => step.gate).flatMap(subjectsOf));
-    for (const object of [...this.objects.values()].filter(isManaged)) {
-      const isNew = object.writes.some(({ action }) => action?.type === 'create');
-      this.before.set(object.id, state.inventory.get(object.id));
-      state.inventory.set(object.id, {
-        object: object.ref,
-        uid: isNew ? undefined : object.change?.live?.uid,
-        owed: gated.has(object.id) || undefined,
-        generatedKeys: generatedKeysMeanwhile(object, state.inventory.get(object.id)),
-        madeFrom: madeFromMeanwhile(object, state.inventory.get(object.id)),
-        keptAsFound: plannedKeptAsFound(object) ?? state.inventory.get(object.id)?.keptAsFound,
-        listFields: state.inventory.get(object.id)?.listFields,
-      });
-    }
-    // A gate is owed until it opens, also where no write comes before it.
-    for (const key of gated) {
-      const item = state.inventory.get(key);
-      if (item && !this.objects.has(key)) state.inventory.set(key, { ...item, owed: true });
-    }
-    store.inventoryChanged();
-
-    const run = {
+    this.listPlannedObjects();
+    state.history.unshift({
       id: randomUUID(),
       digest: target.digest,
       commit: plan.source.commit,
       only: target.only,
       by,
       startedAt: new Date().toISOString(),
-    };
-    state.history.unshift({ ...run, outcome: 'running', changes: target.changes.length });
+      outcome: 'running',
+      changes: target.changes.length,
+    });
     await store.save();
+  }
+
+  /** Lists every object that the plan may create, so that a kill leaves none that no later run would prune. */
+  private listPlannedObjects(): void {
+    const { inventory } = this.state;
+    const gated = new Set(this.target.steps.filter((step) => step.gate).flatMap(subjectsOf));
+    for (const object of [...this.objects.values()].filter(isManaged)) {
+      const isNew = object.writes.some(({ action }) => action?.type === 'create');
+      const earlier = inventory.get(object.id);
+      this.before.set(object.id, earlier);
+      inventory.set(object.id, {
+        object: object.ref,
+        uid: isNew ? undefined : object.change?.live?.uid,
+        owed: gated.has(object.id) || undefined,
+        generatedKeys: generatedKeysMeanwhile(object, earlier),
+        madeFrom: madeFromMeanwhile(object, earlier),
+        keptAsFound: planned(object, 'keptAsFound') ?? earlier?.keptAsFound,
+        listFields: earlier?.listFields,
+      });
+    }
+    // A gate is owed until it opens, also where no write comes before it.
+    for (const key of gated) {
+      const item = inventory.get(key);
+      if (item && !this.objects.has(key)) inventory.set(key, { ...item, owed: true });
+    }
+    this.store.inventoryChanged();
   }
 
   /** `live`: the object that the step is about to write, for its hold. */
@@ -104,13 +111,13 @@ export class Recorder {
     );
   }
 
-  /** It is saved with the next step's intent, or at the end. */
+  /** A step's end is saved with the next step's intent, or at the end. */
   finish(step: Step, entries: Entry[] = []): void {
     this.enter(entries);
     if (!this.state.journal.done.includes(step.id)) this.state.journal.done.push(step.id);
   }
 
-  /** Their work is about to be undone, so the same plan must do it again. */
+  /** The work of these steps is about to be undone, so the same plan must do it again. */
   forgetSteps(ids: string[]): void {
     const { begun, done } = this.state.journal;
     const others = (all: string[]): string[] => all.filter((id) => !ids.includes(id));
@@ -128,9 +135,9 @@ export class Recorder {
     this.results.set(object.id, {
       uid: written.metadata.uid,
       stamp,
-      generatedKeys: plannedGeneratedKeys(object),
-      madeFrom: plannedMadeFrom(object),
-      keptAsFound: plannedKeptAsFound(object),
+      generatedKeys: planned(object, 'generatedKeys'),
+      madeFrom: planned(object, 'madeFrom'),
+      keptAsFound: planned(object, 'keptAsFound'),
       listFields: object.manifest && listFieldsOf(written, object.manifest),
     });
   }
@@ -188,31 +195,21 @@ function stillSpent({ spent }: TargetState, { bookkeeping }: TargetPlan): Target
   return Object.fromEntries(Object.entries(spent ?? {}).filter(([name, value]) => bookkeeping.spent?.[name] === value));
 }
 
-function plannedGeneratedKeys({ writes }: PlannedObject): string[] | undefined {
-  return writes
-    .map(({ action }) => (action && 'generatedKeys' in action ? action.generatedKeys : undefined))
-    .findLast(Boolean);
+/** The value that the last of the object's writes to have this field gives it. */
+function planned({ writes }: PlannedObject, field: 'generatedKeys' | 'keptAsFound' | 'madeFrom'): string[] | undefined {
+  const actions = writes.flatMap(({ action }) => (action?.type === 'create' || action?.type === 'apply' ? action : []));
+  return actions.findLast((action) => action[field])?.[field];
 }
 
-function plannedKeptAsFound({ writes }: PlannedObject): string[] | undefined {
-  return writes
-    .map(({ action }) => (action && 'keptAsFound' in action ? action.keptAsFound : undefined))
-    .findLast(Boolean);
-}
-
-function plannedMadeFrom({ writes }: PlannedObject): string[] | undefined {
-  return writes.map(({ action }) => (action && 'madeFrom' in action ? action.madeFrom : undefined)).findLast(Boolean);
-}
-
-/** Only what holds both before the write and after it. */
+/** Until its write is seen, an object is recorded with only the entries that hold both before and after it. */
 function madeFromMeanwhile(object: PlannedObject, earlier: InventoryItem | undefined): string[] | undefined {
-  return plannedMadeFrom(object)?.filter((entry) => !object.change?.live || earlier?.madeFrom?.includes(entry));
+  return planned(object, 'madeFrom')?.filter((entry) => !object.change?.live || earlier?.madeFrom?.includes(entry));
 }
 
 /** Until its write is seen, a Secret may have its old values or its new ones. */
 function generatedKeysMeanwhile(object: PlannedObject, earlier: InventoryItem | undefined): string[] | undefined {
-  const [before, after] = [object.change?.live ? earlier?.generatedKeys : [], plannedGeneratedKeys(object)];
-  return before && after && [...new Set([...before, ...after])];
+  const [before, after] = [object.change?.live ? earlier?.generatedKeys : [], planned(object, 'generatedKeys')];
+  return before && after && distinct([...before, ...after]);
 }
 
 function isManaged({ cluster, writes }: PlannedObject): boolean {
@@ -245,7 +242,7 @@ function holdOn(live: KubeObject, entry: HoldEntry, { holds, receipts }: TargetS
   return {
     original: earlier?.original ?? copy,
     object: deletionTimestamp && earlier ? earlier.object : copy,
-    jobs: [...new Set([...started, ...jobs])],
+    jobs: distinct([...started, ...jobs]),
     claims: claims ?? earlier?.claims,
     movesTo,
     since: earlier?.since ?? new Date().toISOString(),

@@ -1,4 +1,4 @@
-// A step that makes a probe, watches it, and removes it. It is never journaled: until a later step has begun, it is done again.
+// A probe's step makes it, watches it and removes it, unjournaled: until a later step has begun, the step is done again.
 
 import { pause } from '../cluster/abort.js';
 import type { Step, WriteAction } from '../plan/model.js';

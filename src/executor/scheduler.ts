@@ -1,7 +1,7 @@
 import { groupBy } from '../base/grouping.js';
 import type { Step } from '../plan/model.js';
 
-/** Carries out a step. It calls `written` once the action is done, and resolves to whether the gate has opened. */
+/** Carries out a step, calls `written` once the action is done, and resolves to whether the gate has opened. */
 export type RunStep = (step: Step, written: () => void) => Promise<boolean>;
 
 /** Runs every step as soon as its needs are met, side by side. Resolves when nothing runs and nothing more can start. */
@@ -25,7 +25,7 @@ export function schedule(steps: Step[], run: RunStep): Promise<void> {
         if (isOpen) for (const until of ['written', 'open']) announce(`${until} ${step.id}`);
         if (--running === 0) resolve();
       };
-      // Deferred, so that a long chain of steps with nothing to do cannot overflow the stack.
+      // The run is deferred, so that a long chain of steps with nothing to do cannot overflow the stack.
       Promise.resolve()
         .then(() => run(step, () => announce(`written ${step.id}`)))
         .then(finish)

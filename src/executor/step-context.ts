@@ -11,7 +11,7 @@ import type { Writer } from './writer.js';
 export interface StepContext {
   target: TargetPlan;
   objects: Map<string, PlannedObject>;
-  /** By the key that git has for each. */
+  /** Secret values, by the key that git has for each object. */
   secrets?: Map<string, Revealed>;
   superseded: Set<string>;
   /** How many steps come before these, for their numbers. */

@@ -31,7 +31,7 @@ export class Writer {
     private readonly lease: Lease,
     private readonly recorder: Recorder,
     private readonly progress: RunProgress,
-    /** As the check before the first write read them. Each is good for one try. */
+    /** The objects as the check before the first write read them. Each is good for one try. */
     private readonly firstReads: Map<string, KubeObject | undefined>,
   ) {}
 
@@ -93,11 +93,8 @@ function restoresService({ action, before, sequence }: Step): boolean {
 
 function isWorthAnotherTry(error: unknown, { change }: PlannedObject): boolean {
   // The object moved. Reading it again shows whether that matters.
-  if (
-    hasStatus(error, 409, 404) ||
-    (hasStatus(error, 422) && error.causes.some(({ field }) => field === 'metadata.uid'))
-  )
-    return true;
+  if (hasStatus(error, 409, 404)) return true;
+  if (hasStatus(error, 422) && error.causes.some(({ field }) => field === 'metadata.uid')) return true;
   // The server takes a moment to act on a new CRD field, or to give a new namespace its service account.
   const isEarly =
     hasStatus(error, 400, 403, 422, 500) &&

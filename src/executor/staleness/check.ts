@@ -8,17 +8,17 @@ import type { TargetState } from '../../plan/target-state.js';
 import type { Live, PlannedObject } from '../planned-objects.js';
 import { driftOf, hasNewValues } from './drift.js';
 import { outdatedCopies } from './outdated-copies.js';
-import { matchesGit, type RunProgress, stepStatusOf } from './step-status.js';
+import { matchesGit, type RunProgress, type StepStatus, stepStatusOf } from './step-status.js';
 
 export interface Staleness {
   /** `finished`: an earlier apply carried out this digest, and the cluster still shows it. */
   mode: 'fresh' | 'resume' | 'finished';
   progress: RunProgress;
-  /** Steps that are over, gate and all. They are not looked at again: a restarted database is not stopped anew. */
+  /** Steps that are over, gate and all, and are not looked at again: a restarted database is not stopped anew. */
   superseded: Set<string>;
   /** The copies that are made again. Other volumes may have been swapped already, so their failure undoes nothing. */
   redone: Set<string>;
-  /** For the steps that write. */
+  /** Where each step that writes stands. */
   states: Map<string, 'pending' | 'done' | 'stale'>;
   problems: Problem[];
 }
@@ -49,14 +49,12 @@ export function stalenessOf(
 
   for (const object of objects.values()) {
     // Only the first open write can be judged: the later ones will meet the object as that one leaves it.
-    // Nor can any on a volume that is yet to be provisioned.
+    // No write can be judged on a volume that is yet to be provisioned.
     let isNext = !object.writes[0]?.volumeOf;
     for (const step of object.writes) {
-      const status = superseded.has(step.id)
-        ? { state: 'done' as const }
-        : isNext
-          ? stepStatusOf(step, object, live.get(object.id), progress)
-          : { state: 'pending' as const };
+      let status: StepStatus = { state: 'pending' };
+      if (superseded.has(step.id)) status = { state: 'done' };
+      else if (isNext) status = stepStatusOf(step, object, live.get(object.id), progress);
       states.set(step.id, status.state === 'disowned' ? 'done' : status.state);
       if (status.state === 'stale') problems.push(status.problem);
       isNext &&= states.get(step.id) === 'done';
@@ -71,7 +69,7 @@ function modeOf(
   live: Live,
   { history }: TargetState,
 ): Staleness['mode'] {
-  // The same change can be planned twice, as after a revert by hand. Only runs since this plan was made are its own.
+  // One change can be planned twice, as after a revert by hand. Only runs since this plan was made are its own.
   const seen = history.findIndex(({ id }) => id === target.assumes.run);
   const since = seen === -1 ? history : history.slice(0, seen);
   if (since[0]?.digest === target.digest && since[0].outcome !== 'succeeded') return 'resume';
@@ -103,7 +101,7 @@ function supersededSteps(steps: Step[], begun: string[], done: string[]): Set<st
       if (need.until === 'open') over.add(need.step);
     }
   }
-  // These look at the members as they are, and roles may have changed since.
+  // Turns, and probes with a `doneIf`, look at the members as they are, and roles may have changed since.
   for (const { id, turn, doneIf, action } of steps) if (turn || (doneIf && isProbe(action))) over.delete(id);
   return over;
 }

@@ -28,7 +28,7 @@ export async function unshownDependents(target: TargetPlan, steps: Step[], clust
   return (await Promise.all([ownedClaims(target, steps, cluster, unshownIn), ...ofNamespaces])).flat();
 }
 
-/** The same for each step as it falls due. Deletes do so by the thousand, so those of one moment share their reads. */
+/** Checks each step as it falls due. Deletes fall due by the thousand, so those of one moment share their reads. */
 export function dependentsWhenDue(target: TargetPlan, cluster: Cluster): (step: Step) => Promise<Problem[]> {
   let batch: { steps: Step[]; problems: Promise<Map<string, Problem[]>> } | undefined;
   const check = async (steps: Step[]): Promise<Map<string, Problem[]>> => {

@@ -1,5 +1,6 @@
 // Whether someone has changed, since the plan was made, a field that it sets or removes.
-import { covers, diffFields } from '../../kube/field-diff.js';
+
+import { covers, diffFields, type FieldDiff } from '../../kube/field-diff.js';
 import { lastWriterOf, managersOf } from '../../kube/field-ownership.js';
 import { jsonEqual } from '../../kube/json.js';
 import { MANAGER } from '../../kube/marks.js';
@@ -17,26 +18,10 @@ const secretPathsIn = (object: PlannedObject, live: KubeObject): Path[] =>
 export function driftOf(object: PlannedObject, live: KubeObject, begun: boolean): string[] {
   const baseline = object.change?.live;
   if (!baseline?.view || baseline.resourceVersion === live.metadata.resourceVersion) return [];
-  const { fields = [] } = object.change ?? {};
   const seen = { ...maskedView(live, secretPathsIn(object, live)), apiVersion: baseline.view.apiVersion };
   const now = [baseline.view, object.manifest].reduce<KubeObject>(maskedLike, seen);
-  const planned = fields.reduce((view, { path, after }) => withValueAt(view, path, after), baseline.view);
-  const actions = object.writes.flatMap((step) => step.action ?? []);
-  const leftToOthers = actions.flatMap((action) => ('keepLive' in action && action.keepLive) || []);
-  const passing = begun
-    ? actions.map((action) => (action.type === 'patch' ? action.patch : 'overlay' in action && action.overlay))
-    : [];
-
   const differences = diffFields(baseline.view, now);
-  const conflicts = differences.filter(({ path, after: value }) => {
-    if (leftToOthers.some((kept) => startsWith(path, kept)) || jsonEqual(value, valueAt(planned, path))) return false;
-    if (value !== undefined && passing.some((patch) => jsonEqual(value, valueAt(patch, path)))) return false;
-    const wanted = valueAt(object.manifest, path) ?? undefined;
-    if (wanted !== undefined) return !covers(value, wanted, path);
-    // What another apply has added, this one would remove. A default that our own write brought belongs to no one.
-    const managers = managersOf(live, path);
-    return managers.includes(MANAGER) || (managers.length > 0 && fields.some((field) => overlaps(field.path, path)));
-  });
+  const conflicts = differences.filter(isConflictFor(object, baseline.view, live, begun));
   const described = conflicts.map(({ path, after }) => {
     const who = managersOf(live, path)[0] ?? lastWriterOf(live) ?? 'someone';
     return `${describePath(path)} was ${after === undefined ? 'removed' : 'changed'} by ${who}`;
@@ -44,7 +29,32 @@ export function driftOf(object: PlannedObject, live: KubeObject, begun: boolean)
   return begun ? described : [...described, ...secretDriftOf(object, live, baseline, differences.length > 0)];
 }
 
-/** The plan has no old values to compare. So the write that moved the object must be explained by something else. */
+/** A difference is a conflict unless the plan has made it, leaves the field to others, or would not undo it. */
+function isConflictFor(
+  { change, writes, manifest }: PlannedObject,
+  baseline: KubeObject,
+  live: KubeObject,
+  begun: boolean,
+): (difference: FieldDiff) => boolean {
+  const fields = change?.fields ?? [];
+  const planned = fields.reduce((view, { path, after }) => withValueAt(view, path, after), baseline);
+  const actions = writes.flatMap((step) => step.action ?? []);
+  const leftToOthers = actions.flatMap((action) => ('keepLive' in action && action.keepLive) || []);
+  const passing = begun
+    ? actions.map((action) => (action.type === 'patch' ? action.patch : 'overlay' in action && action.overlay))
+    : [];
+  return ({ path, after: value }) => {
+    if (leftToOthers.some((kept) => startsWith(path, kept)) || jsonEqual(value, valueAt(planned, path))) return false;
+    if (value !== undefined && passing.some((patch) => jsonEqual(value, valueAt(patch, path)))) return false;
+    const wanted = valueAt(manifest, path) ?? undefined;
+    if (wanted !== undefined) return !covers(value, wanted, path);
+    // What another apply has added, this one would remove. A default that our own write brought belongs to no one.
+    const managers = managersOf(live, path);
+    return managers.includes(MANAGER) || (managers.length > 0 && fields.some((field) => overlaps(field.path, path)));
+  };
+}
+
+/** The plan has no old secret values to compare. So the write that moved the object must be explained by something else. */
 function secretDriftOf(
   object: PlannedObject,
   live: KubeObject,
@@ -60,7 +70,7 @@ function secretDriftOf(
   return [`${paths.slice(0, 1).map(describePath)} was changed by ${who}`];
 }
 
-/** Who has written to its secret fields since the plan was made. */
+/** Who has written to the object's secret fields since the plan was made. */
 export function newSecretWriterOf(object: PlannedObject, live: KubeObject): string | undefined {
   const known = object.change?.live?.secretWriters?.split(',');
   if (!known) return undefined;

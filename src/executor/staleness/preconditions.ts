@@ -6,7 +6,7 @@ import type { Step } from '../../plan/model.js';
 import { Blind } from '../feed.js';
 import { type Clusters, readFresh } from '../observer.js';
 
-/** Checked before the first write. Each is checked again just before its own step, which also waits for one that is unclear. */
+/** Preconditions are checked before the first write, and again just before their own step, which waits for an unclear one. */
 export async function failedPreconditions(steps: Step[], clusters: Clusters): Promise<Problem[]> {
   const checks = steps.map(async (step) => {
     const { precondition, cluster } = step;

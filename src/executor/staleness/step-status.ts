@@ -20,7 +20,7 @@ export interface RunProgress {
 
 export type StepStatus =
   | { state: 'pending' | 'done' }
-  /** It is no longer ours to delete, and is only forgotten. */
+  /** The object is no longer ours to delete, and is only forgotten. */
   | { state: 'disowned'; reason: string }
   | { state: 'stale'; problem: Problem };
 
@@ -39,12 +39,15 @@ export function stepStatusOf(
   if (action.type === 'evict')
     return live?.metadata.uid === action.uid && !live.metadata.deletionTimestamp ? PENDING : DONE;
   if (action.type === 'create') return statusOfCreate(step, object, live, progress);
+  if (live && !live.metadata.deletionTimestamp) return statusOfUpdate(step, object, live, progress);
+  return action.ifPresent ? DONE : stale(object, live ? 'is being deleted' : 'was deleted');
+}
 
-  if (!live || live.metadata.deletionTimestamp)
-    return action.ifPresent ? DONE : stale(object, live ? 'is being deleted' : 'was deleted');
+function statusOfUpdate(step: Step, object: PlannedObject, live: KubeObject, progress: RunProgress): StepStatus {
+  const { action } = step;
   if (object.change?.action === 'forget' && ownerOf(live) !== progress.owner) return DONE;
   const isRemade = object.writes.some((other) => other.action?.type === 'create' && progress.begun.has(other.id));
-  const uid = isRemade ? undefined : (action.type === 'patch' && action.uid) || object.change?.live?.uid;
+  const uid = isRemade ? undefined : (action?.type === 'patch' && action.uid) || object.change?.live?.uid;
   if (uid && uid !== live.metadata.uid) return replaced(object, live);
 
   // An object that this plan has replaced has nothing left in common with the one that it saw.
@@ -80,16 +83,19 @@ function statusOfDelete(
   const isExpected = progress.begun.has(step.id) || !action.replacedBy || !change?.live?.view;
   if (!live) return isExpected ? DONE : stale(object, 'was deleted');
   if (action.uid !== undefined && live.metadata.uid !== action.uid) {
-    if (isPrune) return replaced(object, live);
-    return isExpected || (ownerOf(live) === progress.owner && matchesGit(object, live)) ? DONE : replaced(object, live);
+    const isSuccessor = !isPrune && (isExpected || (ownerOf(live) === progress.owner && matchesGit(object, live)));
+    return isSuccessor ? DONE : replaced(object, live);
   }
   if (live.metadata.deletionTimestamp || action.uids?.includes(live.metadata.uid ?? '') === false) return DONE;
-  if (!isPrune) return staleByDrift(object, live, progress) ?? staleByNewSecret(object, live) ?? PENDING;
-  if (ownerOf(live) !== progress.owner)
+  const objection = isPrune ? disowned(live, progress) : staleByDrift(object, live, progress);
+  return objection ?? staleByNewSecret(object, live) ?? PENDING;
+}
+
+function disowned(live: KubeObject, { owner }: RunProgress): StepStatus | undefined {
+  if (ownerOf(live) !== owner)
     return { state: 'disowned', reason: `it now belongs to ${ownerOf(live) ?? 'no target'}` };
   const mark = keepMarkOf(live);
-  if (mark) return { state: 'disowned', reason: `it is now marked ${mark}` };
-  return staleByNewSecret(object, live) ?? PENDING;
+  return mark ? { state: 'disowned', reason: `it is now marked ${mark}` } : undefined;
 }
 
 /** The delete would take along a value that the plan never judged, and of which there may be no other copy. */
@@ -108,11 +114,8 @@ export function matchesGit(object: PlannedObject, live: KubeObject): boolean {
 }
 
 function staleByDrift(object: PlannedObject, live: KubeObject, progress: RunProgress): StepStatus | undefined {
-  const drift = driftOf(
-    object,
-    live,
-    object.writes.some((step) => progress.begun.has(step.id)),
-  );
+  const begun = object.writes.some((step) => progress.begun.has(step.id));
+  const drift = driftOf(object, live, begun);
   const more = drift.length > 3 ? `, and ${drift.length - 3} more fields` : '';
   return drift.length > 0 ? stale(object, `has changed: ${drift.slice(0, 3).join('; ')}${more}`) : undefined;
 }
@@ -123,14 +126,6 @@ function replaced(object: PlannedObject, live: KubeObject): StepStatus {
 
 function stale({ ref, change }: PlannedObject, what: string): StepStatus {
   const message = `Since the plan was made, it ${what}.`;
-  return {
-    state: 'stale',
-    problem: {
-      code: 'stale',
-      message,
-      next: 'Plan again, and review the new plan.',
-      object: ref,
-      origin: change?.origin,
-    },
-  };
+  const next = 'Plan again, and review the new plan.';
+  return { state: 'stale', problem: { code: 'stale', message, next, object: ref, origin: change?.origin } };
 }
