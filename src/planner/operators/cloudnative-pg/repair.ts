@@ -10,8 +10,8 @@ import type { Check, Gate } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
 import { identityOf } from '../../compare/changed-fields.js';
 import type { Desired } from '../../desired/desired.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
-import { orNone } from '../../facts/or-none.js';
 import { ownedQueries, profileGate } from '../../facts/profiles.js';
 import { readinessGate } from '../../objects/readiness.js';
 import { writeOf } from '../../objects/write.js';
@@ -105,7 +105,9 @@ async function objectionTo(
   if (status.currentPrimaryTimestamp || status.systemID || hasRole) return 'it has had a primary, and so may hold data';
   const foreign = claims.find((claim) => !claim.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid));
   if (foreign) return `the PVC ${foreign.metadata.name} is not its own, and may be a restore`;
-  const mounted = orNone(await reader.list(Kinds.Pod, metadata.namespace)).flatMap(mountedClaims);
+  const pods = await reader.list(Kinds.Pod, metadata.namespace);
+  if (pods instanceof Unreadable) return `the pods that may mount its PVCs cannot be read: ${pods.reason}`;
+  const mounted = pods.flatMap(mountedClaims);
   const inUse = claims.find((claim) => mounted.includes(claim.metadata.name));
   return inUse && `a pod mounts the PVC ${inUse.metadata.name}`;
 }
