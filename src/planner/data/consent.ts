@@ -83,17 +83,17 @@ async function noOtherClaim(
   const ofTemplates = claimPrefixesOf(live).map((prefix) => `${prefix.replaceAll('.', '\\.')}[0-9]+`);
   // A reconciler's claims that are marked to be kept carry its labels too, and a neighbour's may be named like an operator's.
   const marked = labelled ? existing.filter(({ metadata }) => selects(labelled.selector ?? {}, metadata.labels)) : [];
-  const patterns = (claimSetsOf(facts, live) ?? []).map(({ names }) => namedLike(names));
-  const namesakes = existing.filter(({ metadata }) => patterns.some((matches) => matches(metadata.name)));
+  const operated = claimSetsOf(facts, live)?.map(({ names }) => names);
+  const namesakes = (operated ?? [])
+    .map(namedLike)
+    .flatMap((fits) => existing.filter((one) => fits(one.metadata.name)));
+  const shown = [...foreseen.filter((object) => isKind(object, Kinds.Claim)), ...marked, ...namesakes, ...moving];
+  const names = labelled ? ['.*'] : isSet ? ofTemplates : operated;
   const check: DeletesOnlyCheck = {
     type: 'deletes-only',
-    shown: distinct(
-      uidsOf([...foreseen.filter((object) => isKind(object, Kinds.Claim)), ...marked, ...namesakes, ...moving]),
-    ),
+    shown: distinct(uidsOf(shown)),
     owners: distinct([...owners, ...uidsOf([live])]).sort(),
-    ...(destroys
-      ? { names: labelled ? ['.*'] : isSet ? ofTemplates : claimSetsOf(facts, live)?.map(({ names }) => names) }
-      : { destroysIf: condition }),
+    ...(destroys ? { names } : { destroysIf: condition }),
   };
   const options = { queries: { claims }, essential: true };
   return allOf([
@@ -115,16 +115,15 @@ export async function unsharedGate(
   { reader, changes }: Facts,
   { cause, destroyed, isPossible }: Loss,
 ): Promise<Gate | undefined> {
-  const volumesIn = (objects: KubeObject[]): string[] =>
-    objects.flatMap((one) => (isKind(one, Kinds.Claim) && (one as Claim).spec?.volumeName) || []);
+  const bound = destroyed.flatMap((one: Claim) => (isKind(one, Kinds.Claim) && one.spec?.volumeName) || []);
   const isOwn = destroyed.some((one) => isKind(one, Kinds.Volume) && keyOfObject(one) === keyOf(cause.ref));
-  if (isPossible || (volumesIn(destroyed).length === 0 && !isOwn)) return undefined;
+  if (isPossible || (bound.length === 0 && !isOwn)) return undefined;
   if ((await reader.list(Kinds.Volume, undefined)) instanceof Unreadable) return undefined;
 
   const own = isOwn ? [cause.ref.name] : [];
   const isEdited = changes.get(keyOf(cause.ref))?.action === 'update';
   const queries = {
-    doomed: { ...Kinds.Volume, names: [...volumesIn(destroyed), ...(isEdited ? [] : own)].sort() },
+    doomed: { ...Kinds.Volume, names: [...bound, ...(isEdited ? [] : own)].sort() },
     reclaimed: { ...Kinds.Volume, names: isEdited ? own : [] },
     volumes: Kinds.Volume,
   };

@@ -1,5 +1,6 @@
 // Who uses each claim, and how. One map is drawn of the cluster as it is, and one as the plan will leave it.
-import { groupBy } from '../../base/grouping.js';
+import { distinct, groupBy } from '../../base/grouping.js';
+import { listOf } from '../../base/wording.js';
 import { isAutoscaler, type ReplicaRange, rangeOf, scaleTargetOf } from '../../kube/autoscalers.js';
 import { hasStorage } from '../../kube/claims.js';
 import { type Claim, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
@@ -36,9 +37,13 @@ export interface DataMap {
   uses: Use[];
   usesBy(userKey: string): Use[];
   usesOf(claimKey: string): Use[];
+  /** The uses of the same claim by the same workload. `use` may be of the other map. */
+  usesLike(use: Use): Use[];
   /** By the key of a workload. */
   autoscalers: ReadonlyMap<string, ReplicaRange & { object: KubeObject }>;
 }
+
+type NamedUse = Pick<Use, 'claimName' | 'isActive' | 'member' | 'mounts'>;
 
 /** `others`: the claims, autoscalers, ConfigMaps and Secrets around them. A claim in `renamed` is known by its new name. */
 export function drawMap(
@@ -51,55 +56,27 @@ export function drawMap(
   const all = [...objects.values(), ...[...others].flatMap(([key, object]) => (objects.has(key) ? [] : object))];
   const claims: Claim[] = all.filter((object) => isKind(object, Kinds.Claim));
   const byNamespace = groupBy(claims, ({ metadata }) => metadata.namespace);
-  const byPrefix = groupBy(claims, ({ metadata }) => `${metadata.namespace}/${metadata.name.replace(/\d+$/, '')}`);
+  const byPrefix = groupBy([...claims.map(keyOfObject), ...renamed.keys()], (key) => key.replace(/\d+$/, ''));
 
-  const usesFor = (user: Workload): Use[] => {
-    const { namespace } = user.metadata;
-    const use = (claimName: string, how: Pick<Use, 'isActive' | 'member' | 'mounts'>): Use => {
-      const named = { ...Kinds.Claim, namespace, name: claimName };
-      const ref = renamed.get(keyOf(named)) ?? named;
-      return { user, userKey: keyOfObject(user), claimName, claimKey: keyOf(ref), claim: get(ref), ...how };
-    };
+  const namedBy = (user: Workload): NamedUse[] => {
     if (!podTemplateOf(user)) {
-      const operated = operatedClaimsOf(facts, user, byNamespace.get(namespace) ?? []);
-      return operated.map(({ claim, isActive }) => use(claim.metadata.name, { isActive }));
+      const operated = operatedClaimsOf(facts, user, byNamespace.get(user.metadata.namespace) ?? []);
+      return operated.map(({ claim, isActive }) => ({ claimName: claim.metadata.name, isActive }));
     }
     // A Job borrows a claim, and ends.
     if (!hasStorage(user) || isKind(user, Kinds.Job)) return [];
-
     const mounts = groupBy(mountsOf(user, get, facts.imageRules), ({ volume }) => volume);
-    const templates = templateNamesOf(user);
-    const volumes = itemsOf(podTemplateOf(user)?.spec?.volumes).filter(({ name }) => !templates.includes(name));
-    const byName = groupBy(volumes, ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
-    const named = [...byName].map(([claimName, own]) =>
-      use(String(claimName), { isActive: startsPods(user), mounts: own.flatMap(({ name }) => mounts.get(name) ?? []) }),
-    );
-    const active = new Set(templates.length > 0 ? ordinalsOf(user) : []);
-    const ofMembers = templates.flatMap((template) => {
-      const prefix = `${template}-${user.metadata.name}-`;
-      const existing = byPrefix.get(`${namespace}/${prefix}`) ?? [];
-      const ordinals = new Set([
-        ...active,
-        ...existing.flatMap(({ metadata }) => ordinalAfter(prefix, metadata.name) ?? []),
-        ...[...renamed.keys()].flatMap(
-          (key) => ordinalAfter(keyOf({ ...Kinds.Claim, namespace, name: prefix }), key) ?? [],
-        ),
-      ]);
-      return [...ordinals]
-        .sort((left, right) => left - right)
-        .map((ordinal) =>
-          use(prefix + ordinal, {
-            member: { template, ordinal },
-            isActive: active.has(ordinal),
-            mounts: mounts.get(template) ?? [],
-          }),
-        );
-    });
-    return [...named, ...ofMembers];
+    return [...usesOfVolumes(user, mounts), ...usesOfMembers(user, mounts, byPrefix)];
   };
-
-  const uses = [...objects.values()].flatMap(usesFor);
+  const uses = [...objects.values()].flatMap((user) =>
+    namedBy(user).map((use): Use => {
+      const named = claimIn(user, use.claimName);
+      const ref = renamed.get(keyOf(named)) ?? named;
+      return { ...use, user, userKey: keyOfObject(user), claimKey: keyOf(ref), claim: get(ref) };
+    }),
+  );
   const [byUser, byClaim] = [groupBy(uses, ({ userKey }) => userKey), groupBy(uses, ({ claimKey }) => claimKey)];
+  const autoscalers = all.filter(isAutoscaler);
   return {
     get,
     objects,
@@ -107,10 +84,42 @@ export function drawMap(
     uses,
     usesBy: (key) => byUser.get(key) ?? [],
     usesOf: (key) => byClaim.get(key) ?? [],
-    autoscalers: new Map(
-      all.filter(isAutoscaler).map((object) => [scaleTargetOf(object), { ...rangeOf(object), object }]),
-    ),
+    usesLike: ({ claimKey, userKey }) => byClaim.get(claimKey)?.filter((use) => use.userKey === userKey) ?? [],
+    autoscalers: new Map(autoscalers.map((object) => [scaleTargetOf(object), { ...rangeOf(object), object }])),
   };
+}
+
+function usesOfVolumes(user: Workload, mounts: Map<string, Mount[]>): NamedUse[] {
+  const templates = templateNamesOf(user);
+  const volumes = itemsOf(podTemplateOf(user)?.spec?.volumes).filter(({ name }) => !templates.includes(name));
+  return [...groupBy(volumes, ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? [])].map(
+    ([claimName, own]) => ({
+      claimName: String(claimName),
+      isActive: startsPods(user),
+      mounts: own.flatMap(({ name }) => mounts.get(name) ?? []),
+    }),
+  );
+}
+
+/** `byPrefix`: the keys of all claims, by what comes before the ordinal. A scale-down leaves claims behind. */
+function usesOfMembers(set: Workload, mounts: Map<string, Mount[]>, byPrefix: Map<string, string[]>): NamedUse[] {
+  return templateNamesOf(set).flatMap((template) => {
+    const prefix = claimIn(set, `${template}-${set.metadata.name}-`);
+    const existing = (byPrefix.get(keyOf(prefix)) ?? []).flatMap((key) => ordinalAfter(keyOf(prefix), key) ?? []);
+    const active = new Set(ordinalsOf(set));
+    const ordinals = distinct([...active, ...existing]).sort((left, right) => left - right);
+    return ordinals.map((ordinal) => ({
+      claimName: prefix.name + ordinal,
+      member: { template, ordinal },
+      isActive: active.has(ordinal),
+      mounts: mounts.get(template) ?? [],
+    }));
+  });
+}
+
+/** The claim that a workload means by this name. */
+export function claimIn({ metadata: { namespace } }: KubeObject, name: string): ObjectRef {
+  return { ...Kinds.Claim, namespace, name };
 }
 
 /** A claim that has never been bound has nothing on it. */
@@ -124,4 +133,13 @@ export function writes({ mounts }: Use): boolean {
 
 export function nameOfUser({ user }: Pick<Use, 'user'>): string {
   return `${user.kind}/${user.metadata.name}`;
+}
+
+export function namesOfClaims(uses: Use[], limit?: number): string {
+  return listOf(distinct(uses.map(({ claimName }) => claimName)), limit);
+}
+
+/** Whether the plan has this member give up its claim, to be rebuilt. */
+export function isGivenUp({ outcomes }: Facts, { userKey, claimKey }: Use): boolean {
+  return outcomes.get(userKey)?.givesUp?.includes(claimKey) ?? false;
 }

@@ -18,7 +18,7 @@ import { type DataMap, drawMap } from './data-map.js';
 import { lossesByDeletion } from './deletions.js';
 import { lossesByUnknownOperators, podsEndedByOperator } from './dependents.js';
 import { lossesByEdit } from './edits.js';
-import type { Loss } from './loss.js';
+import { type Loss, surelyGoneBy } from './loss.js';
 import { NEEDED_KINDS, type RunningPods, runningPodsIn } from './needs.js';
 import { claimSetsOf, claimsAround } from './operated-claims.js';
 
@@ -40,14 +40,11 @@ const byKey = (objects: KubeObject[]): Objects => new Map(objects.map((object) =
 
 export async function readDataMaps(facts: Facts): Promise<DataMaps> {
   const deletions = await lossesByDeletion(facts);
-  const ours = byKey([
-    ...deletions.flatMap(({ removed }) => removed),
-    ...liveObjectsOf(facts),
-    ...heldWorkloads(facts),
-  ]);
+  const removed = deletions.flatMap((loss) => loss.removed);
+  const ours = byKey([...removed, ...liveObjectsOf(facts), ...heldWorkloads(facts)]);
   const outcomes = byKey([...facts.outcomes.values()].map(({ object }) => object));
   const takenOver = byKey(foreignUsersOf(facts).flatMap(({ current }) => current ?? []));
-  const present = takenOver.size > 0 ? new Map([...ours, ...takenOver]) : ours;
+  const present = new Map([...ours, ...takenOver]);
   const { others, unreadClaims } = await readAround(facts, present, outcomes);
 
   const afterLosses = (losses: Loss[]): DataMap => {
@@ -74,10 +71,7 @@ async function withUnsharedGate(facts: Facts, loss: Loss): Promise<Loss> {
 }
 
 function goneBy(losses: Loss[]): Map<string, Loss> {
-  const certain = losses.filter(({ isPossible }) => !isPossible);
-  const entries = certain.flatMap((loss) =>
-    [...loss.destroyed, ...loss.removed].map((one) => [keyOfObject(one), loss] as const),
-  );
+  const entries = losses.flatMap((loss) => surelyGoneBy(loss).map((one) => [keyOfObject(one), loss] as const));
   // An object's own delete says more than that of its owner or its namespace.
   return new Map([...entries, ...entries.filter(([key, { cause }]) => key === keyOf(cause.ref))]);
 }
@@ -89,11 +83,9 @@ function heldWorkloads({ state, reader }: Facts): KubeObject[] {
   );
 }
 
-async function readAround(
-  facts: Facts,
-  ours: Objects,
-  outcomes: Objects,
-): Promise<{ others: Objects; unreadClaims: Map<string | undefined, Unreadable> }> {
+type Surroundings = { others: Objects } & Pick<DataMaps, 'unreadClaims'>;
+
+async function readAround(facts: Facts, ours: Objects, outcomes: Objects): Promise<Surroundings> {
   const { reader, changes } = facts;
   const usesClaims = (object: KubeObject): boolean =>
     isCustom(object) ? claimSetsOf(facts, object)?.length !== 0 : isKind(object, ...POD_KINDS) && hasStorage(object);
@@ -106,39 +98,27 @@ async function readAround(
     .filter((ref) => !ours.has(keyOf(ref)) && !outcomes.has(keyOf(ref)));
 
   const namespaces = namespacesOf(users);
+  const scaled = namespacesOf(changed.filter((user) => deletesClaims(user, 'whenScaled')));
   const [claims, inMembers, autoscalers, found] = await Promise.all([
     Promise.all(namespaces.map((namespace) => reader.list(Kinds.Claim, namespace))),
-    Promise.all(
-      users.filter((user) => isCustom(user) && changes.has(keyOfObject(user))).map((user) => claimsAround(facts, user)),
-    ),
-    Promise.all(
-      namespacesOf(changed.filter((user) => deletesClaims(user, 'whenScaled'))).map((namespace) =>
-        reader.list(Kinds.Autoscaler, namespace),
-      ),
-    ),
+    Promise.all(changed.filter(isCustom).map((user) => claimsAround(facts, user))),
+    Promise.all(scaled.map((namespace) => reader.list(Kinds.Autoscaler, namespace))),
     Promise.all(configs.map((ref) => reader.get(ref))),
   ]);
-  const unread = namespaces.flatMap((namespace, at) => {
-    const list = claims[at];
-    return list instanceof Unreadable ? [[namespace, list] as const] : [];
-  });
+  const unread = claims.flatMap((list, at) => (list instanceof Unreadable ? [[namespaces[at], list] as const] : []));
   const configuration = found.flatMap((one) => (one instanceof Unreadable ? [] : (one ?? [])));
-  return {
-    others: byKey([...[...claims, ...inMembers, ...autoscalers].flatMap(orNone), ...configuration]),
-    unreadClaims: new Map(unread),
-  };
+  const listed = [...claims, ...inMembers, ...autoscalers].flatMap(orNone);
+  return { others: byKey([...listed, ...configuration]), unreadClaims: new Map(unread) };
 }
 
 async function podsAtRisk(facts: Facts, losses: Loss[]): Promise<DataMaps['pods']> {
   const losesKey = ({ fields }: Change): boolean =>
     fields.some(({ path: [root], after }) => (root === 'data' || root === 'binaryData') && after === undefined);
   const certain = losses.filter(({ isPossible }) => !isPossible);
-  const gone = certain.flatMap(({ destroyed, removed }) => [...destroyed, ...removed]);
+  const gone = losses.flatMap(surelyGoneBy);
   const refs = [...gone.map(refOf), ...[...facts.changes.values()].filter(losesKey).map(({ object }) => object)];
   const namespaces = distinct(refs.filter((ref) => isKind(ref, ...NEEDED_KINDS)).map(({ namespace }) => namespace));
-  const ended = await Promise.all(certain.map((loss) => podsEndedByOperator(facts, loss)));
-  const all = [...gone, ...ended.flat()];
-  return new Map(
-    await Promise.all(namespaces.map(async (one) => [one, await runningPodsIn(facts, one, all)] as const)),
-  );
+  const all = [...gone, ...(await Promise.all(certain.map((loss) => podsEndedByOperator(facts, loss)))).flat()];
+  const entries = namespaces.map(async (namespace) => [namespace, await runningPodsIn(facts, namespace, all)] as const);
+  return new Map(await Promise.all(entries));
 }

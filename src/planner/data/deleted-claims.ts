@@ -3,10 +3,12 @@
 import { type Claim, isKind, Kinds, type PersistentVolume, type Pod } from '../../kube/kinds.js';
 import { keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { belongsTo, mountedClaims } from '../../kube/pods.js';
+import { isRetained } from '../../kube/volumes.js';
 import { type Facts, managedRefsOf, subjectFor } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
 import type { Subject } from '../procedure/object-plan.js';
 import type { DataMap, Use } from './data-map.js';
+import type { DataMaps } from './data-maps.js';
 
 export interface DeletedClaim {
   claim: Claim;
@@ -35,6 +37,11 @@ export async function deletedClaimsIn(facts: Facts, map: DataMap): Promise<Delet
     return [{ claim, uses, pods, volume, subject: subjectFor(facts, (uses[0] ?? all[0])?.user ?? claim) }];
   });
   return (await Promise.all(deleted)).flat();
+}
+
+/** Whether a volume outlasts both its claim and the plan. */
+export function keepsItsData(volume: PersistentVolume | undefined, gone: DataMaps['gone']): volume is PersistentVolume {
+  return volume !== undefined && isRetained(volume) && !gone.has(keyOfObject(volume));
 }
 
 export async function podsKeeping({ reader }: Facts, { metadata: { name, namespace } }: Claim): Promise<Pod[]> {

@@ -14,7 +14,7 @@ import { evaluated } from '../facts/profiles.js';
 import { manners } from '../facts/reconciled.js';
 import { consentToDelete } from './consent.js';
 import { dependentsGoneGate } from './dependents.js';
-import { type Loss, type Taken, taken, taking } from './loss.js';
+import { type Loss, type Taken, taken, taking, unreadIn } from './loss.js';
 import { claimsAround, destroysDataIf, operatedClaimsOf, retainedClaimsOf } from './operated-claims.js';
 import { findDependents } from './owners.js';
 import { deployedBy, deployerOf } from './reconcilers.js';
@@ -29,10 +29,8 @@ export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
   );
   const roots = await withoutDeployed(facts, going);
   const direct = await Promise.all(roots.map((root) => takenWith(facts, root, new Set())));
-  const dependents = await findDependents(
-    facts,
-    new Map(roots.map((root, at) => [root, [...(direct[at]?.destroyed ?? []), ...(direct[at]?.removed ?? [])]])),
-  );
+  const goneWith = (at: number): KubeObject[] => [...(direct[at]?.destroyed ?? []), ...(direct[at]?.removed ?? [])];
+  const dependents = await findDependents(facts, new Map(roots.map((root, at) => [root, goneWith(at)])));
   return Promise.all(
     roots.map(async (root, at) => {
       const { owners = [], ...owned } = dependents.get(root) ?? {};
@@ -58,25 +56,21 @@ export async function lossesByDeletion(facts: Facts): Promise<Loss[]> {
 /** What goes with its application is a part of that one loss. */
 async function withoutDeployed(facts: Facts, going: KubeObject[]): Promise<KubeObject[]> {
   const applications = facts.reconciled ? going.filter(deployerOf) : [];
-  const deployed = await Promise.all(
-    applications.map(async (one) =>
-      (await deployedBy(facts, one)).removed.filter((other) => keyOfObject(other) !== keyOfObject(one)),
-    ),
+  const deployed = applications.map(async (one) =>
+    (await deployedBy(facts, one)).removed.map(keyOfObject).filter((key) => key !== keyOfObject(one)),
   );
-  const covered = new Set(deployed.flat().map(keyOfObject));
+  const covered = new Set((await Promise.all(deployed)).flat());
   return going.filter((object) => !covered.has(keyOfObject(object)));
 }
 
-function adviceFor(facts: Facts, root: KubeObject, isReplaced: boolean): string {
+function adviceFor({ reconciled }: Facts, root: KubeObject, isReplaced: boolean): string {
   if (root.metadata.deletionTimestamp) return TERMINATING_ADVICE;
   if (deletesClaims(root, 'whenDeleted')) return RETAIN_ADVICE;
-  return isReplaced ? 'To keep the data, undo that change.' : (deployerOf(root)?.advice ?? keepAdviceFor(facts, root));
-}
-
-function keepAdviceFor({ reconciled }: Facts, root: KubeObject): string {
+  if (isReplaced) return 'To keep the data, undo that change.';
   const application = reconciled?.deployedBy.get(keyOfObject(root));
   const mark = application ? manners(application).keepMark : `${Annotation.keep}: "true"`;
-  return `To keep it, put it back in git with the annotation ${mark}, apply, and then remove it.`;
+  const keep = `To keep it, put it back in git with the annotation ${mark}, apply, and then remove it.`;
+  return deployerOf(root)?.advice ?? keep;
 }
 
 async function takenWith(facts: Facts, live: KubeObject, seen: Set<string>): Promise<Taken> {
@@ -97,7 +91,7 @@ async function claimsDeletedWith(facts: Facts, live: KubeObject): Promise<Partia
   const byOperator = isCustom(live) && evaluated(destroysDataIf(facts, live), live) === true;
   if (!byOperator && !deletesClaims(live, 'whenDeleted')) return {};
   const found: Claim[] | Unreadable = await claimsAround(facts, live);
-  if (found instanceof Unreadable) return { unread: [{ what: 'its PVCs', found, isDoomed: true }] };
+  if (found instanceof Unreadable) return { unread: unreadIn('its PVCs', found, true) };
   if (!byOperator) return { destroyed: templateClaimsAmong(found, live).map(({ claim }) => claim) };
   const claims = operatedClaimsOf(facts, live, found).map(({ claim }) => claim);
   const kept = retainedClaimsOf(facts, live, claims);
@@ -110,18 +104,13 @@ async function contentsOf(facts: Facts, live: KubeObject): Promise<Taken> {
   const isNamespace = isKind(live, Kinds.Namespace);
   if (!isNamespace && !isKind(live, Kinds.Crd)) return taken();
   const kinds = isNamespace ? kindsInNamespaces(facts.catalog.discovery) : resourcesDefinedBy(live).slice(0, 1);
-  const lists = await Promise.all(
-    kinds.map((kind) => facts.reader.list(kind, isNamespace ? live.metadata.name : undefined)),
-  );
+  const namespace = isNamespace ? live.metadata.name : undefined;
+  const lists = await Promise.all(kinds.map((kind) => facts.reader.list(kind, namespace)));
   const found = lists.find((list) => list instanceof Unreadable);
   const contents = lists
     .flatMap(orNone)
     .filter((object) => !isNamespace || isLostWithNamespace(object))
     .filter((object) => facts.changes.get(keyOfObject(object))?.action !== 'delete');
   const what = isNamespace ? 'objects of others' : `every ${kinds[0]?.kind}`;
-  return taken(
-    { destroyed: contents.filter(isStorage) },
-    { destroyed: contents },
-    found && { unread: [{ what, found, isDoomed: true }] },
-  );
+  return taken({ destroyed: [...contents.filter(isStorage), ...contents], unread: unreadIn(what, found, true) });
 }

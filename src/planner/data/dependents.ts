@@ -1,7 +1,6 @@
-// What a custom resource runs, found through owner references. This needs no profile.
-import { groupBy } from '../../base/grouping.js';
+import { distinct } from '../../base/grouping.js';
 import { type Claim, isCustom, Kinds, type Pod } from '../../kube/kinds.js';
-import { controllerOf, type KubeObject, keyOf, refOf } from '../../kube/object.js';
+import { controllerOf, type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { collectedThrough } from '../../kube/owners.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { selects } from '../../kube/selector.js';
@@ -25,9 +24,10 @@ const COUNT = /^(replicas?|replicaCount|instances|numberOfInstances|shards|shard
 
 /** Undefined if pods or claims cannot be read. */
 export async function dependentsOf(facts: Facts, live: KubeObject): Promise<OwnedObjects | undefined> {
-  const { name, namespace, uid } = live.metadata;
-  const [pods, claims] = await Promise.all([Kinds.Pod, Kinds.Claim].map((kind) => facts.reader.list(kind, namespace)));
-  if (!pods || !claims || pods instanceof Unreadable || claims instanceof Unreadable) return undefined;
+  const { namespace, uid } = live.metadata;
+  const { reader } = facts;
+  const [pods, claims] = await Promise.all([reader.list(Kinds.Pod, namespace), reader.list(Kinds.Claim, namespace)]);
+  if (pods instanceof Unreadable || claims instanceof Unreadable) return undefined;
   const seen = new Map<string | undefined, KubeObject>();
   const chainOf = (object: KubeObject): Promise<string[]> =>
     collectedThrough(
@@ -36,7 +36,8 @@ export async function dependentsOf(facts: Facts, live: KubeObject): Promise<Owne
       async (dependent, reference) => {
         const owner = await ownerNamedBy(facts, dependent, reference);
         if (owner instanceof Unreadable || owner === 'stays') return 'stays';
-        return owner && seen.set(reference.uid, owner).get(reference.uid);
+        if (owner) seen.set(reference.uid, owner);
+        return owner;
       },
     );
   const all = [...pods, ...claims];
@@ -44,18 +45,14 @@ export async function dependentsOf(facts: Facts, live: KubeObject): Promise<Owne
   const owned = new Set(all.filter((_object, at) => chains[at]?.length));
   const mounted = new Set(pods.filter((pod) => owned.has(pod)).flatMap(mountedClaims));
   // These come and go, and a plan's digest must not.
-  const between = chains
-    .flat()
+  const between = distinct(chains.flat())
     .flatMap((one) => seen.get(one) ?? [])
     .filter(({ kind }) => !['ReplicaSet', 'Job', 'Pod'].includes(kind));
-  const owners = [...groupBy(between, (one) => keyOf(refOf(one)))].sort(([left], [right]) => (left < right ? -1 : 1));
+  const owners = between.sort((left, right) => (keyOfObject(left) < keyOfObject(right) ? -1 : 1));
   return {
     pods: pods.filter((pod) => owned.has(pod)),
     claims: claims.filter((claim) => owned.has(claim) || mounted.has(claim.metadata.name)),
-    owners: [
-      { kind: live.kind, name },
-      ...owners.flatMap(([, [one]]) => (one ? { kind: one.kind, name: one.metadata.name } : [])),
-    ],
+    owners: [live, ...owners].map(({ kind, metadata: { name } }) => ({ kind, name })),
   };
 }
 
@@ -63,13 +60,12 @@ export async function dependentsOf(facts: Facts, live: KubeObject): Promise<Owne
 export async function dependentsGoneGate(facts: Facts, live: KubeObject): Promise<Gate | undefined> {
   const { namespace } = live.metadata;
   const dependents = isCustom(live) && namespace ? await dependentsOf(facts, live) : undefined;
-  return (
-    dependents && {
-      wants: 'the pods and PVCs that it owned, too',
-      queries: { pods: { ...Kinds.Pod, namespace }, claims: { ...Kinds.Claim, namespace } },
-      check: { type: 'dependents-gone', owners: dependents.owners },
-    }
-  );
+  if (!dependents) return undefined;
+  return {
+    wants: 'the pods and PVCs that it owned, too',
+    queries: { pods: { ...Kinds.Pod, namespace }, claims: { ...Kinds.Claim, namespace } },
+    check: { type: 'dependents-gone', owners: dependents.owners },
+  };
 }
 
 /** An operator ends a member's pod before it deletes the member's claims, and all its pods before its object goes. */

@@ -1,19 +1,21 @@
 // What an edit destroys, with no delete in the plan and no word from a dry run.
 
+import { distinct } from '../../base/grouping.js';
 import { type Claim, isKind, Kinds, type PersistentVolume, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
 import { deletesClaims, ordinalsOf } from '../../kube/statefulsets.js';
 import { isRetained } from '../../kube/volumes.js';
+import type { Gate } from '../../plan/model.js';
 import type { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { allOf, intactGate } from '../procedure/gate-parts.js';
 import { stillBound, stillRetains } from './consent.js';
 import type { DataMap, Use } from './data-map.js';
-import { type Loss, taken } from './loss.js';
+import { type Loss, taken, unreadIn } from './loss.js';
 import { claimSetsOf, lossOfMembers } from './operated-claims.js';
 
 /** `after` is drawn with every delete, and without what these edits destroy. */
-export interface Edit {
+interface Edit {
   facts: Facts;
   before: DataMap;
   after: DataMap;
@@ -29,10 +31,8 @@ const RETAIN_ADVICE = 'To keep the PVCs, set persistentVolumeClaimRetentionPolic
 
 export function lossesByEdit(edit: Edit): Loss[] {
   const { facts, before, after } = edit;
-  const scaled = [...after.autoscalers].flatMap(([key, { object }]) =>
-    facts.changes.has(keyOfObject(object)) ? key : [],
-  );
-  return [...new Set([...facts.changes.keys(), ...scaled])].flatMap((key) => {
+  const scaled = [...after.autoscalers].filter(([, { object }]) => facts.changes.has(keyOfObject(object)));
+  return distinct([...facts.changes.keys(), ...scaled.map(([key]) => key)]).flatMap((key) => {
     const [was, is] = [before.objects.get(key), after.objects.get(key)];
     if (!was || !is) return [];
     const harms = RULES.flatMap((rule) => rule(edit, was, is) ?? []);
@@ -51,13 +51,10 @@ function byScaleDown({ facts, before, unreadClaims }: Edit, was: Workload, is: W
     .filter(({ member, isActive }) => member && isActive && !remaining.has(member.ordinal));
   if (leaving.length === 0) return undefined;
   if (!deletesClaims(is, 'whenScaled'))
-    return deletesClaims(was, 'whenScaled')
-      ? undefined
-      : { safeguard: { on: 'apply', precondition: stillRetains(refOf(is)) } };
-  const found = unreadClaims.get(is.metadata.namespace);
+    return deletesClaims(was, 'whenScaled') ? undefined : onlyIf(stillRetains(refOf(is)));
   return {
     destroyed: claimsIn(leaving),
-    unread: found ? [{ what: 'PVCs', found, isDoomed: true }] : [],
+    unread: unreadIn('PVCs', unreadClaims.get(is.metadata.namespace), true),
     how: 'Under whenScaled: Delete, scaling it down destroys',
     next: RETAIN_ADVICE,
   };
@@ -70,12 +67,12 @@ function byAutoscaler({ before, after }: Edit, was: Workload, is: Workload): Har
     const first = (set.spec?.ordinals?.start ?? 0) + (range?.[limit] ?? Number.POSITIVE_INFINITY);
     return claimsIn(map.usesBy(key).filter(({ member, isActive }) => isActive && member && member.ordinal >= first));
   };
-  const newlyBeyond = (limit: 'min' | 'max'): Claim[] => {
+  const exposesMore = (limit: 'min' | 'max'): boolean => {
     const already = new Set(beyond(before, was, limit).map(keyOfObject));
-    return beyond(after, is, limit).filter((claim) => !already.has(keyOfObject(claim)));
+    return beyond(after, is, limit).some((claim) => !already.has(keyOfObject(claim)));
   };
   const range = after.autoscalers.get(key);
-  if (!range || newlyBeyond('min').length + newlyBeyond('max').length === 0) return undefined;
+  if (!range || !(exposesMore('min') || exposesMore('max'))) return undefined;
   return {
     destroyed: beyond(after, is, 'min'),
     isPossible: true,
@@ -92,7 +89,7 @@ function byReclaimPolicy({ before, after }: Edit, was: PersistentVolume, is: Per
   const live = before.get(claim);
   const losesClaim = live && (live.metadata.deletionTimestamp || after.get(claim)?.metadata.uid === undefined);
   if (!losesClaim && !['Released', 'Failed'].includes(was.status?.phase ?? ''))
-    return { safeguard: { on: 'apply', precondition: allOf([stillBound(refOf(is)), live && intactGate([live])]) } };
+    return onlyIf(allOf([stillBound(refOf(is)), live && intactGate([live])]));
   return {
     destroyed: [was],
     how: `${live?.metadata.deletionTimestamp ? 'Its PVC is being deleted' : 'No PVC holds it'}, so the reclaim policy ${is.spec?.persistentVolumeReclaimPolicy} destroys`,
@@ -107,13 +104,17 @@ function byOperator({ facts, before, unreadClaims }: Edit, was: KubeObject, is: 
   const claims = claimsIn(before.usesBy(keyOfObject(is)));
   const losses = groups.flatMap((group) => lossOfMembers(group, remaining, claims) ?? []);
   if (losses.length === 0) return undefined;
-  const found = unreadClaims.get(is.metadata.namespace);
   return {
     destroyed: losses.flat(),
-    unread: found ? [{ what: 'PVCs', found, isDoomed: true }] : [],
+    unread: unreadIn('PVCs', unreadClaims.get(is.metadata.namespace), true),
     how: 'The object loses members, so its operator destroys',
     next: 'To keep them, keep those members, under the names that they have. Or, if its operator has a retention policy, first apply Retain.',
   };
+}
+
+/** The edit destroys nothing, as long as the precondition holds. */
+function onlyIf(precondition: Gate): Harm {
+  return { safeguard: { on: 'apply', precondition } };
 }
 
 function claimsIn(uses: Use[]): Claim[] {

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../kube/object.js';
 import { isStorage } from '../../kube/volumes.js';
 import type { Gate } from '../../plan/model.js';
-import type { Unreadable } from '../facts/cluster-reader.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import type { Subject } from '../procedure/object-plan.js';
 
 /** What goes when one object is deleted or edited. */
@@ -13,7 +13,7 @@ export interface Taken {
   unread: Unread[];
 }
 
-export interface Unread {
+interface Unread {
   what: string;
   found: Unreadable;
   /** It is known that whatever is there would be destroyed. */
@@ -43,6 +43,15 @@ export function taken(...parts: (Partial<Taken> | false | undefined)[]): Taken {
 
 export function taking(object: KubeObject): Partial<Taken> {
   return isStorage(object) ? { destroyed: [object] } : { removed: [object] };
+}
+
+/** Empty if `found` could be read. */
+export function unreadIn(what: string, found: unknown, isDoomed: boolean): Unread[] {
+  return found instanceof Unreadable ? [{ what, found, isDoomed }] : [];
+}
+
+export function surelyGoneBy({ destroyed, removed, isPossible }: Loss): KubeObject[] {
+  return isPossible ? [] : [...destroyed, ...removed];
 }
 
 /** What is added to whichever step deletes, or applies, an object. */

@@ -70,9 +70,8 @@ export function leavesVolume(before: Mount, after: Mount[]): boolean {
 
 function findsSameData(before: Mount, after: Mount): boolean {
   if (before.folders?.length && after.folders) return before.folders.every((folder) => after.folders?.includes(folder));
-  return (
-    before.path === after.path && before.subPath === after.subPath && jsonEqual(foldersOf(before), foldersOf(after))
-  );
+  const isSameMount = before.path === after.path && before.subPath === after.subPath;
+  return isSameMount && jsonEqual(foldersOf(before), foldersOf(after));
 }
 
 function foldersOf({ folders, subPath }: Mount): string[] {

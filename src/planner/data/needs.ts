@@ -61,8 +61,6 @@ function outlastsPlan(facts: Facts, pod: Pod, maker: ObjectRef | undefined): boo
   if (!workload || !isKind(workload, ...WORKLOAD_KINDS)) return true;
   if (!isKind(workload, Kinds.StatefulSet)) return startsPods(workload) && !rollsByItself(workload);
   const place = ordinalsOf(workload).indexOf(ordinalOf(pod));
-  return (
-    place >= 0 &&
-    (!getsNewPods(facts, workload) || place < (workload.spec?.updateStrategy?.rollingUpdate?.partition ?? 0))
-  );
+  const partition = workload.spec?.updateStrategy?.rollingUpdate?.partition ?? 0;
+  return place >= 0 && (!getsNewPods(facts, workload) || place < partition);
 }

@@ -35,9 +35,8 @@ export function claimSetsOf(facts: Facts, object: KubeObject): ClaimSet[] | unde
 
 /** Those of its namespace, in whichever clusters its members run. */
 export async function claimsAround({ reader }: Facts, object: KubeObject): Promise<Claim[] | Unreadable> {
-  const lists = await Promise.all(
-    membersOf(object).map((cluster) => reader.list(Kinds.Claim, object.metadata.namespace, cluster)),
-  );
+  const { namespace } = object.metadata;
+  const lists = await Promise.all(membersOf(object).map((cluster) => reader.list(Kinds.Claim, namespace, cluster)));
   return lists.find((list) => list instanceof Unreadable) ?? lists.flatMap(orNone);
 }
 

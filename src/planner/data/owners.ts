@@ -9,9 +9,9 @@ import { allNeedsOf } from '../../kube/pod-needs.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, liveObjectsOf } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
-import { type Taken, taken, taking } from './loss.js';
+import { type Taken, taken, taking, unreadIn } from './loss.js';
 
-export interface Dependents extends Taken {
+interface Dependents extends Taken {
   /** The uids of the owners through which they go. */
   owners: string[];
 }
@@ -31,7 +31,7 @@ export async function findDependents(
   // Built-in kinds hardly ever own a claim, so only for an operator's object is it worth saying that this is not known.
   const unread = (what: string, found: Unreadable, namespace?: string): void => {
     for (const root of roots.filter((one) => isCustom(one) && (one.metadata.namespace ?? namespace) === namespace))
-      add(root, { unread: [{ what, found, isDoomed: false }] });
+      add(root, { unread: unreadIn(what, found, false) });
   };
 
   const candidates = roots.length > 0 ? await candidatesFor(facts, roots, unread) : [];
@@ -42,9 +42,9 @@ export async function findDependents(
       (uid) => rootOf.has(uid),
       async (dependent, reference) => {
         const owner = await ownerNamedBy(facts, dependent, reference);
-        if (owner instanceof Unreadable)
-          unread(`${object.kind}/${object.metadata.name}`, owner, object.metadata.namespace);
-        return owner instanceof Unreadable ? 'stays' : owner;
+        if (!(owner instanceof Unreadable)) return owner;
+        unread(`${object.kind}/${object.metadata.name}`, owner, object.metadata.namespace);
+        return 'stays';
       },
     ),
   );
@@ -63,12 +63,8 @@ export async function ownerNamedBy(
 ): Promise<KubeObject | undefined | Unreadable | 'stays'> {
   const resource = catalog.find({ apiVersion, kind });
   if (!resource) return 'stays';
-  const owner = await reader.get({
-    apiVersion,
-    kind,
-    name,
-    namespace: resource.namespaced ? metadata.namespace : undefined,
-  });
+  const namespace = resource.namespaced ? metadata.namespace : undefined;
+  const owner = await reader.get({ apiVersion, kind, name, namespace });
   return owner instanceof Unreadable || owner?.metadata.uid === uid ? owner : undefined;
 }
 
@@ -88,16 +84,14 @@ async function candidatesFor(
     return orNone(found);
   };
 
-  const scopes = namespacesOf(roots);
+  const withClaims = namespacesOf(namespacesOf(roots).includes(undefined) ? [...roots, ...ours] : roots);
   const operated = namespacesOf(roots.filter(isCustom));
   const isInReach = (namespace?: string): boolean => operated.includes(namespace) || operated.includes(undefined);
   const needs = [...desired.values()]
     .flatMap(({ ref, manifest }) => (isInReach(ref.namespace) ? allNeedsOf(manifest) : []))
     .filter(({ ref }) => !desired.has(keyOf(ref)) && !isKind(ref, Kinds.Claim));
   const found = await Promise.all([
-    ...distinct(scopes.includes(undefined) ? [...scopes, ...namespacesOf(ours)] : scopes).map((one) =>
-      list(Kinds.Claim, one),
-    ),
+    ...withClaims.map((namespace) => list(Kinds.Claim, namespace)),
     ...operated.map((namespace) => list(namespace ? Kinds.StatefulSet : Kinds.Volume, namespace)),
     ...needs.map(({ ref }) => reader.get(ref).then((one) => (one && !(one instanceof Unreadable) ? [one] : []))),
   ]);

@@ -9,18 +9,15 @@ import { selects } from '../../kube/selector.js';
 import type { Query } from '../../plan/model.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
-import { orNone } from '../facts/or-none.js';
 import { evaluated } from '../facts/profiles.js';
 import { keepMarkFor } from '../facts/reconciled.js';
-import { type Taken, taken } from './loss.js';
+import { type Taken, taken, unreadIn } from './loss.js';
 
 interface Deployer extends KindRef {
   /** A CEL condition on its object. */
   prunesIf: string;
   /** What it has deployed, by its status. */
   inventoryOf(object: KubeObject): ObjectRef[];
-  /** Whether what it deploys carries labels with its name and namespace. */
-  labels: boolean;
   advice: string;
 }
 
@@ -30,7 +27,6 @@ const DEPLOYERS: Deployer[] = [
     prunesIf: `!spec.?suspend.orValue(false) && (spec.?deletionPolicy.orValue('MirrorPrune') == 'MirrorPrune'
       ? spec.?prune.orValue(false) : spec.deletionPolicy != 'Orphan')`,
     inventoryOf,
-    labels: true,
     advice:
       'To keep what it deployed, first apply spec.deletionPolicy: Orphan, or spec.prune: false with no such policy.',
   },
@@ -38,7 +34,6 @@ const DEPLOYERS: Deployer[] = [
     ...Flux.HelmRelease,
     prunesIf: '!spec.?suspend.orValue(false)',
     inventoryOf,
-    labels: true,
     advice: 'To keep its release installed, first apply spec.suspend: true.',
   },
   {
@@ -46,7 +41,6 @@ const DEPLOYERS: Deployer[] = [
     prunesIf:
       "metadata.?finalizers.orValue([]).exists(name, name.startsWith('resources-finalizer.argocd.argoproj.io'))",
     inventoryOf: resourcesOf,
-    labels: false,
     advice: 'To keep what it deployed, first apply it without the finalizer resources-finalizer.argocd.argoproj.io.',
   },
 ];
@@ -55,43 +49,34 @@ export function deployerOf(kind: KindRef): Deployer | undefined {
   return DEPLOYERS.find((reconciler) => isKind(kind, reconciler));
 }
 
-/** Finds the objects of a kind that carry its labels, in the namespace that it deploys to. */
+/** Flux labels what an application deploys, and Argo CD need not. The query is for the namespace that it deploys to. */
 export function labelledBy(object: KubeObject, kind: KindRef): Query | undefined {
-  if (!deployerOf(object)?.labels) return undefined;
-  const { namespace = '' } = object.metadata;
-  const matchLabels = ownerLabelsOf(refOf(object));
-  return {
-    ...kind,
-    namespace: String(valueAt(object, ['spec', 'targetNamespace']) ?? namespace),
-    selector: { matchLabels },
-  };
+  if (!isKind(object, Flux.Kustomization, Flux.HelmRelease)) return undefined;
+  const namespace = String(valueAt(object, ['spec', 'targetNamespace']) ?? object.metadata.namespace ?? '');
+  return { ...kind, namespace, selector: { matchLabels: ownerLabelsOf(refOf(object)) } };
 }
 
 /** As `removed`: what its controller deletes once it is deleted. */
 export async function deployedBy(facts: Facts, live: KubeObject): Promise<Taken> {
   const reconciler = deployerOf(live);
   if (!reconciler || !prunes(live)) return taken();
-  if (deploysElsewhere(live)) {
-    const found = new Unreadable('they are in another cluster');
-    return taken({ unread: [{ what: 'all that it deployed', found, isDoomed: true }] });
-  }
+  if (deploysElsewhere(live))
+    return taken({ unread: unreadIn('all that it deployed', new Unreadable('they are in another cluster'), true) });
 
   const { catalog, reader } = facts;
   const listed = reconciler.inventoryOf(live).map(async (entry): Promise<Partial<Taken>> => {
-    const { kind } = entry;
     const ref = catalog.asServed(entry);
     const found = ref && (await reader.get(ref));
     if (!(found instanceof Unreadable)) return { removed: found ? [found] : [] };
-    const isDoomed = /^(PersistentVolume(Claim)?|Namespace|CustomResourceDefinition)$/.test(kind);
-    return { unread: [{ what: `the ${kind}s that it deployed`, found, isDoomed }] };
+    const isDoomed = /^(PersistentVolume(Claim)?|Namespace|CustomResourceDefinition)$/.test(entry.kind);
+    return { unread: unreadIn(`the ${entry.kind}s that it deployed`, found, isDoomed) };
   });
   // A HelmRelease may have no inventory.
   const labelled = [Kinds.Claim, Kinds.StatefulSet].map(async (kind): Promise<Partial<Taken>> => {
     const query = labelledBy(live, kind);
     const found = query ? await reader.list(kind, query.namespace) : [];
-    const unread =
-      found instanceof Unreadable ? [{ what: `the ${kind.kind}s that it deployed`, found, isDoomed: false }] : [];
-    return { unread, removed: orNone(found).filter(({ metadata }) => selects(query?.selector ?? {}, metadata.labels)) };
+    if (found instanceof Unreadable) return { unread: unreadIn(`the ${kind.kind}s that it deployed`, found, false) };
+    return { removed: found.filter(({ metadata }) => selects(query?.selector ?? {}, metadata.labels)) };
   });
   const { removed, unread } = taken(...(await Promise.all([...listed, ...labelled])));
   const distinct = new Map(removed.map((object) => [keyOfObject(object), object]));

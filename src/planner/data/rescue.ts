@@ -25,10 +25,8 @@ export async function sharedVolumesOf({ reader }: Facts, claims: Claim[]): Promi
 export async function commandsToDelete(facts: Facts, claims: Claim[]): Promise<string> {
   const shared = await sharedVolumesOf(facts, claims);
   const names = claims.map(({ metadata }) => metadata.name).join(' ');
-  return [
-    ...shared.map(({ metadata }) => commandToReclaim(metadata.name, 'Retain')),
-    `kubectl delete pvc ${names} -n ${claims[0]?.metadata.namespace}`,
-  ].join('\n');
+  const retains = shared.map(({ metadata }) => commandToReclaim(metadata.name, 'Retain'));
+  return [...retains, `kubectl delete pvc ${names} -n ${claims[0]?.metadata.namespace}`].join('\n');
 }
 
 interface Kept {
