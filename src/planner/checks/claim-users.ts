@@ -10,10 +10,9 @@ import { type Facts, isLeaving, keepMarkIn, managedRefsOf } from '../facts/facts
 import { orNone } from '../facts/or-none.js';
 import { selectorOf } from '../procedure/gate-parts.js';
 import { block, combineAll, type Remarks, type Subject, unchecked } from '../procedure/object-plan.js';
-import type { Prerequisite } from '../procedure/placement.js';
-import { Rank } from '../procedure/placement.js';
+import { type Prerequisite, Rank } from '../procedure/placement.js';
 
-export interface ExclusiveUse {
+interface ExclusiveUse {
   subject: Subject;
   purpose: 'jobs' | 'move';
   namespace: string | undefined;
@@ -27,33 +26,13 @@ export async function checkOtherClaimUsers(
   facts: Facts,
   use: ExclusiveUse,
 ): Promise<Remarks & { after: Prerequisite[] }> {
-  const { desired, reader } = facts;
-  const { subject, purpose, namespace, isWanted, stopped, jobs } = use;
-  const claimOf = (other: KubeObject | undefined): string | undefined =>
-    other && startsPods(other) ? mountedClaims(other).find(isWanted) : undefined;
-
+  const { reader } = facts;
+  const { subject, namespace, stopped, jobs } = use;
   const inStop = new Set(stopped.map(keyOfObject));
   const ours = managedRefsOf(facts).filter(
     (ref) => ref.namespace === namespace && isKind(ref, ...POD_KINDS) && !inStop.has(keyOf(ref)),
   );
-  const ofTarget = ours.map((ref) => {
-    const key = keyOf(ref);
-    const inGit = desired.get(key);
-    const live = reader.live(ref);
-    // A Job ends by itself, and one that leaves git during a hold is waited for in the stop.
-    const isJob = isKind(ref, Kinds.Job);
-    if (isJob && (inGit ? inGit.annotations.whileStopped.length > 0 : purpose === 'jobs')) return {};
-    const stays = inGit
-      ? inGit.manifest
-      : live && (keepMarkIn(facts, live) || !isLeaving(facts, key))
-        ? live
-        : undefined;
-    const claim = isJob ? undefined : claimOf(stays);
-    const released = claimOf(isJob && purpose === 'jobs' ? stays : live);
-    if (claim) return { user: { ref, claim } };
-    const need = { key, until: 'open' as const, reason: `it lets go of the PVC ${released}` };
-    return released ? { after: isJob ? { ...need, rank: Rank.early } : need } : {};
-  });
+  const ofTarget = ours.map((ref) => checkOwnUser(facts, use, ref));
 
   const [pods, cronJobs] = await Promise.all([
     reader.list(Kinds.Pod, namespace),
@@ -63,23 +42,50 @@ export async function checkOtherClaimUsers(
   const isOurs = (object: KubeObject): boolean =>
     owners.some((ref) => belongsTo(object, ref) || keyOf(ref) === keyOfObject(object)) ||
     (isKind(object, Kinds.Pod) && stopped.some((one) => selects(selectorOf(one), object.metadata.labels)));
-  const ofOthers = [...orNone(pods).filter(isActive), ...orNone(cronJobs)].flatMap((object) => {
-    const claim = claimOf(object);
-    return claim && !isOurs(object) ? { ref: refOf(object), claim } : [];
+  const ofOthers = [...orNone(pods).filter(isActive), ...orNone(cronJobs)].map((object) => {
+    const claim = wantedClaimOf(use, object);
+    return claim && !isOurs(object) ? refuseSharing(facts, use, refOf(object), claim) : undefined;
   });
-
-  const blockers = [...ofTarget.flatMap(({ user }) => user ?? []), ...ofOthers].map(({ ref, claim }) =>
-    block(
-      'claim-shared',
-      subject,
-      `${describeRef(ref)} also mounts its PVC ${claim}, so ${purpose === 'jobs' ? 'its Jobs would not have the data to themselves' : 'the PVC cannot move'}.`,
-      adviceFor(ref, desired.has(keyOf(ref))),
-    ),
-  );
   const unread = [pods, cronJobs].map(
     (list) => list instanceof Unreadable && unchecked(subject, 'who else mounts its PVCs', list.reason),
   );
-  return { ...combineAll([...blockers, ...unread]), after: ofTarget.flatMap(({ after }) => after ?? []) };
+  const remarks = combineAll([...ofTarget.map(({ refusal }) => refusal), ...ofOthers, ...unread]);
+  return { ...remarks, after: ofTarget.flatMap(({ after }) => after ?? []) };
+}
+
+/** An object of the target that keeps a wanted claim is refused. If the plan makes it let go, that is waited for. */
+function checkOwnUser(facts: Facts, use: ExclusiveUse, ref: ObjectRef): { refusal?: Remarks; after?: Prerequisite } {
+  const key = keyOf(ref);
+  const [inGit, live] = [facts.desired.get(key), facts.reader.live(ref)];
+  const isKept = live && (keepMarkIn(facts, live) || !isLeaving(facts, key));
+  const afterwards = inGit?.manifest ?? (isKept ? live : undefined);
+  const release = (object: KubeObject | undefined): Prerequisite | undefined => {
+    const claim = wantedClaimOf(use, object);
+    return claim ? { key, until: 'open', reason: `it lets go of the PVC ${claim}` } : undefined;
+  };
+  if (!isKind(ref, Kinds.Job)) {
+    const claim = wantedClaimOf(use, afterwards);
+    return claim ? { refusal: refuseSharing(facts, use, ref, claim) } : { after: release(live) };
+  }
+  // A Job ends by itself, and one that leaves git during a hold is waited for in the stop.
+  if (inGit ? inGit.annotations.whileStopped.length > 0 : use.purpose === 'jobs') return {};
+  const after = release(use.purpose === 'jobs' ? afterwards : live);
+  return { after: after && { ...after, rank: Rank.early } };
+}
+
+function wantedClaimOf({ isWanted }: ExclusiveUse, user: KubeObject | undefined): string | undefined {
+  return user && startsPods(user) ? mountedClaims(user).find(isWanted) : undefined;
+}
+
+function refuseSharing(
+  { desired }: Facts,
+  { subject, purpose }: ExclusiveUse,
+  user: ObjectRef,
+  claim: string,
+): Remarks {
+  const harm = purpose === 'jobs' ? 'its Jobs would not have the data to themselves' : 'the PVC cannot move';
+  const message = `${describeRef(user)} also mounts its PVC ${claim}, so ${harm}.`;
+  return block('claim-shared', subject, message, adviceFor(user, desired.has(keyOf(user))));
 }
 
 function adviceFor(ref: ObjectRef, isInGit: boolean): string {

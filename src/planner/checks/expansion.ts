@@ -1,6 +1,5 @@
 // What keeps a claim from growing, in plain words. The server's own never says that a claim is unbound.
 
-import type { Code } from '../../base/codes.js';
 import { groupBy } from '../../base/grouping.js';
 import { requestOf, SIZE } from '../../kube/claims.js';
 import { type Claim, isCustom, Kinds } from '../../kube/kinds.js';
@@ -14,56 +13,45 @@ import type { Facts } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
 import { block, combineAll, type Remarks, type Subject } from '../procedure/object-plan.js';
 
+export interface Expansion {
+  claim: Claim;
+  size: string;
+  cluster?: string;
+}
+
 export async function checkExpansions(facts: Facts, owner: Subject, expansions: Expansion[]): Promise<Remarks> {
   const byCluster = [...groupBy(expansions, ({ cluster }) => cluster).values()];
-  const obstacles = await Promise.all(expansions.map((expansion) => obstacleTo(facts, owner, expansion)));
-  return combineAll([
-    ...obstacles.map((one) => one && block(one.code, owner, one.message, one.next)),
-    ...(await Promise.all(byCluster.map((together) => checkQuotas(facts, owner, 'Growing', together)))),
-  ]);
+  const checks = [
+    ...expansions.map((expansion) => checkExpansion(facts, owner, expansion)),
+    ...byCluster.map((together) => checkQuotas(facts, owner, 'Growing', together)),
+  ];
+  return combineAll(await Promise.all(checks));
 }
 
-interface Obstacle {
-  code: Code;
-  message: string;
-  next: string;
-}
-
-async function obstacleTo(
-  facts: Facts,
-  owner: Subject,
-  { claim, size, cluster }: Expansion,
-): Promise<Obstacle | undefined> {
+async function checkExpansion(facts: Facts, owner: Subject, { claim, size, cluster }: Expansion): Promise<Remarks> {
   const cannot = `The PVC ${claim.metadata.name}${cluster ? ` in ${cluster}` : ''} cannot grow to ${size}`;
   if (claim.status?.phase !== 'Bound') {
-    return {
-      code: 'claim-unbound',
-      message: `${cannot}: it is not bound to a volume yet.`,
-      next: 'Wait until it is bound. Or, as it holds no data yet, delete it.',
-    };
+    const next = 'Wait until it is bound. Or, as it holds no data yet, delete it.';
+    return block('claim-unbound', owner, `${cannot}: it is not bound to a volume yet.`, next);
   }
   const className = claim.spec?.storageClassName;
-  const fixedSize: Obstacle = {
-    code: 'class-cannot-expand',
-    message: `${cannot}: ${className ? `its storage class, ${className}, does not allow expansion` : 'it has no storage class'}.`,
-    next: `Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or ${isCustom(owner.ref) ? 'move the data to a new PVC.' : `have the data copied to a larger volume, with ${Annotation.moveData}: copy`}`,
-  };
-  const storageClass = className ? await storageClassOf(facts, claim, cluster) : undefined;
-  if (!className || (storageClass && storageClass.allowVolumeExpansion !== true)) return fixedSize;
-  if (storageClass && !cluster && facts.changes.has(keyOfObject(storageClass))) return undefined;
-
-  const result = await facts.reader.dryRun(
-    { type: 'patch', ref: refOf(claim), patch: withValueAt({}, SIZE, size) },
-    cluster,
+  const fixedSize = block(
+    'class-cannot-expand',
+    owner,
+    `${cannot}: ${className ? `its storage class, ${className}, does not allow expansion` : 'it has no storage class'}.`,
+    `Set allowVolumeExpansion: true on the class if its driver can expand. Otherwise keep the size, or ${isCustom(owner.ref) ? 'move the data to a new PVC.' : `have the data copied to a larger volume, with ${Annotation.moveData}: copy`}`,
   );
-  if (!result || 'accepted' in result || lacksPermission(result.refused) || exceedsQuota(result.refused))
-    return undefined;
+  if (!className) return fixedSize;
+  const storageClass = await storageClassOf(facts, claim, cluster);
+  if (storageClass && storageClass.allowVolumeExpansion !== true) return fixedSize;
+  if (storageClass && !cluster && facts.changes.has(keyOfObject(storageClass))) return {};
+
+  const patch = withValueAt({}, SIZE, size);
+  const result = await facts.reader.dryRun({ type: 'patch', ref: refOf(claim), patch }, cluster);
+  if (!result || 'accepted' in result || lacksPermission(result.refused) || exceedsQuota(result.refused)) return {};
   if (/must support resize/.test(result.refused.message)) return fixedSize;
-  return {
-    code: 'invalid-object',
-    message: `${cannot}: ${reasonOf(result.refused, facts.reader.redact)}`,
-    next: 'Ask for a size that the namespace allows.',
-  };
+  const message = `${cannot}: ${reasonOf(result.refused, facts.reader.redact)}`;
+  return block('invalid-object', owner, message, 'Ask for a size that the namespace allows.');
 }
 
 /** Each claim alone may fit where all of them do not, so no dry run can tell. */
@@ -94,10 +82,4 @@ export async function checkQuotas(
     });
   });
   return combineAll(refusals);
-}
-
-export interface Expansion {
-  claim: Claim;
-  size: string;
-  cluster?: string;
 }

@@ -41,12 +41,8 @@ export async function checkNewPods(facts: Facts, subject: Desired, pods: NewPods
 
 export function refusedPods(subject: Desired, oldGoesFirst: boolean, reason: string): Remarks {
   const message = `The workload's new pods would be refused${oldGoesFirst ? COST : ''}: ${reason}`;
-  return (oldGoesFirst ? block : warn)(
-    'pod-refused',
-    subject,
-    message,
-    'Change its pod template, or the rule that refuses it.',
-  );
+  const next = 'Change its pod template, or the rule that refuses it.';
+  return (oldGoesFirst ? block : warn)('pod-refused', subject, message, next);
 }
 
 const idOf = ({ ref, key }: PodNeed): string => `${keyOf(ref)} ${key}`;

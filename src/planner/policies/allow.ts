@@ -6,12 +6,7 @@ import { isNamedBy, type ObjectName, parseObjectName } from '../desired/object-n
 import { isRiskToData } from '../facts/spent.js';
 import { type Remarks, warn } from '../procedure/object-plan.js';
 
-interface Allowance {
-  risk: string;
-  scope?: ObjectName;
-}
-
-function parseAllowance(text: string): Allowance | undefined {
+function parseAllowance(text: string): { risk: string; scope?: ObjectName } | undefined {
   const [, risk = '', scope] = /^([^:]*)(?::(.*))?$/s.exec(text) ?? [];
   const named = scope === undefined ? undefined : parseObjectName(scope);
   return RISKS.includes(risk as Risk) && (scope === undefined || named) ? { risk, scope: named } : undefined;
@@ -27,15 +22,13 @@ export function faultsInAllowances(allow: string[]): Problem[] {
     }));
 }
 
-function covers({ risk, scope }: Allowance, finding: Finding): boolean {
-  return finding.risk === risk && (!scope || isNamedBy(finding.object, scope));
+function covers(entry: string, { risk, object }: Finding): boolean {
+  const allowance = parseAllowance(entry);
+  return allowance !== undefined && allowance.risk === risk && (!allowance.scope || isNamedBy(object, allowance.scope));
 }
 
 export function neededAmong(entries: string[], findings: Finding[]): string[] {
-  return entries.filter((text) => {
-    const allowance = parseAllowance(text);
-    return allowance && findings.some((finding) => covers(allowance, finding));
-  });
+  return entries.filter((entry) => findings.some((finding) => covers(entry, finding)));
 }
 
 export function warnOfUnusedAllowances(findings: Finding[], inConfig: string[]): Remarks {
@@ -51,13 +44,12 @@ export function warnOfUnusedAllowances(findings: Finding[], inConfig: string[]):
 
 /** Marks each risk as allowed or not, and says how to allow those that are not. */
 export function withAllowances(findings: Finding[], allow: string[], inConfig: string[]): Finding[] {
-  const allowances = allow.flatMap((text) => parseAllowance(text) ?? []);
   return findings.map((finding) => {
     const { risk, object, next } = finding;
     if (!risk) return finding;
-    const allowed = allowances.some((one) => covers(one, finding));
+    const allowed = allow.some((entry) => covers(entry, finding));
     if (allowed) return { ...finding, allowed, next: risk === 'takeover' ? next : undefined };
-    const [spent] = neededAmong(inConfig, [finding]);
+    const spent = inConfig.find((entry) => covers(entry, finding));
     const flag = `--allow ${risk}${object ? `:${scopeFor(object, risk, findings)}` : ''}`;
     const lines = [
       next,

@@ -15,9 +15,7 @@ export function listClaimFates({ moves }: Facts, { before, after, gone }: DataMa
     const name = nameOfUser(use);
     // One that only reads it does not carry on a writer's work.
     const active = now.filter((one) => one.isActive && (writes(one) || !writes(use)));
-    const takers = active.filter(
-      ({ userKey }) => !before.usesOf(use.claimKey).some((one) => one.userKey === userKey && one.isActive),
-    );
+    const takers = active.filter((one) => !before.usesLike(one).some(({ isActive }) => isActive));
     // A move has a row of its own.
     if (takers.length > 0 && moves.byDestination.has(use.claimKey)) return undefined;
     if (takers.length > 0) return fate('moves', use.claim, `from ${name} to ${listOf(takers.map(nameOfUser))}`);

@@ -10,7 +10,7 @@ import { describeRef, type KubeObject, keyOfObject, refOf } from '../../kube/obj
 import type { DataMaps } from '../data/data-maps.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
-import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
+import { combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
 
 const NEXT = 'Put a CRD in git that is at least as new as the one in the cluster.';
 
@@ -48,21 +48,14 @@ async function checkCrd(facts: Facts, { gone }: DataMaps, was: KubeObject, is: K
         dropped.includes(apiVersion) && !subresource && !(manager === MANAGER && facts.desired.has(keyOfObject(live))),
     ),
   );
-  return combine(
-    stripped.length > 0 &&
-      risk(
-        'data-loss',
-        subject,
-        `The CRD's new schema lacks ${listOf(distinct(stripped.flatMap(({ fields }) => fields)))}, which the server would strip from ${listOf(stripped.map(({ ref }) => describeRef(ref)))}.`,
-        NEXT,
-      ),
-    combineAll(stripped.map(({ ref, fields }) => consequence('destroy', ref, `loses ${listOf(fields)}`))),
+  const lacking = listOf(distinct(stripped.flatMap(({ fields }) => fields)));
+  const stripping = `The CRD's new schema lacks ${lacking}, which the server would strip from ${listOf(stripped.map(({ ref }) => describeRef(ref)))}.`;
+  const versions = listOf(distinct(writers.map(({ apiVersion }) => String(apiVersion))));
+  const cutOff = `The CRD would no longer serve ${versions}, at which ${listOf(distinct(writers.map(({ manager }) => manager)))} last wrote its objects.`;
+  return combineAll([
+    stripped.length > 0 && risk('data-loss', subject, stripping, NEXT),
+    ...stripped.map(({ ref, fields }) => consequence('destroy', ref, `loses ${listOf(fields)}`)),
     writers.length > 0 &&
-      risk(
-        'data-loss',
-        subject,
-        `The CRD would no longer serve ${listOf(distinct(writers.map(({ apiVersion }) => String(apiVersion))))}, at which ${listOf(distinct(writers.map(({ manager }) => manager)))} last wrote its objects.`,
-        `${NEXT} Or move those writers to a version that stays, first.`,
-      ),
-  );
+      risk('data-loss', subject, cutOff, `${NEXT} Or move those writers to a version that stays, first.`),
+  ]);
 }

@@ -5,7 +5,7 @@ import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { isStorage, sizeOf } from '../../kube/volumes.js';
 import type { DataMaps } from '../data/data-maps.js';
-import type { Loss } from '../data/loss.js';
+import { type Loss, surelyGoneBy } from '../data/loss.js';
 import { ownerNamedBy } from '../data/owners.js';
 import { prunes } from '../data/reconcilers.js';
 import { Unreadable } from '../facts/cluster-reader.js';
@@ -33,45 +33,38 @@ function report({ cause, destroyed, removed, how, next, isPossible }: Loss): Rem
     object.metadata.namespace === (cause.ref.namespace ?? cause.ref.name)
       ? `${object.kind}/${object.metadata.name}`
       : describeRef(refOf(object));
-  const shown = (others.length > 0 ? destroyed.filter((one) => !isCause(one) || isStorage(one)) : destroyed).map(
-    (object) => {
-      const size = sizeOf(object);
-      const through = isCause(object) ? '' : `through ${describeRef(cause.ref)}`;
-      const message = [`${isPossible ? 'may be' : 'is'} destroyed${size ? ` (${size})` : ''}`, through]
-        .filter(Boolean)
-        .join(', ');
-      const row = isPossible ? `if ${describeRef(cause.ref)} is scaled down` : through || 'by this plan';
-      return combine(
-        consequence('destroy', refOf(object), message),
-        isKind(object, Kinds.Claim, Kinds.Volume) && fate('destroyed', object, row),
-      );
-    },
-  );
+  const shown = destroyed.filter((one) => others.length === 0 || !isCause(one) || isStorage(one));
+  const rows = shown.map((object) => {
+    const size = sizeOf(object);
+    const through = isCause(object) ? '' : `through ${describeRef(cause.ref)}`;
+    const message = `${isPossible ? 'may be' : 'is'} destroyed${size ? ` (${size})` : ''}${through && `, ${through}`}`;
+    const row = isPossible ? `if ${describeRef(cause.ref)} is scaled down` : through || 'by this plan';
+    return combine(
+      consequence('destroy', refOf(object), message),
+      isKind(object, Kinds.Claim, Kinds.Volume) && fate('destroyed', object, row),
+    );
+  });
   return combine(
     destroyed.length > 0 && risk('data-loss', cause, `${how} ${listOf(others.map(nameOf), 8) || 'its data'}.`, next),
     removed.some((object) => isCause(object) && prunes(object)) &&
       consequence('downtime', cause.ref, 'has its controller delete all that it deployed'),
-    combineAll(shown),
+    combineAll(rows),
   );
 }
 
 function reportUnread({ cause, unread }: Loss): Remarks {
-  const remarks = unread.map(({ what, found: { reason }, isDoomed }) =>
-    isDoomed
-      ? risk(
-          'data-loss',
-          cause,
-          `This change may take ${what} with it, and those cannot be read: ${reason}`,
-          'Plan with credentials that can list them.',
-        )
-      : unchecked(cause, `whether it takes ${what} with it`, reason),
-  );
+  const remarks = unread.map(({ what, found: { reason }, isDoomed }) => {
+    if (!isDoomed) return unchecked(cause, `whether it takes ${what} with it`, reason);
+    const message = `This change may take ${what} with it, and those cannot be read: ${reason}`;
+    return risk('data-loss', cause, message, 'Plan with credentials that can list them.');
+  });
   return combineAll(remarks);
 }
 
 /** An object that is still in git never dies with its former owner, and no consent changes that. */
-function refuseToTakeFromGit(facts: Facts, { cause, destroyed, removed, next, isPossible }: Loss): Remarks {
-  const refusals = (isPossible ? [] : [...destroyed, ...removed]).map((object) => {
+function refuseToTakeFromGit(facts: Facts, loss: Loss): Remarks {
+  const { cause } = loss;
+  const refusals = surelyGoneBy(loss).map((object) => {
     const key = keyOfObject(object);
     const inGit = facts.desired.get(key) ?? facts.unselected.get(key);
     if (!inGit || key === keyOf(cause.ref) || facts.outcomes.get(key)?.replaces) return undefined;
@@ -80,14 +73,9 @@ function refuseToTakeFromGit(facts: Facts, { cause, destroyed, removed, next, is
     const isOwned =
       object.metadata.ownerReferences?.length && !(isKind(object, Kinds.Claim) && isKind(cause.ref, Kinds.StatefulSet));
     const disown = `kubectl patch ${kind}/${name}${namespace ? ` -n ${namespace}` : ''} --type merge -p '{"metadata":{"ownerReferences":null}}'`;
-    return block(
-      'data-loss',
-      inGit,
-      `Git still has it, but it would be deleted along with what this plan does to ${describeRef(cause.ref)}.`,
-      isOwned
-        ? `Take its owner references off first, in git too if they are there:\n${disown}`
-        : `${next} Or take it out of git too.`,
-    );
+    const message = `Git still has it, but it would be deleted along with what this plan does to ${describeRef(cause.ref)}.`;
+    const ifOwned = `Take its owner references off first, in git too if they are there:\n${disown}`;
+    return block('data-loss', inGit, message, isOwned ? ifOwned : `${loss.next} Or take it out of git too.`);
   });
   return combineAll(refusals);
 }
@@ -103,34 +91,23 @@ export async function checkStaleOwners(facts: Facts, { gone }: DataMaps): Promis
     if (unread) return unchecked(desired, `that its owner, ${names}, exists`, unread.reason);
     const lasts = (owner: (typeof owners)[number]): boolean =>
       owner === 'stays' || (owner !== undefined && !gone.has(keyOfObject(owner as KubeObject)));
-    return (
-      !owners.some(lasts) &&
-      block(
-        'data-loss',
-        desired,
-        `The object's ownerReferences name ${names}, by a uid that the cluster will not have. The garbage collector would delete it at once.`,
-        'Remove metadata.ownerReferences from git.',
-      )
-    );
+    if (owners.some(lasts)) return undefined;
+    const message = `The object's ownerReferences name ${names}, by a uid that the cluster will not have. The garbage collector would delete it at once.`;
+    return block('data-loss', desired, message, 'Remove metadata.ownerReferences from git.');
   });
   return combineAll(await Promise.all(checks));
 }
 
 /** Such a delete would leave the object in Terminating for good, and nothing undoes that. */
 export function refuseProtectedDeletes(facts: Facts, { losses }: DataMaps): Remarks {
-  const refusals = losses.flatMap(({ cause, destroyed, removed, isPossible }) =>
-    (isPossible ? [] : [...destroyed, ...removed]).map((object) => {
+  const next = 'Put it back in git. To delete it, first lift that protection, in a commit of its own.';
+  const refusals = losses.flatMap((loss) =>
+    surelyGoneBy(loss).map((object) => {
       const reason = refusalToDelete(facts, object);
-      const whom = keyOfObject(object) === keyOf(cause.ref) ? 'it' : describeRef(refOf(object));
-      return (
-        reason !== undefined &&
-        block(
-          'delete-refused',
-          cause,
-          `The operator would refuse to delete ${whom}, which would hang in Terminating: ${reason}.`,
-          'Put it back in git. To delete it, first lift that protection, in a commit of its own.',
-        )
-      );
+      if (reason === undefined) return undefined;
+      const whom = keyOfObject(object) === keyOf(loss.cause.ref) ? 'it' : describeRef(refOf(object));
+      const message = `The operator would refuse to delete ${whom}, which would hang in Terminating: ${reason}.`;
+      return block('delete-refused', loss.cause, message, next);
     }),
   );
   return combineAll(refusals);

@@ -7,9 +7,9 @@ import { keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { startsPods } from '../../kube/pods.js';
 import { isRetained, sizeOf } from '../../kube/volumes.js';
-import type { DataMap, Use } from '../data/data-map.js';
+import { type DataMap, isGivenUp, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
-import { type DeletedClaim, deletedClaimsIn, describeDeleted, isPodOf } from '../data/deleted-claims.js';
+import { type DeletedClaim, deletedClaimsIn, describeDeleted, isPodOf, keepsItsData } from '../data/deleted-claims.js';
 import { claimFor, commandsToClaim, howToSaveClaim } from '../data/rescue.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
@@ -17,9 +17,8 @@ import { combine, combineAll, consequence, fate, type Remarks, risk, warn } from
 
 export async function checkDeletedClaims(facts: Facts, maps: DataMaps): Promise<Remarks> {
   const { before, after, gone } = maps;
-  const isGivenUp = ({ userKey, claimKey }: Use): boolean => !!facts.outcomes.get(userKey)?.givesUp?.includes(claimKey);
   const deleted = (await deletedClaimsIn(facts, before)).filter(
-    ({ claim, uses }) => !gone.has(keyOfObject(claim)) && !uses.some(isGivenUp),
+    ({ claim, uses }) => !gone.has(keyOfObject(claim)) && !uses.some((use) => isGivenUp(facts, use)),
   );
   // An unfinished move accounts for the claims that it holds.
   const missing = after.uses.filter(
@@ -43,7 +42,7 @@ async function reportDeleted(facts: Facts, maps: DataMaps, deleted: DeletedClaim
   const isReleased = uses.length > 0 ? uses.some((use) => endsItsPod(facts, maps, use)) : pods.every(goes);
   if (!isReleased) return warn('terminating', subject, state, next);
 
-  if (volume && isRetained(volume) && !maps.gone.has(keyOfObject(volume))) {
+  if (keepsItsData(volume, maps.gone)) {
     const message = `${state} This plan ends that pod. The data stays on the volume ${volume.metadata.name}, with no PVC.`;
     return combine(
       risk('stranded-data', subject, message, next),
@@ -57,8 +56,9 @@ async function reportDeleted(facts: Facts, maps: DataMaps, deleted: DeletedClaim
   );
 }
 
-function endsItsPod({ consequences }: Facts, { after }: DataMaps, { user, userKey, claimKey, member }: Use): boolean {
-  const later = after.usesBy(userKey).find((use) => use.claimKey === claimKey);
+function endsItsPod({ consequences }: Facts, { after }: DataMaps, use: Use): boolean {
+  const { user, userKey, member } = use;
+  const [later] = after.usesLike(use);
   if (!later?.isActive) return true;
   const pod = { ...Kinds.Pod, namespace: user.metadata.namespace, name: `${user.metadata.name}-${member?.ordinal}` };
   const { ordinals, updateStrategy } = later.user.spec ?? {};
@@ -80,26 +80,17 @@ async function reportMissing(facts: Facts, before: DataMap, use: Use): Promise<R
     facts.moves.byDestination.has(claimKey) || claim?.spec?.volumeName || valueAt(claim, ['spec', 'dataSource']);
   if (!isHeld && (!current || startsPods(current) || getsData)) return {};
 
+  const subject = subjectFor(facts, user);
   const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
-  const volume = volumes.find(
-    ({ metadata: { labels = {} }, spec }) =>
-      spec?.claimRef?.namespace === namespace &&
-      spec?.claimRef?.name === name &&
-      !labels[KEPT_BY] &&
-      !labels[SPARED_BY],
-  );
+  const volume = volumes
+    .filter(({ spec }) => spec?.claimRef?.namespace === namespace && spec?.claimRef?.name === name)
+    .find(({ metadata: { labels = {} } }) => !labels[KEPT_BY] && !labels[SPARED_BY]);
   const message = `The PVC ${name} was deleted while the workload was stopped, so it would start on new, empty storage.`;
   // Without a hold or a volume, nothing says that there was such a claim.
   if (!volume || !isRetained(volume))
-    return isHeld
-      ? risk('data-loss', subjectFor(facts, user), message, 'Create that PVC again, from a snapshot or a backup.')
-      : {};
+    return isHeld ? risk('data-loss', subject, message, 'Create that PVC again, from a snapshot or a backup.') : {};
 
-  const next = `Its data is still on the volume ${volume.metadata.name}. To give that its PVC back, run this, and plan again:`;
-  return risk(
-    'stranded-data',
-    subjectFor(facts, user),
-    message,
-    `${next}\n${commandsToClaim(volume.metadata.name, claimFor(volume, { namespace, name }))}`,
-  );
+  const commands = commandsToClaim(volume.metadata.name, claimFor(volume, { namespace, name }));
+  const next = `Its data is still on the volume ${volume.metadata.name}. To give that its PVC back, run this, and plan again:\n${commands}`;
+  return risk('stranded-data', subject, message, next);
 }

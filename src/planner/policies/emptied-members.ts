@@ -25,12 +25,9 @@ export async function checkEmptiedMembers(facts: Facts, maps: DataMaps): Promise
     const old = volumes.find((volume) => wasGivenUp(facts, volume, use, since));
     const lack = old && whatItLacks(facts, maps, use);
     if (!old || !lack) return undefined;
-    return risk(
-      'stranded-data',
-      subjectFor(facts, use.user),
-      `A rebuild has given up the PVC ${use.claimName}, and no check has found that its member has the data again. This plan ${lack}. What the PVC had is on the volume ${old.metadata.name}.`,
-      `First finish the rebuild: apply the commit that asked for it, with its ${Annotation.memberCheck} Job.`,
-    );
+    const message = `A rebuild has given up the PVC ${use.claimName}, and no check has found that its member has the data again. This plan ${lack}. What the PVC had is on the volume ${old.metadata.name}.`;
+    const next = `First finish the rebuild: apply the commit that asked for it, with its ${Annotation.memberCheck} Job.`;
+    return risk('stranded-data', subjectFor(facts, use.user), message, next);
   });
   return combineAll(risks);
 }

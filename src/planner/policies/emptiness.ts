@@ -12,10 +12,6 @@ export function checkEmptiness({ changes, desired, emptySources }: Facts): Remar
   const cause =
     desired.size === 0 ? 'The sources hold no object at all' : `The source ${emptySources.join(', ')} holds no object`;
   if (deletes === 0) return warn('empty-source', undefined, `${cause}.`);
-  return risk(
-    'empty',
-    undefined,
-    `${cause}, and ${deleted}.`,
-    'Check the path, and that its files were not moved or renamed.',
-  );
+  const next = 'Check the path, and that its files were not moved or renamed.';
+  return risk('empty', undefined, `${cause}, and ${deleted}.`, next);
 }

@@ -7,28 +7,22 @@ import { block, combineAll, type Remarks, type Subject, warn } from '../procedur
 
 export function warnOfHolds({ desired, state, reader, reconciled }: Facts): Remarks {
   const warnings = [...state.holds].map(([key, { since, object }]) => {
-    if (isApplication(object) && !reconciled && reader.live(refOf(object))) {
-      const message = 'An apply that did not finish has paused it, and nothing would be left to hand it back.';
-      return block(
-        'held-removed',
-        { ref: refOf(object) },
-        message,
-        "First finish that apply, with the target's sources as they were.",
-      );
-    }
-    if (isApplication(object)) return warnOfPause(desired.get(key) ?? { ref: refOf(object) }, since);
-    const live: Workload | undefined = reader.live(refOf(object));
-    const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
-    const how = isRolling
-      ? "The workload's pods may be a mix of old and new, and stay so"
-      : `The workload ${live?.spec?.replicas === 0 ? 'is stopped' : 'may be stopped or hibernated'}, and stays so`;
-    const message = `An apply did not finish its work on this object, begun at ${since}. ${how} until an apply finishes.`;
-    return (
-      desired.has(key) &&
-      warn('held', desired.get(key), message, 'Plan and apply again. Do not start or delete its pods by hand.')
-    );
+    const [ref, inGit] = [refOf(object), desired.get(key)];
+    if (!isApplication(ref)) return inGit && warnOfHeldWorkload(inGit, reader.live(ref), since);
+    if (reconciled || !reader.live(ref)) return warnOfPause(inGit ?? { ref }, since);
+    const message = 'An apply that did not finish has paused it, and nothing would be left to hand it back.';
+    return block('held-removed', { ref }, message, "First finish that apply, with the target's sources as they were.");
   });
   return combineAll(warnings);
+}
+
+function warnOfHeldWorkload(workload: Subject, live: Workload | undefined, since: string): Remarks {
+  const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
+  const how = isRolling
+    ? "The workload's pods may be a mix of old and new, and stay so"
+    : `The workload ${live?.spec?.replicas === 0 ? 'is stopped' : 'may be stopped or hibernated'}, and stays so`;
+  const message = `An apply did not finish its work on this object, begun at ${since}. ${how} until an apply finishes.`;
+  return warn('held', workload, message, 'Plan and apply again. Do not start or delete its pods by hand.');
 }
 
 export function warnOfPause(application: Subject, since: string): Remarks {

@@ -4,6 +4,7 @@ import { isCustom, isKind, Kinds, type Pod, type Service, WORKLOAD_KINDS } from 
 import type { ObjectRef } from '../../kube/object.js';
 import { belongsTo, isActive } from '../../kube/pods.js';
 import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
+import type { Change } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { changesSelector, type Facts, objectAfterwards } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
@@ -12,23 +13,20 @@ import { combine, combineAll, consequence, type Remarks, warn } from '../procedu
 /** Only of those that exist: a new one may be for pods that an operator will make. */
 export async function warnOfEmptyServices(facts: Facts): Promise<Remarks> {
   const { desired, changes, reader } = facts;
-  const relabelled = [...changes.values()].filter(
-    ({ action, object, fields }) =>
-      isKind(object, ...WORKLOAD_KINDS) &&
-      (action === 'delete' || fields.some(({ path }) => path[0] === 'spec' && path[3] === 'labels')),
-  );
-  const relabelledIn = groupBy(
-    relabelled.map(({ object }) => object),
-    ({ namespace }) => namespace,
-  );
+  const relabelled = [...changes.values()].filter(relabelsPods).map(({ object }) => object);
+  const relabelledIn = groupBy(relabelled, ({ namespace }) => namespace);
   const services = [...desired.values()].filter(({ key, ref }) => {
     const live = isKind(ref, Kinds.Service) ? reader.live(ref) : undefined;
     const losesPods = (workload: ObjectRef): boolean => serviceSelects(live, labelsOfPods(reader.live(workload)));
     return live && (changesSelector(facts, key) || relabelledIn.get(ref.namespace)?.some(losesPods));
   });
-  return combineAll(
-    await Promise.all(services.map((one) => warnIfEmpty(facts, one, relabelledIn.get(one.ref.namespace) ?? []))),
-  );
+  const warnings = services.map((one) => warnIfEmpty(facts, one, relabelledIn.get(one.ref.namespace) ?? []));
+  return combineAll(await Promise.all(warnings));
+}
+
+function relabelsPods({ action, object, fields }: Change): boolean {
+  if (!isKind(object, ...WORKLOAD_KINDS)) return false;
+  return action === 'delete' || fields.some(({ path }) => path[0] === 'spec' && path[3] === 'labels');
 }
 
 async function warnIfEmpty(facts: Facts, service: Desired, relabelled: ObjectRef[]): Promise<Remarks> {
@@ -53,13 +51,9 @@ async function warnIfEmpty(facts: Facts, service: Desired, relabelled: ObjectRef
   if (pods.some((pod) => serviceSelects(after, labelsAfterwards(pod)))) return {};
   const servesNow = pods.some((pod) => serviceSelects(reader.live(ref), pod.metadata.labels));
   const selector = Object.entries(after?.spec?.selector ?? {}).map(([name, value]) => `${name}=${value}`);
+  const message = `The Service's selector, ${selector.join()}, will match no pod.`;
   return combine(
-    warn(
-      'selects-nothing',
-      service,
-      `The Service's selector, ${selector.join()}, will match no pod.`,
-      "Check it against the labels of its pods' template.",
-    ),
+    warn('selects-nothing', service, message, "Check it against the labels of its pods' template."),
     servesNow && consequence('downtime', ref, 'loses all its endpoints'),
   );
 }

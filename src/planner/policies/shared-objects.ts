@@ -1,5 +1,3 @@
-// Two targets that have one object would take it from each other at every apply. Two that a reconciler applies are two views of it.
-import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { MAIN_CLUSTER, type TargetPlan } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
@@ -12,12 +10,12 @@ export interface PlannedTarget {
 }
 
 export function withSharedObjectsBlocked(targets: PlannedTarget[]): TargetPlan[] {
-  const byCluster = groupBy(targets, ({ plan }) => plan.clusters[MAIN_CLUSTER]?.id);
+  const clusterOf = ({ clusters }: TargetPlan): string | undefined => clusters[MAIN_CLUSTER]?.id;
   return targets.map(({ plan, desired }) => {
-    const neighbours =
-      byCluster
-        .get(plan.clusters[MAIN_CLUSTER]?.id)
-        ?.filter((other) => other.plan !== plan && !(other.plan.reconciler && plan.reconciler)) ?? [];
+    const neighbours = targets.filter(
+      ({ plan: other }) =>
+        other !== plan && clusterOf(other) === clusterOf(plan) && !(other.reconciler && plan.reconciler),
+    );
     const blockers = [...((neighbours.length > 0 && desired?.values()) || [])].map((one) => {
       const names = neighbours.filter((other) => other.desired?.has(one.key)).map((other) => other.plan.name);
       const message = `The target ${listOf(names)} has it too, in the same cluster.`;

@@ -1,38 +1,39 @@
 // Each claim that a workload used is still that workload's, at the same place, or the plan says otherwise.
-import { distinct, groupBy } from '../../base/grouping.js';
+import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
-import { type Claim, Kinds } from '../../kube/kinds.js';
+import type { Claim } from '../../kube/kinds.js';
 import { Annotation, SNAPSHOT_FOLDERS } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
-import { holdsData, nameOfUser, type Use, writes } from '../data/data-map.js';
+import { claimIn, holdsData, nameOfUser, namesOfClaims, type Use, writes } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { describeMount, firstLostMount, foldersWrittenBy, leavesVolume } from '../data/mounts.js';
 import { claimSetsOf } from '../data/operated-claims.js';
 import { inConfigIfFromChart } from '../desired/annotate.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { combine, combineAll, fate, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
+import { type Alike, oncePer } from './once-per.js';
 
 type UseOfData = Use & { claim: Claim };
 
-const namesOf = (uses: Use[]): string => listOf(distinct(uses.map(({ claimName }) => claimName)), 8);
+const namesOf = (uses: Use[]): string => namesOfClaims(uses, 8);
 const stay = (uses: Use[]): string => `${namesOf(uses)} ${uses.length === 1 ? 'stays' : 'stay'} behind`;
 
 export function checkStrandedData(facts: Facts, maps: DataMaps): Remarks {
   const { before, after, gone, unreadClaims } = maps;
   if (before === after) return {};
   const kept = before.uses.filter(holdsData).filter((use) => writes(use) && !gone.has(use.claimKey));
-  const judged = [...groupBy(kept, ({ userKey }) => userKey)].map(([key, uses]) =>
-    after.objects.has(key) ? checkStayingUser(facts, maps, uses) : checkLeavingUser(facts, maps, uses),
-  );
-  const unread = [...groupBy(before.uses, ({ userKey }) => userKey)].map(([key, [use]]) => {
-    const found = facts.changes.has(key) ? unreadClaims.get(use?.user.metadata.namespace) : undefined;
-    return use && found && unchecked(subjectFor(facts, use.user), 'that it leaves no data behind', found.reason);
+  const check = (uses: Alike<UseOfData>): Remarks =>
+    after.objects.has(uses[0].userKey) ? checkStayingUser(facts, maps, uses) : checkLeavingUser(facts, maps, uses);
+  const changed = distinct(before.uses.filter(({ userKey }) => facts.changes.has(userKey)).map(({ user }) => user));
+  const unread = changed.map((user) => {
+    const found = unreadClaims.get(user.metadata.namespace);
+    return found && unchecked(subjectFor(facts, user), 'that it leaves no data behind', found.reason);
   });
-  return combineAll([...judged, ...unread]);
+  return combineAll([oncePer(kept, ({ userKey }) => userKey, check), ...unread]);
 }
 
-function checkStayingUser(facts: Facts, { after }: DataMaps, uses: UseOfData[]): Remarks {
-  const [{ userKey }] = uses as [Use];
+function checkStayingUser(facts: Facts, { after }: DataMaps, uses: Alike<UseOfData>): Remarks {
+  const [{ userKey }] = uses;
   const user = after.objects.get(userKey);
   // Where its profile cannot name its claims, growth has said so.
   if (!user || claimSetsOf(facts, user) === undefined) return {};
@@ -43,25 +44,21 @@ function checkStayingUser(facts: Facts, { after }: DataMaps, uses: UseOfData[]):
   const others = [...now.values()].filter(
     ({ claimKey, isActive }) => isActive && !uses.some((use) => use.claimKey === claimKey),
   );
-  const instead =
-    others.length > 0
-      ? `The workload would start on ${describeStorage(others)}`
-      : 'The workload would go on without its data';
   const still = uses.filter((use) => !dropped.includes(use));
+  const strand = (message: string, next: string): Remarks =>
+    risk('stranded-data', subject, message, `To stay on its data, ${next}`);
+  const instead = others.length > 0 ? `start on ${describeStorage(others)}` : 'go on without its data';
+  const idle = still.filter(({ claimKey }) => !now.get(claimKey)?.isActive);
   return combine(
     dropped.length > 0 &&
-      risk(
-        'stranded-data',
-        subject,
-        `${instead}, while ${stay(dropped)}.`,
-        `To stay on its data, keep it mounting ${namesOf(dropped)}.${howToMove(facts, dropped, others)}`,
+      strand(
+        `The workload would ${instead}, while ${stay(dropped)}.`,
+        `keep it mounting ${namesOf(dropped)}.${howToMove(facts, dropped, others)}`,
       ),
     shiftsOrdinals(still, [...now.values()]) &&
-      risk(
-        'stranded-data',
-        subject,
-        `The workload's members get other ordinals. It would start on ${describeStorage(others)}, while ${stay(still.filter(({ claimKey }) => !now.get(claimKey)?.isActive))}.`,
-        'To stay on its data, set spec.ordinals.start back.',
+      strand(
+        `The workload's members get other ordinals. It would start on ${describeStorage(others)}, while ${stay(idle)}.`,
+        'set spec.ordinals.start back.',
       ),
     checkPlaces(facts, still, (use) => now.get(use.claimKey)),
   );
@@ -82,9 +79,11 @@ function shiftsOrdinals(before: Use[], after: Use[]): boolean {
 function checkLeavingUser(facts: Facts, { before, after, gone }: DataMaps, uses: UseOfData[]): Remarks {
   const takerOf = ({ claimKey }: Use): Use | undefined => after.usesOf(claimKey).find(writes);
   const abandoned = uses.filter((use) => !takerOf(use));
-  const isNewTo = ({ claimKey, userKey }: Use): boolean =>
-    !before.usesOf(claimKey).some((use) => use.userKey === userKey);
-  const handedOver = checkPlaces(facts, uses, (use) => [takerOf(use)].find((taker) => taker && isNewTo(taker)));
+  const newTakerOf = (use: Use): Use | undefined => {
+    const taker = takerOf(use);
+    return taker && before.usesLike(taker).length === 0 ? taker : undefined;
+  };
+  const handedOver = checkPlaces(facts, uses, newTakerOf);
   const [first] = abandoned;
   const cause = first && gone.get(first.userKey)?.cause;
   if (!first || !cause || facts.scope === 'removal') return handedOver;
@@ -94,22 +93,11 @@ function checkLeavingUser(facts: Facts, { before, after, gone }: DataMaps, uses:
   const who =
     keyOf(cause.ref) === first.userKey ? 'The workload is' : `The change deletes ${nameOfUser(first)}, which is`;
   const message = `${who} the last user of ${namesOf(abandoned)}, whose data would stay behind unused.`;
-  return combine(
-    handedOver,
-    successors
-      ? risk(
-          'stranded-data',
-          cause,
-          `${message} ${successors} would start on new, empty storage.`,
-          `A workload finds its PVCs by their name and namespace.${howToMove(facts, abandoned, newcomers) || ' If this is a rename, undo it.'}`,
-        )
-      : risk(
-          'stranded-data',
-          cause,
-          message,
-          'If you meant to apply only some objects, keep all the sources, and name those objects with --only.',
-        ),
-  );
+  const instead = successors && ` ${successors} would start on new, empty storage.`;
+  const next = successors
+    ? `A workload finds its PVCs by their name and namespace.${howToMove(facts, abandoned, newcomers) || ' If this is a rename, undo it.'}`
+    : 'If you meant to apply only some objects, keep all the sources, and name those objects with --only.';
+  return combine(handedOver, risk('stranded-data', cause, message + instead, next));
 }
 
 /** The claim is the same, but is looked for, or looked into, at another place. */
@@ -125,23 +113,19 @@ function checkPlaces(facts: Facts, uses: UseOfData[], successorOf: (use: Use) =>
     const places = listOf(distinct(successor.mounts.map(describeMount)));
     return { use, successor, isOutside, change: facts.reader.redact(`from ${describeMount(lost)} to ${places}`) };
   });
-  const risks = [...groupBy(moved, ({ successor, change }) => `${successor.userKey} ${change}`).values()].map(
-    (alike) => {
-      const [{ successor, isOutside, change }] = alike as [(typeof moved)[number]];
-      return risk(
-        'stranded-data',
-        subjectFor(facts, successor.user),
-        `The workload's use of ${namesOf(alike.map(({ use }) => use))} changes ${change}. It would not find its data there, and may start empty.`,
-        isOutside
-          ? 'Keep its data folder beneath the mount path.'
-          : `Undo that change, or move the files with a ${Annotation.whileStopped} Job in the same commit.`,
-      );
-    },
-  );
+  const report = (alike: Alike<(typeof moved)[number]>): Remarks => {
+    const [{ successor, isOutside, change }] = alike;
+    const message = `The workload's use of ${namesOf(alike.map(({ use }) => use))} changes ${change}. It would not find its data there, and may start empty.`;
+    const next = isOutside
+      ? 'Keep its data folder beneath the mount path.'
+      : `Undo that change, or move the files with a ${Annotation.whileStopped} Job in the same commit.`;
+    return risk('stranded-data', subjectFor(facts, successor.user), message, next);
+  };
+  const risks = oncePer(moved, ({ successor, change }) => `${successor.userKey} ${change}`, report);
   const rows = moved.map(({ use, successor }) =>
     fate('left-behind', use.claim, `stays mounted, but ${nameOfUser(successor)} looks for its data at another place`),
   );
-  return combineAll([...risks, ...rows, ...uses.map((use) => checkRestoredPlace(facts, use, successorOf(use)))]);
+  return combineAll([risks, ...rows, ...uses.map((use) => checkRestoredPlace(facts, use, successorOf(use)))]);
 }
 
 /** If the claim goes back to a snapshot from when its data was in other folders than now. */
@@ -155,12 +139,9 @@ function checkRestoredPlace(facts: Facts, use: Use, successor: Use | undefined):
   if (!former || !successor?.mounts) return {};
   const now = foldersWrittenBy(successor.mounts, facts.reader.redact);
   if (former.every((folder) => now.includes(folder))) return {};
-  return risk(
-    'stranded-data',
-    subjectFor(facts, successor.user),
-    `The snapshot of ${use.claimName} has its data in the volume's folder ${listOf(former)}, and the workload would look in ${listOf(now) || 'none of its folders'}. It may start empty.`,
-    'Put the data folder or the subPath of that time back, in the same commit.',
-  );
+  const message = `The snapshot of ${use.claimName} has its data in the volume's folder ${listOf(former)}, and the workload would look in ${listOf(now) || 'none of its folders'}. It may start empty.`;
+  const next = 'Put the data folder or the subPath of that time back, in the same commit.';
+  return risk('stranded-data', subjectFor(facts, successor.user), message, next);
 }
 
 /** The line that gives the volumes of the old claims to the new ones, where it is plain which is which. */
@@ -170,9 +151,7 @@ function howToMove({ desired }: Facts, old: Use[], fresh: Use[]): string {
   const [to] = alike.length > 0 ? alike : fresh;
   const taker = to && (to.member ? desired.get(to.userKey) : desired.get(to.claimKey));
   if (!from || !to || !taker) return '';
-  const owner = from.member
-    ? refOf(from.user)
-    : { ...Kinds.Claim, namespace: from.user.metadata.namespace, name: from.claimName };
+  const owner = from.member ? refOf(from.user) : claimIn(from.user, from.claimName);
   const source = describeRef(owner.namespace === taker.ref.namespace ? { ...owner, namespace: undefined } : owner);
   const [was, is] = [from.member?.template, to.member?.template];
   const lines = [

@@ -1,7 +1,6 @@
 // ReadWriteOnce means one node, not one pod, so nothing in Kubernetes keeps two servers off one volume.
 import { distinct, groupBy } from '../../base/grouping.js';
 import { isKind, itemsOf, Kinds, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
-import { keyOfObject } from '../../kube/object.js';
 import { rollsByItself } from '../../kube/pods.js';
 import { pathWithin } from '../../kube/variables.js';
 import { changesPodTemplate } from '../compare/compare.js';
@@ -13,7 +12,6 @@ import { resumesRollout } from '../objects/restart-notice.js';
 import { combineAll, type Remarks, risk, warn } from '../procedure/object-plan.js';
 
 interface Overlap {
-  id: string;
   /** Two uses of one claim, or the same use twice, for two pods of one workload. */
   uses: [Use, Use];
   who: string;
@@ -23,15 +21,13 @@ interface Overlap {
 /** Only what the plan brings about is reported: a rollout, or an overlap that was not there before. */
 export function checkWriters(facts: Facts, { before, after }: DataMaps): Remarks {
   if (before === after) return {};
-  const known = new Set(lastingOverlapsIn(before).map(({ id }) => id));
-  const lasting = lastingOverlapsIn(after);
+  const [known, lasting] = [lastingOverlapsIn(before), lastingOverlapsIn(after)];
   const rollouts = after.uses.flatMap((use) => rolloutOverlapOf(facts, before, use) ?? []);
   const scaleUps = before.uses.flatMap((use) => scaleUpOverlapOf(facts, use) ?? []);
-  const isAmong = (others: Overlap[], { id }: Overlap): boolean => others.some((other) => other.id === id);
   const overlaps = [
-    ...lasting.filter(({ id }) => !known.has(id)),
-    ...rollouts.filter((one) => !isAmong(lasting, one)),
-    ...scaleUps.filter((one) => !known.has(one.id) && !isAmong([...lasting, ...rollouts], one)),
+    ...without(lasting, known),
+    ...without(rollouts, lasting),
+    ...without(scaleUps, [...known, ...lasting, ...rollouts]),
   ];
   return combineAll(overlaps.map((overlap) => report(facts, overlap)));
 }
@@ -42,14 +38,12 @@ function lastingOverlapsIn(map: DataMap): Overlap[] {
     uses.flatMap((use, at): Overlap[] => {
       const replicas = map.autoscalers.get(use.userKey)?.max ?? use.user.spec?.replicas ?? 1;
       const own: Overlap = {
-        id: idOf(use),
         uses: [use, use],
         who: `Up to ${replicas} of its pods`,
         next: 'Keep it at one replica, or give each pod a PVC of its own.',
       };
       const shared = uses.slice(at + 1).map(
         (other): Overlap => ({
-          id: idOf(use, other),
           uses: [use, other],
           who: `${nameOfUser(use)} and ${nameOfUser(other)}`,
           next: 'Give each a PVC or a subPath of its own, or mount it readOnly in one of them.',
@@ -62,14 +56,14 @@ function lastingOverlapsIn(map: DataMap): Overlap[] {
 
 /** A Deployment starts its new pod before the old one has ended, unless its strategy is Recreate. */
 function rolloutOverlapOf({ changes, outcomes }: Facts, before: DataMap, use: Use): Overlap | undefined {
-  const { user, userKey, claimKey, isActive } = use;
+  const { user, userKey, isActive } = use;
   const [change, outcome] = [changes.get(userKey), outcomes.get(userKey)];
-  const old = before.usesOf(claimKey).find((one) => one.userKey === userKey && one.isActive);
+  const old = before.usesLike(use).find((one) => one.isActive);
   if (!change || !old || !isActive || outcome?.isStopped || outcome?.replaces) return undefined;
   const rolls = isKind(user, Kinds.Deployment) && rollsByItself(user) && user.spec?.strategy?.type !== 'Recreate';
   if (!rolls || !(changesPodTemplate(change) || resumesRollout(old.user, user))) return undefined;
   const next = 'Set spec.strategy.type: Recreate, so that the old pod ends first.';
-  return { id: idOf(use), uses: [use, old], who: 'In its rollout, the old pod and the new one', next };
+  return { uses: [use, old], who: 'In its rollout, the old pod and the new one', next };
 }
 
 /** Given more replicas and a new template at once, a Deployment first scales up its old ReplicaSet, under Recreate too. */
@@ -81,22 +75,21 @@ function scaleUpOverlapOf({ outcomes }: Facts, old: Use): Overlap | undefined {
   const scalesUp = isKind(old.user, Kinds.Deployment) && replicas > (old.user.spec?.replicas ?? 1);
   if (!scalesUp || isForOnePod(old)) return undefined;
   const next = 'Change the template in one commit, and raise the replicas in the next.';
-  return {
-    id: idOf(old),
-    uses: [old, old],
-    who: `The Deployment scales up before it rolls, so ${replicas} of its old pods`,
-    next,
-  };
+  return { uses: [old, old], who: `The Deployment scales up before it rolls, so ${replicas} of its old pods`, next };
 }
 
 function isForOnePod({ claim }: Use): boolean {
   return itemsOf(claim?.spec?.accessModes).includes('ReadWriteOncePod');
 }
 
-function idOf(...uses: Use[]): string {
-  return distinct(uses.flatMap(({ claimKey, userKey }) => [claimKey, userKey]))
-    .sort()
-    .join(' ');
+function idOf({ uses }: Overlap): string {
+  const keys = uses.flatMap(({ claimKey, userKey }) => [claimKey, userKey]);
+  return distinct(keys).sort().join(' ');
+}
+
+function without(overlaps: Overlap[], others: Overlap[]): Overlap[] {
+  const known = new Set(others.map(idOf));
+  return overlaps.filter((overlap) => !known.has(idOf(overlap)));
 }
 
 /** The pairs of mounts that write to the same files. A subPath with a variable in it is each pod's own. */
@@ -113,7 +106,7 @@ function clashesOf({ uses: [one, other] }: Overlap): [Mount, Mount][] {
 
 function report(facts: Facts, overlap: Overlap): Remarks | undefined {
   const { uses, who, next } = overlap;
-  const use = uses.find(({ user }) => facts.changes.has(keyOfObject(user))) ?? uses[0];
+  const use = uses.find(({ userKey }) => facts.changes.has(userKey)) ?? uses[0];
   const subject = subjectFor(facts, use.user);
   const modes = itemsOf(use.claim?.spec?.accessModes);
   const clashes = clashesOf(overlap);
