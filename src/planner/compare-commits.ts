@@ -2,6 +2,7 @@
 // do if the base were running. That has no steps: they depend on what really is.
 
 import { columnsOf } from '../base/codes.js';
+import { distinct } from '../base/grouping.js';
 import type { Discovery } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { keepMarkOf } from '../kube/marks.js';
@@ -74,16 +75,10 @@ export async function compareCommits(
     refresh: true,
   });
   const changes = reconciled ? asReconciled(head, differences, planned.changes) : differences;
-  // What rests on an assumption may be wrong, so it must leave a way to go on.
-  const likely = findings
-    .filter(({ code }) => columnsOf(code).fromCommits)
-    .map((finding): Finding => (finding.severity === 'blocker' ? { ...finding, severity: 'warning' } : finding));
-  const message =
-    'No live comparison was made: this shows how two commits differ, and takes the base to be running. A plan against the cluster may have other changes, and risks.';
   const compared: Planned = {
     consequences: changes.size > 0 ? [...unseenContents(changes), ...consequences] : [],
     data,
-    findings: [...likely, { severity: 'warning', code: 'no-cluster', message }],
+    findings: withoutCluster(findings),
     changes: [...changes.values()],
     unchanged: [...head.keys()].filter((key) => !changes.has(key)).length,
     steps: [],
@@ -91,6 +86,16 @@ export async function compareCommits(
     bookkeeping: { remember: [], forget: [], dropReceipts: [], entries: [] },
   };
   return reconciled ? byApplication({ desired: head, reconciled }, compared) : compared;
+}
+
+/** What rests on an assumption may be wrong, so a blocker becomes a warning. */
+function withoutCluster(findings: Finding[]): Finding[] {
+  const likely = findings
+    .filter(({ code }) => columnsOf(code).fromCommits)
+    .map((finding): Finding => (finding.severity === 'blocker' ? { ...finding, severity: 'warning' } : finding));
+  const message =
+    'No live comparison was made: this shows how two commits differ, and takes the base to be running. A plan against the cluster may have other changes, and risks.';
+  return [...likely, { severity: 'warning', code: 'no-cluster', message }];
 }
 
 /** What a reconciler deletes follows its own settings, which the planner has worked out. */
@@ -129,7 +134,7 @@ function changesBetween(
   { annotate }: ComparisonSettings,
 ): Map<string, Change> {
   const changes = new Map<string, Change>();
-  for (const key of [...new Set([...base.keys(), ...head.keys()])].sort()) {
+  for (const key of distinct([...base.keys(), ...head.keys()]).sort()) {
     const [before, after] = [base.get(key), head.get(key)];
     if (after) {
       const { ref, origin, manifest, secretPaths } = after;

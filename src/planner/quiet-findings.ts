@@ -37,8 +37,6 @@ function needsNoAction({ severity, code }: Finding): boolean {
 }
 
 function hashOf({ object, origin, message }: Finding): string {
-  return sha256([object ? keyOf(object) : origin?.file, message].map((text) => text?.replace(NAME_SUFFIX, ''))).slice(
-    0,
-    12,
-  );
+  const parts = [object ? keyOf(object) : origin?.file, message].map((text) => text?.replace(NAME_SUFFIX, ''));
+  return sha256(parts).slice(0, 12);
 }

@@ -1,5 +1,6 @@
 // What `status` says of a target's claims and volumes, beyond whether they are as git describes them.
 
+import type { Code } from '../base/codes.js';
 import { groupBy } from '../base/grouping.js';
 import type { Problem } from '../base/problem.js';
 import { listOf } from '../base/wording.js';
@@ -16,6 +17,7 @@ import { type DeletedClaim, deletedClaimsIn, describeDeleted } from './data/dele
 import { commandsToDelete, commandToReclaim, howToSaveClaim, howToSaveVolume, sharedVolumesOf } from './data/rescue.js';
 import type { Facts } from './facts/facts.js';
 import { orNone } from './facts/or-none.js';
+import type { Subject } from './procedure/object-plan.js';
 
 export async function examineStorage(facts: Facts): Promise<{ problems: Problem[]; remarks: Problem[] }> {
   const { before: map } = await readDataMaps(facts);
@@ -26,6 +28,10 @@ export async function examineStorage(facts: Facts): Promise<{ problems: Problem[
   };
 }
 
+export function problem(code: Code, { ref, origin }: Subject, message: string, next?: string): Problem {
+  return { code, message, next, object: ref, origin };
+}
+
 async function deletedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
   const { holds } = facts.state;
   const isRolling = ({ user }: Use): boolean => Object.keys(oldPodsOf(refOf(user), facts.state)).length > 0;
@@ -34,13 +40,9 @@ async function deletedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
     holds.has(keyOfObject(claim)) || (holds.has(keyOf(volumeRefOf(claim))) && uses.some(isRolling));
   const problems = (await deletedClaimsIn(facts, map))
     .filter((deleted) => !isOurDoing(deleted))
-    .map(async (deleted) => ({
-      code: 'terminating' as const,
-      message: describeDeleted(deleted),
-      next: await howToSaveClaim(facts, deleted.claim),
-      object: deleted.subject.ref,
-      origin: deleted.subject.origin,
-    }));
+    .map(async (one) =>
+      problem('terminating', one.subject, describeDeleted(one), await howToSaveClaim(facts, one.claim)),
+    );
   return Promise.all(problems);
 }
 
@@ -49,73 +51,57 @@ function deletedVolumes({ desired }: Facts, { all, uses }: DataMap, volumes: Per
   const ours = new Set([...ofGit, ...uses.map(({ claim }) => claim)].map((claim) => claim?.spec?.volumeName));
   return volumes
     .filter((one) => one.metadata.deletionTimestamp && ours.has(one.metadata.name) && !desired.has(keyOfObject(one)))
-    .map((volume) => ({
-      code: 'terminating',
-      message: `The volume is being deleted, and lasts only as long as its PVC, ${claimOf(volume)}.`,
-      next: howToSaveVolume(volume),
-      object: refOf(volume),
-    }));
+    .map((volume) => {
+      const message = `The volume is being deleted, and lasts only as long as its PVC, ${claimOf(volume)}.`;
+      return problem('terminating', { ref: refOf(volume) }, message, howToSaveVolume(volume));
+    });
 }
 
 function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
-  const unused = map.uses
-    .filter(holdsData)
-    .filter(
-      ({ claim, claimKey }) =>
-        !claim.metadata.deletionTimestamp && !map.usesOf(claimKey).some(({ isActive }) => isActive),
-    );
+  const isIdle = ({ claimKey }: Use): boolean => !map.usesOf(claimKey).some(({ isActive }) => isActive);
+  const unused = map.uses.filter(holdsData).filter((use) => !use.claim.metadata.deletionTimestamp && isIdle(use));
   const remarks = [...groupBy(unused, ({ user }) => user)].map(async ([user, uses]) => {
     const [names, claims] = [uses.map(({ claimName }) => claimName), uses.map(({ claim }) => claim)];
     const isShared = (await sharedVolumesOf(facts, claims)).length > 0;
-    return {
-      code: 'claims-unused' as const,
-      message: `None of the ${user.kind}'s pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`,
-      next: isShared
-        ? `Another volume has the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`
-        : undefined,
-      object: refOf(user),
-    };
+    const message = `None of the ${user.kind}'s pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`;
+    const next = isShared
+      ? `Another volume has the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`
+      : undefined;
+    return problem('claims-unused', { ref: refOf(user) }, message, next);
   });
   return Promise.all(remarks);
 }
 
-function keptVolumes({ target, state }: Facts, map: DataMap, volumes: PersistentVolume[]): Problem[] {
-  const has = (label: string, { metadata }: PersistentVolume): boolean => metadata.labels?.[label] === target.owner;
+function keptVolumes(facts: Facts, map: DataMap, volumes: PersistentVolume[]): Problem[] {
+  const has = (label: string, { metadata }: PersistentVolume): boolean =>
+    metadata.labels?.[label] === facts.target.owner;
   const kept = volumes.filter((one) => (has(KEPT_BY, one) || has(SPARED_BY, one)) && one.status?.phase === 'Released');
   return kept.map((volume) => {
-    const { name } = volume.metadata;
-    const remark = (message: string, next: string): Problem => ({
-      code: 'volume-kept',
-      message,
-      next,
-      object: refOf(volume),
-    });
-    const forget = `Leave it at Retain. To remove this object, and no data:\nkubectl delete pv ${name}`;
-    const sharing = volumesSharing(volume, volumes);
-    if (sharing.length > 0)
-      return remark(
-        `The volume is the same folder or disk as ${describeVolumes(sharing)}, so it is no copy of its own.`,
-        forget,
-      );
-    if (has(SPARED_BY, volume))
-      return remark(
-        `The volume was made for ${claimOf(volume)}, and may have data that gateplan did not put there.`,
-        forget,
-      );
-    const message = `The volume has what ${claimOf(volume)} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`;
-    const { namespace, name: claimName = '' } = volume.spec?.claimRef ?? {};
-    const successor = map.get({ ...Kinds.Claim, namespace, name: claimName });
-    if (successor?.metadata.deletionTimestamp)
-      return remark(message, 'Keep it: the PVC that took its place is being deleted.');
-    const users = successor ? map.usesOf(keyOfObject(successor)) : [];
-    if (users.some(({ userKey }) => state.holds.has(userKey)))
-      return remark(message, 'Keep it: an apply has not finished its work on the workload.');
-    const caveat = successor
-      ? 'It is the only copy if that PVC has been deleted and created again since.'
-      : 'No PVC has that name now, so it may be the only copy.';
-    // Deleting the object of such a volume would leave its disk behind.
-    return remark(message, `${caveat} To destroy it and its data:\n${commandToReclaim(name, 'Delete')}`);
+    const [subject, sharing] = [{ ref: refOf(volume) }, volumesSharing(volume, volumes)];
+    if (sharing.length === 0 && !has(SPARED_BY, volume)) {
+      const message = `The volume has what ${claimOf(volume)} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`;
+      return problem('volume-kept', subject, message, adviceOnOldCopy(facts, map, volume));
+    }
+    const message =
+      sharing.length > 0
+        ? `The volume is the same folder or disk as ${describeVolumes(sharing)}, so it is no copy of its own.`
+        : `The volume was made for ${claimOf(volume)}, and may have data that gateplan did not put there.`;
+    const next = `Leave it at Retain. To remove this object, and no data:\nkubectl delete pv ${volume.metadata.name}`;
+    return problem('volume-kept', subject, message, next);
   });
+}
+
+function adviceOnOldCopy({ state }: Facts, map: DataMap, { metadata, spec }: PersistentVolume): string {
+  const { namespace, name = '' } = spec?.claimRef ?? {};
+  const successor = map.get({ ...Kinds.Claim, namespace, name });
+  if (successor?.metadata.deletionTimestamp) return 'Keep it: the PVC that took its place is being deleted.';
+  if (successor && map.usesOf(keyOfObject(successor)).some(({ userKey }) => state.holds.has(userKey)))
+    return 'Keep it: an apply has not finished its work on the workload.';
+  const caveat = successor
+    ? 'It is the only copy if that PVC has been deleted and created again since.'
+    : 'No PVC has that name now, so it may be the only copy.';
+  // Deleting the object of such a volume would leave its disk behind.
+  return `${caveat} To destroy it and its data:\n${commandToReclaim(metadata.name, 'Delete')}`;
 }
 
 function claimOf({ spec }: PersistentVolume): string {
