@@ -1,5 +1,5 @@
 // With no cluster, as in a fork's pull request, all that can be shown is how two commits differ, and what that would
-// do if the base were running. That has no steps: they depend on what really is.
+// do if the base were running. Such a plan has no steps: they depend on what really is.
 
 import { columnsOf } from '../base/codes.js';
 import { distinct } from '../base/grouping.js';

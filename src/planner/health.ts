@@ -104,7 +104,7 @@ async function ifClosed({ reader, state }: Facts, code: Code, subject: Subject, 
   const live: Workload | undefined = reader.live(subject.ref);
   // Under a partition, old pods are what git asks for. Under OnDelete, they are overdue.
   if (verdict.code === OLD_PODS && live?.spec?.updateStrategy?.type === 'OnDelete') {
-    // A roll has set that strategy, and is reported as held. Deleting its pods would pass its checks by.
+    // A roll has set that strategy, and is reported as held. Deleting pods would pass the roll's checks by.
     if (state.holds.has(keyOf(subject.ref))) return [];
     const next = `An apply replaces them if the StatefulSet has ${Annotation.roll}: one-by-one. Or delete them yourself, one at a time.`;
     return [problem(OLD_PODS, subject, `Sees ${verdict.sees}`, next)];
@@ -113,7 +113,7 @@ async function ifClosed({ reader, state }: Facts, code: Code, subject: Subject, 
   return [{ ...problem(code, subject, `Wants ${gate.wants}.\nSees ${verdict.sees}`), suspects: verdict.suspects }];
 }
 
-/** The same, where the cluster's own objects stand in for git's. What only git could show is left out. */
+/** A target's health, where the cluster's own objects stand in for git's. What only git could show is left out. */
 export async function examineDeployed(input: PlannerInput): Promise<Health> {
   const { problems, remarks } = await examine(input);
   const unseen = [...input.state.inventory].filter(([key]) => !input.desired.has(key));
@@ -131,7 +131,7 @@ export async function examineDeployed(input: PlannerInput): Promise<Health> {
   return { problems: [...withoutOrigins(problems), ...paused, ...ofUnseen], remarks: withoutOrigins(remarks) };
 }
 
-/** Git has one Job for them all, which is never in the cluster itself. */
+/** Git has one Job for all the runs of a per-replica Job, and that one is never in the cluster. */
 function failedReplicasOf({ desired, state }: Facts): Problem[] {
   return [...state.receipts].flatMap(([key, { outcome, replicaOf = '' }]) => {
     const job = desired.get(replicaOf);
@@ -140,7 +140,7 @@ function failedReplicasOf({ desired, state }: Facts): Problem[] {
   });
 }
 
-/** Its pods may run, and still never start again. What git has is reported as missing by itself. */
+/** A workload's pods may run, and still never start again. What git has is reported as missing by itself. */
 async function missingNeedsOf({ reader, desired }: Facts, subject: Subject, live: KubeObject): Promise<Problem[]> {
   if (!isKind(live, Kinds.CronJob, ...WORKLOAD_KINDS) || !startsPods(live)) return [];
   const checks = needsOf(live).map(async (need) => {

@@ -1,4 +1,4 @@
-// A finding that needs no action is said when it first applies. The next apply remembers that, and it is then quiet.
+// A finding that needs no action is said when it first applies. The next apply remembers that, and the finding is then quiet.
 
 import { columnsOf } from '../base/codes.js';
 import { keyOf } from '../kube/object.js';

@@ -35,7 +35,7 @@ export function problem(code: Code, { ref, origin }: Subject, message: string, n
 async function deletedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
   const { holds } = facts.state;
   const isRolling = ({ user }: Use): boolean => Object.keys(oldPodsOf(refOf(user), facts.state)).length > 0;
-  // An unfinished move or rebuild has deleted these, with their volumes at Retain, and is reported as held.
+  // An unfinished move or rebuild deletes claims itself, with their volumes at Retain, and is reported as held.
   const isOurDoing = ({ claim, uses }: DeletedClaim): boolean =>
     holds.has(keyOfObject(claim)) || (holds.has(keyOf(volumeRefOf(claim))) && uses.some(isRolling));
   const problems = (await deletedClaimsIn(facts, map))

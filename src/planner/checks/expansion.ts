@@ -1,4 +1,4 @@
-// What keeps a claim from growing, in plain words. The server's own never says that a claim is unbound.
+// What keeps a claim from growing, in plain words. The server's refusal never says that a claim is unbound.
 
 import { groupBy } from '../../base/grouping.js';
 import { requestOf, SIZE } from '../../kube/claims.js';

@@ -1,4 +1,4 @@
-// Whether a workload's next pods would start. That is a warning, and a blocker where the old pods go first.
+// Whether a workload's next pods would start. An obstacle is a warning, and a blocker where the old pods go first.
 
 import { isCustom, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { shortened } from '../../kube/marks.js';
@@ -15,13 +15,13 @@ import type { Facts } from '../facts/facts.js';
 import { block, combineAll, type Remarks, unchecked, warn } from '../procedure/object-plan.js';
 
 interface NewPods {
-  /** If not the subject's own, as for the runs of a per-replica Job. */
+  /** What describes the pods, if not the subject's manifest, as for the runs of a per-replica Job. */
   manifests?: KubeObject[];
   running?: Workload;
   oldGoesFirst: boolean;
-  /** It is stopped, and then nothing is left to chance. */
+  /** The workload is stopped, and then nothing is left to chance. */
   stops?: boolean;
-  /** The keys of claims that the plan creates for them. */
+  /** The keys of claims that the plan creates for the pods. */
   provided?: string[];
 }
 
@@ -71,7 +71,7 @@ async function checkNeed(
   );
 }
 
-/** By an operator that is told its name or derives it, by a Job, or from a StatefulSet's claim template. */
+/** A missing object may yet be made by an operator that knows its name, by a Job, or from a claim template. */
 function mayBeMadeByPlan({ desired, changes }: Facts, subject: Desired, { name, namespace }: ObjectRef): boolean {
   return [...desired.values()].some(({ key, ref, manifest }) => {
     if (key === subject.key || !changes.has(key) || (ref.namespace ?? namespace) !== namespace) return false;

@@ -1,4 +1,4 @@
-// Consent covers what the plan showed. Each of these is a precondition of a step, and fails once that step would destroy more.
+// Consent covers what the plan showed. Each gate here is a step's precondition, and fails once that step would destroy more.
 
 import { distinct } from '../../base/grouping.js';
 import { namedLike } from '../../gates/claim-groups.js';
@@ -74,7 +74,7 @@ async function noOtherClaim(
   const claims = labelled ?? { ...Kinds.Claim, namespace: live.metadata.namespace };
   const staying = await facts.reader.list(Kinds.Claim, claims.namespace);
   if (staying instanceof Unreadable) return undefined;
-  // These are gone by the time of the delete, but not when the apply first looks.
+  // Claims that move are gone by the time of the delete, but not when the apply first looks.
   const moving = [...facts.moves.byDestination.values()]
     .map(({ source }) => source.claim)
     .filter(({ metadata }) => metadata.namespace === claims.namespace);

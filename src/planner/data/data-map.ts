@@ -18,11 +18,11 @@ export interface Use {
   userKey: string;
   claimName: string;
   claimKey: string;
-  /** Absent while it does not exist. */
+  /** Absent while the claim does not exist. */
   claim?: Claim;
   /** For the claim of a StatefulSet's member. */
   member?: { template: string; ordinal: number };
-  /** False where no pod is meant to run on it: its member is scaled away, or its workload is at 0. */
+  /** False where no pod is meant to run on the claim: its member is scaled away, or its workload is at 0. */
   isActive: boolean;
   /** Absent under an operator, whose pods git does not describe. */
   mounts?: Mount[];
@@ -32,7 +32,7 @@ export interface DataMap {
   get: Lookup;
   /** The target's objects, and those that go with them, by key. */
   objects: ReadonlyMap<string, KubeObject>;
-  /** Those, and the objects around them. */
+  /** `objects`, and the claims, autoscalers and configuration around them. */
   all: KubeObject[];
   uses: Use[];
   usesBy(userKey: string): Use[];
@@ -45,7 +45,7 @@ export interface DataMap {
 
 type NamedUse = Pick<Use, 'claimName' | 'isActive' | 'member' | 'mounts'>;
 
-/** `others`: the claims, autoscalers, ConfigMaps and Secrets around them. A claim in `renamed` is known by its new name. */
+/** `others`: the claims, autoscalers, ConfigMaps and Secrets nearby. A claim in `renamed` is known by its new name. */
 export function drawMap(
   facts: Facts,
   objects: ReadonlyMap<string, KubeObject>,

@@ -1,4 +1,4 @@
-// Reads what the two maps need, and draws them. It reads only around what holds data or changes.
+// Reads what the two maps need, and draws them. Reads are kept to the surroundings of what holds data or changes.
 
 import { distinct } from '../../base/grouping.js';
 import { hasStorage } from '../../kube/claims.js';
@@ -26,7 +26,7 @@ export interface DataMaps {
   before: DataMap;
   after: DataMap;
   losses: Loss[];
-  /** By key: the loss by which an object goes. One that is replaced is here too. */
+  /** By key: the loss by which an object goes. A replaced object counts as gone too. */
   gone: ReadonlyMap<string, Loss>;
   /** By namespace. Only where something that a pod may need goes, or loses a key. */
   pods: ReadonlyMap<string | undefined, RunningPods | Unreadable>;

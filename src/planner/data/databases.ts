@@ -16,7 +16,7 @@ const FOLDER_VARIABLE = /^(PGDATA|KAFKA_LOG_DIRS|RABBITMQ_MNESIA_BASE)$|(^|_)DAT
 const FOLDER_FLAG = /(?:^|\s)--(?:datadir|data-dir|dbpath|storage\.tsdb\.path)[=\s]+['"]?(\/[^\s'"]*)/g;
 const OFFICIAL_POSTGRES = /(^|\/)(postgres|postgis|pgvector|timescaledb)$/;
 
-/** Their images set these passwords when they first create their data, and never look at the variables again. */
+/** Database images set these passwords when they first create their data, and never look at the variables again. */
 const FIRST_START_PASSWORD = new RegExp(
   `^(${[
     'POSTGRES(QL)?_(POSTGRES_|REPLICATION_)?PASSWORD',
@@ -54,7 +54,7 @@ function defaultPostgresFolder(image: string, rules: VersionRule[]): string[] {
   return [Number(major) >= 18 ? `/var/lib/postgresql/${major}/docker` : '/var/lib/postgresql/data'];
 }
 
-/** By the variable's name. One that names a file counts as the variable that it stands for. */
+/** By the variable's name. A `_FILE` variable counts as the variable that it stands for. */
 export function firstStartPasswordsOf({ variables, file }: Settings): Map<string, Setting> {
   const passwords = [...variables].filter(([name]) => FIRST_START_PASSWORD.test(name));
   return new Map(

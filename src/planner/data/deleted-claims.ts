@@ -12,17 +12,17 @@ import type { DataMaps } from './data-maps.js';
 
 export interface DeletedClaim {
   claim: Claim;
-  /** Those by which a pod is meant to run on it. */
+  /** The uses by which a pod is meant to run on the claim. */
   uses: Use[];
-  /** The pods that keep it. */
+  /** The pods that keep the claim from going. */
   pods: Pod[];
-  /** Absent where volumes cannot be read. */
+  /** Absent where the claim has none, or volumes cannot be read. */
   volume?: PersistentVolume;
   /** What a finding is about: its workload, or else the claim. */
   subject: Subject;
 }
 
-/** Those of the target's workloads and Jobs. A claim of git's own is left out: that blocks the plan by itself. */
+/** The deleted claims of the target's workloads and Jobs. A claim in git is left out, as it blocks the plan by itself. */
 export async function deletedClaimsIn(facts: Facts, map: DataMap): Promise<DeletedClaim[]> {
   const claims: Claim[] = map.all.filter(
     (one) => isKind(one, Kinds.Claim) && one.metadata.deletionTimestamp && !facts.desired.has(keyOfObject(one)),

@@ -86,7 +86,7 @@ async function takenWith(facts: Facts, live: KubeObject, seen: Set<string>): Pro
   return { ...all, removed: all.removed.filter((object) => !all.destroyed.includes(object)) };
 }
 
-/** By a StatefulSet's retention policy, or by its operator. */
+/** The claims that a StatefulSet's retention policy, or an object's operator, deletes with it. */
 async function claimsDeletedWith(facts: Facts, live: KubeObject): Promise<Partial<Taken>> {
   const byOperator = isCustom(live) && evaluated(destroysDataIf(facts, live), live) === true;
   if (!byOperator && !deletesClaims(live, 'whenDeleted')) return {};
@@ -95,7 +95,7 @@ async function claimsDeletedWith(facts: Facts, live: KubeObject): Promise<Partia
   if (!byOperator) return { destroyed: templateClaimsAmong(found, live).map(({ claim }) => claim) };
   const claims = operatedClaimsOf(facts, live, found).map(({ claim }) => claim);
   const kept = retainedClaimsOf(facts, live, claims);
-  // Its claims may have names that its profile does not know.
+  // An operator's claims may have names that the profile does not know.
   return { destroyed: claims.length > 0 ? claims.filter((claim) => !kept.includes(claim)) : [live] };
 }
 

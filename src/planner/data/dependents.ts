@@ -14,9 +14,9 @@ import { ownerNamedBy } from './owners.js';
 
 interface OwnedObjects {
   pods: Pod[];
-  /** Those that it owns, and those that its pods mount. */
+  /** The claims that the resource owns, and those that its pods mount. */
   claims: Claim[];
-  /** The object itself, and those through which it owns them. */
+  /** The resource itself, and the objects through which it owns pods and claims. */
   owners: DependentsGoneCheck['owners'];
 }
 
@@ -44,7 +44,7 @@ export async function dependentsOf(facts: Facts, live: KubeObject): Promise<Owne
   const chains = await Promise.all(all.map(chainOf));
   const owned = new Set(all.filter((_object, at) => chains[at]?.length));
   const mounted = new Set(pods.filter((pod) => owned.has(pod)).flatMap(mountedClaims));
-  // These come and go, and a plan's digest must not.
+  // ReplicaSets, Jobs and pods come and go, and a plan's digest must not.
   const between = distinct(chains.flat())
     .flatMap((one) => seen.get(one) ?? [])
     .filter(({ kind }) => !['ReplicaSet', 'Job', 'Pod'].includes(kind));

@@ -97,7 +97,7 @@ function byReclaimPolicy({ before, after }: Edit, was: PersistentVolume, is: Per
   };
 }
 
-/** It has fewer members or shards, or a component, node set or volume has left its spec. */
+/** An operator's object has fewer members or shards, or a component, node set or volume has left its spec. */
 function byOperator({ facts, before, unreadClaims }: Edit, was: KubeObject, is: KubeObject): Harm {
   const [groups, remaining] = [claimSetsOf(facts, was), claimSetsOf(facts, is)];
   if (!groups || !remaining) return undefined;

@@ -14,7 +14,7 @@ export interface EndedPod {
   claim: KubeObject;
   /** The object whose change destroys the claim. */
   cause: Subject;
-  /** The object whose change takes the pod away. Without one, the claim would never go. */
+  /** The object whose change takes the pod away. Without such a change, the claim would never go. */
   goesWith?: ObjectRef;
 }
 

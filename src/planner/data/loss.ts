@@ -8,7 +8,7 @@ import type { Subject } from '../procedure/object-plan.js';
 export interface Taken {
   /** What holds data, and what nobody has in git. */
   destroyed: KubeObject[];
-  /** What else goes. That matters only if something still needs it. */
+  /** What else goes, which matters only if something still needs it. */
   removed: KubeObject[];
   unread: Unread[];
 }
@@ -16,7 +16,7 @@ export interface Taken {
 interface Unread {
   what: string;
   found: Unreadable;
-  /** It is known that whatever is there would be destroyed. */
+  /** Whatever is there is sure to be destroyed. */
   isDoomed: boolean;
 }
 
@@ -25,10 +25,10 @@ export interface Loss extends Taken {
   /** The start of a sentence that the names of the destroyed objects end, such as `Deleting it destroys`. */
   how: string;
   next: string;
-  /** They go only if something that the plan permits comes to pass, such as an autoscaler's scale-down. */
+  /** The objects go only if something that the plan permits comes to pass, such as an autoscaler's scale-down. */
   isPossible?: boolean;
   safeguard?: Safeguard;
-  /** The part of its safeguard which holds that no other claim has its data in the volumes that go. */
+  /** The part of the safeguard which holds that no other claim has its data in the volumes that go. */
   unshared?: Gate;
 }
 

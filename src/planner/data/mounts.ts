@@ -15,11 +15,11 @@ export interface Mount {
   settings: Settings;
   isDatabase: boolean;
   readOnly: boolean;
-  /** In the container. */
+  /** Where the container has the volume. */
   path: string;
-  /** In the volume, from its root, `/`. It may hold a variable that differs from pod to pod. */
+  /** The mounted folder, from the volume's root, `/`. A variable in it may differ from pod to pod. */
   subPath: string;
-  /** In the volume, too: where the container's data folders are. Absent if it names none, and empty if all are elsewhere. */
+  /** Where in the volume the container's data folders are. Absent if the container names none, and empty if all are elsewhere. */
   folders?: string[];
 }
 
@@ -62,7 +62,7 @@ export function firstLostMount(before: Mount[], after: Mount[]): Mount | undefin
   });
 }
 
-/** Its data folder was on the volume, and all that are named afterwards lie elsewhere. */
+/** Whether a data folder was on the volume, and all that are named afterwards lie elsewhere. */
 export function leavesVolume(before: Mount, after: Mount[]): boolean {
   const named = after.filter(({ folders }) => folders !== undefined);
   return Boolean(before.folders?.length) && named.length > 0 && named.every(({ folders }) => folders?.length === 0);
@@ -84,7 +84,7 @@ export function foldersWrittenBy(mounts: Mount[], redact: (text: string) => stri
   return distinct(written.flatMap(foldersOf).map(redact)).sort();
 }
 
-/** Such as `/data (subPath pg)`. */
+/** A mount in words, such as `/data (subPath pg)`. */
 export function describeMount({ path, subPath, folders }: Mount): string {
   const below = folders
     ?.filter((folder) => folder !== subPath)

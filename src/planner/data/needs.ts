@@ -12,9 +12,9 @@ export const NEEDED_KINDS = [Kinds.ConfigMap, Kinds.Secret, Kinds.ServiceAccount
 
 export interface RunningPods {
   all: Pod[];
-  /** Those that this plan neither deletes nor brings to their workload's template. */
+  /** The pods that this plan neither deletes nor brings to their workload's template. */
   lasting: Pod[];
-  /** Those that are over, and that nothing is about to delete. `maker` is the object of this target that they came from. */
+  /** The pods that are over, and that nothing is about to delete. `maker` is the target's object that made one. */
   ended: { pod: Pod; maker?: ObjectRef }[];
 }
 

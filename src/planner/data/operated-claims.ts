@@ -18,7 +18,7 @@ import {
 
 const byNumber = new Intl.Collator('en', { numeric: true }).compare;
 
-/** Undefined where its profile cannot tell, which is not the same as none. */
+/** The sets of claims that an object's spec asks for. Undefined where its profile cannot tell, which is not the same as none. */
 export function claimSetsOf(facts: Facts, object: KubeObject): ClaimSet[] | undefined {
   const profile = isCustom(object) ? profileOf(facts, object) : undefined;
   if (!profile) return [];
@@ -33,7 +33,7 @@ export function claimSetsOf(facts: Facts, object: KubeObject): ClaimSet[] | unde
   }));
 }
 
-/** Those of its namespace, in whichever clusters its members run. */
+/** The claims of an object's namespace, in whichever clusters its members run. */
 export async function claimsAround({ reader }: Facts, object: KubeObject): Promise<Claim[] | Unreadable> {
   const { namespace } = object.metadata;
   const lists = await Promise.all(membersOf(object).map((cluster) => reader.list(Kinds.Claim, namespace, cluster)));
@@ -51,7 +51,7 @@ export function operatedClaimsOf(
   });
 }
 
-/** Those among `objects` that its operator lets go of before the object goes, whoever owns them now. */
+/** The claims among `objects` that the operator lets go of before `object` goes, whoever owns them now. */
 export function retainedClaimsOf(facts: Facts, object: KubeObject, objects: KubeObject[]): KubeObject[] {
   const retained = (claimSetsOf(facts, object) ?? []).filter(({ whenDeleted }) => whenDeleted === 'Retain');
   return retained.flatMap((set) => objects.filter(isClaimOf(set)));
@@ -88,7 +88,7 @@ function shardsOf(set: ClaimSet, claims: Claim[]): Claim[][] {
   return shards.slice(0, set.shards).map(([, members]) => members);
 }
 
-/** A CEL condition: that deleting it deletes claims. */
+/** A CEL condition: that deleting the object deletes claims. */
 export function destroysDataIf(facts: Facts, object: KubeObject): string | undefined {
   return fromProfiles(facts, object, 'destroysData');
 }

@@ -12,7 +12,7 @@ import { orNone } from '../facts/or-none.js';
 import { type Taken, taken, taking, unreadIn } from './loss.js';
 
 interface Dependents extends Taken {
-  /** The uids of the owners through which they go. */
+  /** The uids of the owners through which the dependents go. */
   owners: string[];
 }
 

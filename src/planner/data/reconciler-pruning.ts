@@ -8,7 +8,7 @@ import { type Facts, keepMarkIn } from '../facts/facts.js';
 import type { Reconciled } from '../facts/reconciled.js';
 import { prunes } from './reconcilers.js';
 
-/** For an object of the inventory, if git no longer had it. Undefined if it would be deleted. */
+/** Why an object of the inventory would stay if git no longer had it. Undefined if it would be deleted. */
 export function whyLeftInCluster(facts: Facts, reconciled: Reconciled, key: string): string | undefined {
   const [deployer, item] = [reconciled.deployedBy.get(key), facts.state.inventory.get(key)];
   const live = item && facts.reader.live(item.object);

@@ -14,9 +14,9 @@ import { keepMarkFor } from '../facts/reconciled.js';
 import { type Taken, taken, unreadIn } from './loss.js';
 
 interface Deployer extends KindRef {
-  /** A CEL condition on its object. */
+  /** A CEL condition on the application: that deleting it deletes what it deployed. */
   prunesIf: string;
-  /** What it has deployed, by its status. */
+  /** What the application has deployed, by its status. */
   inventoryOf(object: KubeObject): ObjectRef[];
   advice: string;
 }
@@ -56,7 +56,7 @@ export function labelledBy(object: KubeObject, kind: KindRef): Query | undefined
   return { ...kind, namespace, selector: { matchLabels: ownerLabelsOf(refOf(object)) } };
 }
 
-/** As `removed`: what its controller deletes once it is deleted. */
+/** As `removed`: what a reconciler deletes once this application is deleted. */
 export async function deployedBy(facts: Facts, live: KubeObject): Promise<Taken> {
   const reconciler = deployerOf(live);
   if (!reconciler || !prunes(live)) return taken();

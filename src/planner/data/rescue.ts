@@ -36,7 +36,7 @@ interface Kept {
   users: Workload[];
 }
 
-/** For a claim that lasts only as long as its pods do. Stopping those lets their other deleted claims go too, so all are saved at once. */
+/** A deleted claim lasts only as long as its pods do. Stopping them lets their other deleted claims go too, so all are saved at once. */
 export async function howToSaveClaim(facts: Facts, own: Claim): Promise<string> {
   const { namespace } = own.metadata;
   const group = await deletedWith(facts, own);
@@ -116,7 +116,7 @@ export function claimFor({ spec }: PersistentVolume, metadata: Metadata): Claim 
   return { ...Kinds.Claim, metadata, spec: { ...spec, resources: { requests: spec?.capacity } } };
 }
 
-/** For a volume that lasts only as long as its claim does. */
+/** A deleted volume lasts only as long as its claim does. */
 export function howToSaveVolume({ metadata: { name } }: PersistentVolume): string {
   return [
     'A delete cannot be taken back. To keep the disk, and a manifest that names it, run now:',

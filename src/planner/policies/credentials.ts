@@ -73,7 +73,7 @@ function whatNeedsIt(opened: Use[], surviving: Use[]): string {
   return opened.length > 0 ? ` A backup of ${namesOfClaims(opened)} may need it.` : '';
 }
 
-/** A chart made it up, or something in the cluster filled it in. `opensData` decides where the inventory does not say. */
+/** Whether a chart made the value up, or something in the cluster filled it in. `opensData` decides where the inventory does not say. */
 function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: string, opensData: boolean): boolean {
   // Certificates and tokens are issued again.
   if (secret.type === 'kubernetes.io/service-account-token' || isCertificateOrItsKey(dataOf(secret), name))
@@ -86,7 +86,7 @@ function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: st
   return item?.generatedKeys?.includes(name) ?? opensData;
 }
 
-/** Such a database keeps the password of its first start, and everything that reads the new one is locked out. */
+/** Most databases keep the password of their first start, and everything that reads the new one is locked out. */
 export function checkDatabasePasswords(facts: Facts, { before, after, gone }: DataMaps): Remarks {
   if (before === after) return {};
   const onData = after.uses.filter((use) => holdsData(use) && !gone.has(use.claimKey));

@@ -98,7 +98,7 @@ export async function checkStaleOwners(facts: Facts, { gone }: DataMaps): Promis
   return combineAll(await Promise.all(checks));
 }
 
-/** Such a delete would leave the object in Terminating for good, and nothing undoes that. */
+/** A delete that the operator refuses would leave the object in Terminating for good, and nothing undoes that. */
 export function refuseProtectedDeletes(facts: Facts, { losses }: DataMaps): Remarks {
   const next = 'Put it back in git. To delete it, first lift that protection, in a commit of its own.';
   const refusals = losses.flatMap((loss) =>

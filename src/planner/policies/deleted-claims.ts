@@ -70,7 +70,7 @@ function endsItsPod({ consequences }: Facts, { after }: DataMaps, use: Use): boo
   });
 }
 
-/** No pod kept this claim, since an apply or a user had stopped its workload. */
+/** A deleted claim goes at once while an apply or a user has its workload stopped, since no pod keeps it. */
 async function reportMissing(facts: Facts, before: DataMap, use: Use): Promise<Remarks> {
   const { user, userKey, claim, claimKey, claimName: name } = use;
   const { namespace } = user.metadata;

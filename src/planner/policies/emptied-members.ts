@@ -1,4 +1,4 @@
-// A member that a rebuild has emptied has its data only once its check says so. Until then, it needs that check and its peers.
+// A member that a rebuild has emptied has its data only once its check says so. Until then, the member needs that check and its peers.
 import { type Claim, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { Annotation, KEPT_BY, SPARED_BY } from '../../kube/marks.js';
 import { keyOfObject, refOf } from '../../kube/object.js';

@@ -1,4 +1,4 @@
-// A pod that runs notices nothing when its Secret, ConfigMap or service account goes. It only never starts again.
+// A pod that runs notices nothing when its Secret, ConfigMap or service account goes, but never starts again.
 
 import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';

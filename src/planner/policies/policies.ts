@@ -22,7 +22,7 @@ import { checkUnnoticedConfigs } from './unnoticed-configs.js';
 import { warnOfUnstableFields } from './unstable-fields.js';
 import { checkWriters } from './writers.js';
 
-/** Each is a function of the facts and the two data maps. A check of one object is called by that object's planner. */
+/** A policy is a function of the facts and the two data maps. A check of one object is called by that object's planner. */
 export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Remarks>)[] = [
   checkDataLoss,
   refuseSharedLosses,

@@ -10,7 +10,7 @@ import { changesSelector, type Facts, objectAfterwards } from '../facts/facts.js
 import { orNone } from '../facts/or-none.js';
 import { combine, combineAll, consequence, type Remarks, warn } from '../procedure/object-plan.js';
 
-/** Only of those that exist: a new one may be for pods that an operator will make. */
+/** Only Services that exist are checked: a new one may be for pods that an operator will make. */
 export async function warnOfEmptyServices(facts: Facts): Promise<Remarks> {
   const { desired, changes, reader } = facts;
   const relabelled = [...changes.values()].filter(relabelsPods).map(({ object }) => object);

@@ -4,7 +4,7 @@ import type { Facts } from '../facts/facts.js';
 import { judgeNow } from '../facts/observe.js';
 import { block, combineAll, type Remarks } from '../procedure/object-plan.js';
 
-/** The apply checks the same again, as a precondition. */
+/** A volume that goes must hold no other claim's data. The apply checks that again, as a precondition. */
 export async function refuseSharedLosses({ reader }: Facts, { losses }: DataMaps): Promise<Remarks> {
   const refusals = losses.map(async ({ cause, unshared }) => {
     const verdict = unshared && (await judgeNow(reader, unshared));

@@ -35,7 +35,7 @@ export function checkStrandedData(facts: Facts, maps: DataMaps): Remarks {
 function checkStayingUser(facts: Facts, { after }: DataMaps, uses: Alike<UseOfData>): Remarks {
   const [{ userKey }] = uses;
   const user = after.objects.get(userKey);
-  // Where its profile cannot name its claims, growth has said so.
+  // Where a profile cannot name the object's claims, the planning of growth has said so.
   if (!user || claimSetsOf(facts, user) === undefined) return {};
   const subject = subjectFor(facts, user);
   const now = new Map(after.usesBy(userKey).map((use) => [use.claimKey, use]));
@@ -68,7 +68,7 @@ function checkStayingUser(facts: Facts, { after }: DataMaps, uses: Alike<UseOfDa
 function shiftsOrdinals(before: Use[], after: Use[]): boolean {
   const ordinalsIn = (uses: Use[]): number[] => uses.flatMap(({ member }) => member?.ordinal ?? []);
   const active = (uses: Use[]): number[] => ordinalsIn(uses.filter(({ isActive }) => isActive));
-  // At 0 replicas, only its claims show which members it had.
+  // At 0 replicas, only a set's claims show which members it had.
   const [had, has] = [active(before).length > 0 ? active(before) : ordinalsIn(before), active(after)];
   const startOf = ([use]: Use[]): number => use?.user.spec?.ordinals?.start ?? 0;
   const staying = had.filter((ordinal) => has.includes(ordinal));
@@ -100,7 +100,7 @@ function checkLeavingUser(facts: Facts, { before, after, gone }: DataMaps, uses:
   return combine(handedOver, risk('stranded-data', cause, message + instead, next));
 }
 
-/** The claim is the same, but is looked for, or looked into, at another place. */
+/** A workload may keep its claim, and yet mount it at another path or look for its data in another folder. */
 function checkPlaces(facts: Facts, uses: UseOfData[], successorOf: (use: Use) => Use | undefined): Remarks {
   const moved = uses.flatMap((use) => {
     const successor = successorOf(use);
@@ -128,7 +128,7 @@ function checkPlaces(facts: Facts, uses: UseOfData[], successorOf: (use: Use) =>
   return combineAll([risks, ...rows, ...uses.map((use) => checkRestoredPlace(facts, use, successorOf(use)))]);
 }
 
-/** If the claim goes back to a snapshot from when its data was in other folders than now. */
+/** The data folders of the snapshot that a claim goes back to, if they differ from today's. */
 function formerFoldersOf({ moves, reader }: Facts, { claimKey, mounts = [] }: Use): string[] | undefined {
   const recorded = moves.byDestination.get(claimKey)?.snapshot?.metadata.annotations?.[SNAPSHOT_FOLDERS];
   return recorded === foldersWrittenBy(mounts, reader.redact).join() ? undefined : recorded?.split(',');

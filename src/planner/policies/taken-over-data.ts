@@ -51,7 +51,7 @@ function earlierVersionsOn(facts: Facts, before: DataMap, { claimKey, claim }: U
   return recorded ? [recorded] : versionsIn(before.usesOf(claimKey));
 }
 
-/** It rested while its workload went on to another version. One that an upgrade Job passed by has a finding of its own. */
+/** Whether a claim rested while its workload went on to another version. A skipped upgrade has a finding of its own. */
 function isOlder(claim: Claim, template: Version): boolean {
   const recorded = lastRanOn(claim);
   return recorded !== undefined && !isSameSeries(recorded, template) && skippedUpgradesOf(claim).length === 0;

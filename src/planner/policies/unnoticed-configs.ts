@@ -10,7 +10,7 @@ import type { Facts } from '../facts/facts.js';
 import { combineAll, type ObjectPlan, warn } from '../procedure/object-plan.js';
 import { asksForRestarts, COUNT, type Restart, restartOwedBy } from '../workloads/restart.js';
 
-/** Names the workloads that go on with an old config. One that gets new pods anyway no longer owes a restart. */
+/** Names the workloads that go on with an old config. A workload that gets new pods anyway no longer owes a restart. */
 export function checkUnnoticedConfigs(facts: Facts): ObjectPlan {
   const { desired, unselected, state, reconciled } = facts;
   const entries: Entry[] = [];
@@ -20,7 +20,7 @@ export function checkUnnoticedConfigs(facts: Facts): ObjectPlan {
     if (!restart) continue;
     const receipt = readReceipt(state, 'restart', workload.key);
     if (unselected.has(workload.key)) {
-      // The next whole plan restarts it.
+      // The next whole plan restarts the workload.
       if (workload.annotations.restartOnChange) entries.push(receiptOf(restart.task, 'due'));
       unnoticing.push({ ...restart, workload });
     } else if (getsNewPodsAnyway(facts, workload, restart)) {

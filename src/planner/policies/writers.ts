@@ -123,7 +123,7 @@ function report(facts: Facts, overlap: Overlap): Remarks | undefined {
   return warn('two-writers', subject, `${message} On two nodes, the second pod may not start at all.`, next);
 }
 
-/** Whether a rollout of its one pod may take the old pod away first. A percentage is rounded down. */
+/** Whether a rollout of a Deployment's one pod may take the old pod away first. A percentage is rounded down. */
 function mayGoDown({ spec }: Workload): boolean {
   const { maxUnavailable = 0 } = spec?.strategy?.rollingUpdate ?? {};
   return maxUnavailable === '100%' || Number(maxUnavailable) >= 1;
