@@ -7,7 +7,6 @@ import { belongsTo, isActive, mountedClaims, startsPods } from '../../kube/pods.
 import { selects } from '../../kube/selector.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, isLeaving, keepMarkIn, managedRefsOf } from '../facts/facts.js';
-import { orNone } from '../facts/or-none.js';
 import { selectorOf } from '../procedure/gate-parts.js';
 import { block, combineAll, type Remarks, type Subject, unchecked } from '../procedure/object-plan.js';
 import { type Prerequisite, Rank } from '../procedure/placement.js';
@@ -34,22 +33,19 @@ export async function checkOtherClaimUsers(
   );
   const ofTarget = ours.map((ref) => checkOwnUser(facts, use, ref));
 
-  const [pods, cronJobs] = await Promise.all([
-    reader.list(Kinds.Pod, namespace),
-    reader.list(Kinds.CronJob, namespace),
-  ]);
+  const lists = await Promise.all([Kinds.Pod, Kinds.CronJob].map((kind) => reader.list(kind, namespace)));
   const owners = [...ours, ...stopped.map(refOf), ...jobs];
   const isOurs = (object: KubeObject): boolean =>
     owners.some((ref) => belongsTo(object, ref) || keyOf(ref) === keyOfObject(object)) ||
     (isKind(object, Kinds.Pod) && stopped.some((one) => selects(selectorOf(one), object.metadata.labels)));
-  const ofOthers = [...orNone(pods).filter(isActive), ...orNone(cronJobs)].map((object) => {
-    const claim = wantedClaimOf(use, object);
-    return claim && !isOurs(object) ? refuseSharing(facts, use, refOf(object), claim) : undefined;
+  const ofOthers = lists.flatMap((list) => {
+    if (list instanceof Unreadable) return unchecked(subject, 'who else mounts its PVCs', list.reason);
+    return list.flatMap((object) => {
+      const claim = isKind(object, Kinds.Pod) && !isActive(object) ? undefined : wantedClaimOf(use, object);
+      return claim && !isOurs(object) ? refuseSharing(facts, use, refOf(object), claim) : [];
+    });
   });
-  const unread = [pods, cronJobs].map(
-    (list) => list instanceof Unreadable && unchecked(subject, 'who else mounts its PVCs', list.reason),
-  );
-  const remarks = combineAll([...ofTarget.map(({ refusal }) => refusal), ...ofOthers, ...unread]);
+  const remarks = combineAll([...ofTarget.map(({ refusal }) => refusal), ...ofOthers]);
   return { ...remarks, after: ofTarget.flatMap(({ after }) => after ?? []) };
 }
 

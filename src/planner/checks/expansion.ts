@@ -9,9 +9,9 @@ import { valueAt, withValueAt } from '../../kube/path.js';
 import { formatBytes, parseQuantity } from '../../kube/quantity.js';
 import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
 import { storageClassOf } from '../facts/claims.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
-import { orNone } from '../facts/or-none.js';
-import { block, combineAll, type Remarks, type Subject } from '../procedure/object-plan.js';
+import { block, combineAll, type Remarks, type Subject, unchecked } from '../procedure/object-plan.js';
 
 export interface Expansion {
   claim: Claim;
@@ -70,7 +70,12 @@ export async function checkQuotas(
       if (counted === 'requests.storage') return sum + amount(size) - (isNew ? 0n : amount(requestOf(claim)));
       return isNew && /^(count\/)?persistentvolumeclaims$/.test(counted) ? sum + amount(1) : sum;
     }, 0n);
-  const quotas = orNone(await reader.list(Kinds.Quota, first.claim.metadata.namespace, first.cluster));
+  const quotas = await reader.list(Kinds.Quota, first.claim.metadata.namespace, first.cluster);
+  if (quotas instanceof Unreadable) {
+    // A quota refuses one claim's growth whole, which harms nothing. Several claims, or a move, would stop halfway.
+    const mayStopHalfway = (doing === 'Moving' || requests.length > 1) && extraOf('requests.storage') > 0n;
+    return mayStopHalfway ? unchecked(owner, 'that the quotas have room for its PVCs', quotas.reason) : {};
+  }
   const refusals = quotas.flatMap((quota) => {
     const planned = first.cluster ? undefined : desired.get(keyOfObject(quota))?.manifest;
     return Object.entries((valueAt(planned ?? quota, ['spec', 'hard']) ?? {}) as object).map(([resource, hard]) => {

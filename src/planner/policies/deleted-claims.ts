@@ -11,23 +11,18 @@ import { type DataMap, isGivenUp, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type DeletedClaim, deletedClaimsIn, describeDeleted, isPodOf, keepsItsData } from '../data/deleted-claims.js';
 import { claimFor, commandsToClaim, howToSaveClaim } from '../data/rescue.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
-import { orNone } from '../facts/or-none.js';
 import { combine, combineAll, consequence, fate, type Remarks, risk, warn } from '../procedure/object-plan.js';
+import { uncheckedPerUser } from './once-per.js';
 
 export async function checkDeletedClaims(facts: Facts, maps: DataMaps): Promise<Remarks> {
   const { before, after, gone } = maps;
   const deleted = (await deletedClaimsIn(facts, before)).filter(
     ({ claim, uses }) => !gone.has(keyOfObject(claim)) && !uses.some((use) => isGivenUp(facts, use)),
   );
-  // An unfinished move accounts for the claims that it holds.
-  const missing = after.uses.filter(
-    ({ isActive, claim, claimKey }) => isActive && !claim?.metadata.uid && !facts.moves.held.has(claimKey),
-  );
-  const remarks = [
-    ...deleted.map((one) => reportDeleted(facts, maps, one)),
-    ...missing.map((use) => reportMissing(facts, before, use)),
-  ];
+  const missing = after.uses.filter((use) => mayHaveGoneInStop(facts, before, use));
+  const remarks = [...deleted.map((one) => reportDeleted(facts, maps, one)), checkMissing(facts, missing)];
   return combineAll(await Promise.all(remarks));
 }
 
@@ -71,24 +66,41 @@ function endsItsPod({ consequences }: Facts, { after }: DataMaps, use: Use): boo
 }
 
 /** A deleted claim goes at once while an apply or a user has its workload stopped, since no pod keeps it. */
-async function reportMissing(facts: Facts, before: DataMap, use: Use): Promise<Remarks> {
-  const { user, userKey, claim, claimKey, claimName: name } = use;
-  const { namespace } = user.metadata;
-  const isHeld = facts.state.holds.get(userKey)?.claims?.includes(name);
+function mayHaveGoneInStop(facts: Facts, before: DataMap, use: Use): boolean {
+  const { userKey, claim, claimKey, isActive } = use;
+  // An unfinished move accounts for the claims that it holds.
+  if (!isActive || claim?.metadata.uid || facts.moves.held.has(claimKey)) return false;
   const current = before.objects.get(userKey);
   const getsData =
     facts.moves.byDestination.has(claimKey) || claim?.spec?.volumeName || valueAt(claim, ['spec', 'dataSource']);
-  if (!isHeld && (!current || startsPods(current) || getsData)) return {};
+  return isHeld(facts, use) || (current !== undefined && !startsPods(current) && !getsData);
+}
 
-  const subject = subjectFor(facts, user);
-  const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
+function isHeld({ state }: Facts, { userKey, claimName }: Use): boolean {
+  return state.holds.get(userKey)?.claims?.includes(claimName) ?? false;
+}
+
+async function checkMissing(facts: Facts, missing: Use[]): Promise<Remarks> {
+  if (missing.length === 0) return {};
+  const volumes = await facts.reader.list(Kinds.Volume, undefined);
+  if (!(volumes instanceof Unreadable)) return combineAll(missing.map((use) => reportMissing(facts, use, volumes)));
+  // A hold proves that a claim has gone, even where no volume can be seen.
+  const risks = missing.map((use) => reportMissing(facts, use, []));
+  return combineAll([...risks, uncheckedPerUser(facts, missing, 'whether a volume has data of', volumes.reason)]);
+}
+
+function reportMissing(facts: Facts, use: Use, volumes: PersistentVolume[]): Remarks {
+  const { user, claimName: name } = use;
+  const [subject, { namespace }] = [subjectFor(facts, user), user.metadata];
   const volume = volumes
     .filter(({ spec }) => spec?.claimRef?.namespace === namespace && spec?.claimRef?.name === name)
     .find(({ metadata: { labels = {} } }) => !labels[KEPT_BY] && !labels[SPARED_BY]);
   const message = `The PVC ${name} was deleted while the workload was stopped, so it would start on new, empty storage.`;
   // Without a hold or a volume, nothing says that there was such a claim.
   if (!volume || !isRetained(volume))
-    return isHeld ? risk('data-loss', subject, message, 'Create that PVC again, from a snapshot or a backup.') : {};
+    return isHeld(facts, use)
+      ? risk('data-loss', subject, message, 'Create that PVC again, from a snapshot or a backup.')
+      : {};
 
   const commands = commandsToClaim(volume.metadata.name, claimFor(volume, { namespace, name }));
   const next = `Its data is still on the volume ${volume.metadata.name}. To give that its PVC back, run this, and plan again:\n${commands}`;

@@ -5,10 +5,11 @@ import { keyOfObject, refOf } from '../../kube/object.js';
 import { oldPodsOf } from '../../plan/receipts.js';
 import type { Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { templatesFor } from '../facts/jobs.js';
-import { orNone } from '../facts/or-none.js';
 import { combineAll, type Remarks, risk } from '../procedure/object-plan.js';
+import { uncheckedPerUser } from './once-per.js';
 
 export async function checkEmptiedMembers(facts: Facts, maps: DataMaps): Promise<Remarks> {
   const midTurn = [...facts.state.holds].flatMap(([key, { object, since }]) => {
@@ -20,7 +21,14 @@ export async function checkEmptiedMembers(facts: Facts, maps: DataMaps): Promise
   });
   if (midTurn.length === 0) return {};
 
-  const volumes: PersistentVolume[] = orNone(await facts.reader.list(Kinds.Volume, undefined));
+  const volumes: PersistentVolume[] | Unreadable = await facts.reader.list(Kinds.Volume, undefined);
+  if (volumes instanceof Unreadable) {
+    // An ordinary roll has turns too, but leaves each member's claim as it was.
+    const suspects = midTurn
+      .filter(({ use, since }) => lostItsClaim(facts, use, since) && whatItLacks(facts, maps, use))
+      .map(({ use }) => use);
+    return uncheckedPerUser(facts, suspects, 'whether a rebuild has emptied', volumes.reason);
+  }
   const risks = midTurn.map(({ use, since }) => {
     const old = volumes.find((volume) => wasGivenUp(facts, volume, use, since));
     const lack = old && whatItLacks(facts, maps, use);
@@ -33,16 +41,29 @@ export async function checkEmptiedMembers(facts: Facts, maps: DataMaps): Promise
 }
 
 /** A later apply of the same rebuild ends the volume's hold, and labels it. */
-function wasGivenUp({ moves }: Facts, volume: PersistentVolume, use: Use, since: string): boolean {
+function wasGivenUp(facts: Facts, volume: PersistentVolume, use: Use, since: string): boolean {
   const { namespace, name } = volume.spec?.claimRef ?? {};
-  const claim: Claim | undefined = moves.byDestination.get(use.claimKey)?.source.claim ?? use.claim;
+  const claim = liveClaimOf(facts, use);
   if (namespace !== use.user.metadata.namespace || name !== use.claimName) return false;
   const isInUse = claim?.spec?.volumeName === volume.metadata.name && !claim.metadata.deletionTimestamp;
-  if (moves.held.has(keyOfObject(volume))) return !isInUse;
+  if (facts.moves.held.has(keyOfObject(volume))) return !isInUse;
   const { labels = {} } = volume.metadata;
-  // The server's times are in whole seconds.
-  const isNew = Date.parse(String(claim?.metadata.creationTimestamp)) + 1000 > Date.parse(since);
-  return isNew && (KEPT_BY in labels || SPARED_BY in labels);
+  return isMadeSince(claim, since) && (KEPT_BY in labels || SPARED_BY in labels);
+}
+
+function lostItsClaim(facts: Facts, use: Use, since: string): boolean {
+  const claim = liveClaimOf(facts, use);
+  return !claim || claim.metadata.deletionTimestamp !== undefined || isMadeSince(claim, since);
+}
+
+/** The maps show a claim that moves as it will be afterwards. */
+function liveClaimOf({ moves }: Facts, { claimKey, claim }: Use): Claim | undefined {
+  return moves.byDestination.get(claimKey)?.source.claim ?? claim;
+}
+
+/** The server's times are in whole seconds. */
+function isMadeSince(claim: Claim | undefined, since: string): boolean {
+  return Date.parse(String(claim?.metadata.creationTimestamp)) + 1000 > Date.parse(since);
 }
 
 function whatItLacks(facts: Facts, { before, after }: DataMaps, { userKey, claimKey }: Use): string | undefined {

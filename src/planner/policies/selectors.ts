@@ -6,9 +6,9 @@ import { belongsTo, isActive } from '../../kube/pods.js';
 import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
 import type { Change } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import { changesSelector, type Facts, objectAfterwards } from '../facts/facts.js';
-import { orNone } from '../facts/or-none.js';
-import { combine, combineAll, consequence, type Remarks, warn } from '../procedure/object-plan.js';
+import { combine, combineAll, consequence, type Remarks, unchecked, warn } from '../procedure/object-plan.js';
 
 /** Only Services that exist are checked: a new one may be for pods that an operator will make. */
 export async function warnOfEmptyServices(facts: Facts): Promise<Remarks> {
@@ -39,7 +39,9 @@ async function warnIfEmpty(facts: Facts, service: Desired, relabelled: ObjectRef
   );
   if (mayGetPods || Object.keys(after?.spec?.selector ?? {}).length === 0) return {};
 
-  const pods = (orNone(await reader.list(Kinds.Pod, ref.namespace)) as Pod[]).filter(isActive);
+  const listed = await reader.list(Kinds.Pod, ref.namespace);
+  if (listed instanceof Unreadable) return unchecked(service, 'that its selector will match a pod', listed.reason);
+  const pods: Pod[] = listed.filter(isActive);
   // A label that is in no template, such as a member's role, is put on the next pod too.
   const labelsAfterwards = (pod: Pod): Labels | undefined => {
     const maker = relabelled.find((workload) => belongsTo(pod, workload));
