@@ -1,3 +1,4 @@
+// What a custom resource runs, found through owner references, and so with no profile.
 import { distinct } from '../../base/grouping.js';
 import { type Claim, isCustom, Kinds, type Pod } from '../../kube/kinds.js';
 import { controllerOf, type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';

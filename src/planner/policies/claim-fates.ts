@@ -13,7 +13,7 @@ export function listClaimFates({ moves }: Facts, { before, after, gone }: DataMa
     const own = now.find(({ userKey }) => userKey === use.userKey);
     if (gone.has(use.claimKey) || use.mounts?.length === 0 || own?.isActive || (own && !use.isActive)) return undefined;
     const name = nameOfUser(use);
-    // One that only reads it does not carry on a writer's work.
+    // A workload that only reads the claim does not carry on a writer's work.
     const active = now.filter((one) => one.isActive && (writes(one) || !writes(use)));
     const takers = active.filter((one) => !before.usesLike(one).some(({ isActive }) => isActive));
     // A move has a row of its own.

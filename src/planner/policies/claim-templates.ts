@@ -19,7 +19,7 @@ const TRAITS: Record<string, (spec: ClaimSpec | undefined) => string | undefined
 interface Mismatch {
   use: Use;
   difference: string;
-  /** This plan changes the template, and asks for no rebuild. */
+  /** The plan changes the template, and asks for no rebuild. */
   isAskedFor: boolean;
 }
 

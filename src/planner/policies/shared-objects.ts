@@ -1,3 +1,4 @@
+// Two targets that have one object would take it from each other at every apply. Under a reconciler, both are only views of it.
 import { listOf } from '../../base/wording.js';
 import { MAIN_CLUSTER, type TargetPlan } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
