@@ -65,7 +65,7 @@ function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
     const isShared = (await sharedVolumesOf(facts, claims)).length > 0;
     const message = `None of the ${user.kind}'s pods uses ${listOf(names, 8)}. The data there is kept, and is used again after a scale-up.`;
     const next = isShared
-      ? `Another volume has the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`
+      ? `Another volume may have the same folder. To delete only the PVCs:\n${await commandsToDelete(facts, claims)}`
       : undefined;
     return problem('claims-unused', { ref: refOf(user) }, message, next);
   });

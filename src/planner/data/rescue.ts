@@ -6,6 +6,7 @@ import { type KubeObject, keyOfObject, type Metadata, refOf } from '../../kube/o
 import { belongsTo, mayBeRunning, startsPods } from '../../kube/pods.js';
 import { deletesClaims } from '../../kube/statefulsets.js';
 import { volumesSharing } from '../../kube/volumes.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, liveObjectsOf } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
 import { isPodOf, podsKeeping } from './deleted-claims.js';
@@ -14,18 +15,20 @@ export function commandToReclaim(volume: string, policy: 'Retain' | 'Delete'): s
   return `kubectl patch pv ${volume} -p '{"spec":{"persistentVolumeReclaimPolicy":"${policy}"}}'`;
 }
 
-export async function sharedVolumesOf({ reader }: Facts, claims: Claim[]): Promise<PersistentVolume[]> {
-  const volumes: PersistentVolume[] = orNone(await reader.list(Kinds.Volume, undefined));
-  return volumes
-    .filter(({ metadata }) => claims.some(({ spec }) => spec?.volumeName === metadata.name))
-    .filter((volume) => volumesSharing(volume, volumes).length > 0);
+/** The names of the claims' volumes that share a folder with another. Where volumes cannot be listed, any of them may. */
+export async function sharedVolumesOf({ reader }: Facts, claims: Claim[]): Promise<string[]> {
+  const volumes: PersistentVolume[] | Unreadable = await reader.list(Kinds.Volume, undefined);
+  const names = claims.flatMap(({ spec }) => spec?.volumeName ?? []);
+  if (volumes instanceof Unreadable) return names;
+  const shared = volumes.filter((one) => names.includes(one.metadata.name) && volumesSharing(one, volumes).length > 0);
+  return shared.map(({ metadata }) => metadata.name);
 }
 
 /** A volume that shares its folder with another is set to Retain first. The claims are of one namespace. */
 export async function commandsToDelete(facts: Facts, claims: Claim[]): Promise<string> {
   const shared = await sharedVolumesOf(facts, claims);
   const names = claims.map(({ metadata }) => metadata.name).join(' ');
-  const retains = shared.map(({ metadata }) => commandToReclaim(metadata.name, 'Retain'));
+  const retains = shared.map((name) => commandToReclaim(name, 'Retain'));
   return [...retains, `kubectl delete pvc ${names} -n ${claims[0]?.metadata.namespace}`].join('\n');
 }
 

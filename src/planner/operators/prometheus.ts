@@ -49,8 +49,8 @@ export async function planPrometheus(facts: Facts, desired: Desired, profile: Pr
 
   const size = valueAt(manifest, CLAIM_SIZE);
   const sets = await setsOf(facts, live);
-  if (sets instanceof Unreadable && size !== undefined && !sameQuantity(size, valueAt(live, CLAIM_SIZE)))
-    return unreadable(desired, "The Prometheus's StatefulSets", sets.reason);
+  const mayGrow = size !== undefined && (isHeld || !sameQuantity(size, valueAt(live, CLAIM_SIZE)));
+  if (sets instanceof Unreadable && mayGrow) return unreadable(desired, "The Prometheus's StatefulSets", sets.reason);
   const isOutgrown = ({ spec }: Workload): boolean =>
     size !== undefined &&
     itemsOf(spec?.volumeClaimTemplates).some((template) => !sameQuantity(size, requestOf(template)));

@@ -13,7 +13,16 @@ import { type DeletedClaim, deletedClaimsIn, describeDeleted, isPodOf, keepsItsD
 import { claimFor, commandsToClaim, howToSaveClaim } from '../data/rescue.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
-import { combine, combineAll, consequence, fate, type Remarks, risk, warn } from '../procedure/object-plan.js';
+import {
+  combine,
+  combineAll,
+  consequence,
+  fate,
+  type Remarks,
+  risk,
+  unreadable,
+  warn,
+} from '../procedure/object-plan.js';
 import { uncheckedPerUser } from './once-per.js';
 
 export async function checkDeletedClaims(facts: Facts, maps: DataMaps): Promise<Remarks> {
@@ -21,8 +30,20 @@ export async function checkDeletedClaims(facts: Facts, maps: DataMaps): Promise<
   const deleted = (await deletedClaimsIn(facts, before)).filter(
     ({ claim, uses }) => !gone.has(keyOfObject(claim)) && !uses.some((use) => isGivenUp(facts, use)),
   );
-  const missing = after.uses.filter((use) => mayHaveGoneInStop(facts, before, use));
-  const remarks = [...deleted.map((one) => reportDeleted(facts, maps, one)), checkMissing(facts, missing)];
+  const unseen = after.uses.filter((use) => mayHaveGoneInStop(facts, before, use));
+  const unreadAt = ({ user }: Use): Unreadable | undefined => maps.unreadClaims.get(user.metadata.namespace);
+  const remarks = [
+    ...deleted.map((one) => reportDeleted(facts, maps, one)),
+    checkMissing(
+      facts,
+      unseen.filter((use) => !unreadAt(use)),
+    ),
+    ...unseen
+      .filter(unreadAt)
+      .map((use) =>
+        unreadable(subjectFor(facts, use.user), 'The PVCs that it would start on', `${unreadAt(use)?.reason}`),
+      ),
+  ];
   return combineAll(await Promise.all(remarks));
 }
 

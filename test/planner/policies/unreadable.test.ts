@@ -137,3 +137,23 @@ describe('after an apply that was killed, with no right to list PersistentVolume
     ]);
   });
 });
+
+test('a stopped set whose claims cannot be listed is not said to have lost them', async () => {
+  const situation = edit(database({ replicas: 0 }), database({ replicas: 1 }), { others: [boundClaim('data-db-0')] });
+  const released = {
+    spec: { claimRef: { namespace: 'shop', name: 'data-db-0' }, persistentVolumeReclaimPolicy: 'Retain' },
+  };
+  situation.others.push({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'disk' }, ...released });
+  const findings = findingsIn(await planFrom({ ...situation, forbidden: ['PersistentVolumeClaim'] }));
+  expect(findings).toContain('blocker unreadable db');
+  expect(findings).not.toContain('risk stranded-data db');
+});
+
+test('advice to delete a claim retains its volume, if that may share a folder', async () => {
+  const marked = { metadata: { annotations: { 'members.gateplan/decommissioned': 'v1 succeeded' } } };
+  const others = [boundClaim('data-db-3', '10Gi', { ...marked, spec: { volumeName: 'disk' } })];
+  const adviceOf = async (forbidden: string[]) =>
+    (await planFrom(edit(database(), database({ replicas: 4 }), { others, forbidden }))).findings[0].next;
+  expect(await adviceOf(['PersistentVolume'])).toMatch(/disk.*Retain.*\nkubectl delete pvc data-db-3/);
+  expect(await adviceOf([])).not.toContain('Retain');
+});
