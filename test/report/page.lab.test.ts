@@ -119,12 +119,12 @@ describe.skipIf(!executablePath)('the page of a plan (skipped without Chromium)'
     async 'a Flux plan'(s) {
       await bootstrap(s, shop(s, 'HelmRelease'), startFlux, { deployBranch: true });
       await s.commit(shop(s, 'HelmRelease', { version: 17, upgrade: 0 }));
-      return /^Run a Job on the data of \S+\/db while it is stopped,Hand back to Flux$/;
+      return /^Pull the images for \S+\/db,Run a Job on the data of \S+\/db while it is stopped,Have Flux deploy this commit,Hand back to Flux$/;
     },
   };
 
   testOnLab.concurrent.for(Object.keys(PLANS))(
-    '%s is one operation, and its graph fits a desk and a phone',
+    '%s is headed by its operations, and its graph fits a desk and a phone',
     async (name, { s, expect }) => {
       const operations = await PLANS[name](s);
       const { stdout } = await s.plan('--format', 'html');
