@@ -61,7 +61,7 @@ export function leaversIn(facts: Facts): { key: string; item: InventoryItem }[] 
   return [...facts.state.inventory].flatMap(([key, item]) => (isLeaving(facts, key) ? { key, item } : []));
 }
 
-/** The mark that keeps it from being pruned, on the object or in the config. */
+/** The mark that keeps an object from being pruned, on itself or in the config. */
 export function keepMarkIn({ annotate, reconciled }: Facts, live: KubeObject): string | undefined {
   return reconciled ? keepMarkUnder(reconciled, live) : keepMarkOf(annotated(live, annotate));
 }
@@ -73,7 +73,7 @@ export function isOurs({ target, reconciled }: Facts, live: KubeObject): boolean
   return !other || other.reconciler === reconciled.reconciler;
 }
 
-/** For an object of git's that a move creates. */
+/** The owner's label, for an object of git's that a move creates. */
 export function ownerLabelsIn({ target, reconciled }: Facts): Record<string, string> | undefined {
   return reconciled ? undefined : { [OWNER_LABEL]: target.owner };
 }
@@ -101,12 +101,12 @@ export function objectAfterwards({ changes, outcomes, reader }: Facts, ref: Obje
   return changes.get(key)?.action === 'delete' ? undefined : (outcomes.get(key)?.object ?? reader.live(ref));
 }
 
-/** With the place where git has it, if git does. */
+/** The object as a finding's subject, with the place where git has it, if git does. */
 export function subjectFor({ desired }: Facts, object: KubeObject): Subject {
   return desired.get(keyOfObject(object)) ?? { ref: refOf(object) };
 }
 
-/** Whether its pods follow its template, by its controller or by this plan. */
+/** Whether the workload's pods follow its template, by its controller or by this plan. */
 export function getsNewPods({ outcomes }: Pick<Facts, 'outcomes'>, workload: Workload): boolean {
   return rollsByItself(workload) || outcomes.get(keyOfObject(workload))?.isRolled === true;
 }

@@ -25,7 +25,7 @@ export function templatesFor({ desired }: Pick<Facts, 'desired'>, key: string, p
   return index.get(`${purpose} ${key}`)?.toSorted((left, right) => (left.key < right.key ? -1 : 1)) ?? [];
 }
 
-/** A check for its members asks for this too, since the controller would never run it. */
+/** Whether git asks gateplan to roll the set. A member check does so too, since the controller would never run it. */
 export function isRolled(facts: Pick<Facts, 'desired'>, { key, annotations }: Desired): boolean {
   return annotations.roll || templatesFor(facts, key, 'memberCheck').length > 0;
 }

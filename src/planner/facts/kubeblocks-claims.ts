@@ -29,13 +29,13 @@ interface Sharding {
   shardTemplates?: (Component & { shards?: number; shardIDs?: string[] })[];
 }
 
-export interface KubeBlocksCluster extends KubeObject {
+interface KubeBlocksCluster extends KubeObject {
   spec?: { componentSpecs?: Component[]; shardings?: Sharding[] };
 }
 
 const PLACEMENT = 'apps.kubeblocks.io/multi-cluster-placement';
 
-/** The live value comes first: the operator fills in a blank one. */
+/** The clusters that a Cluster is placed in. Pass the live version first: the operator fills in a blank placement. */
 export function membersOf(...versions: (KubeObject | undefined)[]): (string | undefined)[] {
   const placement = versions
     .map((version) => version?.metadata.annotations?.[PLACEMENT])
@@ -43,7 +43,7 @@ export function membersOf(...versions: (KubeObject | undefined)[]): (string | un
   return placement ? [...new Set(placement.split(',').filter(Boolean))] : [undefined];
 }
 
-/** `idle`: also those of a component with no replicas. */
+/** `idle`: also the groups of a component with no replicas. */
 export function claimGroupsIn({ metadata, spec }: KubeBlocksCluster, { idle = false } = {}): ClaimSet[] {
   const labelled = (key: string, name = ''): ClaimSet['labels'] => ({
     'app.kubernetes.io/instance': metadata.name,

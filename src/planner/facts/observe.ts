@@ -30,13 +30,12 @@ export function looksReady(gate: Gate, live: KubeObject): boolean {
   return judge(gate, { ...nothing, self: [live] }, Number.POSITIVE_INFINITY).state === 'open';
 }
 
-async function answer(
-  reader: ClusterReader,
-  { apiVersion, kind, namespace, names, selector, cluster }: Query,
-): Promise<KubeObject[] | Unreadable> {
+async function answer(reader: ClusterReader, query: Query): Promise<KubeObject[] | Unreadable> {
+  const { apiVersion, kind, namespace, names, selector, cluster } = query;
   if (names?.length === 1) {
     const found = await reader.get({ apiVersion, kind, namespace, name: String(names[0]) }, cluster);
-    return found instanceof Unreadable ? found : found ? [found] : [];
+    if (found instanceof Unreadable) return found;
+    return found ? [found] : [];
   }
   const all = await reader.list({ apiVersion, kind }, namespace, cluster);
   if (all instanceof Unreadable) return all;

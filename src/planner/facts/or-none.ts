@@ -4,3 +4,8 @@ import { Unreadable } from './cluster-reader.js';
 export function orNone<T>(found: T[] | Unreadable): T[] {
   return found instanceof Unreadable ? [] : found;
 }
+
+/** `orNone`, for one object. */
+export function orAbsent<T>(found: T | Unreadable): T | undefined {
+  return found instanceof Unreadable ? undefined : found;
+}

@@ -2,7 +2,7 @@ import type { Reconciler } from '../../base/application.js';
 import { MANAGER, ownerOf } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 
-export interface OtherOwner {
+interface OtherOwner {
   name: string;
   /** Field managers whose fields become ours, so that what leaves git really goes. */
   managers: string[];
@@ -92,11 +92,8 @@ export function managersToInherit(live: KubeObject): string[] {
   const ofTool = otherOwnerOf(live)?.managers ?? [];
   const entries = (live.metadata.managedFields ?? []).filter(({ manager, subresource, fieldsV1 }) => {
     if (subresource || manager === MANAGER) return false;
-    return (
-      KUBECTL_CREATORS.test(manager) ||
-      ofTool.includes(manager) ||
-      JSON.stringify(fieldsV1 ?? {}).includes('/last-applied-configuration')
-    );
+    const isClientSide = JSON.stringify(fieldsV1 ?? {}).includes('/last-applied-configuration');
+    return KUBECTL_CREATORS.test(manager) || ofTool.includes(manager) || isClientSide;
   });
   return [...new Set(entries.map((entry) => entry.manager))].sort();
 }

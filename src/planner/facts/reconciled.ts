@@ -23,7 +23,7 @@ interface Manners extends KindRef {
   manager: string;
   /** The annotation that keeps an object from being deleted. */
   keepMark: string;
-  /** How to keep it from running a Job. */
+  /** How to keep the application from running a Job. */
   hideJob: string;
 }
 
@@ -66,10 +66,11 @@ export function keepMarkFor(
   occasion: 'Prune' | 'Delete',
 ): string | undefined {
   const prefix = isKind(application, Flux.Kustomization) ? 'kustomize.toolkit.fluxcd.io/' : 'helm.sh/';
-  if (!isKind(application, ArgoCd.Application)) return keepMarksOf(object).find((mark) => mark.startsWith(prefix));
-  if (hasSyncOption(`${occasion}=false`, { ...application, metadata: { name: '' } }, object))
-    return `${occasion}=false`;
-  return occasion === 'Delete' ? keepMarksOf(object).find((mark) => mark.startsWith(prefix)) : undefined;
+  const mark = keepMarksOf(object).find((one) => one.startsWith(prefix));
+  if (!isKind(application, ArgoCd.Application)) return mark;
+  const option = `${occasion}=false`;
+  if (hasSyncOption(option, { ...application, metadata: { name: '' } }, object)) return option;
+  return occasion === 'Delete' ? mark : undefined;
 }
 
 export function keepMarkUnder({ deployedBy, applications }: Reconciled, live: KubeObject): string | undefined {

@@ -15,7 +15,7 @@ interface Seen {
   desired: ReadonlyMap<string, Desired>;
 }
 
-/** As git has it, or else as the cluster does. */
+/** An object's application, as git has it, or else as the cluster does. */
 export function applicationOf(
   { desired, reconciled }: { desired: Seen['desired']; reconciled?: Reconciled },
   key: string,
@@ -30,8 +30,9 @@ export function asReconciler({ reader, state, desired }: Seen, reconciled: Recon
   };
   const copies = new WeakMap<KubeObject, KubeObject>();
   const seen = <T extends KubeObject | Unreadable | undefined>(object: T): T => {
-    const manager = object && !(object instanceof Unreadable) ? managerOf(object) : undefined;
-    if (!object || object instanceof Unreadable || !manager) return object;
+    if (!object || object instanceof Unreadable) return object;
+    const manager = managerOf(object);
+    if (!manager) return object;
     if (!copies.has(object)) copies.set(object, withManagerAsOurs(object, manager));
     return copies.get(object) as T;
   };
@@ -53,10 +54,8 @@ export function asReconciler({ reader, state, desired }: Seen, reconciled: Recon
         return found instanceof Unreadable ? found : found.map(seen);
       },
       async dryRun(request, cluster) {
-        const result = await reader.dryRun(
-          request.type === 'apply' ? { ...request, manager: managerOf(request.object) } : request,
-          cluster,
-        );
+        const inItsName = request.type === 'apply' ? { ...request, manager: managerOf(request.object) } : request;
+        const result = await reader.dryRun(inItsName, cluster);
         return result && 'accepted' in result ? { ...result, accepted: seen(result.accepted) } : result;
       },
     },

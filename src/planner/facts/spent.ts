@@ -27,7 +27,7 @@ export function isSpentAllowance({ spent = {} }: TargetState, entry: string): bo
   return allowKeyOf(entry) in spent;
 }
 
-/** Whether its `moved-from` and `claims-from` have done their work. */
+/** Whether the object's `moved-from` and `claims-from` have done their work. */
 export function isSpentRename({ state }: Facts, desired: Desired): boolean {
   return state.spent?.[renameKeyOf(desired)] === renameIn(desired);
 }
@@ -65,7 +65,7 @@ function renameIn({ annotations: { movedFrom, claimsFrom } }: Desired): string {
   return canonicalJson([movedFrom ?? null, [...(claimsFrom ?? [])]]);
 }
 
-/** By the name of the claim, or of each template. */
+/** The shapes that an object asks for, by the name of the claim or of each template. */
 function shapesIn(object: KubeObject): Map<string, ClaimSpec> {
   const claims = isKind(object, Kinds.Claim)
     ? [object as Claim]

@@ -129,12 +129,8 @@ function finding(content: Finding, about: Subject | undefined): Remarks {
 
 /** A check that these credentials do not permit stops no plan, so that roles which an earlier release printed still work. */
 export function unchecked(about: Subject | undefined, what: string, reason: string): Remarks {
-  return warn(
-    'unchecked',
-    about,
-    `gateplan could not check ${what}: ${reason}`,
-    'To have that checked, grant the planner that permission.',
-  );
+  const message = `gateplan could not check ${what}: ${reason}`;
+  return warn('unchecked', about, message, 'To have that checked, grant the planner that permission.');
 }
 
 /** For several objects without which there is no plan. `what` starts a sentence. */

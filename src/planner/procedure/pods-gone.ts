@@ -42,52 +42,43 @@ export function podsGoneGate(workload: Workload, scope: PodScope): Gate {
   });
 }
 
-/** Stays watched for as long as a Job runs. */
+/** A check for each workload that it has no pod, under query names that do not clash. */
+function stoppedParts(workloads: Workload[], scope: PodScope): Pick<Gate, 'queries' | 'check'>[] {
+  return workloads.map((workload, index) => {
+    const query = `workload${index}`;
+    const pods = { ...Kinds.Pod, namespace: workload.metadata.namespace };
+    const check = { ...podsGoneCheck(workload, scope), query };
+    return { queries: { [query]: queryOf(refOf(workload)), [`${query}.pods`]: pods }, check };
+  });
+}
+
+function gateOfParts(parts: Pick<Gate, 'queries' | 'check'>[], wants: string, wayOut: string): Gate {
+  const queries = Object.assign({}, ...parts.map((part) => part.queries));
+  return { wants, queries, check: { type: 'all', checks: parts.map(({ check }) => check) }, essential: true, wayOut };
+}
+
+/** The workloads stay stopped for as long as a Job runs. */
 export function stillStoppedGuard(workloads: Workload[], exceptJobs: string[]): Gate {
-  const queries = workloads.flatMap((workload, index) => [
-    [`workload${index}`, queryOf(refOf(workload))],
-    [`workload${index}.pods`, { ...Kinds.Pod, namespace: workload.metadata.namespace }],
-  ]);
-  const checks = workloads.map((workload, index) => ({
-    ...podsGoneCheck(workload, { claims: true, exceptJobs }),
-    query: `workload${index}`,
-  }));
   const names = workloads.map(({ kind, metadata }) => `${kind}/${metadata.name}`).join(' and ');
-  return {
-    wants: `no pod of ${names} exists`,
-    queries: Object.fromEntries(queries),
-    check: { type: 'all', checks },
-    essential: true,
-    wayOut: [
-      'Something other than the Job is using the data. Stop it first. If it is the workload, that is:',
-      ...workloads.map(
-        ({ kind, metadata }) => `  kubectl scale ${kind}/${metadata.name} -n ${metadata.namespace} --replicas=0`,
-      ),
-      'Let the Job end, check the data, and plan again.',
-    ].join('\n'),
-  };
+  const wayOut = [
+    'Something other than the Job is using the data. Stop it first. If it is the workload, that is:',
+    ...workloads.map(
+      ({ kind, metadata }) => `  kubectl scale ${kind}/${metadata.name} -n ${metadata.namespace} --replicas=0`,
+    ),
+    'Let the Job end, check the data, and plan again.',
+  ].join('\n');
+  return gateOfParts(stoppedParts(workloads, { claims: true, exceptJobs }), `no pod of ${names} exists`, wayOut);
 }
 
 /** The workloads are at 0, and no pod has these claims. Their other claims may be anybody's. */
 export function unusedGate(workloads: Workload[], claims: KubeObject[], more: Partial<PodsGoneCheck> = {}): Gate {
-  const stopped = workloads.map((workload, index) => {
-    const query = `workload${index}`;
-    const pods = { ...Kinds.Pod, namespace: workload.metadata.namespace };
-    const check = { ...podsGoneCheck(workload, { claims: false }), query };
-    return { queries: { [query]: queryOf(refOf(workload)), [`${query}.pods`]: pods }, check };
-  });
   const unmounted = [...groupBy(claims, ({ metadata }) => metadata.namespace)].map(([namespace, own], index) => {
     const query = `claims${index}`;
     const names = own.map(({ metadata }) => metadata.name);
     const check: PodsGoneCheck = { type: 'pods-gone', query, selector: {}, claims: names, claimPrefixes: [], ...more };
     return { queries: { [`${query}.pods`]: { ...Kinds.Pod, namespace } }, check };
   });
-  const parts = [...stopped, ...unmounted];
-  return {
-    wants: `no pod mounts ${listOf(claims.map(({ metadata }) => metadata.name))}${more.ended ? ', not even one that has ended' : ''}`,
-    queries: Object.assign({}, ...parts.map(({ queries }) => queries)),
-    check: { type: 'all', checks: parts.map(({ check }) => check) },
-    essential: true,
-    wayOut: 'Something else has started on the data. Stop it, delete its pods, and plan again.',
-  };
+  const wants = `no pod mounts ${listOf(claims.map(({ metadata }) => metadata.name))}${more.ended ? ', not even one that has ended' : ''}`;
+  const wayOut = 'Something else has started on the data. Stop it, delete its pods, and plan again.';
+  return gateOfParts([...stoppedParts(workloads, { claims: false }), ...unmounted], wants, wayOut);
 }

@@ -31,7 +31,7 @@ export interface Operation<Done extends MaybeGate = Gate> extends Placement {
   procedure: Procedure<Done>;
 }
 
-export interface ProcedureGroup<Done extends MaybeGate> extends Placement {
+interface ProcedureGroup<Done extends MaybeGate> extends Placement {
   do: 'in-order' | 'side-by-side';
   parts: Procedure<Done>[];
 }
