@@ -5,8 +5,16 @@ import { keyOf } from '../../kube/object.js';
 import { rollsByItself, startsPods } from '../../kube/pods.js';
 import type { Change } from '../../plan/model.js';
 import { checkNewPods, refusedPods } from '../checks/new-pods.js';
+import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
-import { combine, consequence, type ObjectPlan, type Plans, withPlacement } from '../procedure/object-plan.js';
+import {
+  combine,
+  consequence,
+  type ObjectPlan,
+  type Outcome,
+  type Plans,
+  withPlacement,
+} from '../procedure/object-plan.js';
 import { Rank } from '../procedure/placement.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 import { type Contention, contentionsIn, describeContentions } from './room.js';
@@ -20,11 +28,10 @@ export async function planAdmissions(facts: Facts, plans: Plans): Promise<Plans>
     const plan = plans.get(key);
     if (!plan) return [];
     const [needs, holds] = [asTaker.get(key) ?? [], asHolder.get(key) ?? []];
+    const goesEarly = change.action === 'delete' && holds.length > 0;
     const remarks = combine(
       await checkPods(facts, change, plan, needs),
-      change.action === 'delete' &&
-        holds.length > 0 &&
-        consequence('downtime', change.object, describeContentions(holds)),
+      goesEarly && consequence('downtime', change.object, describeContentions(holds)),
     );
     const after = needs.flatMap(({ holder, what }) =>
       holder ? { key: keyOf(holder), until: 'open' as const, reason: `it holds ${what}`, rank: Rank.reference } : [],
@@ -52,24 +59,21 @@ async function checkPods(
     !running || outcome.replaces || change.fields.some(({ path }) => /^(template|jobTemplate)$/.test(String(path[1])));
   const oldGoesFirst =
     needs.some(({ holder }) => holder && facts.changes.get(keyOf(holder))?.action === 'delete') ||
-    Boolean(
-      hasNewTemplate &&
-        hasReadyPods(running) &&
-        (outcome.replaces || outcome.isStopped || outcome.isRolled || !surges(outcome.object)),
-    );
+    (hasNewTemplate && losesReadyPodsFirst(running, outcome));
   const overQuota = needs.find(({ holder }) => !holder);
   if (overQuota) return refusedPods(desired, oldGoesFirst, `they would exceed the ${overQuota.what}`);
-  // A stop for a Job or a move has had these checks, and the server has seen a bare pod.
-  const isChecked =
-    outcome.isWorkedOn ||
-    facts.moves.byUser.get(key)?.stops ||
-    desired.annotations.whileStopped.length > 0 ||
-    isKind(desired.ref, Kinds.Pod);
-  return hasNewTemplate && !isChecked ? checkNewPods(facts, desired, { running, oldGoesFirst }) : {};
+  if (!hasNewTemplate || isChecked(facts, desired, outcome)) return {};
+  return checkNewPods(facts, desired, { running, oldGoesFirst });
 }
 
-function hasReadyPods(running: Workload | undefined): boolean {
-  return Boolean(running?.status?.readyReplicas ?? running?.status?.numberAvailable);
+/** A stop for a Job or a move has had these checks, and the server has seen a bare pod. */
+function isChecked({ moves }: Facts, { key, ref, annotations }: Desired, { isWorkedOn }: Outcome): boolean {
+  return isWorkedOn || moves.byUser.get(key)?.stops || annotations.whileStopped.length > 0 || isKind(ref, Kinds.Pod);
+}
+
+function losesReadyPodsFirst(running: Workload | undefined, outcome: Outcome): boolean {
+  if (!(running?.status?.readyReplicas ?? running?.status?.numberAvailable)) return false;
+  return outcome.replaces || outcome.isStopped || outcome.isRolled || !surges(outcome.object);
 }
 
 /** Whether a new pod must be ready before the last old one goes, or none goes at all. */

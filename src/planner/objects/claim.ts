@@ -43,12 +43,8 @@ async function checkResize(facts: Facts, desired: Desired, claim: Claim, size: s
   // A request that the driver could not meet may be lowered again, but only to above what the volume already has.
   if (wouldShrink(from, size, [claim]) && claim.status?.phase === 'Bound' && hasCapacity(claim, size)) {
     const message = `The PVC would shrink from ${from} to ${size}, and a volume cannot shrink.`;
-    return block(
-      'shrink',
-      desired,
-      message,
-      `Set it back to ${from}. Or, to copy its data to a smaller volume, add ${Annotation.moveData}: copy`,
-    );
+    const next = `Set it back to ${from}. Or, to copy its data to a smaller volume, add ${Annotation.moveData}: copy`;
+    return block('shrink', desired, message, next);
   }
   if (isStuckAbove(claim, size) && hasCapacity(claim, size)) {
     const message = `The PVC cannot grow to ${from}, and Kubernetes lets a request come down only to above the ${size} that its volume has.`;

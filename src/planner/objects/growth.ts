@@ -26,10 +26,8 @@ import { sideBySide, step } from '../procedure/procedure.js';
 
 /** A size may come down only to what its claims already ask for, as after a growth that reached none of them, or to what they can still be asked for. */
 export function wouldShrink(from: string, to: string, claims: Claim[]): boolean {
-  return (
-    !atLeast(to, from) &&
-    !(claims.length > 0 && claims.every((claim) => atLeast(to, requestOf(claim)) || isStuckAbove(claim, to)))
-  );
+  const canAsk = (claim: Claim): boolean => atLeast(to, requestOf(claim)) || isStuckAbove(claim, to);
+  return !atLeast(to, from) && !(claims.length > 0 && claims.every(canAsk));
 }
 
 /** The driver has refused the claim's request, which is above this size, and the volume has no more than this size. */
@@ -74,10 +72,8 @@ export function enablersOf({ desired }: Facts, { metadata, spec }: Claim, reason
 export function announceGrowth({ claim, size, cluster }: Expansion): Remarks {
   const from = isStuckAbove(claim, size) ? claim.status?.capacity?.storage : requestOf(claim);
   const message = `grows from ${from} to ${size}, and can never shrink back`;
-  return combine(
-    consequence('irreversible', refOf(claim), message, cluster),
-    fate('grows', claim, `to ${size}`, cluster),
-  );
+  const row = fate('grows', claim, `to ${size}`, cluster);
+  return combine(consequence('irreversible', refOf(claim), message, cluster), row);
 }
 
 export function claimsGate(

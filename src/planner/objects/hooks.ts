@@ -57,7 +57,7 @@ async function runAnew(facts: Facts, job: Desired): Promise<ObjectPlan<MaybeGate
   return combine({ entries: [receiptOf(runOf(job), 'due')] }, run);
 }
 
-/** `hasRun`: its receipt is for the release as git has it now. */
+/** `hasRun`: the hook's receipt is for the release as git has it now. */
 function phaseDue(facts: Facts, job: Desired, members: Desired[], hasRun: boolean): Phase | undefined {
   const { install, upgrade } = job.annotations.hook ?? {};
   if (isFirstInstall(facts, members)) {

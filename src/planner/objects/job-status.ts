@@ -3,7 +3,7 @@
 import { covers } from '../../kube/field-diff.js';
 import { isQueued, QUEUE_LABEL, SUSPEND, TTL } from '../../kube/jobs.js';
 import { isTrue, type Job } from '../../kube/kinds.js';
-import { startsWith } from '../../kube/path.js';
+import { type Path, startsWith } from '../../kube/path.js';
 import type { Receipt } from '../../plan/model.js';
 import { isFinished, type JobTask } from '../../plan/receipts.js';
 import { type Comparison, changesPodTemplate, compare } from '../compare/compare.js';
@@ -21,15 +21,13 @@ export interface JobStatus {
   comparison?: Comparison;
 }
 
+type JobOutcome = JobStatus['outcome'];
+
+const ONCE_VANISHED: Partial<Record<JobOutcome, JobOutcome>> = { running: 'unknown', unstarted: 'never-ran' };
+
 export function runOf(job: Desired, stopped?: Receipt['stopped']): JobTask {
-  return {
-    is: 'job',
-    key: job.key,
-    spec: specHashOf(job),
-    stopped,
-    phase: job.hookRun?.phase,
-    replicaOf: job.replicaOf,
-  };
+  const { key, hookRun, replicaOf } = job;
+  return { is: 'job', key, spec: specHashOf(job), stopped, phase: hookRun?.phase, replicaOf };
 }
 
 export async function jobStatusOf(facts: Facts, job: Desired, live: Job | undefined): Promise<JobStatus> {
@@ -41,25 +39,26 @@ export async function jobStatusOf(facts: Facts, job: Desired, live: Job | undefi
   const whole = await compare(facts, job, live, { except: outcome === 'unstarted' ? [SUSPEND] : [] });
   if (whole.vanished) {
     const edited = receipt ? specChanged : !covers(live.spec?.template, (job.manifest as Job).spec?.template);
-    return { outcome: outcome === 'running' ? 'unknown' : outcome === 'unstarted' ? 'never-ran' : outcome, edited };
+    return { outcome: ONCE_VANISHED[outcome] ?? outcome, edited };
   }
   const isActive =
     outcome !== 'unstarted' && !['Complete', 'Failed', 'FailureTarget'].some((type) => isTrue(live, type));
   if (receipt && !specChanged && wasRewritten(receipt, whole))
     return { outcome, isActive, edited: false, comparison: { ...whole, fields: [], replaces: false } };
 
-  // The TTL and `suspend` are ours until the Job has succeeded. Git may keep a while-stopped Job suspended for other tools.
-  const withheld = outcome !== 'succeeded' ? [TTL, SUSPEND] : job.annotations.whileStopped.length > 0 ? [SUSPEND] : [];
-  const fields = whole.fields.filter(
-    ({ path }) =>
-      !withheld.some((field) => startsWith(path, field)) && !(outcome === 'unstarted' && path.at(-1) === QUEUE_LABEL),
-  );
+  const fields = whole.fields.filter(({ path }) => !isWithheld(path, job, outcome));
   // Without a dry run, only the template shows that it could not be changed in place.
   const isAnotherJob = specChanged && (outcome === 'failed' || changesPodTemplate({ fields }));
   return { outcome, isActive, edited: whole.replaces || isAnotherJob, comparison: { ...whole, fields } };
 }
 
-function outcomeByReceipt(receipt: Receipt): JobStatus['outcome'] {
+/** The TTL and `suspend` are ours until the Job has succeeded. Git may keep a while-stopped Job suspended for other tools. */
+function isWithheld(path: Path, { annotations }: Desired, outcome: JobOutcome): boolean {
+  if (outcome === 'succeeded') return annotations.whileStopped.length > 0 && startsWith(path, SUSPEND);
+  return startsWith(path, TTL) || startsWith(path, SUSPEND) || (outcome === 'unstarted' && path.at(-1) === QUEUE_LABEL);
+}
+
+function outcomeByReceipt(receipt: Receipt): JobOutcome {
   if (isFinished(receipt)) return 'succeeded';
   return receipt.outcome === 'failed' ? 'failed' : 'unknown';
 }
@@ -70,7 +69,7 @@ function wasRewritten({ outcome }: Receipt, { replaces, fields }: Comparison): b
   return replaces && outcome !== 'due' && outcome !== 'skipped' && !fields.some(({ secret }) => secret);
 }
 
-function outcomeOf(live: Job, receipt: Receipt | undefined, isOurs: boolean): JobStatus['outcome'] {
+function outcomeOf(live: Job, receipt: Receipt | undefined, isOurs: boolean): JobOutcome {
   if (isOurs && live.spec?.suspend && !isQueued(live) && !live.status?.startTime) return 'unstarted';
   if (receipt?.outcome === 'declared') return 'succeeded';
   // A Job may complete although its guard was broken, and then only the receipt knows.

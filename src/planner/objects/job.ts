@@ -40,7 +40,7 @@ export interface JobRun {
 }
 
 /** What more there is to say of a Job that runs while workloads are stopped. */
-export interface StopWindow {
+interface StopWindow {
   stopped: NonNullable<Receipt['stopped']>;
   wayOut: string;
 }
@@ -87,7 +87,7 @@ export function settleJob(facts: Facts, { job, inGit, overlay, status: { compari
   });
 }
 
-/** `gate`: that it has succeeded. Without one, the Job is only launched. */
+/** `gate`: that the Job has succeeded. Without one, it is only launched. */
 export async function runJob<Done extends MaybeGate>(
   facts: Facts,
   run: JobRun,
@@ -129,16 +129,14 @@ export async function runJob<Done extends MaybeGate>(
 
 /**
  * The server calls a Job with no completions complete, and one with no parallelism never starts.
- * `failsAlone`: it is no part of a sequence, so it is written as git has it, and its gate fails.
+ * `failsAlone`: the Job is no part of a sequence, so it is written as git has it, and its gate fails.
  */
 export function refuseZeroRuns(job: Desired, failsAlone = false): Remarks {
   const field = ['parallelism', 'completions'].find((name) => valueAt(job.manifest, ['spec', name]) === 0);
   if (!field) return {};
   const ifDone = job.annotations.template ? '' : ` If its work is done, annotate it ${Annotation.done}: "true".`;
-  const [message, next] = [
-    `With ${field}: 0 it would run no pod, and that is no success.`,
-    `Remove spec.${field}.${ifDone}`,
-  ];
+  const message = `With ${field}: 0 it would run no pod, and that is no success.`;
+  const next = `Remove spec.${field}.${ifDone}`;
   if (failsAlone && field === 'completions')
     return warn('no-runs', job, `${message} The apply fails at its gate.`, next);
   return block('no-runs', job, message, next);
@@ -165,12 +163,8 @@ function startOf({ manifest }: Desired): PatchAction {
 }
 
 export function giveTtl({ ref }: Desired, action: SingleStep['action']): SingleStep {
-  return step('expire', ref, {
-    bookkeeping: true,
-    title: `Give ${describeRef(ref)} its TTL`,
-    action,
-    why: 'its outcome is recorded first',
-  });
+  const title = `Give ${describeRef(ref)} its TTL`;
+  return step('expire', ref, { bookkeeping: true, title, action, why: 'its outcome is recorded first' });
 }
 
 /** Afterwards the Job exists as git has it, but suspended and without its TTL. */
@@ -190,17 +184,12 @@ async function createSuspended(
   if (comparison && !edited && (outcome === 'unstarted' || outcome === 'running')) {
     if (comparison.fields.length === 0) return {};
     const action = { ...applyOf(inGit, comparison), overlay: withheld(outcome === 'unstarted') };
-    return {
-      ...describeChange(facts, job, comparison),
-      procedure: step('apply', ref, { title: `Update ${name}`, action }),
-    };
+    const procedure = step('apply', ref, { title: `Update ${name}`, action });
+    return { ...describeChange(facts, job, comparison), procedure };
   }
   const rerun = checkRerun(job, status, isOnStoppedData);
-  const create = {
-    bookkeeping: true,
-    title: `Create ${name}, suspended`,
-    action: writeOf('create', inGit, { overlay: withheld(true) }),
-  };
+  const action = writeOf('create', inGit, { overlay: withheld(true) });
+  const create = { bookkeeping: true, title: `Create ${name}, suspended`, action };
   if (!comparison)
     return combine(rerun, await describeCreation(facts, job), { procedure: step('create', ref, create) });
 
@@ -219,13 +208,10 @@ function checkRerun(job: Desired, { outcome, edited, isActive }: JobStatus, isOn
     return block('job-running', job, message, 'Wait until it has ended, then plan again.');
   }
   const ifDone = `If its work is done, say so with the annotation ${Annotation.done}: "true".`;
-  if (outcome === 'failed' && !edited)
-    return risk(
-      'rerun',
-      job,
-      'The Job failed, and has not been changed since.',
-      `Fix it in git, and it runs again. ${ifDone}`,
-    );
+  if (outcome === 'failed' && !edited) {
+    const message = 'The Job failed, and has not been changed since.';
+    return risk('rerun', job, message, `Fix it in git, and it runs again. ${ifDone}`);
+  }
   if (outcome === 'unknown' && (isOnStoppedData || !edited))
     return risk('rerun', job, 'The Job was started, and was deleted before anyone saw how it ended.', ifDone);
   return {};

@@ -12,11 +12,8 @@ import { combine, consequence, type Remarks } from '../procedure/object-plan.js'
 
 const USUAL_CAUSES = /image|version|resources|\benv\b|\bargs\b|template/i;
 
-export function announceOperatorsWork(
-  facts: Facts,
-  { ref }: Desired,
-  { live, after, fields, replaces }: Comparison,
-): Remarks {
+export function announceOperatorsWork(facts: Facts, { ref }: Desired, comparison: Comparison): Remarks {
+  const { live, after, fields, replaces } = comparison;
   if (replaces) return {};
   const causes = (fromProfiles(facts, ref, 'restarts')?.fields ?? []).map(
     (field) => new RegExp(`^spec\\.(${field})($|[.[])`),
@@ -41,11 +38,9 @@ export function announceRestartOf(facts: Facts, object: KubeObject, cause = ''):
   return consequence(type, refOf(object), cause + (typeof text === 'string' ? text : 'may have its pods restarted'));
 }
 
-/** With no profile, all that is known is that it has pods. */
-export async function announceUnknownOperatorsWork(
-  facts: Facts,
-  { live, fields, replaces }: Comparison,
-): Promise<Remarks> {
+/** Of an object with no profile, all that is known is that it has pods. */
+export async function announceUnknownOperatorsWork(facts: Facts, comparison: Comparison): Promise<Remarks> {
+  const { live, fields, replaces } = comparison;
   const mayRestart =
     !replaces && fields.some(({ path }) => path[0] === 'spec' && USUAL_CAUSES.test(describePath(path)));
   const pods = mayRestart && live.metadata.namespace ? ((await dependentsOf(facts, live))?.pods ?? []) : [];

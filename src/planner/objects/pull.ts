@@ -14,39 +14,33 @@ import { Rank } from '../procedure/placement.js';
 import { type Procedure, step } from '../procedure/procedure.js';
 
 const MOST_PODS = 16;
+const LIMIT_SECONDS = 2 * PULL_SECONDS;
 export const ON_ONE_NODE = 'kubernetes.io/hostname';
 /** What decides where a pod may run, whether it is admitted, and with which credentials it pulls. */
 const COPIED = [['imagePullSecrets'], ['serviceAccountName'], ['nodeSelector'], ['tolerations'], ['securityContext']];
 
 export interface Pull {
-  /** Of the pods that will need the images, and how many they are. */
+  /** The spec of the pods that will need the images, and their number. */
   spec: PodSpec | undefined;
   pods: number;
-  /** Selects the pods that run now, on whose nodes that will be. */
+  /** Selects the pods that run now, whose nodes will need the images. */
   running: Selector;
   /** Images that need no pull. */
   present: string[];
 }
 
-export function pullStep(
-  { namespace, kind, name }: ObjectRef,
-  { spec, pods, running, present }: Pull,
-): Procedure | undefined {
-  const containers = [...new Map(containersOf(spec).map((container) => [container.image, container])).values()].filter(
-    ({ image }) => image && !present.includes(image),
-  );
+export function pullStep({ namespace, kind, name }: ObjectRef, pull: Pull): Procedure | undefined {
+  const { spec, pods, running, present } = pull;
+  const byImage = new Map(containersOf(spec).map((container) => [container.image, container]));
+  const containers = [...byImage.values()].filter(({ image }) => image && !present.includes(image));
   if (containers.length === 0 || pods === 0) return undefined;
 
   const ref = { ...Kinds.Job, namespace, name: shortened(`gateplan-pull-${kind.toLowerCase()}-${name}`, 63) };
   const self = { ...Kinds.Job, metadata: { namespace, name: ref.name } };
   const pod = pullingPod(spec, containers, running, selectorOf(self));
   const size = Math.min(pods, MOST_PODS);
-  // After a kill, the deadline and the TTL remove it.
-  const limits = {
-    backoffLimit: 1000,
-    activeDeadlineSeconds: 2 * PULL_SECONDS,
-    ttlSecondsAfterFinished: 2 * PULL_SECONDS,
-  };
+  // After a kill, the deadline and the TTL remove the Job.
+  const limits = { backoffLimit: 1000, activeDeadlineSeconds: LIMIT_SECONDS, ttlSecondsAfterFinished: LIMIT_SECONDS };
   const manifest = { ...self, spec: { completions: size, parallelism: size, ...limits, template: { spec: pod } } };
   return step('pull', ref, {
     title: `Pull ${listOf(containers.map(({ image }) => String(image)))} ahead of the stop`,
@@ -60,7 +54,7 @@ export function pullStep(
     gate: gateOn(ref, { type: 'pulled' }, 'no pull has failed', {
       queries: { pods: selectedBy(self) },
       essential: true,
-      timeoutSeconds: 2 * PULL_SECONDS,
+      timeoutSeconds: LIMIT_SECONDS,
     }),
     wayOut: 'Nothing has been stopped. Correct the image in git, or push it, and apply again.',
   });

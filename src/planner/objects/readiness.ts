@@ -20,7 +20,7 @@ import type { Desired } from '../desired/desired.js';
 import { storageClassOf } from '../facts/claims.js';
 import type { Facts } from '../facts/facts.js';
 import { profileGate, profileOf, relatedQueries } from '../facts/profiles.js';
-import { allOf, gateOn, queryOf, selectedBy } from '../procedure/gate-parts.js';
+import { allOfAny, gateOn, queryOf, selectedBy } from '../procedure/gate-parts.js';
 
 /** Long enough for a slow controller to say something, short enough for kinds that never get a status. */
 const SETTLE_SECONDS = 15;
@@ -40,16 +40,13 @@ export async function readinessGate(
     return undefined;
   const builtIn = ready && !isNeeded ? undefined : await builtInGate(facts, ref, manifest, written);
   if (builtIn) return withUsersChecks(builtIn, annotations);
-  return ready || failed
-    ? gateOn(ref, { type: 'cel', ready, failed }, ready ?? `not ${failed}`, { timeoutSeconds })
-    : undefined;
+  if (!ready && !failed) return undefined;
+  return gateOn(ref, { type: 'cel', ready, failed }, ready ?? `not ${failed}`, { timeoutSeconds });
 }
 
 /** Adds what an object's annotations ask of its gate. They take nothing away. */
-export function withUsersChecks(
-  gate: Gate,
-  { readyWhen: ready, failedWhen: failed, timeoutSeconds }: Annotations,
-): Gate {
+export function withUsersChecks(gate: Gate, annotations: Annotations): Gate {
+  const { readyWhen: ready, failedWhen: failed, timeoutSeconds } = annotations;
   const both: Check = { type: 'all', checks: [{ type: 'cel', ready, failed }, gate.check] };
   return { ...gate, check: ready || failed ? both : gate.check, timeoutSeconds };
 }
@@ -73,13 +70,17 @@ async function builtInGate(
   if (isKind(ref, Kinds.Service) && (object as Service).spec?.type === 'LoadBalancer') {
     return gateOn(ref, { type: 'address' }, 'a load balancer address');
   }
-  if (isKind(ref, Kinds.Claim)) {
-    const bound = (await bindsByItself(facts, object)) ? gateOn(ref, { type: 'bound' }, 'the PVC is bound') : undefined;
-    const attributes = attributesGate(ref, object);
-    return bound ? allOf([bound, attributes]) : attributes;
-  }
+  if (isKind(ref, Kinds.Claim)) return claimGate(facts, ref, object);
   if (isSnapshot(ref)) return snapshotGate(ref);
-  if (!isCustom(ref)) return undefined;
+  return isCustom(ref) ? customGate(facts, ref, object, written) : undefined;
+}
+
+async function claimGate(facts: Facts, ref: ObjectRef, claim: Claim): Promise<Gate | undefined> {
+  const bound = (await bindsByItself(facts, claim)) ? gateOn(ref, { type: 'bound' }, 'the PVC is bound') : undefined;
+  return allOfAny([bound, attributesGate(ref, claim)]);
+}
+
+async function customGate(facts: Facts, ref: ObjectRef, object: KubeObject, written: boolean): Promise<Gate> {
   const profile = profileOf(facts, ref);
   if (profile) return profileGate(profile, object, (await relatedQueries(facts, profile, object)).queries);
   const expectsStatus = facts.catalog.find(ref)?.hasStatus ?? false;
@@ -128,7 +129,7 @@ export function attributesGate(ref: ObjectRef, { spec }: Claim): Gate | undefine
   return name ? gateOn(ref, check, `its volume has the attributes of the class ${name}`) : undefined;
 }
 
-/** A claim that waits for its first pod has no gate: the pod's own gate covers it. So has one whose class we cannot read. */
+/** A claim that waits for its first pod gets no gate, since the pod's covers it. Nor does one whose class we cannot read. */
 async function bindsByItself(facts: Facts, claim: Claim): Promise<boolean> {
   if (claim.spec?.volumeName) return true;
   const storageClass = await storageClassOf(facts, claim);

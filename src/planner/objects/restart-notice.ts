@@ -32,12 +32,8 @@ export function announceRollout({ ref, manifest }: Desired, live: Workload): Rem
     const until = paused ? 'it is resumed' : 'someone deletes them';
     return note('pods-not-restarted', { ref }, `The workload's pods keep the old template until ${until}.`);
   }
-  if (partition)
-    return consequence(
-      'restart',
-      ref,
-      `restarts its pods from ordinal ${partition} up; the others keep the old template`,
-    );
+  const fromPartition = `restarts its pods from ordinal ${partition} up; the others keep the old template`;
+  if (partition) return consequence('restart', ref, fromPartition);
   if (strategy?.type === 'Recreate')
     return consequence('downtime', ref, 'stops all its pods before it starts new ones');
   if (!isKind(ref, Kinds.StatefulSet)) return consequence('restart', ref, 'rolls out new pods');

@@ -50,12 +50,8 @@ export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPl
     const message = `${describeRef(copyRef)} cannot be read: ${left.reason}`;
     return combine(plan, block('unreadable', secret, message, 'Plan with credentials that can get it.'));
   }
-  const earlier = earlierChange(
-    left,
-    live,
-    secret.manifest,
-    rotates ? 'rotated' : changesData && jobs.length === 0 && 'written',
-  );
+  const isOnlyWritten = changesData && jobs.length === 0;
+  const earlier = earlierChange(left, live, secret.manifest, rotates ? 'rotated' : isOnlyWritten && 'written');
   const over = { entries: [completionOf({ is: 'rotation', key })] };
   if (earlier === 'to-undo' && (jobs.length === 0 || !live))
     return combine(plan, over, warnOfUnknownPassword(secret, copyRef));
@@ -80,9 +76,8 @@ function earlierChange(
 ): EarlierChange {
   if (!copy) return 'none';
   if (how === 'rotated' && jsonEqual(dataOf(copy), dataOf(wanted))) return 'to-finish';
-  return [live, how === 'written' && wanted].some((one) => one && covers(dataOf(one), dataOf(copy)))
-    ? 'settled'
-    : 'to-undo';
+  const agrees = [live, how === 'written' && wanted].some((one) => one && covers(dataOf(one), dataOf(copy)));
+  return agrees ? 'settled' : 'to-undo';
 }
 
 /** `uid`: that of the earlier change's copy. `back`, `forward`: the Jobs that undo that change, and that make this one. */
@@ -114,12 +109,9 @@ async function rotate(
 }
 
 function warnOfUnknownPassword(secret: Desired, { name, namespace }: ObjectRef): Remarks {
-  return risk(
-    'credentials',
-    secret,
-    `An apply was cut short while it changed this Secret's values in the database, which may have the old ones, or those in Secret/${name}.`,
-    `Put its ${Annotation.onChange} Job back in git, and that sets the values that git has. Or set them by hand, and run: kubectl delete secret ${name} -n ${namespace}`,
-  );
+  const message = `An apply was cut short while it changed this Secret's values in the database, which may have the old ones, or those in Secret/${name}.`;
+  const next = `Put its ${Annotation.onChange} Job back in git, and that sets the values that git has. Or set them by hand, and run: kubectl delete secret ${name} -n ${namespace}`;
+  return risk('credentials', secret, message, next);
 }
 
 function copy(secret: Desired, ref: ObjectRef): SingleStep {

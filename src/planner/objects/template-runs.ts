@@ -43,19 +43,10 @@ interface RunOptions extends StepOptions {
   timeoutSeconds?: number;
 }
 
-export function runStep(
-  verb: Verb,
-  job: Desired,
-  { spec, repeats, ordinal, timeoutSeconds, ...more }: RunOptions,
-): SingleStep {
-  const ref = runRefOf(job);
-  const action = writeOf('create', job, {
-    overlay: overlayFor(job, spec),
-    probe: true,
-    required: true,
-    repeats,
-    ordinal,
-  });
+export function runStep(verb: Verb, job: Desired, options: RunOptions): SingleStep {
+  const { spec, repeats, ordinal, timeoutSeconds, ...more } = options;
+  const [ref, overlay] = [runRefOf(job), overlayFor(job, spec)];
+  const action = writeOf('create', job, { overlay, probe: true, required: true, repeats, ordinal });
   const gate = {
     ...jobGate(ref, job.manifest),
     ...(repeats && { wants: 'the Job has succeeded; after a failure it is run again' }),
@@ -68,12 +59,8 @@ export function runStep(
 /** A member must not go, nor a password change, for a Job whose pod cannot start. */
 export async function checkRuns(facts: Facts, jobs: Desired[], provided: string[] = []): Promise<Remarks> {
   const checks = jobs.map(async (job) => {
-    const run = {
-      ...job,
-      key: keyOf(runRefOf(job)),
-      ref: runRefOf(job),
-      manifest: mergePatched(job.manifest, overlayFor(job)),
-    };
+    const ref = runRefOf(job);
+    const run = { ...job, key: keyOf(ref), ref, manifest: mergePatched(job.manifest, overlayFor(job)) };
     const isLeft = (await facts.reader.get(run.ref)) !== undefined;
     const { findings = [] } = isLeft ? {} : await validateNew(facts, run);
     return combine(
@@ -91,29 +78,19 @@ export async function planTemplate(facts: Facts, job: Desired, { purpose, subjec
   const refuse = (fault: string, next: string): Remarks =>
     block('invalid-annotation', job, `${Annotation[purpose]} names ${describeRef(subject)}, ${fault}.`, next);
   if (!named) return refuse('which is not in this target', 'Check its name and namespace.');
-  if (purpose === 'switchover' && !named.annotations.primary)
-    return refuse(
-      'which does not say how to know its primary',
-      `Give that the annotation ${Annotation.primary}: KEY=VALUE.`,
-    );
+  if (purpose === 'switchover' && !named.annotations.primary) {
+    const next = `Give that the annotation ${Annotation.primary}: KEY=VALUE.`;
+    return refuse('which does not say how to know its primary', next);
+  }
   const ref = runRefOf(job);
-  if (facts.desired.has(keyOf(ref)))
-    return block(
-      'duplicate-object',
-      job,
-      `The Job's runs are named ${ref.name}, as another Job in git is.`,
-      'Rename one of them.',
-    );
+  if (facts.desired.has(keyOf(ref))) {
+    const message = `The Job's runs are named ${ref.name}, as another Job in git is.`;
+    return block('duplicate-object', job, message, 'Rename one of them.');
+  }
 
   const left = await facts.reader.get(ref);
   if (!left || left instanceof Unreadable) return {};
   const title = `Delete ${describeRef(ref)}, which an earlier apply left`;
-  return {
-    procedure: step('discard', ref, {
-      title,
-      action: deleteOf(left),
-      gate: goneGate(ref, left),
-      precedes: [{ key: named.key, reason: 'its Job must have ended' }],
-    }),
-  };
+  const precedes = [{ key: named.key, reason: 'its Job must have ended' }];
+  return { procedure: step('discard', ref, { title, action: deleteOf(left), gate: goneGate(ref, left), precedes }) };
 }

@@ -5,7 +5,7 @@ import { hasStorage } from '../../kube/claims.js';
 import { uncoveredPaths } from '../../kube/field-diff.js';
 import { isCustom, isKind, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { Annotation, keepMarkOf, MANAGER } from '../../kube/marks.js';
-import { describeRef } from '../../kube/object.js';
+import { describeRef, type ObjectRef } from '../../kube/object.js';
 import { viewOf } from '../../kube/object-view.js';
 import { describePath, distinctPaths, type Path } from '../../kube/path.js';
 import { isStorage } from '../../kube/volumes.js';
@@ -63,11 +63,8 @@ function managerOf(desired: Desired): string | undefined {
   return desired.application && !isOnlyOurs ? manners(desired.application).manager : undefined;
 }
 
-export function applyOf(
-  desired: Desired,
-  { keepLive, inherit, overlay }: Comparison,
-  alsoKeep: Path[] = [],
-): WriteAction {
+export function applyOf(desired: Desired, comparison: Comparison, alsoKeep: Path[] = []): WriteAction {
+  const { keepLive, inherit, overlay } = comparison;
   const kept = distinctPaths([...keepLive, ...alsoKeep]);
   return writeOf('apply', desired, {
     overlay,
@@ -136,24 +133,16 @@ export async function describeCreation(facts: Facts, desired: Desired): Promise<
 export function describeChange(facts: Facts, desired: Desired, comparison: Comparison): ObjectPlan {
   const { ref, origin, manifest, secretPaths } = desired;
   const { live, after, fields, checked, note, replaces, findings } = comparison;
-  const owner = isOurs(facts, live) ? undefined : otherOwnerOf(live);
-  const overridden = replaces
-    ? []
-    : uncoveredPaths(maskedView(after, secretPaths), viewOf(masked(manifest, secretPaths)));
-  const action = replaces ? 'replace' : isOurs(facts, live) ? 'update' : 'adopt';
+  const isAdopted = !isOurs(facts, live);
+  const owner = isAdopted ? otherOwnerOf(live) : undefined;
+  const lost = replaces ? [] : uncoveredPaths(maskedView(after, secretPaths), viewOf(masked(manifest, secretPaths)));
+  const overridden = lost.length > 0 ? lost : undefined;
+  const inPlace = isAdopted ? 'adopt' : 'update';
+  const action = replaces ? 'replace' : inPlace;
   return combine(
     {
       changes: [
-        {
-          action,
-          object: ref,
-          origin,
-          checked,
-          note,
-          fields,
-          overridden: overridden.length > 0 ? overridden : undefined,
-          live: baselineOf(live, secretPaths),
-        },
+        { action, object: ref, origin, checked, note, fields, overridden, live: baselineOf(live, secretPaths) },
       ],
       outcomes: [{ object: replaces ? manifest : after, replaces }],
       findings,
@@ -168,18 +157,19 @@ export function announceReplacement(desired: Desired, { live, fields }: Comparis
   const cause = `${listOf(culprits, 3) || 'A field'} cannot be changed in place`;
   const mark = keepMarkOf(live) ?? keepMarkOf(manifest);
   const kept = mark ? ` It is marked ${mark}, which does not keep it from being replaced.` : '';
+  // A new name would leave the object's data behind.
+  const orRename = hasStorage(live) || isStorage(live) || isCustom(live) ? '' : ', or give the object a new name';
+  const next = isKind(live, Kinds.Claim)
+    ? `Undo that change. Or, for another class or access mode, add ${Annotation.moveData}: copy`
+    : `Undo that change${orRename}.`;
   return combine(
-    risk(
-      'replace',
-      desired,
-      `${cause}, so the object would be deleted and created again.${kept}`,
-      // A new name would leave its data behind.
-      isKind(live, Kinds.Claim)
-        ? `Undo that change. Or, for another class or access mode, add ${Annotation.moveData}: copy`
-        : `Undo that change${hasStorage(live) || isStorage(live) || isCustom(live) ? '' : ', or give the object a new name'}.`,
-    ),
+    risk('replace', desired, `${cause}, so the object would be deleted and created again.${kept}`, next),
     consequence('replace', ref, `is deleted and created again: ${cause}`),
-    isKind(ref, ...WORKLOAD_KINDS) &&
-      consequence('downtime', ref, 'has no pods between its deletion and its new rollout'),
+    announceGap(ref),
   );
+}
+
+export function announceGap(replaced: ObjectRef): Remarks {
+  if (!isKind(replaced, ...WORKLOAD_KINDS)) return {};
+  return consequence('downtime', replaced, 'has no pods between its deletion and its new rollout');
 }
