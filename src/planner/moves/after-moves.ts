@@ -7,7 +7,7 @@ import { type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js
 import type { Receipt, ReceiptEntry } from '../../plan/model.js';
 import type { TargetState } from '../../plan/target-state.js';
 import { type ClusterReader, Unreadable } from '../facts/cluster-reader.js';
-import { isRefilled, isRemade, type Move, type Moves, predecessorOf, type Transfer } from '../facts/move.js';
+import { isRefilled, isRemade, type Moves, predecessorOf, type Transfer } from '../facts/move.js';
 
 /** The claim keeps the old one's uid, which marks it as having data. No step goes by the uid of a claim that the plan makes. */
 function movedClaim(transfer: Transfer): Claim {
@@ -58,14 +58,11 @@ export function stateAfter(state: TargetState, carried: ReceiptEntry[], undone: 
 
 /** What is known of a workload's data holds for the one that takes it over, and for the Jobs that move with it. */
 export function carriedReceipts({ receipts }: TargetState, moves: Moves): ReceiptEntry[] {
-  const successions = [...moves.byUser].flatMap(([key, move]) => {
-    const [former, ref] = [predecessorOf(moves, key), successorIn(move, key)];
-    return former && ref
-      ? { from: keyOfObject(former), to: key, before: refOf(former).namespace, after: ref.namespace }
-      : [];
-  });
-  return successions.flatMap(({ from, to, before, after }) => {
-    const moved = (job: string): string => job.replace(`/${before}/`, `/${after}/`);
+  return [...moves.byUser].flatMap(([to, { users }]) => {
+    const [former, successor] = [predecessorOf(moves, to), users.find(({ key }) => key === to)?.inGit];
+    if (!former || !successor) return [];
+    const from = keyOfObject(former);
+    const moved = (job: string): string => job.replace(`/${refOf(former).namespace}/`, `/${successor.ref.namespace}/`);
     return [...receipts].flatMap(([job, receipt]): ReceiptEntry[] => {
       const images = receipt.stopped?.[from];
       if (!images || receipts.get(moved(job))?.stopped?.[to]) return [];
@@ -77,8 +74,4 @@ export function carriedReceipts({ receipts }: TargetState, moves: Moves): Receip
       return [{ type: 'receipt', key: moved(job), receipt: carried }];
     });
   });
-}
-
-function successorIn({ users }: Move, key: string): { namespace?: string } | undefined {
-  return users.find((user) => user.key === key)?.inGit?.ref;
 }

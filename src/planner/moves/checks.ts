@@ -14,37 +14,25 @@ import { isRefilled, isRenamed, type Transfer } from '../facts/move.js';
 import { block, combineAll, note, type Remarks } from '../procedure/object-plan.js';
 import { uses } from './users.js';
 
-/** `staged`: the temporary claims of those that get a new volume. */
+/** `staged`: the temporary claims of the transfers that get a new volume. */
 export async function checkTransfers(facts: Facts, transfers: Transfer[], staged: Claim[]): Promise<Remarks> {
   const [{ subject }] = transfers as [Transfer];
   const arriving = transfers.filter(({ source, to }) => source.claim.metadata.namespace !== to.metadata.namespace);
   const added = [...staged, ...arriving.map(({ to }) => to)];
-  const isCopied = transfers.some(({ by }) => by === 'copy');
+  const [copies, renames] = [transfers.filter(({ by }) => by === 'copy'), transfers.filter(isRenamed)];
+  const growth = added.map((claim) => ({ claim, size: requestOf(claim), isNew: true }));
+  const byNamespace = groupBy(growth, ({ claim }) => claim.metadata.namespace);
   const checks = await Promise.all([
     ...transfers.map((transfer) => checkVolume(facts, transfer)),
-    ...[...staged, ...transfers.filter(isRenamed).map(({ to }) => to)].map((claim) =>
-      checkAdmission(facts, subject, claim),
-    ),
-    ...transfers.filter(({ by }) => by === 'copy').map((transfer) => checkCopy(facts, transfer)),
-    ...[...groupBy(added, ({ metadata }) => metadata.namespace).values()].map((claims) =>
-      checkQuotas(
-        facts,
-        subject,
-        'Moving',
-        claims.map((claim) => ({ claim, size: requestOf(claim), isNew: true })),
-      ),
-    ),
+    ...[...staged, ...renames.map(({ to }) => to)].map((claim) => checkAdmission(facts, subject, claim)),
+    ...copies.map((transfer) => checkCopy(facts, transfer)),
+    ...[...byNamespace.values()].map((own) => checkQuotas(facts, subject, 'Moving', own)),
   ]);
+  const ofImage = `${facts.copyImage} copies its data. Extended attributes are kept only if it has GNU cp. Without that, they stop the copy if it has getfattr, and are lost if it has neither.`;
   return combineAll([
     ...checks,
-    ...transfers.filter(isRenamed).map((transfer) => refuseOldName(facts, transfer)),
-    isCopied &&
-      facts.copyImage !== undefined &&
-      note(
-        'copy-image',
-        subject,
-        `${facts.copyImage} copies its data. Extended attributes are kept only if it has GNU cp. Without that, they stop the copy if it has getfattr, and are lost if it has neither.`,
-      ),
+    ...renames.map((transfer) => refuseOldName(facts, transfer)),
+    copies.length > 0 && facts.copyImage !== undefined && note('copy-image', subject, ofImage),
   ]);
 }
 
@@ -69,12 +57,10 @@ async function checkVolume({ reader, desired }: Facts, transfer: Transfer): Prom
   const ref = volumeRefOf(source.claim);
   const volume = ref.name ? await reader.get(ref) : undefined;
   if (volume instanceof Unreadable) {
-    return block(
-      'unreadable',
-      subject,
-      `A move works on PersistentVolumes, which are cluster-wide, and these credentials cannot read them: ${volume.reason}`,
-      'An identity with rights in namespaces only cannot move or restore a PVC. "gateplan rbac" prints roles that can, once this commit is checked out.',
-    );
+    const message = `A move works on PersistentVolumes, which are cluster-wide, and these credentials cannot read them: ${volume.reason}`;
+    const next =
+      'An identity with rights in namespaces only cannot move or restore a PVC. "gateplan rbac" prints roles that can, once this commit is checked out.';
+    return block('unreadable', subject, message, next);
   }
   if (volume?.metadata.deletionTimestamp) {
     const message = `The volume ${ref.name} is being deleted, and would go as soon as the move deletes ${source.ref.name}.`;
@@ -83,12 +69,9 @@ async function checkVolume({ reader, desired }: Facts, transfer: Transfer): Prom
   const inGit: PersistentVolume | undefined = desired.get(keyOf(ref))?.manifest;
   const reclaims = isRefilled(transfer) && inGit?.spec?.persistentVolumeReclaimPolicy === 'Delete';
   if (!inGit?.spec?.claimRef && !reclaims) return {};
-  return block(
-    'cannot-move',
-    subject,
-    `Git has the volume ${ref.name} of ${source.ref.name}, and its ${reclaims ? 'reclaim policy' : 'claimRef'} would undo the move.`,
-    `First ${reclaims ? 'set that to Retain' : 'take the claimRef out of git'}, in a commit of its own.`,
-  );
+  const message = `Git has the volume ${ref.name} of ${source.ref.name}, and its ${reclaims ? 'reclaim policy' : 'claimRef'} would undo the move.`;
+  const next = `First ${reclaims ? 'set that to Retain' : 'take the claimRef out of git'}, in a commit of its own.`;
+  return block('cannot-move', subject, message, next);
 }
 
 async function checkCopy(facts: Facts, transfer: Transfer): Promise<Remarks> {
@@ -104,18 +87,13 @@ async function checkClass({ reader, desired }: Facts, { subject, to }: Transfer)
   const name = to.spec?.storageClassName;
   const classes = await reader.list(Kinds.StorageClass, undefined);
   if (!name || classes instanceof Unreadable || desired.has(keyOf({ ...Kinds.StorageClass, name }))) return {};
-  const volumes = classes.some(({ metadata }) => metadata.name === name)
-    ? undefined
-    : await reader.list(Kinds.Volume, undefined);
+  if (classes.some(({ metadata }) => metadata.name === name)) return {};
+  const volumes = await reader.list(Kinds.Volume, undefined);
   // Volumes that were made by hand need no class but the name of one.
-  if (!Array.isArray(volumes) || volumes.some((one: Claim) => one.spec?.storageClassName === name)) return {};
+  if (volumes instanceof Unreadable || volumes.some((one: Claim) => one.spec?.storageClassName === name)) return {};
+  const message = `The object's data is to move to the storage class ${name}, which neither git nor the cluster has.`;
   const next = `Correct the name. The cluster has: ${classes.map(({ metadata }) => metadata.name).join(', ') || 'none'}.`;
-  return block(
-    'missing-need',
-    subject,
-    `The object's data is to move to the storage class ${name}, which neither git nor the cluster has.`,
-    next,
-  );
+  return block('missing-need', subject, message, next);
 }
 
 async function checkAdmission({ reader }: Facts, subject: Transfer['subject'], claim: Claim): Promise<Remarks> {
@@ -132,12 +110,8 @@ function refuseOldName({ desired, state }: Facts, { source, to }: Transfer): Rem
   const refusals = [...desired.values()].map((one) => {
     const hasRun = isKind(one.ref, Kinds.Job) && state.receipts.has(one.key);
     if (hasRun || keyOf(old) === keyOf(refOf(to)) || !uses(one.manifest, old)) return undefined;
-    return block(
-      'missing-need',
-      one,
-      `The workload mounts ${old.name}, which becomes ${describeRef(refOf(to))}.`,
-      'Give it the new name, in the same commit.',
-    );
+    const message = `The workload mounts ${old.name}, which becomes ${describeRef(refOf(to))}.`;
+    return block('missing-need', one, message, 'Give it the new name, in the same commit.');
   });
   return combineAll(refusals);
 }

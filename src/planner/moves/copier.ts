@@ -31,7 +31,11 @@ export interface Copier {
   beside?: Record<string, string>;
 }
 
-const FROM_WORKLOAD = ['imagePullSecrets', 'serviceAccountName', 'nodeSelector', 'tolerations', 'priorityClassName'];
+const FROM_WORKLOAD = [
+  ...['imagePullSecrets', 'serviceAccountName', 'nodeSelector', 'tolerations', 'priorityClassName'].map((one) => [one]),
+  ['affinity', 'nodeAffinity'],
+  ['securityContext', 'seLinuxOptions'],
+];
 const RESTRICTED = {
   runAsNonRoot: true,
   allowPrivilegeEscalation: false,
@@ -39,10 +43,10 @@ const RESTRICTED = {
   seccompProfile: { type: 'RuntimeDefault' },
 };
 const LIMITED = { requests: { cpu: '100m', memory: '128Mi' }, limits: { cpu: '1', memory: '512Mi' } };
-/** A proxy never ends, so neither would the Job. */
+/** A mesh's proxy never ends, so neither would the Job. */
 const NO_MESH = { labels: { 'sidecar.istio.io/inject': 'false' }, annotations: { 'linkerd.io/inject': 'disabled' } };
 
-/** Root keeps every owner. Where the namespace will not have that, the workload's own user can keep its own files. */
+/** The first copier whose pod the namespace admits. */
 export async function copierFor(
   facts: Facts,
   transfer: Transfer,
@@ -50,20 +54,7 @@ export async function copierFor(
   user: Workload | undefined,
 ): Promise<Remarks & { copier: Copier }> {
   const { claim } = transfer.source;
-  const spec = user && podTemplateOf(user)?.spec;
-  const shared = {
-    ...withValuesFrom({}, spec, [
-      ...FROM_WORKLOAD.map((field) => [field]),
-      ['affinity', 'nodeAffinity'],
-      ['securityContext', 'seLinuxOptions'],
-    ]),
-  };
-  const own = (valueAt(spec, ['securityContext']) ?? {}) as object;
-  const asRoot = { pod: shared, container: { securityContext: { runAsUser: 0, runAsGroup: 0 } } };
-  const asUser = {
-    pod: { ...shared, securityContext: { ...own, fsGroupChangePolicy: 'OnRootMismatch' } },
-    container: { securityContext: { ...userOf(spec, claim), ...RESTRICTED } },
-  };
+  const { asRoot, asUser } = identitiesFor(claim, user && podTemplateOf(user)?.spec);
   const namespace = facts.reader.live({ ...Kinds.Namespace, name: claim.metadata.namespace ?? '' });
   const isRestricted = namespace?.metadata.labels?.['pod-security.kubernetes.io/enforce'] === 'restricted';
   const beside = await podOn(facts, claim, user);
@@ -88,6 +79,19 @@ export async function copierFor(
   return { ...block('pod-refused', transfer.subject, message, next), copier: { staged, ...asUser } };
 }
 
+/** Root keeps every owner. Where the namespace will not have that, the workload's own user can keep its own files. */
+function identitiesFor(claim: Claim, spec: PodSpec | undefined): Record<'asRoot' | 'asUser', Omit<Copier, 'staged'>> {
+  const pod = withValuesFrom({}, spec, FROM_WORKLOAD);
+  const own = valueAt(spec, ['securityContext']) as object | undefined;
+  return {
+    asRoot: { pod, container: { securityContext: { runAsUser: 0, runAsGroup: 0 } } },
+    asUser: {
+      pod: { ...pod, securityContext: { ...own, fsGroupChangePolicy: 'OnRootMismatch' } },
+      container: { securityContext: { ...userOf(spec, claim), ...RESTRICTED } },
+    },
+  };
+}
+
 /** The user and group of the container that writes the data. */
 function userOf(spec: PodSpec | undefined, { metadata: { name: claim } }: Claim): object {
   const volume = itemsOf(spec?.volumes).find((one) => one.persistentVolumeClaim?.claimName === claim)?.name;
@@ -99,11 +103,7 @@ function userOf(spec: PodSpec | undefined, { metadata: { name: claim } }: Claim)
   return withValuesFrom({}, valueAt(writer, ['securityContext']), [['runAsUser'], ['runAsGroup']]);
 }
 
-async function podOn(
-  facts: Facts,
-  claim: Claim,
-  user: Workload | undefined,
-): Promise<Record<string, string> | undefined> {
+async function podOn(facts: Facts, claim: Claim, user: Workload | undefined): Promise<Copier['beside']> {
   if (!user) return undefined;
   // A foreign pod on the claim, such as a copier that a kill has left, is no sign that the workload runs.
   const pods = orNone(await facts.reader.list(Kinds.Pod, claim.metadata.namespace)).filter(({ metadata }) =>
@@ -156,7 +156,7 @@ export function jobFor(
   return jobOnNewVolume(phase === 'copy' ? { ...copier, beside: undefined } : copier, container, volumes);
 }
 
-/** A class may provision a volume only once a pod needs it. This one runs nothing. */
+/** A class may provision a volume only once a pod needs it. This Job's pod runs nothing. */
 export function bindingJobFor({ source }: Transfer, copier: Copier, image: string): KubeObject {
   const isBlock = source.claim.spec?.volumeMode === 'Block';
   const use = isBlock

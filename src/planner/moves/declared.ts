@@ -10,7 +10,6 @@ import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
 import { masked } from '../../plan/secrets.js';
 import { commandsToDelete } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
-import type { ObjectName } from '../desired/object-name.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, ownerLabelsIn } from '../facts/facts.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
@@ -37,8 +36,7 @@ export function asksForMove({ annotations: { movedFrom, claimsFrom, moveData } }
 export function formerRefOf({ ref, annotations: { movedFrom } }: Desired): ObjectRef {
   const isNamed = ({ kind }: { kind: string }): boolean => kind.toLowerCase() === movedFrom?.kind.toLowerCase();
   const kind = [Kinds.StatefulSet, Kinds.Deployment, Kinds.Claim].find(isNamed);
-  const { name, namespace = ref.namespace } = movedFrom ?? ({} as ObjectName);
-  return kind ? { ...kind, namespace, name } : ref;
+  return kind && movedFrom ? { ...kind, namespace: movedFrom.namespace ?? ref.namespace, name: movedFrom.name } : ref;
 }
 
 export async function declaredTransfers(facts: Facts, desired: Desired, held: MoveSource[]): Promise<Found> {
@@ -69,7 +67,7 @@ async function transfersOf(facts: Facts, desired: Desired, pairs: Pair[]): Promi
   return { ...combineAll(found), transfers: found.flatMap(({ transfers }) => transfers) };
 }
 
-/** By name, as Kubernetes finds a claim. `formerNames`: those of renamed claim templates. */
+/** Pairs data and claims by name, as Kubernetes does. `formerNames`: those of renamed claim templates. */
 function pairsOf(desired: Desired, former: ObjectRef, sources: MoveSource[], formerNames: Map<string, string>): Pair[] {
   const { ref, manifest, secretPaths } = desired;
   if (isKind(ref, Kinds.Claim)) {
@@ -119,12 +117,8 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
   const staying = pairs.length > 0 ? formers.find(inGit) : undefined;
   if (staying) {
     const message = `The object is to take the volumes of ${describeRef(staying)}, which git still has.`;
-    return block(
-      'cannot-move',
-      desired,
-      message,
-      `Take that out of git in the same commit, or remove ${Annotation.movedFrom}.`,
-    );
+    const next = `Take that out of git in the same commit, or remove ${Annotation.movedFrom}.`;
+    return block('cannot-move', desired, message, next);
   }
   const existing = orNone(await facts.reader.list(Kinds.Claim, desired.ref.namespace));
   const taken = pairs.filter(({ source, name }) =>
@@ -133,23 +127,17 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
   if (taken.length === 0) return {};
   const names = taken.map(({ name }) => name);
   const own = existing.filter(({ metadata }) => names.includes(metadata.name));
-  return block(
-    'claim-taken',
-    desired,
-    `The object is to take the volumes of ${listOf(taken.map(({ source }) => source.ref.name))}, but it has PVCs of its own already: ${listOf(names)}.`,
-    `To stay on those, remove the annotation. If they hold nothing that you need, scale it to 0 and run:\n${await commandsToDelete(facts, own)}`,
-  );
+  const message = `The object is to take the volumes of ${listOf(taken.map(({ source }) => source.ref.name))}, but it has PVCs of its own already: ${listOf(names)}.`;
+  const next = `To stay on those, remove the annotation. If they hold nothing that you need, scale it to 0 and run:\n${await commandsToDelete(facts, own)}`;
+  return block('claim-taken', desired, message, next);
 }
 
 function askOnTakeover({ state, target }: Facts, desired: Desired, former: ObjectRef, pairs: Pair[]): Remarks {
   const isOurs = ({ source }: Pair): boolean => source.held !== undefined || ownerOf(source.claim) === target.owner;
   if (keyOf(former) === desired.key || state.inventory.has(keyOf(former)) || pairs.every(isOurs)) return {};
-  return risk(
-    'takeover',
-    desired,
-    `The object takes the volumes of ${describeRef(former)}, which this target does not manage. Whatever runs on them is scaled to 0, and left so.`,
-    'First switch off whatever manages it, which would start it again on empty storage.',
-  );
+  const message = `The object takes the volumes of ${describeRef(former)}, which this target does not manage. Whatever runs on them is scaled to 0, and left so.`;
+  const next = 'First switch off whatever manages it, which would start it again on empty storage.';
+  return risk('takeover', desired, message, next);
 }
 
 async function transferOf(facts: Facts, subject: Desired, { source, name, wanted }: Pair): Promise<Found> {
@@ -170,8 +158,5 @@ async function transferOf(facts: Facts, subject: Desired, { source, name, wanted
   if (differences.length === 0) return transfer('rebinding', { ...(isOwnClaim && wanted.spec), ...shapeOf(claim) });
   const message = `The volumes that it takes over cannot get ${listOf(differences)} by a change of name.`;
   const next = `To copy its data to a new volume, add ${Annotation.moveData}: copy`;
-  return {
-    ...block('claims-differ', subject, message, next),
-    transfers: transfer('rebinding', shapeOf(claim)).transfers,
-  };
+  return { ...block('claims-differ', subject, message, next), ...transfer('rebinding', shapeOf(claim)) };
 }

@@ -27,17 +27,14 @@ export function applyMovedClaim(facts: Facts, transfer: Transfer): Procedure | u
   const { key, ref, manifest } = inGit;
   const wanted = { name: ref.name, size: requestOf(manifest as Claim), pendingOk: true };
   // After a revert, the claim may be of another shape than git has. The next plan then says what is left to do.
-  const keepLive = transfer.by === 'copy' ? [] : [VOLUME_NAME, ['spec', 'storageClassName'], ['spec', 'accessModes']];
+  const shape = transfer.by === 'copy' ? [] : [VOLUME_NAME, ['spec', 'storageClassName'], ['spec', 'accessModes']];
+  const keepLive = shape.filter((path) => valueAt(manifest, path) !== undefined);
+  const isGrown = grows(inGit, transfer);
   return step('apply', ref, {
     title: `Update ${describeRef(ref)}`,
     why: 'it must exist',
-    action: writeOf('apply', inGit, {
-      keepLive: [
-        ...keepLive.filter((path) => valueAt(manifest, path) !== undefined),
-        ...(grows(inGit, transfer) ? [] : [SIZE]),
-      ],
-    }),
-    gate: grows(inGit, transfer) ? claimsGate(ref.namespace, [wanted]) : undefined,
+    action: writeOf('apply', inGit, { keepLive: isGrown ? keepLive : [...keepLive, SIZE] }),
+    gate: isGrown ? claimsGate(ref.namespace, [wanted]) : undefined,
     writes: key,
   });
 }
@@ -51,20 +48,11 @@ export async function describeMovedClaim(facts: Facts, desired: Desired, transfe
   const note = isNew
     ? `The PVC takes the data of ${claim.metadata.name}.`
     : 'The PVC is deleted and created again, and keeps its data.';
+  const [action, live] = isNew ? (['create', undefined] as const) : (['update', identityOf(claim)] as const);
   const expansion = { claim: moved, size: requestOf(manifest as Claim) };
   return combine(
     {
-      changes: [
-        {
-          action: isNew ? 'create' : 'update',
-          object: ref,
-          origin,
-          checked: 'local',
-          note,
-          fields,
-          live: isNew ? undefined : identityOf(claim),
-        },
-      ],
+      changes: [{ action, object: ref, origin, checked: 'local', note, fields, live }],
       outcomes: [{ object: predictApply(moved, manifest) }],
     },
     grows(desired, transfer) && combine(await checkExpansions(facts, desired, [expansion]), announceGrowth(expansion)),

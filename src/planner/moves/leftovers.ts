@@ -63,7 +63,7 @@ async function hasItsData(reader: ClusterReader, ref: ObjectRef, held: MoveSourc
   return claim !== undefined && !(claim instanceof Unreadable) && !claim.metadata.deletionTimestamp;
 }
 
-/** Whatever is to become of it, it starts from the claim that it had. */
+/** Gives a volume its last claim back, since every move starts from a bound claim. */
 export function putBack({ claim, isClaimed }: MoveSource): Procedure | undefined {
   const ref = refOf(claim);
   const isBinding = claim.metadata.annotations?.[BINDING] !== undefined;

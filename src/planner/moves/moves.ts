@@ -7,25 +7,52 @@ import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../ku
 import type { Desired } from '../desired/desired.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { isRenamed, MOVES, type Move, type MoveSource, type Moves, type Transfer, type User } from '../facts/move.js';
-import { block, combine, combineAll, type ObjectPlan, operation, type Remarks } from '../procedure/object-plan.js';
+import { block, combine, type ObjectPlan, operation, type Remarks } from '../procedure/object-plan.js';
 import { type Holding, inOrder } from '../procedure/procedure.js';
 import { carriedReceipts, readerAfter, stateAfter } from './after-moves.js';
-import { asksForMove, declaredTransfers } from './declared.js';
+import { asksForMove, declaredTransfers, type Found } from './declared.js';
 import { clearLeftovers } from './leftovers.js';
 import { sameClaim } from './new-claims.js';
 import { aroundStop, planMove } from './plan-move.js';
-import { checkAbandonedRestores, readRestore } from './restore.js';
+import { checkAbandonedRestores, type Restore, readRestore } from './restore.js';
 import { heldSources } from './sources.js';
 import { byUsers, possibleUsers, uses } from './users.js';
 
-export interface PlannedMoves extends Pick<Facts, 'moves' | 'reader' | 'state'> {
+interface PlannedMoves extends Pick<Facts, 'moves' | 'reader' | 'state'> {
   /** By keys that no object has. */
   plans: Map<string, ObjectPlan>;
 }
 
 export async function planMoves(facts: Facts): Promise<PlannedMoves> {
-  const inGit = [...facts.desired.values()];
   const { sources: held, ...ofHolds } = await heldSources(facts);
+  const { transfers, users, restores, ...ofTransfers } = await findTransfers(facts, held);
+  const leftovers = await clearLeftovers(facts, held);
+  const planned = await Promise.all(
+    byUsers(transfers, users).map((group) => {
+      const own = restores.filter((restore) => restore.transfers.some((one) => group.transfers.includes(one)));
+      return planMove(facts, { ...group, restores: own, leftovers: leftovers.procedure });
+    }),
+  );
+  const moves = indexed(facts, planned);
+  const carried = carriedReceipts(facts.state, moves);
+  const undone = restores.flatMap((restore) => restore.undone);
+  const plans = planned.map(
+    ({ move, ...remarks }) => [`move ${move.id}`, combine(remarks, refusePart(facts, move), byItself(move))] as const,
+  );
+  return {
+    moves,
+    reader: readerAfter(facts.reader, transfers),
+    state: stateAfter(facts.state, carried, undone),
+    plans: new Map([[MOVES, combine(ofHolds, leftovers, { entries: carried }, ofTransfers)], ...plans]),
+  };
+}
+
+/** One transfer for each source that an annotation or a hold names, and every workload that could use one. */
+async function findTransfers(
+  facts: Facts,
+  held: MoveSource[],
+): Promise<Found & { users: User[]; restores: Restore[] }> {
+  const inGit = [...facts.desired.values()];
   const [declared, restores] = await Promise.all([
     Promise.all(inGit.filter(asksForMove).map((one) => declaredTransfers(facts, one, held))),
     Promise.all(inGit.filter(({ annotations }) => annotations.restoreFrom).map((one) => readRestore(facts, one, held))),
@@ -39,43 +66,15 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
     ...[...bySource.values()].flatMap((own) => own.find(({ by }) => by !== 'none') ?? own.slice(0, 1)),
     ...held.filter(({ ref }) => !bySource.has(keyOf(ref))).map((source) => undeclaredTransfer(facts, source, users)),
   ].sort((left, right) => (keyOfObject(left.to) < keyOfObject(right.to) ? -1 : 1));
-
-  const leftovers = await clearLeftovers(facts, held);
-  const planned = await Promise.all(
-    byUsers(transfers, users).map((group) => {
-      const own = restores.filter((restore) => restore.transfers.some((one) => group.transfers.includes(one)));
-      return planMove(facts, { ...group, restores: own, leftovers: leftovers.procedure });
-    }),
-  );
-  const moves = indexed(
-    facts,
-    planned.map(({ move }) => move),
-  );
-  const carried = carriedReceipts(facts.state, moves);
-  const general = combineAll([
-    ofHolds,
-    leftovers,
-    { entries: carried },
+  const remarks = combine(
     ...[...declared, ...restores].map(({ findings, consequences }) => ({ findings, consequences })),
     ...[...bySource.values()].map(refuseTwoAtOnce),
     checkAbandonedRestores(facts, transfers),
-  ]);
-  const plans = planned.map(
-    ({ move, ...remarks }) => [`move ${move.id}`, combine(remarks, refusePart(facts, move), byItself(move))] as const,
   );
-  return {
-    moves,
-    reader: readerAfter(facts.reader, transfers),
-    state: stateAfter(
-      facts.state,
-      carried,
-      restores.flatMap(({ undone }) => undone),
-    ),
-    plans: new Map([[MOVES, general], ...plans]),
-  };
+  return { ...remarks, transfers, users, restores };
 }
 
-/** No annotation asks for the move that holds it, as after a revert. It goes to whichever of its two names git uses. */
+/** No annotation asks for the move that holds the source, as after a revert. Its data goes to whichever of its two names git uses. */
 function undeclaredTransfer(facts: Facts, source: MoveSource, users: User[]): Transfer {
   const { ref, movesTo = ref, claim, held } = source;
   const wantedBy = (name: ObjectRef): Desired | undefined =>
@@ -87,7 +86,8 @@ function undeclaredTransfer(facts: Facts, source: MoveSource, users: User[]): Tr
   return { subject, source, to: sameClaim(relabelled, name), by: 'rebinding' };
 }
 
-function indexed({ state }: Facts, moves: Move[]): Moves {
+function indexed({ state }: Facts, planned: { move: Move }[]): Moves {
+  const moves = planned.map(({ move }) => move);
   const transfers = moves.flatMap((move) => move.transfers);
   const renames = transfers
     .filter(isRenamed)

@@ -1,7 +1,6 @@
 // The claim that takes another's place.
 
-import type { ClaimInGit } from '../../kube/claims.js';
-import { hasCapacity, requestOf } from '../../kube/claims.js';
+import { type ClaimInGit, hasCapacity, requestOf } from '../../kube/claims.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { type Claim, type ClaimSpec, itemsOf, Kinds } from '../../kube/kinds.js';
 import { MANAGER, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
@@ -24,12 +23,8 @@ export function claimInPlaceOf(old: Claim, ref: ObjectRef, spec: ClaimSpec, adde
     const all = { ...Object.fromEntries(kept), ...added[field] };
     return Object.keys(all).length > 0 ? all : undefined;
   };
-  const metadata = {
-    name: ref.name,
-    namespace: ref.namespace,
-    labels: carried('labels'),
-    annotations: carried('annotations'),
-  };
+  const { name, namespace } = ref;
+  const metadata = { name, namespace, labels: carried('labels'), annotations: carried('annotations') };
   return { ...Kinds.Claim, metadata, spec };
 }
 

@@ -65,44 +65,44 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
 
 function copyStep(facts: Facts, transfer: Transfer, copier: Copier, phase: CopyPhase): SingleStep {
   const { name } = transfer.source.claim.metadata;
-  const [title, why, wants] = {
-    check: [
-      `Check that ${name} can be copied to it`,
-      'its PVC must exist',
-      'both volumes reach one node, and the data fits',
-    ],
-    precopy: [`Copy ${name} while it is in use, to shorten the stop`, 'it fits', 'a first copy is done'],
-    copy: [
-      `Copy ${name}, and compare the copy`,
-      'nothing may be writing',
-      'every file is the same, with its owner, mode and links',
-    ],
-  }[phase] as [string, string, string];
+  const { title, why, wants } = {
+    check: {
+      title: `Check that ${name} can be copied to it`,
+      why: 'its PVC must exist',
+      wants: 'both volumes reach one node, and the data fits',
+    },
+    precopy: {
+      title: `Copy ${name} while it is in use, to shorten the stop`,
+      why: 'it fits',
+      wants: 'a first copy is done',
+    },
+    copy: {
+      title: `Copy ${name}, and compare the copy`,
+      why: 'nothing may be writing',
+      wants: 'every file is the same, with its owner, mode and links',
+    },
+  }[phase];
   const [job, watch] = [jobRefOf(copier.staged), watchOf(transfer, copier)];
   const hasRun: Check = { type: 'all', checks: [{ type: 'ran' }, { type: 'pulled' }] };
+  const manifest = jobFor(facts, transfer, copier, phase);
   return step(phase, job, {
-    ...{ title, why, guard: intactSources([transfer]), wayOut: NOTHING_MOVED },
-    action: {
-      ...REQUIRED_PROBE,
-      manifest: jobFor(facts, transfer, copier, phase),
-      staysOnFailure: phase === 'check' || undefined,
-    },
+    title,
+    why,
+    guard: intactSources([transfer]),
+    wayOut: NOTHING_MOVED,
+    action: { ...REQUIRED_PROBE, manifest, staysOnFailure: phase === 'check' || undefined },
     gate: gateOn(job, hasRun, wants, phase === 'check' ? { ...watch, graceSeconds: undefined } : watch),
   });
 }
 
 function bindStep(transfer: Transfer, copier: Copier, user: Workload | undefined): SingleStep {
+  const wants = 'the volume exists, where the pod can reach it';
   return step('bind', jobRefOf(copier.staged), {
     title: `Have the new volume for ${transfer.source.claim.metadata.name} provisioned`,
     why: 'its PVC must exist',
     guard: intactSources([transfer]),
     action: { ...REQUIRED_PROBE, manifest: bindingJobFor(transfer, copier, (user && imagesOf(user)[0]) ?? '') },
-    gate: gateOn(
-      copier.staged,
-      { type: 'bound' },
-      'the volume exists, where the pod can reach it',
-      watchOf(transfer, copier),
-    ),
+    gate: gateOn(copier.staged, { type: 'bound' }, wants, watchOf(transfer, copier)),
     wayOut: NOTHING_MOVED,
   });
 }
@@ -113,12 +113,10 @@ function watchOf({ subject, source }: Transfer, { staged }: Copier): Partial<Gat
   return { queries: { pods: podsOfJobOn(staged) }, essential: true, timeoutSeconds, graceSeconds };
 }
 
-/** A rotation may give the name to a snapshot of another day. */
+/** A backup schedule may give a snapshot's name to one of another day. */
 function sameSnapshotGate(snapshot: KubeObject): Gate {
-  const check: Check = {
-    type: 'all',
-    checks: [{ type: 'cel', failed: `metadata.uid != '${snapshot.metadata.uid}'` }, { type: 'snapshot' }],
-  };
+  const isSame: Check = { type: 'cel', failed: `metadata.uid != '${snapshot.metadata.uid}'` };
+  const check: Check = { type: 'all', checks: [isSame, { type: 'snapshot' }] };
   return gateOn(refOf(snapshot), check, 'the snapshot that the plan showed, ready to use', { essential: true });
 }
 

@@ -7,8 +7,8 @@ import { configurationOf, containersOf, mountedClaims, podTemplateOf } from '../
 import type { InheritedValue } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf } from '../desired/generated-values.js';
-import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
+import { orAbsent } from '../facts/or-none.js';
 import { formerRefOf } from './declared.js';
 
 type PasswordFacts = Pick<Facts, 'desired' | 'reader' | 'state'>;
@@ -17,10 +17,7 @@ type GetObject = (ref: ObjectRef) => Promise<KubeObject | undefined>;
 /** Notes on each new Secret where its values come from. Returns, by its key, the Secret as if it had them already. */
 export async function inheritGeneratedValues(known: PasswordFacts): Promise<Map<string, KubeObject>> {
   const { desired, reader } = known;
-  const read: GetObject = async (ref) => {
-    const found = await reader.get(ref);
-    return found instanceof Unreadable ? undefined : found;
-  };
+  const read: GetObject = async (ref) => orAbsent(await reader.get(ref));
   const secrets = new Map<string, KubeObject>();
   for (const [workload, former] of await successions(known, read)) {
     for (const ref of secretsOf(workload).filter((one) => !reader.live(one))) {
@@ -35,7 +32,7 @@ export async function inheritGeneratedValues(known: PasswordFacts): Promise<Map<
   return secrets;
 }
 
-/** Undefined if one of the values is no longer there. */
+/** The Secret with the values that it inherits, or undefined if one of the values is no longer there. */
 export async function secretWithValuesOf(
   ref: ObjectRef,
   values: InheritedValue[],
@@ -75,7 +72,7 @@ function secretsOf(workload: KubeObject): ObjectRef[] {
   return configurationOf(workload, false).filter((ref) => isKind(ref, Kinds.Secret));
 }
 
-/** By the variable that both read it into, or else by its key, if only one of the old Secrets has that. */
+/** A value is found by the variable that both workloads read it into, or else by a key that only one old Secret has. */
 async function valuesFor(
   secret: Desired,
   workload: KubeObject,

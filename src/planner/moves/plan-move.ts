@@ -9,7 +9,7 @@ import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../ku
 import type { Gate } from '../../plan/model.js';
 import { checkOtherClaimUsers } from '../checks/claim-users.js';
 import type { Facts } from '../facts/facts.js';
-import { isRenamed, type Move, type Transfer, type User } from '../facts/move.js';
+import { isRefilled, isRenamed, type Move, type Transfer, type User } from '../facts/move.js';
 import { enablersOf } from '../objects/growth.js';
 import { allOf } from '../procedure/gate-parts.js';
 import { combine, combineAll, fate, type Remarks } from '../procedure/object-plan.js';
@@ -26,7 +26,7 @@ import { intactSources } from './sources.js';
 import { jobRefOf, stagedClaims } from './staged.js';
 import { deleteEndedPods, membersGates, uses } from './users.js';
 
-export interface TransferGroup {
+interface TransferGroup {
   transfers: Transfer[];
   users: User[];
   restores: Restore[];
@@ -39,11 +39,7 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
   const active = transfers.filter(({ by }) => by !== 'none');
   const claims = active.map(({ source }) => source.claim);
   const running = users.flatMap(({ current }) => current ?? []);
-  const fresh = new Map<Transfer, NewVolume>();
-  for (const transfer of active.filter(({ by }) => by !== 'rebinding')) {
-    const user = running.find((one) => uses(one, refOf(transfer.source.claim))) ?? users[0]?.inGit?.manifest;
-    fresh.set(transfer, await planNewVolume(facts, transfer, user));
-  }
+  const fresh = await planNewVolumes(facts, active, users);
   const { after, ...others } = await checkOthers(facts, active, users);
   const [{ to: first }] = transfers as [Transfer];
   const move: Move = {
@@ -55,25 +51,14 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
     after,
     members: await membersGates(facts, users, transfers),
     intact: intactSources(active),
-    recover: inOrder([
-      leftovers,
-      sideBySide(
-        transfers.map((one) => inOrder([putBack(one.source), one.by === 'none' && applyMovedClaim(facts, one)])),
-      ),
-    ]),
+    recover: inOrder([leftovers, sideBySide(transfers.map((one) => recover(facts, one)))]),
     prepare: inOrder([
-      sideBySide(
-        active.map((one) =>
-          inOrder([{ do: 'retain', volume: volumeBoundTo(one.source.claim) }, fresh.get(one)?.prepare]),
-        ),
-      ),
+      sideBySide(active.map((one) => prepare(one, fresh.get(one)))),
       await deleteEndedPods(facts, claims.map(refOf)),
     ]),
     trial: active.length > 0 ? copyWhileStopped(refOf(first), claims, running, fresh) : undefined,
     undo: sideBySide(active.flatMap((one) => [undoRetain(one), fresh.get(one)?.undo])),
-    mayResume: transfers.every(
-      ({ source, snapshot, by }) => keyOf(source.ref) === keyOfObject(source.claim) && !(snapshot && by === 'none'),
-    ),
+    mayResume: transfers.every(isWhereItWas),
     swap: sideBySide(active.map((one) => swap(facts, one, fresh.get(one), unusedGate(running, [one.source.claim])))),
     settle: settle(facts, group, fresh),
     settlesLast: transfers.some(isRenamed),
@@ -82,7 +67,29 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
   const staged = [...fresh.values()].map((one) => one.staged);
   const checks = active.length > 0 && (await checkTransfers(facts, active, staged));
   const remarks = [...[...fresh.values()].map(({ findings }) => ({ findings })), ...active.map(rowOf)];
-  return { ...combine(others, checks, combineAll(remarks)), move };
+  return { ...combine(others, checks, ...remarks), move };
+}
+
+async function planNewVolumes(facts: Facts, active: Transfer[], users: User[]): Promise<Map<Transfer, NewVolume>> {
+  const fresh = new Map<Transfer, NewVolume>();
+  for (const transfer of active.filter(isRefilled)) {
+    const user = users.find(({ current }) => uses(current, refOf(transfer.source.claim)));
+    fresh.set(transfer, await planNewVolume(facts, transfer, user?.current ?? users[0]?.inGit?.manifest));
+  }
+  return fresh;
+}
+
+function recover(facts: Facts, transfer: Transfer): Procedure | undefined {
+  return inOrder([putBack(transfer.source), transfer.by === 'none' && applyMovedClaim(facts, transfer)]);
+}
+
+function prepare({ source }: Transfer, fresh: NewVolume | undefined): Procedure | undefined {
+  return inOrder([{ do: 'retain', volume: volumeBoundTo(source.claim) }, fresh?.prepare]);
+}
+
+/** No unfinished move has renamed the data, or put it back to a snapshot. */
+function isWhereItWas({ source, snapshot, by }: Transfer): boolean {
+  return keyOf(source.ref) === keyOfObject(source.claim) && !(snapshot && by === 'none');
 }
 
 function copyWhileStopped(
@@ -96,13 +103,11 @@ function copyWhileStopped(
     why: 'its users must be stopped',
     gate: unusedGate(users, claims, { ended: true }),
   });
-  const copies = [...fresh].map(
-    ([{ source }, { fill }]) =>
-      fill && {
-        ...fill,
-        guard: allOf([unusedGate(users, [source.claim], { exceptJobs: [fill.object.name] }), fill.guard]),
-      },
-  );
+  const copies = [...fresh].map(([{ source }, { fill }]) => {
+    if (!fill) return undefined;
+    const unused = unusedGate(users, [source.claim], { exceptJobs: [fill.object.name] });
+    return { ...fill, guard: allOf([unused, fill.guard]) };
+  });
   return inOrder([quiet, sideBySide(copies)]);
 }
 
@@ -123,7 +128,7 @@ async function checkOthers(facts: Facts, active: Transfer[], users: User[]): Ret
   return { ...combineAll(checks), after: checks.flatMap(({ after }) => after) };
 }
 
-/** While an earlier move holds its claim, only the hold on its volume shows that the claim is ours. */
+/** While an earlier move holds the claim, only the hold on the volume shows that the claim is ours. */
 function undoRetain(transfer: Transfer): Procedure | undefined {
   const { held, claim } = transfer.source;
   // If someone has deleted the claim, Retain is all that keeps its data.
@@ -134,19 +139,11 @@ function undoRetain(transfer: Transfer): Procedure | undefined {
 function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, guard: Gate): Procedure | undefined {
   const { source, to } = transfer;
   const { claim, isClaimed, ref: heldAs } = source;
-  const from = {
-    claim: refOf(claim),
-    uid: isClaimed ? claim.metadata.uid : undefined,
-    volume: volumeBoundTo(claim),
-    heldAs,
-    guard,
-  };
+  const uid = isClaimed ? claim.metadata.uid : undefined;
+  const from = { claim: refOf(claim), uid, volume: volumeBoundTo(claim), heldAs, guard };
+  const namespace = keyOf({ ...Kinds.Namespace, name: to.metadata.namespace ?? '' });
   const enablers: Prerequisite[] = [
-    {
-      key: keyOf({ ...Kinds.Namespace, name: to.metadata.namespace ?? '' }),
-      until: 'written',
-      reason: 'its namespace',
-    },
+    { key: namespace, until: 'written', reason: 'its namespace' },
     ...enablersOf(facts, to, 'it must allow the PVC'),
   ];
   return inOrder([
@@ -168,10 +165,8 @@ function settle(
     const inUse: Procedure = { do: 'unretain', verb: 'unretain', volume: replacement ?? old };
     return replacement ? [{ do: 'dispose', verb: 'keep', volume: old, owner: target.owner }, inUse] : [inUse];
   });
-  return inOrder([
-    { do: 'settle', arrivals, claims, undone: restores.flatMap(({ undone }) => undone) },
-    sideBySide(volumes),
-  ]);
+  const undone = restores.flatMap((restore) => restore.undone);
+  return inOrder([{ do: 'settle', arrivals, claims, undone }, sideBySide(volumes)]);
 }
 
 function titleOf(transfers: Transfer[]): string {
@@ -182,18 +177,14 @@ function titleOf(transfers: Transfer[]): string {
     : `Move the volumes of ${name}`;
 }
 
-function rowOf(transfer: Transfer): Remarks {
-  const { claim } = transfer.source;
-  const { to, snapshot, differences = [] } = transfer;
+function rowOf({ source: { claim }, to, by, snapshot, differences = [] }: Transfer): Remarks {
   const { name: volume } = volumeBoundTo(claim);
   const place = keyOfObject(claim) === keyOfObject(to) ? '' : `to ${describeRef(refOf(to))}, `;
-  if (snapshot)
-    return fate(
-      'left-behind',
-      claim,
-      `what it has now stays on ${volume}, and the PVC goes back to ${snapshot.metadata.name}`,
-    );
-  if (transfer.by === 'rebinding') return fate('moves', claim, `${place}with ${volume}; nothing is copied`);
+  if (snapshot) {
+    const message = `what it has now stays on ${volume}, and the PVC goes back to ${snapshot.metadata.name}`;
+    return fate('left-behind', claim, message);
+  }
+  if (by === 'rebinding') return fate('moves', claim, `${place}with ${volume}; nothing is copied`);
   return fate('moves', claim, `${place}by a copy, to get ${listOf(differences)}; ${volume} is kept`);
 }
 

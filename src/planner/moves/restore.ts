@@ -21,7 +21,7 @@ import { ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
 import type { Desired } from '../desired/desired.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, ownerLabelsIn } from '../facts/facts.js';
-import { jobNameInGit } from '../facts/jobs.js';
+import { jobNameInGit, startedJobs } from '../facts/jobs.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
 import {
@@ -51,6 +51,7 @@ export interface Restore extends Found {
 }
 
 const markOf = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
+const isReady = (snapshot?: KubeObject): boolean => valueAt(snapshot, ['status', 'readyToUse']) === true;
 const listIn = (text: string | undefined): string[] | undefined => text?.split(',').filter(Boolean);
 
 export async function readRestore(facts: Facts, workload: Desired, held: MoveSource[]): Promise<Restore> {
@@ -60,47 +61,37 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const all = await sourcesIn(facts, ref.namespace, held);
   if (all instanceof Unreadable) return nothing(unreadable(workload, 'The PVCs that it is to restore', all.reason));
   const sources = all.filter((source) => usesClaim(manifest, source.ref.name));
-  if (sources.some((source) => markOf(source.held ?? source.claim) === suffix))
-    return nothing(
-      note(
-        'restored',
-        workload,
-        `The workload's PVCs have been put back to ${suffix}, and that is not done again.`,
-        `Remove ${Annotation.restoreFrom}.`,
-      ),
-    );
+  if (sources.some((source) => markOf(source.held ?? source.claim) === suffix)) {
+    const message = `The workload's PVCs have been put back to ${suffix}, and that is not done again.`;
+    return nothing(note('restored', workload, message, `Remove ${Annotation.restoreFrom}.`));
+  }
 
   const snapshots = await facts.reader.list(Kinds.Snapshot, ref.namespace);
   const snapshotOf = ({ ref: claim }: MoveSource): KubeObject | undefined =>
     orNone(snapshots).find(({ metadata }) => metadata.name === snapshotNameOf(claim.name, suffix));
-  const restorable = sources.filter((source) => valueAt(snapshotOf(source), ['status', 'readyToUse']) === true);
+  const restorable = sources.filter((source) => isReady(snapshotOf(source)));
   const lacking = sources.filter((source) => !restorable.includes(source));
   const needed = lacking.filter(({ claim }) => isInUse(manifest, claim));
   const first = restorable[0] && snapshotOf(restorable[0]);
   if (!first || needed.length > 0) return nothing(refuse(workload, first ? needed : sources, snapshots));
 
   const { undone, images } = historyAfter(facts, workload, first);
-  const transfers = restorable.map((source) =>
-    transferOf(facts, workload, source, snapshotOf(source) ?? first, undone),
-  );
-  const taken = valueAt(first, ['status', 'creationTime']) ?? first.metadata.creationTimestamp;
-  const remarks = combine(
-    risk(
-      'data-loss',
-      workload,
-      `The workload goes back to the snapshots ${suffix}, taken at ${taken}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`,
-    ),
-    consequence('irreversible', ref, `goes on from the snapshots ${suffix}, without what was written since`),
-    lacking.length > 0 &&
-      warn(
-        'no-snapshot',
-        workload,
-        `No pod uses ${listOf(lacking.map((one) => one.ref.name))}, and there is no such snapshot of it, so it stays as it is.`,
-        'Delete it before you scale up.',
-      ),
-    refuseUndoneJobs(facts, workload, undone),
-  );
+  const transfers = restorable.map((one) => transferOf(facts, workload, one, snapshotOf(one) ?? first, undone));
+  const remarks = combine(announceRestore(workload, first, lacking), refuseUndoneJobs(facts, workload, undone));
   return { ...remarks, workload, transfers, undone, images };
+}
+
+/** `spared`: the unused claims that have no snapshot. */
+function announceRestore(workload: Desired, snapshot: KubeObject, spared: MoveSource[]): Remarks {
+  const suffix = workload.annotations.restoreFrom;
+  const taken = valueAt(snapshot, ['status', 'creationTime']) ?? snapshot.metadata.creationTimestamp;
+  const loss = `The workload goes back to the snapshots ${suffix}, taken at ${taken}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
+  const stays = `No pod uses ${listOf(spared.map(({ ref }) => ref.name))}, and there is no such snapshot of it, so it stays as it is.`;
+  return combine(
+    risk('data-loss', workload, loss),
+    consequence('irreversible', workload.ref, `goes on from the snapshots ${suffix}, without what was written since`),
+    spared.length > 0 && warn('no-snapshot', workload, stays, 'Delete it before you scale up.'),
+  );
 }
 
 function isInUse(workload: Workload, claim: Claim): boolean {
@@ -110,38 +101,30 @@ function isInUse(workload: Workload, claim: Claim): boolean {
 
 function refuse(workload: Desired, lacking: MoveSource[], snapshots: KubeObject[] | Unreadable): Remarks {
   const suffix = workload.annotations.restoreFrom ?? '';
-  const [{ ref: claim } = { ref: undefined }] = lacking;
+  const claim = lacking[0]?.ref;
   if (!claim) {
     const next = `Remove ${Annotation.restoreFrom}. To make a PVC anew from a snapshot, put it in git with a dataSource.`;
     return block('no-snapshot', workload, 'The workload has no PVCs to put back, and would start empty.', next);
   }
   if (snapshots instanceof Unreadable) return unreadable(workload, "The workload's snapshots", snapshots.reason);
   const others = snapshots
-    .filter((one) => valueAt(one, ['status', 'readyToUse']) === true && one.metadata.name.startsWith(`${claim.name}-`))
+    .filter((one) => isReady(one) && one.metadata.name.startsWith(`${claim.name}-`))
     .map(({ metadata }) => metadata.name.slice(claim.name.length + 1));
-  return block(
-    'no-snapshot',
-    workload,
-    `The workload is to go back to ${listOf(lacking.map(({ ref }) => snapshotNameOf(ref.name, suffix)))}, but no such snapshot is ready to use.`,
+  const message = `The workload is to go back to ${listOf(lacking.map(({ ref }) => snapshotNameOf(ref.name, suffix)))}, but no such snapshot is ready to use.`;
+  const next =
     others.length > 0
       ? `The snapshots of ${claim.name} end in: ${others.join(', ')}.`
-      : `${claim.name} has no snapshot at all.`,
-  );
+      : `${claim.name} has no snapshot at all.`;
+  return block('no-snapshot', workload, message, next);
 }
 
 /** A snapshot says which Jobs it has seen. One that was taken for a Job is named after it, and receipts are in order. */
 function historyAfter(
-  { state }: Facts,
+  facts: Facts,
   { key, annotations }: Desired,
   snapshot: KubeObject,
 ): Pick<Restore, 'undone' | 'images'> {
-  const runs = [...state.receipts]
-    .filter(([, { stopped, outcome }]) => stopped?.[key] && outcome !== 'skipped')
-    .map(([job, receipt]) => ({
-      job,
-      name: jobNameInGit(state, job),
-      images: receipt.stopped?.[key] ?? [],
-    }));
+  const runs = startedJobs(facts, key).map((run) => ({ ...run, name: jobNameInGit(facts.state, run.job) }));
   const recorded = snapshot.metadata.annotations ?? {};
   const at = runs.findIndex(({ name }) => annotations.restoreFrom === `before-${name}`);
   const seen = listIn(recorded[SNAPSHOT_JOBS]) ?? runs.slice(0, at === -1 ? undefined : at).map(({ name }) => name);
@@ -191,12 +174,9 @@ export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Rem
   const risks = transfers.map(({ subject, source: { claim, held }, snapshot }) => {
     const suffix = markOf(claim);
     if (snapshot || !held || !suffix || suffix === markOf(held)) return undefined;
-    return risk(
-      'data-loss',
-      facts.desired.get(keyOf(subject.ref)) ?? subject,
-      `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its PVCs and its receipts may not agree.`,
-      `Finish it first, with ${Annotation.restoreFrom}: ${suffix}`,
-    );
+    const message = `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its PVCs and its receipts may not agree.`;
+    const next = `Finish it first, with ${Annotation.restoreFrom}: ${suffix}`;
+    return risk('data-loss', facts.desired.get(keyOf(subject.ref)) ?? subject, message, next);
   });
   return combineAll(risks);
 }

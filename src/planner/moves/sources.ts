@@ -21,9 +21,8 @@ export function isStaged({ metadata }: Claim): boolean {
 
 /** The sources that holds know of. */
 export async function heldSources(facts: Facts): Promise<ObjectPlan & { sources: MoveSource[] }> {
-  const holds = [...facts.state.holds.values()].filter(
-    ({ object }) => isKind(object, Kinds.Claim) && !isStaged(object),
-  );
+  const isSource = ({ object }: Hold): boolean => isKind(object, Kinds.Claim) && !isStaged(object);
+  const holds = [...facts.state.holds.values()].filter(isSource);
   const found = await Promise.all(holds.map((hold) => follow(facts, hold)));
   return { ...combineAll(found), sources: found.flatMap(({ source }) => source ?? []) };
 }
@@ -34,37 +33,27 @@ async function follow(facts: Facts, { object, movesTo }: Hold): Promise<ObjectPl
   const ref = refOf(held);
   const subject = subjectFor(facts, held);
   const live: Claim | undefined = reader.live(ref);
-  const isUntouched = live?.metadata.uid === held.metadata.uid;
   const at = (claim: Claim): { source: MoveSource } => ({
     source: { ref, held, movesTo, claim, isClaimed: claim !== held && !claim.metadata.deletionTimestamp },
   });
-  if (live && isUntouched) return at(live);
+  if (live && live.metadata.uid === held.metadata.uid) return at(live);
 
-  const next = movesTo && (await reader.get(movesTo));
-  if (next instanceof Unreadable)
-    return block('unreadable', subject, `The PVC that was to take its place cannot be read: ${next.reason}`);
-  const claims: Claim[] = [live, next].filter((claim) => claim !== undefined);
+  const successor = movesTo && (await reader.get(movesTo));
+  if (successor instanceof Unreadable)
+    return block('unreadable', subject, `The PVC that was to take its place cannot be read: ${successor.reason}`);
+  const claims: Claim[] = [live, successor].filter((claim) => claim !== undefined);
   // A controller makes an empty claim of that name as soon as it is asked for a pod.
   const stranger = claims.find((claim) => !state.holds.has(keyOf(volumeRefOf(claim))));
   const volume = volumeRefOf(held);
   if (stranger) {
-    return block(
-      'claim-taken',
-      subject,
-      `An apply was cut short while it moved this PVC, whose data is on the volume ${volume.name}. ${describeRef(refOf(stranger))} has been made since, without that data.`,
-      `Scale whatever uses it to 0, and save anything that it has written. Then run this, and plan again:\n${await commandsToDelete(facts, [stranger])}`,
-    );
+    const message = `An apply was cut short while it moved this PVC, whose data is on the volume ${volume.name}. ${describeRef(refOf(stranger))} has been made since, without that data.`;
+    const next = `Scale whatever uses it to 0, and save anything that it has written. Then run this, and plan again:\n${await commandsToDelete(facts, [stranger])}`;
+    return block('claim-taken', subject, message, next);
   }
   if (claims[0] || reader.live(volume)) return at(claims[0] ?? held);
-  return {
-    ...risk(
-      'data-loss',
-      subject,
-      `An apply was cut short while it moved this PVC, and its volume ${volume.name} has been deleted since. Its workload would start empty.`,
-      howToUseCopy(facts, ref),
-    ),
-    entries: [{ type: 'release', key: keyOf(ref) }],
-  };
+  const message = `An apply was cut short while it moved this PVC, and its volume ${volume.name} has been deleted since. Its workload would start empty.`;
+  const loss = risk('data-loss', subject, message, howToUseCopy(facts, ref));
+  return { ...loss, entries: [{ type: 'release', key: keyOf(ref) }] };
 }
 
 /** A claim is deleted only once its new volume is whole. */

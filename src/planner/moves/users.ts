@@ -7,10 +7,9 @@ import { describeRef, keyOf, type ObjectRef, refOf } from '../../kube/object.js'
 import { mayBeRunning, mountedClaims } from '../../kube/pods.js';
 import { templateClaimsAmong, templateNamesOf } from '../../kube/statefulsets.js';
 import type { Gate } from '../../plan/model.js';
-import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, managedRefsOf } from '../facts/facts.js';
-import type { Transfer, User } from '../facts/move.js';
-import { orNone } from '../facts/or-none.js';
+import type { Move, Transfer, User } from '../facts/move.js';
+import { orAbsent, orNone } from '../facts/or-none.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
 import { membersGate } from '../procedure/gate-parts.js';
 import { type Procedure, sideBySide, step } from '../procedure/procedure.js';
@@ -24,8 +23,7 @@ export async function possibleUsers(facts: Facts): Promise<User[]> {
   const held = [...state.holds.values()].map(({ object }) => refOf(object));
   const refs = [...managedRefsOf(facts), ...held, ...[...desired.values()].map(formerRefOf)].filter(isStoppable);
   const users = [...new Map(refs.map((ref) => [keyOf(ref), ref]))].map(async ([key, ref]): Promise<User> => {
-    const live = await reader.get(ref);
-    const current = (live instanceof Unreadable ? undefined : live) ?? state.holds.get(key)?.object;
+    const current = orAbsent(await reader.get(ref)) ?? state.holds.get(key)?.object;
     return { key, ref, current, inGit: desired.get(key) ?? unselected.get(key) };
   });
   return (await Promise.all(users)).filter((user) => versionsOf(user).some(hasStorage));
@@ -60,9 +58,8 @@ export function byUsers(transfers: Transfer[], among: User[]): { transfers: Tran
 /** Kubernetes keeps a deleted claim for as long as any pod names it, even that of a Job which ended long ago. */
 export async function deleteEndedPods({ reader }: Facts, claims: ObjectRef[]): Promise<Procedure | undefined> {
   const namespaces = distinct(claims.map(({ namespace }) => namespace));
-  const pods: Pod[] = (await Promise.all(namespaces.map((namespace) => reader.list(Kinds.Pod, namespace)))).flatMap(
-    orNone,
-  );
+  const lists = await Promise.all(namespaces.map((namespace) => reader.list(Kinds.Pod, namespace)));
+  const pods: Pod[] = lists.flatMap(orNone);
   const isOnClaim = (pod: Pod): boolean =>
     claims.some(({ namespace, name }) => pod.metadata.namespace === namespace && mountedClaims(pod).includes(name));
   const steps = pods
@@ -74,17 +71,11 @@ export async function deleteEndedPods({ reader }: Facts, claims: ObjectRef[]): P
   return sideBySide(steps);
 }
 
-export async function membersGates(
-  { reader }: Facts,
-  users: User[],
-  transfers: Transfer[],
-): Promise<Map<string, Gate>> {
+export async function membersGates({ reader }: Facts, users: User[], transfers: Transfer[]): Promise<Move['members']> {
+  const moving = transfers.map(({ source }) => source.claim);
   const gates = users.map(async ({ key, ref, current }): Promise<[string, Gate][]> => {
     if (!current || templateNamesOf(current).length === 0) return [];
-    const claims = [
-      ...orNone(await reader.list(Kinds.Claim, ref.namespace)),
-      ...transfers.map(({ source }) => source.claim),
-    ];
+    const claims = [...orNone(await reader.list(Kinds.Claim, ref.namespace)), ...moving];
     const known = distinct(templateClaimsAmong(claims, current).map(({ claim }) => claim.metadata.name));
     return [[key, membersGate(ref, { known, unused: [] }, 'no member that the move would miss')]];
   });
