@@ -13,13 +13,12 @@ type ReconciledFacts = Pick<Facts, 'desired'> & { reconciled: Reconciled };
 
 /** A claim that git does not have belongs where its user does. */
 export function byApplication<T extends ShownParts>(facts: ReconciledFacts, plan: T, map?: DataMap): T {
-  const isOne = (key: string): boolean => facts.reconciled.applications.has(key) || deployers.has(key);
   const deployers = new Set(
     [...facts.reconciled.deployedBy.values()].flatMap(({ ref, object }) => (object ? keyOf(ref) : [])),
   );
   const applicationFor = (object: ObjectRef): ObjectRef | undefined => {
     const key = keyOf(object);
-    if (isOne(key)) return object;
+    if (facts.reconciled.applications.has(key) || deployers.has(key)) return object;
     // A member's Job is named after the one in git.
     const ofReplica = isKind(object, Kinds.Job) ? [key.replace(/-\d+$/, '')] : [];
     const found = [key, ...ofReplica, ...(map?.usesOf(key) ?? []).map(({ userKey }) => userKey)]

@@ -11,7 +11,7 @@ import { valueAt } from '../../kube/path.js';
 import { type Gate, OF_THE_RUN } from '../../plan/model.js';
 import type { Verb } from '../../plan/verbs.js';
 import type { Facts } from '../facts/facts.js';
-import { allOf } from '../procedure/gate-parts.js';
+import { allOfAny } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, releasing, type SingleStep, sideBySide, step } from '../procedure/procedure.js';
 import { arrivedGate, stageGate, stageGuard } from './gates.js';
 import { isSuspended } from './safety.js';
@@ -23,13 +23,7 @@ const request = (what: string): { annotations: Record<string, string> } => ({
   annotations: { [REQUESTED_AT]: `${OF_THE_RUN.now} ${what}` },
 });
 
-export function confirm(
-  verb: Verb,
-  ref: ObjectRef,
-  title: string,
-  gate: Gate,
-  more: Partial<SingleStep> = {},
-): SingleStep {
+export function confirm(verb: Verb, ref: ObjectRef, title: string, gate: Gate, more: Partial<SingleStep>): SingleStep {
   return step(verb, ref, { title, gate, handOver: 'confirm', ...more });
 }
 
@@ -81,24 +75,16 @@ export function handBack(
   workloads: ObjectRef[],
 ): Procedure | undefined {
   const { ref, readsCommit } = application;
-  const [first, ...others] = workloads.map((workload) => stageGuard(workload, 'undisturbed'));
-  const converged = confirm(
-    'converge',
-    ref,
-    `Wait until ${describeRef(ref)} has taken over`,
-    stageGate(ref, 'converged', readsCommit && !isKind(ref, Flux.HelmRelease)),
-    {
-      why: 'it is at work again',
-      guard: first && allOf([first, ...others]),
-      wayOut:
-        "gateplan's steps are done, and it is no longer paused. See its status, and what it changed, for the cause.",
-    },
-  );
-  return inOrder([
-    sideBySide(awaitInputs(facts, application, paused)),
-    releasing(resume(application, staysSuspended(facts, application))),
-    !staysSuspended(facts, application) && converged,
-  ]);
+  const gate = stageGate(ref, 'converged', readsCommit && !isKind(ref, Flux.HelmRelease));
+  const converged = confirm('converge', ref, `Wait until ${describeRef(ref)} has taken over`, gate, {
+    why: 'it is at work again',
+    guard: allOfAny(workloads.map((workload) => stageGuard(workload, 'undisturbed'))),
+    wayOut:
+      "gateplan's steps are done, and it is no longer paused. See its status, and what it changed, for the cause.",
+  });
+  const stays = staysSuspended(facts, application);
+  const inputs = sideBySide(awaitInputs(facts, application, paused));
+  return inOrder([inputs, releasing(resume(application, stays)), !stays && converged]);
 }
 
 /** With an old spec, old values or an old chart, the application would put the old version back. */
@@ -157,10 +143,8 @@ function resume(application: Application, staysSuspended: boolean): SingleStep {
   if (isKind(ref, ArgoCd.Application)) {
     const isSingle =
       application.readsCommit && object && sourcesOf(object).length === 1 && !valueAt(object, ['spec', 'sources']);
-    const operation = {
-      initiatedBy: { username: 'gateplan' },
-      sync: { revision: isSingle ? OF_THE_RUN.commit : undefined },
-    };
+    const sync = { revision: isSingle ? OF_THE_RUN.commit : undefined };
+    const operation = { initiatedBy: { username: 'gateplan' }, sync };
     return step('resume', ref, {
       ...common,
       title: `Have ${describeRef(ref)} synced`,

@@ -43,11 +43,9 @@ export function handOver(
   const paused = applicationsToPause(facts, reconciled, [...acted, ...overwritten]);
   const left = [...facts.changes].filter(([key, { cluster }]) => !written.has(key) && !cluster);
   const repositories = repositoriesToFetch(facts, reconciled, paused);
-  const { procedure, ...ofWaits } = whileReconcilerPaused(facts, reconciled, {
-    ...{ acted, paused, repositories, own },
-    others: all.filter(({ id }) => !ids.has(id)),
-    left: left.map(([, change]) => change),
-  });
+  const others = all.filter(({ id }) => !ids.has(id));
+  const division = { acted, own, left: left.map(([, change]) => change), others, paused, repositories };
+  const { procedure, ...ofWaits } = whileReconcilerPaused(facts, reconciled, division);
   const remarks = combineAll([
     ofWaits,
     ...acted.map((key) => checkAct(facts, key, plans.get(key)?.procedure)),
@@ -100,7 +98,7 @@ function whileReconcilerPaused(
   return { ...remarks, procedure: { do: 'reconciler-paused', before, pauses, body: own, after: after.procedure } };
 }
 
-/** An earlier apply has changed it, and Helm, which never saw that commit, finds nothing to take back. */
+/** An earlier apply has changed the object, and Helm, which never saw that commit, finds nothing to take back. */
 function isLeftByRevert({ desired, changes, state }: Facts, key: string): boolean {
   const { application, annotations } = desired.get(key) ?? {};
   return (
@@ -127,7 +125,7 @@ function applicationsToPause(facts: Facts, { applications }: Reconciled, keys: s
   });
 }
 
-/** With a branch to move, that is work by itself: what cannot be rendered here must be deployed too. */
+/** Moving the deploy branch is work by itself: what cannot be rendered here must be deployed too. */
 function repositoriesToFetch(
   { reader, changes }: Facts,
   { applications, deployBranch, commit }: Reconciled,
@@ -161,21 +159,13 @@ function consentTo(steps: Step[]): Procedure | undefined {
 function checkWrite({ desired, changes }: Facts, key: string): Remarks {
   const one = desired.get(key);
   if (!one || !changes.has(key)) return {};
+  const sealed = "gateplan's steps need it, and SOPS has no key for it.";
+  const next = 'Deploy it first, in a commit of its own. Or give gateplan a key.';
+  const twice =
+    "The hook must come before gateplan's steps, so gateplan runs it. It runs again when its reconciler takes over.";
   return combine(
-    one.isSealed &&
-      block(
-        'not-decrypted',
-        one,
-        "gateplan's steps need it, and SOPS has no key for it.",
-        'Deploy it first, in a commit of its own. Or give gateplan a key.',
-      ),
-    one.annotations.hook &&
-      isKind(one.ref, Kinds.Job) &&
-      warn(
-        'hook-runs-twice',
-        one,
-        "The hook must come before gateplan's steps, so gateplan runs it. It runs again when its reconciler takes over.",
-      ),
+    one.isSealed && block('not-decrypted', one, sealed, next),
+    one.annotations.hook && isKind(one.ref, Kinds.Job) && warn('hook-runs-twice', one, twice),
   );
 }
 
@@ -183,15 +173,10 @@ function checkBranch(facts: Facts, repository: ObjectRef): Remarks {
   const other = isKind(repository, Flux.GitRepository) && otherBranchOf(facts, repository);
   const message = `The GitRepository follows ${other}, and not the deployBranch ${facts.reconciled?.deployBranch}, so Flux does not wait for gateplan.`;
   const inGit = valueAt(facts.desired.get(keyOf(repository))?.manifest, ['spec', 'ref', 'branch']);
-  // The commit that makes Flux follow it is the very cure.
-  return other && inGit !== facts.reconciled?.deployBranch
-    ? warn(
-        'other-branch',
-        { ref: repository },
-        message,
-        "Change the GitRepository's spec.ref.branch, once an apply has made that branch.",
-      )
-    : {};
+  // The commit that makes Flux follow the deploy branch is the very cure.
+  if (!other || inGit === facts.reconciled?.deployBranch) return {};
+  const next = "Change the GitRepository's spec.ref.branch, once an apply has made that branch.";
+  return warn('other-branch', { ref: repository }, message, next);
 }
 
 /** The steps of these objects, with all that they wait for. The reconciler is paused by then, so that is ours to write too. */

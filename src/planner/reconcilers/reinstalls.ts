@@ -1,14 +1,14 @@
 // What a reconciler deletes although git still has it.
 import type { Application } from '../../base/application.js';
 import { type HelmRelease, releaseOf } from '../../kube/flux.js';
-import { isKind, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf } from '../../kube/object.js';
 import { identityOf } from '../compare/changed-fields.js';
 import { isInRelease, whyLeftInCluster } from '../data/reconciler-pruning.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
 import { keepMarkFor } from '../facts/reconciled.js';
-import { combine, consequence, type ObjectPlan, type Plans, risk } from '../procedure/object-plan.js';
+import { announceGap } from '../objects/write.js';
+import { combine, type ObjectPlan, type Plans, risk } from '../procedure/object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 
 /** Git still has these objects, and they are deleted all the same: with their old application, or by an uninstall. */
@@ -34,12 +34,8 @@ export async function planReinstalls(facts: Facts, plans: Plans): Promise<Plans>
     const message = `The HelmRelease's ${cause} changes, so Flux uninstalls the release, and installs it anew.`;
     const next =
       'Undo that change. To keep the release through a new targetNamespace or chart, see releaseName and upgrade.chartNameChangeStrategy.';
-    replanned.set(
-      key,
-      combine(plans.get(key), risk('replace', application, message, next), {
-        outcomes: [{ object: application.object, replaces: true }],
-      }),
-    );
+    const outcomes = [{ object: application.object, replaces: true }];
+    replanned.set(key, combine(plans.get(key), risk('replace', application, message, next), { outcomes }));
   }
   return replanned;
 }
@@ -66,12 +62,8 @@ function recreated(
 ): ObjectPlan<MaybeGate> {
   const note = `The object is deleted with all that ${describeRef(deployer.ref)} deployed, and then created again.`;
   const { fields = [], live: baseline = identityOf(live) } = changes.get(key) ?? {};
-  return combine(
-    isKind(ref, ...WORKLOAD_KINDS) &&
-      consequence('downtime', ref, 'has no pods between its deletion and its new rollout'),
-    {
-      changes: [{ action: 'replace', object: ref, origin, checked: 'local', note, fields, live: baseline }],
-      outcomes: [{ object: manifest, replaces: true }],
-    },
-  );
+  return combine(announceGap(ref), {
+    changes: [{ action: 'replace', object: ref, origin, checked: 'local', note, fields, live: baseline }],
+    outcomes: [{ object: manifest, replaces: true }],
+  });
 }

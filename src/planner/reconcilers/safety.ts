@@ -37,7 +37,11 @@ export function otherBranchOf({ reconciled, reader }: Facts, repository: ObjectR
   return live && followed !== reconciled?.deployBranch ? followed : undefined;
 }
 
-/** For an object on which gateplan acts. */
+export function fluxCommand(verb: 'suspend' | 'resume', { ref }: Application): string {
+  return `flux ${verb} ${ref.kind.toLowerCase()} ${ref.name} -n ${ref.namespace}`;
+}
+
+/** Checks an object on which gateplan acts. */
 export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGate> | undefined): Remarks {
   const jobs = partsOf(procedure).flatMap((part) =>
     part.do === 'once' && part.task ? (facts.desired.get(part.task.replicaOf ?? part.task.key) ?? []) : [],
@@ -54,52 +58,57 @@ export function checkAct(facts: Facts, key: string, procedure: Procedure<MaybeGa
 }
 
 function checkRace(facts: Facts, subject: Subject, application: Application, goesFirst: boolean): Remarks {
-  const { changes, reader, reconciled, desired } = facts;
   const key = keyOf(subject.ref);
   const name = describeRef(application.ref);
-  const live = reader.live(application.ref);
-  const deployer = reconciled?.deployedBy.get(key);
-  if (!application.object || !live || (deployer && keyOf(deployer.ref) !== keyOf(application.ref))) {
-    const message = application.object
-      ? `This change needs gateplan's steps in the very commit that gives it to ${name}.`
-      : 'This change needs gateplan, and nothing shows which application would have to be paused for that.';
-    const next = application.object
-      ? 'Do the one in this commit, and the other in the next.'
-      : 'Put it in a folder that a Kustomization or an Application of this source applies.';
+  if (!application.object) {
+    const message = 'This change needs gateplan, and nothing shows which application would have to be paused for that.';
+    const next = 'Put it in a folder that a Kustomization or an Application of this source applies.';
     return block('cannot-pause', subject, message, next);
   }
-  const specs = [application.object, live];
-  const replaces = specs.map((one) => howItReplaces(one, desired.get(key)?.manifest)).find(Boolean);
-  if (isKind(live, ArgoCd.Application)) {
-    const fault = specs.some(syncsByItself)
-      ? 'syncs by itself'
-      : replaces && `has ${replaces}, and would replace it in the next sync`;
-    const next = 'Take syncPolicy.automated, Force=true and Replace=true off it first, in a commit of its own.';
-    return fault
-      ? block('reconciler-first', subject, `This change needs gateplan's steps, and ${name} ${fault}.`, next)
-      : {};
+  const live = facts.reader.live(application.ref);
+  const deployer = facts.reconciled?.deployedBy.get(key);
+  if (!live || (deployer && keyOf(deployer.ref) !== keyOf(application.ref))) {
+    const message = `This change needs gateplan's steps in the very commit that gives it to ${name}.`;
+    return block('cannot-pause', subject, message, 'Do the one in this commit, and the other in the next.');
   }
+  const specs = [application.object, live];
+  const replaces = specs.map((one) => howItReplaces(one, facts.desired.get(key)?.manifest)).find(Boolean);
+  if (!isKind(live, ArgoCd.Application))
+    return valueAt(live, SUSPENDED) === true ? {} : checkFluxRace(facts, subject, application, { goesFirst, replaces });
+  const isAutomated = specs.some(syncsByItself);
+  if (!isAutomated && !replaces) return {};
+  const fault = isAutomated ? 'syncs by itself' : `has ${replaces}, and would replace it in the next sync`;
+  const next = 'Take syncPolicy.automated, Force=true and Replace=true off it first, in a commit of its own.';
+  return block('reconciler-first', subject, `This change needs gateplan's steps, and ${name} ${fault}.`, next);
+}
 
+function checkFluxRace(
+  facts: Facts,
+  subject: Subject,
+  application: Application,
+  { goesFirst, replaces }: { goesFirst: boolean; replaces?: string },
+): Remarks {
+  const { changes, reconciled } = facts;
+  const name = describeRef(application.ref);
   const repository = repositoryOf(application);
   const followsOurBranch = reconciled?.deployBranch !== undefined && !(repository && otherBranchOf(facts, repository));
-  const change = changes.get(key);
-  if (followsOurBranch || valueAt(live, SUSPENDED) === true || !change) return {};
+  const change = changes.get(keyOf(subject.ref));
+  if (followsOurBranch || !change) return {};
   const isRefused = change.fields.some((field) => isImmutable(subject.ref, field));
   if (isRefused ? !replaces : !goesFirst) return {};
   const message = isRefused
     ? `Flux sees a merge before gateplan does. Under ${replaces}, ${name} would delete it and create it again, without gateplan's steps.`
     : `Flux sees a merge before gateplan does, so ${name} would apply it without gateplan's steps.`;
-  const { kind, name: own, namespace } = application.ref;
   const next = [
     'Either:',
     '- have Flux follow a branch that only gateplan moves, and name it as deployBranch in gateplan.yaml; or',
-    `- suspend it before the merge: flux suspend ${kind.toLowerCase()} ${own} -n ${namespace}`,
+    `- suspend it before the merge: ${fluxCommand('suspend', application)}`,
     '"suspend: true" in the same commit comes too late.',
   ].join('\n');
   return block('reconciler-first', subject, message, next);
 }
 
-/** The setting by which it deletes an object that it cannot update. */
+/** The setting by which the application deletes an object that it cannot update. */
 function howItReplaces(application: KubeObject, object: KubeObject | undefined): string | undefined {
   if (isKind(application, ArgoCd.Application))
     return ['Force=true', 'Replace=true'].find((option) => hasSyncOption(option, application, object));
@@ -116,12 +125,8 @@ function checkRemediation(subject: Subject, { ref, object }: Application): Remar
   const harm =
     remediation === 'rollback' ? 'roll back, and put the old version on the changed data' : 'uninstall the release';
   const message = `The workload's data changes. If Helm's upgrade then fails, as by a hook, ${describeRef(ref)} would ${harm}.`;
-  return block(
-    'remediation',
-    subject,
-    message,
-    'Set spec.upgrade.strategy.name: RetryOnFailure, or take its upgrade retries off.',
-  );
+  const next = 'Set spec.upgrade.strategy.name: RetryOnFailure, or take its upgrade retries off.';
+  return block('remediation', subject, message, next);
 }
 
 function checkArtifact(subject: Subject, { ref, repository, readsCommit }: Application): Remarks {
@@ -130,7 +135,7 @@ function checkArtifact(subject: Subject, { ref, repository, readsCommit }: Appli
   return block('cannot-pause', subject, message, 'Point it at the GitRepository itself first, in a commit of its own.');
 }
 
-/** For an application that gateplan pauses. */
+/** Checks an application that gateplan pauses. */
 export function checkPause(facts: Facts, application: Application): Remarks {
   const { ref, object } = application;
   const live = facts.reader.live(ref);
@@ -138,25 +143,21 @@ export function checkPause(facts: Facts, application: Application): Remarks {
     valueAt(object, SUSPENDED) === false ||
     (live && valueAt(live, SUSPENDED) === false && managersOf(live, SUSPENDED).includes(MANAGER));
   const above = ancestorsOf(application).find((one) => isSuspended(facts, one));
-  const command = ({ kind, name, namespace }: ObjectRef): string =>
-    `flux resume ${kind.toLowerCase()} ${name} -n ${namespace}`;
   return combine(
-    isLifted &&
-      application.parent?.object &&
-      block(
-        'cannot-pause',
-        application,
-        'Git says "suspend: false", so its parent would resume it in the middle of gateplan\'s steps.',
-        'Remove that line first, in a commit of its own.',
-      ),
-    above &&
-      block(
-        'cannot-pause',
-        application,
-        `The application cannot be handed back until ${describeRef(above.ref)} has applied this commit, and that is suspended.`,
-        `Suspend only this one, and then run: ${command(above.ref)}`,
-      ),
+    isLifted && application.parent?.object && refuseLifted(application),
+    above && refuseBelow(application, above),
   );
+}
+
+function refuseLifted(application: Application): Remarks {
+  const message = 'Git says "suspend: false", so its parent would resume it in the middle of gateplan\'s steps.';
+  return block('cannot-pause', application, message, 'Remove that line first, in a commit of its own.');
+}
+
+function refuseBelow(application: Application, suspended: Application): Remarks {
+  const message = `The application cannot be handed back until ${describeRef(suspended.ref)} has applied this commit, and that is suspended.`;
+  const next = `Suspend only this one, and then run: ${fluxCommand('resume', suspended)}`;
+  return block('cannot-pause', application, message, next);
 }
 
 /** A Job of gateplan's is safe from the reconciler only if that passes it over, or finds it done. */
@@ -170,17 +171,13 @@ export function checkJobs({ desired, reader }: Facts, created: ReadonlySet<strin
     const { application, annotations } = job;
     if (!application || !isGateplansJob(annotations) || !isRunByReconciler(job) || isFoundDone(job)) return undefined;
     const { name, hideJob } = manners(application);
-    return block(
-      'reconciler-runs-job',
-      job,
-      `Only gateplan may run it, and ${name} would create it as it stands, beside the running workload.`,
-      hideJob,
-    );
+    const message = `Only gateplan may run it, and ${name} would create it as it stands, beside the running workload.`;
+    return block('reconciler-runs-job', job, message, hideJob);
   });
   return combineAll(refusals);
 }
 
-/** For a change that is left to the reconciler. */
+/** Checks a change that is left to the reconciler. */
 export function checkLeftChange(facts: Facts, key: string): Remarks {
   const [change, one] = [facts.changes.get(key), facts.desired.get(key)];
   const application = one?.application;
