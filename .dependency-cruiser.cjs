@@ -59,7 +59,7 @@ module.exports = {
     rule(
       'unreadable-is-not-empty',
       'A check that takes a failed list for an empty one passes in silence.',
-      { path: '^src/planner/(.+/)?(checks|policies)/' },
+      { path: '^src/planner/.*(checks|policies)[/.]' },
       { path: '^src/planner/facts/or-none' },
     ),
     rule(

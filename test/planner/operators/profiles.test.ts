@@ -6,7 +6,7 @@ import { claimGroupsIn } from '../../../src/planner/facts/kubeblocks-claims.js';
 import { claimGroupsOf, evaluated, profileGate } from '../../../src/planner/facts/profiles.js';
 import { expressionFaults } from '../../../src/source/profile-faults.js';
 import { shippedProfiles } from '../../../src/source/profiles.js';
-import schema from '../../schemas/profile.schema.json';
+import schema from '../../../schemas/profile.schema.json';
 
 const profiles = await shippedProfiles();
 const is = (type, status = 'True', more = {}) => ({ type, status, ...more });
