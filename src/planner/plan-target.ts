@@ -83,12 +83,8 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
   const maps = await readDataMaps(facts);
   const judged = await Promise.all(POLICIES.map((policy) => policy(facts, maps)));
   const { steps, fallbacks, findings } = await stepsOf(facts, plans, maps);
-  const finished = finishPlan(
-    { ...facts, state: input.state },
-    [...plans.values(), ...judged, { findings }],
-    steps,
-    input,
-  );
+  const parts = [...plans.values(), ...judged, { findings }];
+  const finished = finishPlan({ ...facts, state: input.state }, parts, steps, input);
   const whole = fallbacks?.length ? { ...finished, fallbacks } : finished;
   return facts.reconciled ? byApplication({ ...facts, reconciled: facts.reconciled }, whole, maps.before) : whole;
 }
@@ -108,20 +104,12 @@ async function planPhases(given: Facts): Promise<{ facts: Facts; plans: Plans }>
   return { facts, plans };
 }
 
-async function stepsOf(
-  facts: Facts,
-  plans: Plans,
-  maps: DataMaps,
-): Promise<Remarks & Pick<Planned, 'steps' | 'fallbacks'>> {
-  const { fallbacks: unordered, ...graph } = compile(
-    new Map([...plans].map(([key, { procedure }]) => [key, procedure])),
-    {
-      losses: new Map(
-        maps.losses.flatMap(({ cause, safeguard }) => (safeguard ? [[keyOf(cause.ref), safeguard]] : [])),
-      ),
-      intact: await intactDataOf(facts, maps),
-    },
-  );
+type Steps = Pick<Remarks, 'findings'> & Pick<Planned, 'steps' | 'fallbacks'>;
+
+async function stepsOf(facts: Facts, plans: Plans, maps: DataMaps): Promise<Steps> {
+  const procedures = new Map([...plans].map(([key, { procedure }]) => [key, procedure]));
+  const losses = new Map(maps.losses.flatMap((one) => (one.safeguard ? [[keyOf(one.cause.ref), one.safeguard]] : [])));
+  const { fallbacks: unordered, ...graph } = compile(procedures, { losses, intact: await intactDataOf(facts, maps) });
   const fallbacks = unordered.map(({ on, graph: own }) => ({ on, steps: sortSteps(own).steps }));
   const hookPhases = new Map([...plans].flatMap(([key, { hookPhase }]) => (hookPhase ? [[key, hookPhase]] : [])));
   const ordered = await orderSteps({ ...facts, hookPhases, endedPods: endedPodsOnDestroyedClaims(facts, maps) }, graph);
@@ -135,10 +123,8 @@ async function stepsOf(
 const isStoppedJob = ({ annotations }: Desired): boolean => annotations.whileStopped.length > 0;
 
 function planKinds(facts: Facts, kinds: KindRef[]): Promise<Plans> {
-  return planEach(
-    [...facts.desired.values()].filter(({ ref }) => isKind(ref, ...kinds)),
-    (one) => planOne(facts, one, []),
-  );
+  const objects = [...facts.desired.values()].filter(({ ref }) => isKind(ref, ...kinds));
+  return planEach(objects, (one) => planOne(facts, one, []));
 }
 
 async function planObjects(facts: Facts): Promise<Plans> {
@@ -193,12 +179,7 @@ async function planByKind(facts: Facts, desired: Desired, stoppedJobs: StoppedJo
   // A held workload comes back from its hold, and a Job that has a receipt may expire.
   const mayGo = isWorkload ? state.holds.has(key) : isKind(ref, Kinds.Job) && state.receipts.has(key);
   if (live?.metadata.deletionTimestamp && !mayGo) return planTerminating(facts, desired, live);
-  if (isWorkload)
-    return planWorkload(
-      facts,
-      desired,
-      stoppedJobs.filter(({ workloads }) => workloads.includes(desired)),
-    );
+  if (isWorkload) return planWorkload(facts, desired, stoppedJobs);
   const createOnly = reasonToLeaveAlone(facts, desired, []);
   if (live && createOnly) return withRestart(facts, desired, await planCreateOnly(facts, desired, live, createOnly));
   if (isKind(ref, ...WORKLOAD_KINDS)) return withRestart(facts, desired, await planObject(facts, desired));

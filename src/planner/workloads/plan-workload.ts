@@ -33,8 +33,9 @@ import { stopped } from './strategies/stopped.js';
 import { chooseStrategy, type Strategy } from './strategy.js';
 import { afterLeaving, claimsUsedBy, WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
 
-/** `jobs`: every while-stopped Job in git that names the workload, whether or not it has to run. */
-export async function planWorkload(all: Facts, workload: Desired, jobs: StoppedJob[]): Promise<ObjectPlan> {
+/** `stoppedJobs`: every while-stopped Job in git, whether or not it has to run. */
+export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan> {
+  const jobs = stoppedJobs.filter(({ workloads }) => workloads.includes(workload));
   const facts = await readWorkload(all, workload, jobs);
   const strategy = chooseStrategy(facts);
   if (strategy.is === 'left-alone') return leftAlone(facts);

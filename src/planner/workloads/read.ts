@@ -23,18 +23,13 @@ import { claimsToRebuild } from './storage/rebuilt-claims.js';
 import { WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
 
 export async function readWorkload(facts: Facts, workload: Desired, jobs: StoppedJob[]): Promise<WorkloadFacts> {
-  const { state, reader, moves } = facts;
   const { key, ref, annotations } = workload;
-  const [hold, move] = [state.holds.get(key), moves.byUser.get(key)];
-  const live: Workload | undefined = reader.live(ref);
-  const isGone = !live || live.metadata.deletionTimestamp !== undefined;
-  const current: Workload | undefined = hold && isGone ? hold.object : live;
-  const isHeldAtZero = hold !== undefined && current?.spec?.replicas === 0;
+  const move = facts.moves.byUser.get(key);
+  const { isHeldAtZero, ...standing } = standingOf(facts, workload);
+  const { hold, live, current } = standing;
   const recreation = current && recreationOf(current, workload, isHeldAtZero || move?.stops === true);
   const comparison = current && (await compareAround(facts, workload, current, recreation, current !== live));
   const changesTemplate = comparison !== undefined && changesPodTemplate(comparison);
-  // The held copy may be from before the stop, and must not start on data that a Job has touched.
-  const comesBackStopped = isGone && hold?.jobs.some((job) => state.receipts.has(job)) === true;
   const createOnly = live && reasonToLeaveAlone(facts, workload, jobs);
   const isRenewed = !createOnly && (changesTemplate || comparison?.replaces);
   const restart = isRenewed ? undefined : restartOf(facts, workload);
@@ -42,11 +37,10 @@ export async function readWorkload(facts: Facts, workload: Desired, jobs: Stoppe
   const claims = await readClaims(facts, workload, current);
   return {
     ...facts,
-    ...{ workload, name: describeRef(ref), hold, live, current, comparison, changesTemplate, restart, move, claims },
-    afterwards,
+    ...standing,
+    ...{ workload, name: describeRef(ref), comparison, changesTemplate, restart, move, claims, afterwards },
     members: current ? ordinalsOf(current) : [],
     recreation: comparison?.replaces ? undefined : recreation,
-    isStopped: isHeldAtZero || comesBackStopped,
     createOnly,
     jobs,
     dueJobs: jobs.filter(({ procedure }) => procedure),
@@ -56,19 +50,27 @@ export async function readWorkload(facts: Facts, workload: Desired, jobs: Stoppe
   };
 }
 
-async function readClaims(
-  { reader }: Facts,
-  { ref, manifest }: Desired,
-  current: Workload | undefined,
-): Promise<Claim[] | Unreadable> {
+/** The workload as the cluster has it, and as an earlier apply has left it. */
+function standingOf({ state, reader }: Facts, { key, ref }: Desired) {
+  const hold = state.holds.get(key);
+  const live: Workload | undefined = reader.live(ref);
+  const isGone = !live || live.metadata.deletionTimestamp !== undefined;
+  const current: Workload | undefined = hold && isGone ? hold.object : live;
+  const isHeldAtZero = hold !== undefined && current?.spec?.replicas === 0;
+  // The held copy may be from before the stop, and must not start on data that a Job has touched.
+  const comesBackStopped = isGone && hold?.jobs.some((job) => state.receipts.has(job)) === true;
+  return { hold, live, current, isHeldAtZero, isStopped: isHeldAtZero || comesBackStopped };
+}
+
+async function readClaims(facts: Facts, { ref, manifest }: Desired, current?: Workload): Promise<Claim[] | Unreadable> {
   const versions = [manifest, current ?? manifest].filter(hasStorage);
-  const listed = versions.length > 0 ? await reader.list(Kinds.Claim, ref.namespace) : [];
+  const listed = versions.length > 0 ? await facts.reader.list(Kinds.Claim, ref.namespace) : [];
   if (listed instanceof Unreadable) return listed;
   return listed.filter(({ metadata }) => versions.some((one) => usesClaim(one, metadata.name)));
 }
 
 /** By name, since a recreation leaves the pods with no owner for a while. */
-async function readPods({ reader }: Facts, set: ObjectRef): Promise<Pod[] | Unreadable> {
+export async function readPods({ reader }: Facts, set: ObjectRef): Promise<Pod[] | Unreadable> {
   const listed = isKind(set, Kinds.StatefulSet) ? await reader.list(Kinds.Pod, set.namespace) : [];
   if (listed instanceof Unreadable) return listed;
   return listed.filter(({ metadata }) => ordinalAfter(`${set.name}-`, metadata.name) !== undefined);
@@ -110,10 +112,8 @@ async function compareAround(
   const isInseparable = paths.includes(SELECTOR) || added.length > 0 || renamesTemplates;
   const rest = await compare(facts, workload, current, { except: paths, locally: isHeldCopy || isInseparable });
   const asNew: Remarks = onlyResizes || isHeldCopy ? {} : await validateAsNew(facts, workload, current);
-  const templates = withClaimTemplatesOf(
-    object,
-    predictApply(current, withValuesFrom(workload.manifest, object, paths)),
-  );
+  const predicted = predictApply(current, withValuesFrom(workload.manifest, object, paths));
+  const templates = withClaimTemplatesOf(object, predicted);
   const after = paths.reduce(
     (result, path) => withValueAt(result, path, valueAt(path === CLAIM_TEMPLATES ? templates : object, path)),
     rest.after,

@@ -35,24 +35,16 @@ export function restartOwedBy({ changes, state, reader }: Facts, { key, ref, man
   const live = isKind(ref, ...WORKLOAD_KINDS) ? reader.live(ref) : undefined;
   if (!live) return undefined;
   const receipt = readReceipt(state, 'restart', key);
-  const configs =
-    changes.size > 0
-      ? configurationOf(manifest, false)
-          .map(keyOf)
-          .filter((one) => changesContent(changes.get(one)))
-      : [];
-  const count =
-    configs.length > 0 ? String((Number(valueAt(live, COUNT)) || 0) + 1) : receipt?.outcome === 'due' && receipt.count;
-  return count
-    ? { live, configs, task: { is: 'restart', key, count }, isWritten: valueAt(live, COUNT) === count }
-    : undefined;
+  const read = changes.size > 0 ? configurationOf(manifest, false).map(keyOf) : [];
+  const configs = read.filter((one) => changesContent(changes.get(one)));
+  const written = valueAt(live, COUNT);
+  const count = configs.length > 0 ? String((Number(written) || 0) + 1) : receipt?.outcome === 'due' && receipt.count;
+  return count ? { live, configs, task: { is: 'restart', key, count }, isWritten: written === count } : undefined;
 }
 
 function changesContent(change: Change | undefined): boolean {
-  return (
-    change?.action !== 'delete' &&
-    Boolean(change?.fields.some(({ path }) => path[0] === 'data' || path[0] === 'binaryData'))
-  );
+  if (!change || change.action === 'delete') return false;
+  return change.fields.some(({ path }) => path[0] === 'data' || path[0] === 'binaryData');
 }
 
 export function asksForRestarts(facts: Facts, workload: Desired): boolean {
@@ -72,10 +64,8 @@ export async function withRestart(facts: Facts, workload: Desired, plan: ObjectP
   const restart = restartOf(facts, workload);
   if (!restart || isRenewed) return plan;
   // The old pods may be unready for the very reason that the restart cures, so nothing waits for them.
-  return combine(
-    shown ? plan : { ...plan, procedure: undefined },
-    await planRestart(facts, workload, restart, { shown }),
-  );
+  const own = shown ? plan : { ...plan, procedure: undefined };
+  return combine(own, await planRestart(facts, workload, restart, { shown }));
 }
 
 /** `shown`: the change that the plan makes to the workload besides. */
@@ -98,20 +88,11 @@ export function markPodsAsOld(workload: Desired, restart: Restart, shown: Change
   return raiseCount(workload, restart, shown, { title, gate: observedGate(workload.ref, 'the new template') });
 }
 
-function raiseCount(
-  { ref, origin, secretPaths }: Desired,
-  { live, configs, task, isWritten }: Restart,
-  shown: Change | undefined,
-  options: StepOptions,
-): ObjectPlan {
-  const change = shown ?? {
-    action: 'update',
-    object: ref,
-    origin,
-    checked: 'server',
-    fields: [],
-    live: baselineOf(live, secretPaths),
-  };
+function raiseCount(workload: Desired, restart: Restart, shown: Change | undefined, options: StepOptions): ObjectPlan {
+  const { ref, origin, secretPaths } = workload;
+  const { live, configs, task, isWritten } = restart;
+  const baseline = baselineOf(live, secretPaths);
+  const change = shown ?? { action: 'update', object: ref, origin, checked: 'server', fields: [], live: baseline };
   const field = { path: COUNT, before: valueAt(live, COUNT), after: task.count };
   return {
     changes: isWritten ? [] : [{ ...change, fields: [...change.fields, field] }],

@@ -24,9 +24,8 @@ export function writeTemplate(
 export async function writeStoppedTemplate(facts: WorkloadFacts): Promise<ObjectPlan> {
   const { workload, comparison } = facts;
   const ready = await readinessGate(facts, workload, true);
-  const seen = gateOn(workload.ref, { type: 'template-observed' }, 'the controller has seen the new pod template', {
-    essential: true,
-  });
+  const wants = 'the controller has seen the new pod template';
+  const seen = gateOn(workload.ref, { type: 'template-observed' }, wants, { essential: true });
   const options = comparison?.replaces ? { gate: ready } : { gate: seen, alsoKeep: [REPLICAS, WHEN_SCALED] };
   const write = comparison
     ? planUpdate(facts, workload, comparison, options)

@@ -13,14 +13,13 @@ const STOP = { oldGoesFirst: true, stops: true };
 
 export async function checkBeforeStop(facts: WorkloadFacts): Promise<Remarks & { after: Prerequisite[] }> {
   const { workload, current, recreation, dueJobs: jobs } = facts;
-  const toRun = jobs.map(({ job, runs }) => ({
-    job,
-    manifests: runs.filter(({ status }) => status.outcome !== 'succeeded').map((run) => run.job.manifest),
-  }));
   const { after, ...users } = await checkUsersOfJobs(facts);
   const provided = addedClaimsOf(facts).map(keyOfObject);
   const checks = await Promise.all([
-    ...toRun.map(({ job, manifests }) => checkNewPods(facts, job, { ...STOP, manifests, provided })),
+    ...jobs.map(({ job, runs }) => {
+      const manifests = runs.filter(({ status }) => status.outcome !== 'succeeded').map((run) => run.job.manifest);
+      return checkNewPods(facts, job, { ...STOP, manifests, provided });
+    }),
     checkNewPods(facts, workload, { ...STOP, running: current }),
   ]);
   const isOverloaded =

@@ -17,21 +17,17 @@ import { gateOn, selectedBy } from '../../procedure/gate-parts.js';
 import { type Remarks, risk, unchecked } from '../../procedure/object-plan.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
 
-/**
- * `restarting`: the names of the pods that the plan replaces. The controller goes from the highest ordinal down, and
- * gateplan takes a broken pod first.
- */
-export function checkDegraded(
-  facts: WorkloadFacts,
-  restarting: string[],
-  order: 'highest-first' | 'broken-first',
-): Remarks {
+/** The controller goes from the highest ordinal down, and gateplan takes a broken pod first. */
+type RestartOrder = 'highest-first' | 'broken-first';
+
+/** `restarting`: the names of the pods that the plan replaces. */
+export function checkDegraded(facts: WorkloadFacts, restarting: string[], order: RestartOrder): Remarks {
   const { workload, current, afterwards, members, pods } = facts;
   if (!current) return {};
   if (pods instanceof Unreadable)
     return isWhole(current) ? {} : unchecked(workload, 'which of its members are not ready', pods.reason);
-  const podOf = (ordinal: number): Pod | undefined => pods.find(({ metadata }) => metadata.name === nameOf(ordinal));
   const nameOf = (ordinal: number): string => `${workload.ref.name}-${ordinal}`;
+  const podOf = (ordinal: number): Pod | undefined => pods.find(({ metadata }) => metadata.name === nameOf(ordinal));
   const isReady = (ordinal: number): boolean => serves(podOf(ordinal));
   const healthy = members.filter((ordinal) => isReady(ordinal) && restarting.includes(nameOf(ordinal)));
   const waitsForAll = order === 'broken-first' || valueAt(afterwards, ['spec', 'podManagementPolicy']) !== 'Parallel';
@@ -46,14 +42,12 @@ export function checkDegraded(
   const unready = members.filter((ordinal) => !isReady(ordinal) && !isCuredFirst(ordinal)).map(nameOf);
   if (healthy.length === 0 || unready.length === 0) return {};
   const up = members.filter(isReady).length;
-  return risk(
-    'degraded',
-    workload,
-    `${listOf(unready)} ${unready.length === 1 ? 'is' : 'are'} not ready, so only ${up} of its ${members.length} members serve, and the plan restarts ${listOf(healthy.map(nameOf))}.`,
+  const message = `${listOf(unready)} ${unready.length === 1 ? 'is' : 'are'} not ready, so only ${up} of its ${members.length} members serve, and the plan restarts ${listOf(healthy.map(nameOf))}.`;
+  const otherwise =
     order === 'broken-first'
-      ? 'Bring that member back first. If this change is the cure, allow it: an unready member goes first, and a ready one only while all the others are ready.'
-      : `Bring that member back first. To have no ready member go while another is unready, add ${Annotation.roll}: one-by-one.`,
-  );
+      ? 'If this change is the cure, allow it: an unready member goes first, and a ready one only while all the others are ready.'
+      : `To have no ready member go while another is unready, add ${Annotation.roll}: one-by-one.`;
+  return risk('degraded', workload, message, `Bring that member back first. ${otherwise}`);
 }
 
 /**
@@ -61,9 +55,8 @@ export function checkDegraded(
  * write that sets the rollout going, since a member may go down after the review.
  */
 export function checkDegradedRollout(facts: WorkloadFacts, restartsAll: boolean): Remarks & { precondition?: Gate } {
-  const { workload, current, comparison } = facts;
+  const { workload, current, comparison, afterwards: set } = facts;
   if (!current || !comparison || comparison.replaces || !isKind(current, Kinds.StatefulSet)) return {};
-  const set = facts.afterwards;
   if (!rollsByItself(set) || !(restartsAll || resumesRollout(current, set))) return {};
 
   const pods = facts.pods instanceof Unreadable ? [] : membersAmong(facts.pods, workload.ref);
@@ -71,11 +64,10 @@ export function checkDegradedRollout(facts: WorkloadFacts, restartsAll: boolean)
   const restarting = pods.filter((pod) => ordinalOf(pod) >= lowest && (restartsAll || whyOld(pod, current)));
   const names = restarting.map(({ metadata }) => metadata.name);
   const hasPeers = ordinalsOf(set).length > 1 || isAutoscaled(comparison);
-  return {
-    ...(!isWhole(current) &&
-      checkDegraded({ ...facts, pods: facts.pods instanceof Unreadable ? facts.pods : pods }, names, 'highest-first')),
-    precondition: hasPeers ? undegradedGate(current, pods, restartsAll) : undefined,
-  };
+  const precondition = hasPeers ? undegradedGate(current, pods, restartsAll) : undefined;
+  if (isWhole(current)) return { precondition };
+  const ofMembers = facts.pods instanceof Unreadable ? facts : { ...facts, pods };
+  return { ...checkDegraded(ofMembers, names, 'highest-first'), precondition };
 }
 
 function isWhole(set: Workload): boolean {

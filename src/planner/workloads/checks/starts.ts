@@ -43,18 +43,11 @@ function checkUnfinishedJobs(facts: WorkloadFacts): Remarks {
   if (!culprit || !hasStarted) return {};
   if (comesBack && !(claims instanceof Unreadable) && claims.length === 0) return {};
   const name = jobNameInGit(facts.state, culprit);
-  const former = hold ? imagesOf(hold.original) : undefined;
-  const arriving = imagesOf(workload.manifest).filter((image) => former && !former.includes(image));
-  const caution =
-    arriving.length > 0
-      ? ` This is no revert: the workload would start on ${listOf(arriving)}, which has never run on it.`
-      : '';
-  return risk(
-    'data-loss',
-    workload,
-    `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.${caution}`,
-    `Keep Job/${name} in git and fix it, or finish its work by hand and annotate it ${Annotation.done}: "true". Or ${restoreBefore(name)}`,
-  );
+  const arriving = hold ? imagesOf(workload.manifest).filter((image) => !imagesOf(hold.original).includes(image)) : [];
+  const noRevert = ` This is no revert: the workload would start on ${listOf(arriving)}, which has never run on it.`;
+  const message = `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.${arriving.length > 0 ? noRevert : ''}`;
+  const next = `Keep Job/${name} in git and fix it, or finish its work by hand and annotate it ${Annotation.done}: "true". Or ${restoreBefore(name)}`;
+  return risk('data-loss', workload, message, next);
 }
 
 /** Once an upgrade Job has started, the old image is no way back. */
@@ -73,12 +66,8 @@ function checkGoingBack(facts: WorkloadFacts): Remarks {
   );
   if (!culprit) return {};
   const name = jobNameInGit(facts.state, culprit.job);
-  return risk(
-    'data-loss',
-    workload,
-    `Job/${name} has already started on its data, and this goes back to the template from before. The old version may not read that data, or may damage it.`,
-    `Go forward if you can. To go back, first ${restoreBefore(name)}`,
-  );
+  const message = `Job/${name} has already started on its data, and this goes back to the template from before. The old version may not read that data, or may damage it.`;
+  return risk('data-loss', workload, message, `Go forward if you can. To go back, first ${restoreBefore(name)}`);
 }
 
 function checkSkippedClaims({ workload }: WorkloadFacts, { claims }: JobCoverage): Remarks {
@@ -86,12 +75,9 @@ function checkSkippedClaims({ workload }: WorkloadFacts, { claims }: JobCoverage
   if (skipped.length === 0) return {};
   const names = listOf(skipped.map(({ claim }) => claim.metadata.name));
   const upgrades = listOf(distinct(skipped.flatMap(({ skippedBy }) => skippedBy.map((job) => `Job/${job}`))));
-  return risk(
-    'major-upgrade',
-    workload,
-    `A member would start on ${names}, which ${upgrades} did not work on. The data there is from before that upgrade.`,
-    `Have a ${Annotation.whileStopped} Job mount it. To run one for each member, annotate the Job ${Annotation.perReplica}: "true", and write the volumeClaimTemplate's name as its claimName.\nOnly if the member can take its data from its peers: delete the PVC, so that the member starts empty.`,
-  );
+  const message = `A member would start on ${names}, which ${upgrades} did not work on. The data there is from before that upgrade.`;
+  const next = `Have a ${Annotation.whileStopped} Job mount it. To run one for each member, annotate the Job ${Annotation.perReplica}: "true", and write the volumeClaimTemplate's name as its claimName.\nOnly if the member can take its data from its peers: delete the PVC, so that the member starts empty.`;
+  return risk('major-upgrade', workload, message, next);
 }
 
 function checkLostHold({ workload, hold, live, jobs }: WorkloadFacts): Remarks {
@@ -99,17 +85,13 @@ function checkLostHold({ workload, hold, live, jobs }: WorkloadFacts): Remarks {
   if (!original || !hasLostItsHold(original)) return {};
   const message = "An apply stopped it, and the record of that was lost with the target's state.";
   const isAccountedFor = hold !== undefined || jobs.some(({ procedure, plan }) => procedure || plan.entries?.length);
+  const unproven =
+    'The workload was stopped for a Job that git no longer has, and nothing shows that the Job succeeded.';
   return combine(
     (workload.manifest as Workload).spec?.replicas === undefined
       ? block('hold-lost', workload, `${message} Nothing says how many replicas it had.`, 'Set spec.replicas in git.')
       : warn('hold-lost', workload, `${message} It starts with the count that git has.`),
-    !isAccountedFor &&
-      risk(
-        'data-loss',
-        workload,
-        'The workload was stopped for a Job that git no longer has, and nothing shows that the Job succeeded.',
-        `Put the Job back in git. Or ${restoreBefore('JOB')}`,
-      ),
+    !isAccountedFor && risk('data-loss', workload, unproven, `Put the Job back in git. Or ${restoreBefore('JOB')}`),
   );
 }
 
@@ -119,10 +101,9 @@ function refusePaused({ workload, current, comparison }: WorkloadFacts): Remarks
   const inGit = (workload.manifest as Workload).spec?.paused;
   if (!current || !(inGit || (current.spec?.paused && !isResumed))) return {};
   const { kind, name, namespace } = workload.ref;
-  return block(
-    'paused',
-    workload,
-    "The Deployment's rollouts are paused, so after its Jobs it would start on its old template.",
-    inGit ? 'Remove spec.paused from git.' : `Resume it first: kubectl rollout resume ${kind}/${name} -n ${namespace}`,
-  );
+  const message = "The Deployment's rollouts are paused, so after its Jobs it would start on its old template.";
+  const next = inGit
+    ? 'Remove spec.paused from git.'
+    : `Resume it first: kubectl rollout resume ${kind}/${name} -n ${namespace}`;
+  return block('paused', workload, message, next);
 }

@@ -1,3 +1,5 @@
+// A new image must be able to start on the data that the old one wrote.
+
 import { claimVolumesOf, hasStorage, usesClaim } from '../../../kube/claims.js';
 import { jsonEqual } from '../../../kube/json.js';
 import { type Container, isKind, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
@@ -39,13 +41,9 @@ interface Server {
 function serversOf({ imageRules }: Facts, workload: Workload): Server[] {
   const containers = itemsOf(workload.spec?.template?.spec?.containers);
   const volumes = claimVolumesOf(workload);
-  const onData = containers.filter(({ volumeMounts }) =>
-    itemsOf(volumeMounts).some(({ name }) => volumes.includes(name)),
-  );
-  return (onData.length > 0 ? onData : containers).map((container) => ({
-    container,
-    version: versionOf(container, imageRules),
-  }));
+  const isOnData = ({ volumeMounts }: Container) => itemsOf(volumeMounts).some(({ name }) => volumes.includes(name));
+  const servers = containers.some(isOnData) ? containers.filter(isOnData) : containers;
+  return servers.map((container) => ({ container, version: versionOf(container, imageRules) }));
 }
 
 export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
@@ -65,11 +63,7 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
     const from = to.version ? (related.find(isNamesake) ?? related[0]) : before.find(isNamesake);
     if (!from?.version || leftBehind.includes(String(from.container.image))) return {};
     return combine(
-      !isWorkedOn(facts) &&
-        judgeHop(workload, { ...from, version: from.version }, to, {
-          isRestore: restored !== undefined,
-          cure: cureForJobIn(facts, from),
-        }),
+      !isWorkedOn(facts) && judgeHop(facts, { ...from, version: from.version }, to),
       to.version?.name === 'PostgreSQL' && warnOfLibrary(workload, from.container, to.container),
     );
   });
@@ -93,68 +87,46 @@ function cureForJobIn({ state, workload, jobs }: WorkloadFacts, from: Server): s
   return spent && `Job/${spent.job.ref.name} has run before, and does not run again. Give the Job a new name.`;
 }
 
-function judgeHop(
-  workload: Desired,
-  old: Server & { version: Version },
-  { container, version: to }: Server,
-  { isRestore, cure }: { isRestore: boolean; cure: string | undefined },
-): Remarks {
-  const from = old.version;
-  if (!to)
-    return warn(
-      'unknown-version',
-      workload,
-      `The workload's data is that of ${from.name} ${from.number}, and ${container.image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`,
-      'Use a tag that names the version; a digest can follow it. For an image of your own, add an entry to imageRules.',
-    );
+function judgeHop(facts: WorkloadFacts, old: Server & { version: Version }, next: Server): Remarks {
+  const { workload, move } = facts;
+  const [from, to] = [old.version, next.version];
+  if (!to) return warnOfUnknownVersion(workload, from, next.container);
   const refusal = refusalOf(from, to);
-  if (refusal && isRestore) {
+  if (!refusal) return announceHop(workload, from, to);
+  if (move?.restoredImages.has(workload.key)) {
     const message = `The workload's snapshots hold the data of ${from.name} ${from.number}, and git has ${to.number}, which will not start on that.`;
     return risk('major-upgrade', workload, message, `Go back to ${old.container.image} in the same commit.`);
   }
-  if (refusal?.why === 'needs-job')
-    return risk(
-      'major-upgrade',
-      workload,
-      `${describeHop(from, to)} on the same storage, with no upgrade step. The new server will not start on the old data.`,
-      cure ??
-        `Add a Job that upgrades the data while no server runs:\n\n${upgradeJob(workload, container, from.number, to.number)}`,
-    );
-  if (refusal)
-    return risk(
-      'major-upgrade',
-      workload,
-      `${describeHop(from, to)} on the same storage. ${refusal.cause}`,
-      refusal.next,
-    );
+  const hop = `${describeHop(from, to)} on the same storage`;
+  if (refusal.why !== 'needs-job') return risk('major-upgrade', workload, `${hop}. ${refusal.cause}`, refusal.next);
+  const message = `${hop}, with no upgrade step. The new server will not start on the old data.`;
+  const addJob = `Add a Job that upgrades the data while no server runs:\n\n${upgradeJob(workload, next.container, from.number, to.number)}`;
+  return risk('major-upgrade', workload, message, cureForJobIn(facts, old) ?? addJob);
+}
 
-  const chores = choresOf(from, to);
+function announceHop(workload: Desired, from: Version, to: Version): Remarks {
+  const [hop, chores] = [describeHop(from, to), choresOf(from, to)];
+  const noWayBack = `upgrades its data at its first start: ${hop}, and the old image is no way back`;
+  const next = [...chores, `See ${to.engine?.page}`].join('\n');
   return combine(
-    refusalOf(to, from) &&
-      consequence(
-        'irreversible',
-        workload.ref,
-        `upgrades its data at its first start: ${describeHop(from, to)}, and the old image is no way back`,
-      ),
-    chores.length > 0 &&
-      warn(
-        'upgrade-chores',
-        workload,
-        `${describeHop(from, to)}, which takes more than the new image.`,
-        [...chores, `See ${to.engine?.page}`].join('\n'),
-      ),
+    refusalOf(to, from) && consequence('irreversible', workload.ref, noWayBack),
+    chores.length > 0 && warn('upgrade-chores', workload, `${hop}, which takes more than the new image.`, next),
   );
+}
+
+function warnOfUnknownVersion(workload: Desired, from: Version, { image }: Container): Remarks {
+  const message = `The workload's data is that of ${from.name} ${from.number}, and ${image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`;
+  const next =
+    'Use a tag that names the version; a digest can follow it. For an image of your own, add an entry to imageRules.';
+  return warn('unknown-version', workload, message, next);
 }
 
 function warnOfLibrary(workload: Desired, from: Container, to: Container): Remarks {
   const libraries = changeOfLibrary(String(from.image), String(to.image));
   if (!libraries) return {};
-  return warn(
-    'other-c-library',
-    workload,
-    `PostgreSQL goes from ${libraries[0]} to ${libraries[1]}, which may sort text in another order. Its indexes on text would then miss rows, and let duplicates in.`,
-    'Keep the same base image, or REINDEX every database before it takes writes.',
-  );
+  const message = `PostgreSQL goes from ${libraries[0]} to ${libraries[1]}, which may sort text in another order. Its indexes on text would then miss rows, and let duplicates in.`;
+  const next = 'Keep the same base image, or REINDEX every database before it takes writes.';
+  return warn('other-c-library', workload, message, next);
 }
 
 function upgradeJob({ ref, manifest }: Desired, container: Container, from: string, to: string): string {

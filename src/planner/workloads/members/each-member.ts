@@ -5,6 +5,7 @@ import { hasStorage } from '../../../kube/claims.js';
 import { Kinds, type Workload } from '../../../kube/kinds.js';
 import { gracePeriodOf } from '../../../kube/pods.js';
 import { CHOSEN, type Roll } from '../../../plan/model.js';
+import type { Desired } from '../../desired/desired.js';
 import { MOVES } from '../../facts/move.js';
 import { runStep } from '../../objects/template-runs.js';
 import { queryOf, selectedBy } from '../../procedure/gate-parts.js';
@@ -18,74 +19,64 @@ const ROLL_ON =
   'The other members run on. Fix the cause, in git if it is there, and apply again. A revert rolls from here too.';
 
 export function eachMember(facts: WorkloadFacts, roll: Roll): EachMember {
-  const { workload, name, current, hold } = facts;
-  const { ref, manifest, annotations } = workload;
-  const { checks, switchovers } = jobsOfRoll(facts, roll);
-  const [timeoutSeconds, pod] = [annotations.timeoutSeconds, `${ref.name}-${CHOSEN.ordinal}`];
+  const { ref, manifest, annotations } = facts.workload;
+  const { timeoutSeconds } = annotations;
+  const jobs = jobsOfRoll(facts, roll);
+  const pod = `${ref.name}-${CHOSEN.ordinal}`;
   const claims = hasStorage(manifest) ? { claims: { ...Kinds.Claim, namespace: ref.namespace } } : undefined;
-  const watch = {
-    queries: { self: queryOf(ref), pods: selectedBy(manifest), ...claims },
-    essential: true,
+  const queries = { self: queryOf(ref), pods: selectedBy(manifest), ...claims };
+  const watch = { queries, essential: true, timeoutSeconds };
+  const switchovers = jobs.switchovers.map((job) => {
+    const title = `Move the primary of ${facts.name} away, with Job/${job.ref.name}`;
+    return runStep('switch-over', job, { title, timeoutSeconds, wayOut: ROLL_ON });
+  });
+  const [unclaims, eviction] = [giveUpClaims(facts, pod), evict(facts, pod, roll, watch)];
+  const checks = jobs.checks.map((job) => checkMember(job, timeoutSeconds));
+  const mayResume = facts.hold !== undefined;
+  return { do: 'each-member', set: ref, roll, watch, mayResume, switchovers, unclaims, eviction, checks };
+}
+
+function evict(facts: WorkloadFacts, pod: string, roll: Roll, watch: EachMember['watch']): SingleStep {
+  const { workload, name, current } = facts;
+  const ref = { ...Kinds.Pod, namespace: workload.ref.namespace, name: pod };
+  return step('evict', ref, {
+    title: `Replace a member of ${name}`,
+    action: { type: 'evict', uid: CHOSEN.uid },
+    gate: {
+      ...watch,
+      check: { type: 'member', pod, ready: true, roll },
+      wants: 'the new pod is up to date and ready',
+      graceSeconds: gracePeriodOf(current ?? workload.manifest),
+      steadySeconds: (workload.manifest as Workload).spec?.minReadySeconds || undefined,
+    },
+    wayOut: ROLL_ON,
+  });
+}
+
+function checkMember(job: Desired, timeoutSeconds: number | undefined): SingleStep {
+  return runStep('check', job, {
+    title: `Check that member with Job/${job.ref.name}`,
+    why: 'ready is not caught up',
+    // gateplan repeats the Job. Its own retries would wait longer and longer.
+    spec: { backoffLimit: 0, template: { spec: { restartPolicy: 'Never' } } },
+    repeats: true,
     timeoutSeconds,
-  };
-  return {
-    ...{ do: 'each-member', set: ref, roll, watch, mayResume: hold !== undefined },
-    switchovers: switchovers.map((job) =>
-      runStep('switch-over', job, {
-        title: `Move the primary of ${name} away, with Job/${job.ref.name}`,
-        timeoutSeconds,
-        wayOut: ROLL_ON,
-      }),
-    ),
-    unclaims: giveUpClaims(facts, pod),
-    eviction: step(
-      'evict',
-      { ...Kinds.Pod, namespace: ref.namespace, name: pod },
-      {
-        title: `Replace a member of ${name}`,
-        action: { type: 'evict', uid: CHOSEN.uid },
-        gate: {
-          ...watch,
-          check: { type: 'member', pod, ready: true, roll },
-          wants: 'the new pod is up to date and ready',
-          graceSeconds: gracePeriodOf(current ?? manifest),
-          steadySeconds: (manifest as Workload).spec?.minReadySeconds || undefined,
-        },
-        wayOut: ROLL_ON,
-      },
-    ),
-    checks: checks.map((job) =>
-      runStep('check', job, {
-        title: `Check that member with Job/${job.ref.name}`,
-        why: 'ready is not caught up',
-        // gateplan repeats the Job. Its own retries would wait longer and longer.
-        spec: { backoffLimit: 0, template: { spec: { restartPolicy: 'Never' } } },
-        repeats: true,
-        timeoutSeconds,
-        wayOut: ROLL_ON,
-      }),
-    ),
-  };
+    wayOut: ROLL_ON,
+  });
 }
 
 /** A claim goes only once its pod has, so these steps wait for nothing. The eviction's gate waits for the new claims. */
 function giveUpClaims({ workload, name, rebuilt }: WorkloadFacts, pod: string): SingleStep[] {
-  return distinct(rebuilt.map(({ template }) => template)).map((template) =>
-    step(
-      'unclaim',
-      { ...Kinds.Claim, namespace: workload.ref.namespace, name: `${template}-${pod}` },
-      {
-        title: `Give up the PVC ${template} of a member of ${name}`,
-        guard: retained(...rebuilt.map(({ claim }) => volumeBoundTo(claim))),
-        action: {
-          type: 'delete',
-          uids: rebuilt.map(({ claim }) => String(claim.metadata.uid)),
-          propagation: 'Background',
-        },
-        wayOut: 'Every old volume is set to Retain. Remove the cause and apply again, which finishes the rebuild.',
-      },
-    ),
-  );
+  const uids = rebuilt.map(({ claim }) => String(claim.metadata.uid));
+  return distinct(rebuilt.map(({ template }) => template)).map((template) => {
+    const ref = { ...Kinds.Claim, namespace: workload.ref.namespace, name: `${template}-${pod}` };
+    return step('unclaim', ref, {
+      title: `Give up the PVC ${template} of a member of ${name}`,
+      guard: retained(...rebuilt.map(({ claim }) => volumeBoundTo(claim))),
+      action: { type: 'delete', uids, propagation: 'Background' },
+      wayOut: 'Every old volume is set to Retain. Remove the cause and apply again, which finishes the rebuild.',
+    });
+  });
 }
 
 export function retainVolumes({ rebuilt }: WorkloadFacts): ObjectPlan {
@@ -95,9 +86,6 @@ export function retainVolumes({ rebuilt }: WorkloadFacts): ObjectPlan {
 
 export function keepVolumes({ target: { owner }, rebuilt }: WorkloadFacts): ObjectPlan {
   const why = 'its member is rebuilt';
-  return {
-    procedure: sideBySide(
-      rebuilt.map(({ claim }) => ({ do: 'dispose', verb: 'keep', volume: volumeBoundTo(claim), owner, why })),
-    ),
-  };
+  const volumes = rebuilt.map(({ claim }) => volumeBoundTo(claim));
+  return { procedure: sideBySide(volumes.map((volume) => ({ do: 'dispose', verb: 'keep', volume, owner, why }))) };
 }

@@ -12,7 +12,7 @@ import { openTurnsOf } from '../../../plan/receipts.js';
 import { orNone } from '../../facts/or-none.js';
 import { deleteOf, goneGate } from '../../procedure/deletion.js';
 import type { ObjectPlan } from '../../procedure/object-plan.js';
-import { Rank } from '../../procedure/placement.js';
+import { type Prerequisite, Rank } from '../../procedure/placement.js';
 import { sideBySide, step, unsettling } from '../../procedure/procedure.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 
@@ -69,33 +69,18 @@ function strategyAfterwards({ workload, hold, comparison }: WorkloadFacts): Json
 
 /** A Deployment does not adopt the ReplicaSets that its new selector misses, so they serve until its new pods do. */
 export async function deleteOldReplicaSets(facts: WorkloadFacts): Promise<ObjectPlan> {
-  const { reader, desired, workload, current, hold, recreation } = facts;
+  const { reader, workload, current, hold, recreation } = facts;
   if (!current || !isKind(current, Kinds.Deployment) || !(recreation || hold)) return {};
   const { name, namespace } = workload.ref;
   const selectorOf = ({ spec }: Workload): object => spec?.selector ?? {};
   const earlier = [current, hold?.original, hold?.object].flatMap((one) => (one ? selectorOf(one) : []));
+  const latest = selectorOf(recreation?.object ?? current);
   const old = orNone(await reader.list(Kinds.ReplicaSet, namespace)).filter((set) => {
     const { labels } = set.metadata;
     const isOwn = set.metadata.name.replace(/-[^-]+$/, '') === name && (controllerOf(set)?.name ?? name) === name;
-    return (
-      isOwn &&
-      earlier.some((one) => selects(one, labels)) &&
-      !selects(selectorOf(recreation?.object ?? current), labels)
-    );
+    return isOwn && earlier.some((one) => selects(one, labels)) && !selects(latest, labels);
   });
-  const after = [...desired.values()]
-    .filter(
-      ({ ref, manifest }) =>
-        isKind(ref, Kinds.Service) &&
-        ref.namespace === namespace &&
-        serviceSelects(manifest, (workload.manifest as Workload).spec?.template?.metadata?.labels),
-    )
-    .map(({ key }) => ({
-      key,
-      until: 'open' as const,
-      reason: 'its Service must select the new pods',
-      rank: Rank.early,
-    }));
+  const after = servicesOfNewPods(facts);
   const steps = old.map((set) =>
     step('delete', refOf(set), {
       title: `Delete the old ${describeRef(refOf(set))}`,
@@ -106,4 +91,12 @@ export async function deleteOldReplicaSets(facts: WorkloadFacts): Promise<Object
     }),
   );
   return { procedure: sideBySide(steps) };
+}
+
+function servicesOfNewPods({ desired, workload }: WorkloadFacts): Prerequisite[] {
+  const labels = (workload.manifest as Workload).spec?.template?.metadata?.labels;
+  return [...desired.values()]
+    .filter(({ ref }) => isKind(ref, Kinds.Service) && ref.namespace === workload.ref.namespace)
+    .filter(({ manifest }) => serviceSelects(manifest, labels))
+    .map(({ key }) => ({ key, until: 'open', reason: 'its Service must select the new pods', rank: Rank.early }));
 }

@@ -57,9 +57,8 @@ function remounts(facts: WorkloadFacts): boolean {
 /** No partition may spare a pod, and no annotation has to ask for the roll. */
 function needsEveryPod(facts: WorkloadFacts): boolean {
   const { recreation, current, pods, rebuilt } = facts;
-  const hasMisfits = orNone(pods).some(
-    (pod) => isActive(pod) && misfitOf(pod, recreation?.object ?? (current as Workload)),
-  );
+  const set = recreation?.object ?? (current as Workload);
+  const hasMisfits = orNone(pods).some((pod) => isActive(pod) && misfitOf(pod, set));
   return changesEveryPod(facts) || hasMisfits || remounts(facts) || rebuilt.length > 0;
 }
 
@@ -119,7 +118,8 @@ export async function checkRoll(facts: WorkloadFacts, roll: Roll): Promise<Remar
 function announce({ ref }: Desired, roll: Roll, members: Member[], restarting: number): Remarks {
   if (restarting === 0) return {};
   if (roll.replicas === 1) return consequence('downtime', ref, 'restarts its only pod');
-  const order = roll.lowestFirst ? ', from the lowest ordinal up' : roll.primary ? ', the primary last' : '';
+  const byRole = roll.primary ? ', the primary last' : '';
+  const order = roll.lowestFirst ? ', from the lowest ordinal up' : byRole;
   const which = roll.partition ? ` from ordinal ${roll.first + roll.partition} up` : '';
   const roster = members.some(({ pod }) => pod) ? `: ${describeRoster(members, roll, false)}` : '';
   return consequence('restart', ref, `restarts its pods${which}, one at a time${order}${roster}`);
@@ -135,10 +135,7 @@ function warnOfRoles(workload: Desired, members: Member[]): Remarks {
   const { primary } = workload.annotations;
   const seen = members.filter(({ isPrimary }) => isPrimary).length;
   if (!primary || seen === 1 || !members.some(({ pod }) => pod)) return {};
-  return warn(
-    'no-single-primary',
-    workload,
-    `${count(seen, 'pod')} of it ${seen === 0 ? 'have' : 'each have'} the label ${primary.key}=${primary.value}. No ready member goes until exactly one has.`,
-    `Check ${Annotation.primary} against: kubectl get pods -n ${workload.ref.namespace} --show-labels`,
-  );
+  const message = `${count(seen, 'pod')} of it ${seen === 0 ? 'have' : 'each have'} the label ${primary.key}=${primary.value}. No ready member goes until exactly one has.`;
+  const next = `Check ${Annotation.primary} against: kubectl get pods -n ${workload.ref.namespace} --show-labels`;
+  return warn('no-single-primary', workload, message, next);
 }

@@ -35,15 +35,7 @@ import {
   risk,
   warn,
 } from '../../procedure/object-plan.js';
-import {
-  inOrder,
-  type Procedure,
-  type SingleStep,
-  type StepOptions,
-  sideBySide,
-  step,
-  unsettling,
-} from '../../procedure/procedure.js';
+import { inOrder, type Procedure, type StepOptions, sideBySide, step, unsettling } from '../../procedure/procedure.js';
 import { retainClaims } from '../stop/stop.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
 
@@ -69,9 +61,8 @@ function leaversOf({ isStopped, hold, current, afterwards }: WorkloadFacts): num
 function obstacleToLeaving(facts: WorkloadFacts): string | undefined {
   const { isStopped, current, live, afterwards } = facts;
   if (isStopped || !current || current !== live) return 'an earlier apply has left the StatefulSet stopped, or deleted';
-  return ordinalsOf(current)[0] === ordinalsOf(afterwards)[0]
-    ? undefined
-    : 'only the highest ordinals can leave one at a time';
+  const keepsLowest = ordinalsOf(current)[0] === ordinalsOf(afterwards)[0];
+  return keepsLowest ? undefined : 'only the highest ordinals can leave one at a time';
 }
 
 export function leavesOneByOne(facts: WorkloadFacts): boolean {
@@ -93,7 +84,7 @@ export async function changeMembers(facts: WorkloadFacts, { stops = false } = {}
 
 function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
   const { workload, comparison } = facts;
-  const [job] = jobsOfLeaving(facts, facts.workload.key).jobs;
+  const [job] = jobsOfLeaving(facts, workload.key).jobs;
   if (!job) return {};
   if (comparison && isAutoscaled(comparison)) {
     const message = `An autoscaler sets its count, and takes members away without Job/${job.ref.name}.`;
@@ -102,12 +93,8 @@ function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
   const pods = leaving.flatMap((member) => (isDecommissioned(member) ? [] : member.pod.name));
   if (pods.length === 0) return {};
   const message = `${listOf(pods)} would leave without Job/${job.ref.name}: ${obstacleToLeaving(facts)}.`;
-  return block(
-    'cannot-decommission',
-    workload,
-    message,
-    'Keep those members in this commit, and scale down in the next.',
-  );
+  const next = 'Keep those members in this commit, and scale down in the next.';
+  return block('cannot-decommission', workload, message, next);
 }
 
 async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boolean): Promise<ObjectPlan> {
@@ -126,9 +113,7 @@ async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boo
     ),
     await checkRuns(facts, [...jobs, ...switchovers]),
     mustRetain && { procedure: unsettling(retainClaims('retain-leaving', workload.ref, 'as members leave')) },
-    ...leaving.map((member) => ({
-      procedure: leave(facts, member, { jobs: undone.includes(member) ? jobs : [], switchovers }),
-    })),
+    ...leaving.map((member) => ({ procedure: leave(facts, member) })),
   );
 }
 
@@ -160,15 +145,12 @@ function membersOf({ workload, current, claims, pods }: WorkloadFacts): (ordinal
   });
 }
 
-function mark(verb: Verb, bearer: KubeObject, value: string | null, more: StepOptions): SingleStep {
+function mark(verb: Verb, bearer: KubeObject, value: string | null, more: StepOptions): Procedure {
   const patch = { metadata: { annotations: { [DECOMMISSIONED]: value } } };
   // A pod may be replaced meanwhile. Another claim of that name would be another member's data.
   const uid = isKind(bearer, Kinds.Claim) ? bearer.metadata.uid : undefined;
-  return step(verb, refOf(bearer), {
-    bookkeeping: true,
-    action: { type: 'patch', patch, uid, ifPresent: true },
-    ...more,
-  });
+  const action = { type: 'patch' as const, patch, uid, ifPresent: true };
+  return step(verb, refOf(bearer), { bookkeeping: true, action, ...more });
 }
 
 /** A decommissioned member's data says that it belongs to a database which has since thrown it out. */
@@ -188,16 +170,14 @@ async function planReturn(facts: WorkloadFacts, members: Leaver[]): Promise<Obje
   return { ...risk('stranded-data', workload, message, next), procedure: sideBySide(steps) };
 }
 
-function leave(
-  facts: WorkloadFacts,
-  member: Leaver,
-  { jobs, switchovers }: Record<'jobs' | 'switchovers', Desired[]>,
-): Procedure | undefined {
+function leave(facts: WorkloadFacts, member: Leaver): Procedure | undefined {
   const { workload, name } = facts;
+  const { jobs: all, switchovers } = jobsOfLeaving(facts, workload.key);
+  const jobs = isDecommissioned(member) ? [] : all;
   const { ordinal: number, pod, bearers } = member;
   const { primary, timeoutSeconds } = workload.annotations;
   const common = { number, why: 'one member at a time', wayOut: RUN_ON };
-  const run = (verb: Verb, job: Desired, more: StepOptions): SingleStep =>
+  const run = (verb: Verb, job: Desired, more: StepOptions): Procedure =>
     runStep(verb, job, { ...common, ordinal: number, timeoutSeconds, ...more });
   const marks = (verb: Verb, value: string, what: string, why: string): Procedure | undefined =>
     sideBySide(
@@ -222,14 +202,14 @@ function leave(
       }),
     ),
     jobs.length > 0 && marks('decommissioned', SUCCEEDED, 'decommissioned', 'its Job must have succeeded'),
-    unsettling(scaleBelow(facts, member)),
+    scaleBelow(facts, member),
   ]);
 }
 
-function scaleBelow(facts: WorkloadFacts, { ordinal, pod }: Leaver): SingleStep {
+function scaleBelow(facts: WorkloadFacts, { ordinal, pod }: Leaver): Procedure {
   const { ref, manifest, annotations } = facts.workload;
   const patience = { timeoutSeconds: annotations.timeoutSeconds, graceSeconds: gracePeriodOf(manifest) };
-  return step('scale', ref, {
+  const scale = step('scale', ref, {
     number: ordinal,
     title: `Scale ${facts.name} down by one, so that ${pod.name} goes`,
     why: 'it has left the database',
@@ -239,6 +219,7 @@ function scaleBelow(facts: WorkloadFacts, { ordinal, pod }: Leaver): SingleStep 
     appliesPart: true,
     wayOut: RUN_ON,
   });
+  return unsettling(scale);
 }
 
 function peersReadyGate({ workload, current, afterwards }: WorkloadFacts, pod: ObjectRef, primary?: Label): Gate {

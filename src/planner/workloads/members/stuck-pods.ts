@@ -7,7 +7,7 @@ import type { Gate } from '../../../plan/model.js';
 import { orNone } from '../../facts/or-none.js';
 import { deleteOf } from '../../procedure/deletion.js';
 import { gateOn } from '../../procedure/gate-parts.js';
-import { combineAll, consequence, type ObjectPlan } from '../../procedure/object-plan.js';
+import { combine, consequence, type ObjectPlan } from '../../procedure/object-plan.js';
 import { sideBySide, step } from '../../procedure/procedure.js';
 import { isBrokenByTemplate } from '../checks/degraded.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
@@ -31,17 +31,9 @@ export function deleteStuckPods(pods: Pod[], gate: Gate): ObjectPlan {
   const why = 'its replacement must get the new template';
   const steps = pods.map((pod) => {
     const ref = refOf(pod);
+    const title = `Delete the stuck ${describeRef(ref)}`;
     const doneIf = gateOn(ref, { type: 'pod' }, 'it has become ready, so its controller replaces it');
-    return step('unstick', ref, {
-      title: `Delete the stuck ${describeRef(ref)}`,
-      why,
-      doneIf,
-      action: deleteOf(pod),
-      gate,
-    });
+    return step('unstick', ref, { title, why, doneIf, action: deleteOf(pod), gate });
   });
-  return {
-    ...combineAll(pods.map((pod) => consequence('restart', refOf(pod), message))),
-    procedure: sideBySide(steps),
-  };
+  return combine(...pods.map((pod) => consequence('restart', refOf(pod), message)), { procedure: sideBySide(steps) });
 }

@@ -4,7 +4,7 @@ import { distinct, groupBy } from '../../../base/grouping.js';
 import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { refOf } from '../../../kube/object.js';
 import { mountedClaims } from '../../../kube/pods.js';
-import { ordinalsOf, type TemplateClaim, templateClaimsAmong } from '../../../kube/statefulsets.js';
+import { ordinalsOf, templateClaimsAmong } from '../../../kube/statefulsets.js';
 import type { Gate } from '../../../plan/model.js';
 import { skippedUpgradesOf } from '../../facts/jobs.js';
 import { orNone } from '../../facts/or-none.js';
@@ -14,6 +14,8 @@ import type { StoppedJob } from './stopped-jobs.js';
 
 export interface CoveredClaim {
   claim: Claim;
+  /** Absent for a claim that is not from a template. */
+  ordinal?: number;
   /** The names of the Jobs that mount it, in this plan or earlier in this hold. */
   mountedBy: string[];
   /** The names of the Jobs that have upgraded the other members' claims and not this one, now or earlier. */
@@ -42,37 +44,28 @@ export function coverageOf(facts: WorkloadFacts, stops: boolean): JobCoverage {
   const mounts = groupBy(atWork, ({ objects }) => distinct(objects.flatMap(({ manifest }) => mountedClaims(manifest))));
   const jobsOn = ({ metadata }: Claim): StoppedJob[] => mounts.get(metadata.name) ?? [];
   // A Job is an upgrade of a template's claims if it mounts one of them while the workload's images change.
-  const upgrades = groupBy(
-    [...members.values()].flatMap(({ claim, template }) =>
-      jobsOn(claim).flatMap(({ job, stopped }) =>
-        stopped[workload.key]?.length ? { template, job: job.ref.name } : [],
-      ),
-    ),
-    ({ template }) => template,
-  );
-  const upgradesOf = new Map([...upgrades].map(([template, own]) => [template, distinct(own.map(({ job }) => job))]));
+  const upgradesOf = new Map<string | undefined, string[]>();
+  for (const [template, own] of groupBy(members.values(), ({ template }) => template)) {
+    const upgrades = own.flatMap(({ claim }) => jobsOn(claim)).filter(({ stopped }) => stopped[workload.key]?.length);
+    upgradesOf.set(template, distinct(upgrades.map(({ job }) => job.ref.name)));
+  }
 
   const claims = existing.map((claim): CoveredClaim => {
     const member = members.get(claim);
     const mountedBy = jobsOn(claim).map(({ job }) => job.ref.name);
-    const passedBy = [...skippedUpgradesOf(claim), ...(upgradesOf.get(member?.template ?? '') ?? [])];
+    const passedBy = [...skippedUpgradesOf(claim), ...(upgradesOf.get(member?.template) ?? [])];
     const startsMember = member !== undefined && starting.has(member.ordinal);
-    return { claim, mountedBy, skippedBy: mountedBy.length > 0 ? [] : distinct(passedBy), startsMember };
+    const skippedBy = mountedBy.length > 0 ? [] : distinct(passedBy);
+    return { claim, ordinal: member?.ordinal, mountedBy, skippedBy, startsMember };
   });
-  return { claims, members: current && noMemberMissed(current, claims, members) };
+  return { claims, members: current && noMemberMissed(current, claims) };
 }
 
-function noMemberMissed(
-  current: Workload,
-  claims: CoveredClaim[],
-  members: Map<Claim, TemplateClaim>,
-): Gate | undefined {
-  const ofMembers = claims.filter(({ claim }) => members.has(claim));
+function noMemberMissed(current: Workload, claims: CoveredClaim[]): Gate | undefined {
+  const ofMembers = claims.filter(({ ordinal }) => ordinal !== undefined);
   if (ofMembers.every(({ mountedBy }) => mountedBy.length === 0)) return undefined;
-  const live = new Set(ordinalsOf(current));
-  const unused = ofMembers.filter(
-    (one) => one.skippedBy.length > 0 && !one.startsMember && !live.has(members.get(one.claim)?.ordinal ?? -1),
-  );
+  const live = new Set<number | undefined>(ordinalsOf(current));
+  const unused = ofMembers.filter((one) => one.skippedBy.length > 0 && !one.startsMember && !live.has(one.ordinal));
   const namesOf = (some: CoveredClaim[]): string[] => some.map(({ claim }) => claim.metadata.name);
   const names = { known: namesOf(ofMembers), unused: namesOf(unused) };
   return membersGate(refOf(current), names, 'no member that its Jobs would miss');

@@ -16,11 +16,9 @@ import type { JobRun } from '../../objects/job.js';
 import { jobStatusOf } from '../../objects/job-status.js';
 import { block, combine, type Remarks, warn } from '../../procedure/object-plan.js';
 
-export async function replicaRuns(
-  facts: Facts,
-  { job, workloads }: { job: Desired; workloads: Desired[] },
-  claims: Claim[],
-): Promise<Remarks & { runs: JobRun[] }> {
+type Runs = Remarks & { runs: JobRun[] };
+
+export async function replicaRuns(facts: Facts, job: Desired, workloads: Desired[], claims: Claim[]): Promise<Runs> {
   const set = setOf(job, workloads);
   if (!set) {
     const message = `${Annotation.perReplica} needs a volume whose claimName is the name of one of the StatefulSet's volumeClaimTemplates.`;
@@ -30,40 +28,40 @@ export async function replicaRuns(
   }
 
   const { ordinals, leftovers } = ordinalsToRun(facts, set, claims);
-  const runs = await Promise.all(
-    ordinals.map(async (ordinal): Promise<JobRun> => {
-      const { replica, overlay } = replicaOf(job, set, ordinal);
-      const live = await facts.reader.get(replica.ref);
-      const status = await jobStatusOf(facts, replica, live instanceof Unreadable ? undefined : live);
-      return { job: replica, inGit: job, overlay, status };
-    }),
-  );
-  const namesake = runs.find((run) => facts.desired.has(run.job.key))?.job.ref.name;
+  const runs = await Promise.all(ordinals.map((ordinal) => replicaRun(facts, job, set, ordinal)));
   const remarks = combine(
     refuseAbandonedAttempt(facts, job, runs),
-    runs.length === 0 &&
-      block(
-        'no-runs',
-        job,
-        `The Job would run on no PVC at all: none of the volumeClaimTemplates of ${describeRef(set.ref)} has one yet.`,
-        'A Job works on PVCs that exist. Keep the names of the volumeClaimTemplates in this commit, or remove the Job.',
-      ),
-    namesake !== undefined &&
-      block(
-        'duplicate-object',
-        job,
-        `One of its Jobs would be named ${namesake}, as another in git is.`,
-        'Rename one of them.',
-      ),
-    leftovers.length > 0 &&
-      warn(
-        'leftover-claims',
-        job,
-        `The Job does not run on the PVCs left from a scale-down (ordinals ${leftovers.join(', ')}). A later scale-up would find their data as it is now.`,
-        'Delete those PVCs, or raise the replica count in this commit.',
-      ),
+    runs.length === 0 && refuseNoRuns(job, set),
+    refuseNamesake(facts, job, runs),
+    leftovers.length > 0 && warnOfLeftovers(job, leftovers),
   );
   return { ...remarks, runs };
+}
+
+async function replicaRun(facts: Facts, job: Desired, set: Desired, ordinal: number): Promise<JobRun> {
+  const { replica, overlay } = replicaOf(job, set, ordinal);
+  const live = await facts.reader.get(replica.ref);
+  const status = await jobStatusOf(facts, replica, live instanceof Unreadable ? undefined : live);
+  return { job: replica, inGit: job, overlay, status };
+}
+
+function refuseNoRuns(job: Desired, set: Desired): Remarks {
+  const message = `The Job would run on no PVC at all: none of the volumeClaimTemplates of ${describeRef(set.ref)} has one yet.`;
+  const next =
+    'A Job works on PVCs that exist. Keep the names of the volumeClaimTemplates in this commit, or remove the Job.';
+  return block('no-runs', job, message, next);
+}
+
+function refuseNamesake({ desired }: Facts, job: Desired, runs: JobRun[]): Remarks {
+  const namesake = runs.find((run) => desired.has(run.job.key));
+  if (!namesake) return {};
+  const message = `One of its Jobs would be named ${namesake.job.ref.name}, as another in git is.`;
+  return block('duplicate-object', job, message, 'Rename one of them.');
+}
+
+function warnOfLeftovers(job: Desired, ordinals: number[]): Remarks {
+  const message = `The Job does not run on the PVCs left from a scale-down (ordinals ${ordinals.join(', ')}). A later scale-up would find their data as it is now.`;
+  return warn('leftover-claims', job, message, 'Delete those PVCs, or raise the replica count in this commit.');
 }
 
 /** A member's success counts only while its hold keeps it stopped. After that, the old version has gone on writing. */
@@ -76,24 +74,18 @@ function refuseAbandonedAttempt({ state, reader }: Facts, job: Desired, runs: Jo
     state.receipts.get(key)?.outcome === 'succeeded' && !held.includes(key) && !held.includes(job.key);
   const names = runs.filter((run) => isOutdated(run.job.key)).map((run) => `Job/${run.job.ref.name}`);
   if (names.length === 0) return {};
-  return block(
-    'job-already-ran',
-    job,
-    `An earlier attempt was given up after ${listOf(names)} had succeeded, and the workload has run since. That work is out of date, and would not be done again.`,
-    'Give the Job a new name, and it runs for every member.',
-  );
+  const message = `An earlier attempt was given up after ${listOf(names)} had succeeded, and the workload has run since. That work is out of date, and would not be done again.`;
+  return block('job-already-ran', job, message, 'Give the Job a new name, and it runs for every member.');
 }
 
 /** The StatefulSet whose claim templates the Job names. */
-export function setOf(job: Desired, workloads: Desired[]): Desired | undefined {
+function setOf(job: Desired, workloads: Desired[]): Desired | undefined {
   const named = mountedClaims(job.manifest);
-  return workloads.find(
-    ({ ref, manifest }) =>
-      isKind(ref, Kinds.StatefulSet) && templateNamesOf(manifest).some((name) => named.includes(name)),
-  );
+  const sets = workloads.filter(({ ref }) => isKind(ref, Kinds.StatefulSet));
+  return sets.find(({ manifest }) => templateNamesOf(manifest).some((name) => named.includes(name)));
 }
 
-export function replicaOf(job: Desired, set: Desired, ordinal: number): { replica: Desired; overlay: JsonObject } {
+function replicaOf(job: Desired, set: Desired, ordinal: number): { replica: Desired; overlay: JsonObject } {
   const name = `${shortened(job.ref.name, 62 - String(ordinal).length)}-${ordinal}`;
   const templates = templateNamesOf(set.manifest);
   const volumes = itemsOf((job.manifest as Job).spec?.template?.spec?.volumes).map((volume) => {
@@ -107,10 +99,8 @@ export function replicaOf(job: Desired, set: Desired, ordinal: number): { replic
     spec: { template: { spec: { volumes: volumes as unknown as Json } } },
   };
   const ref = { ...job.ref, name };
-  return {
-    replica: { ...job, ref, key: keyOf(ref), replicaOf: job.key, manifest: mergePatched(job.manifest, overlay) },
-    overlay,
-  };
+  const manifest = mergePatched(job.manifest, overlay);
+  return { replica: { ...job, ref, key: keyOf(ref), replicaOf: job.key, manifest }, overlay };
 }
 
 /** Every ordinal that has data and that runs before or after this plan. If none runs, every one that has data. */

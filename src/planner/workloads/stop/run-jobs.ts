@@ -5,48 +5,33 @@ import { describeRef, keyOf } from '../../../kube/object.js';
 import type { Desired } from '../../desired/desired.js';
 import { candidatesFor } from '../../desired/references.js';
 import type { Facts } from '../../facts/facts.js';
-import {
-  block,
-  combine,
-  combineAll,
-  type ObjectPlan,
-  type Remarks,
-  withPlacement,
-} from '../../procedure/object-plan.js';
+import { block, combine, type ObjectPlan, type Remarks, withPlacement } from '../../procedure/object-plan.js';
 import { snapshotBeforeJob } from '../storage/snapshots.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 import type { StoppedJob } from './stopped-jobs.js';
 
 export async function runJobs(facts: WorkloadFacts): Promise<ObjectPlan> {
-  const { ordered, ...unordered } = inDeclaredOrder(facts);
+  const { workload, dueJobs } = facts;
+  const earlier = new Map(dueJobs.map((one) => [one, keysBefore(facts, one.job)]));
+  const comesAfter = (one: StoppedJob, other: StoppedJob): boolean => earlier.get(one)?.has(other.job.key) ?? false;
+  const placeOf = (one: StoppedJob): number => dueJobs.filter((other) => comesAfter(one, other)).length;
+  const ordered = dueJobs.toSorted((left, right) => placeOf(left) - placeOf(right));
+  const blockers = ordered.map((one, index) => {
+    const previous = ordered[index - 1];
+    return previous && !comesAfter(one, previous) && refuseUnordered(workload, one.job, previous.job);
+  });
+  const why = `declared by ${Annotation.whileStopped}`;
   const runs = ordered.map(async ({ job, procedure }) =>
-    combine(
-      await snapshotBeforeJob(facts, job),
-      withPlacement({ procedure }, { why: `declared by ${Annotation.whileStopped}` }),
-    ),
+    combine(await snapshotBeforeJob(facts, job), withPlacement({ procedure }, { why })),
   );
-  return combineAll([unordered, ...(await Promise.all(runs))]);
+  return combine(...blockers, ...(await Promise.all(runs)));
 }
 
-function inDeclaredOrder(facts: WorkloadFacts): Remarks & { ordered: StoppedJob[] } {
-  const { workload, dueJobs: jobs } = facts;
-  if (jobs.length <= 1) return { ordered: jobs };
-  const earlier = new Map(jobs.map((one) => [one, keysBefore(facts, one.job)]));
-  const comesAfter = (one: StoppedJob, other: StoppedJob): boolean => earlier.get(one)?.has(other.job.key) ?? false;
-  const placeOf = (one: StoppedJob): number => jobs.filter((other) => comesAfter(one, other)).length;
-  const ordered = jobs.toSorted((left, right) => placeOf(left) - placeOf(right));
-  const blockers = ordered.slice(1).map((one, index) => {
-    const previous = ordered[index] as StoppedJob;
-    if (comesAfter(one, previous)) return undefined;
-    const other = `Job/${previous.job.ref.name}`;
-    return block(
-      'jobs-unordered',
-      one.job,
-      `This Job and ${other} both work on the data of ${describeRef(workload.ref)}, and nothing says which goes first.`,
-      `Annotate the later one with ${Annotation.after}. If that is this one, write ${Annotation.after}: ${other}`,
-    );
-  });
-  return { ...combineAll(blockers), ordered };
+function refuseUnordered(workload: Desired, job: Desired, previous: Desired): Remarks {
+  const other = `Job/${previous.ref.name}`;
+  const message = `This Job and ${other} both work on the data of ${describeRef(workload.ref)}, and nothing says which goes first.`;
+  const next = `Annotate the later one with ${Annotation.after}. If that is this one, write ${Annotation.after}: ${other}`;
+  return block('jobs-unordered', job, message, next);
 }
 
 /** All that an object is declared to come after, however indirectly. */

@@ -7,11 +7,11 @@ import { type Path, withValueAt } from '../../../kube/path.js';
 import { deletesClaims, templateNamesOf } from '../../../kube/statefulsets.js';
 import type { Gate, PatchAction } from '../../../plan/model.js';
 import type { Verb } from '../../../plan/verbs.js';
-import { type Comparison, isAutoscaled } from '../../compare/compare.js';
+import { isAutoscaled } from '../../compare/compare.js';
 import { REPLICAS } from '../../compare/kept-fields.js';
 import { stillRetains } from '../../data/consent.js';
 import type { Facts } from '../../facts/facts.js';
-import type { Move, Transfer } from '../../facts/move.js';
+import type { Move } from '../../facts/move.js';
 import { aroundStop } from '../../moves/plan-move.js';
 import { readinessGate, rolloutGate } from '../../objects/readiness.js';
 import { allOf, allOfAny, gateOn, observedGate } from '../../procedure/gate-parts.js';
@@ -22,10 +22,13 @@ import { inOrder, type Procedure, releasing, type SingleStep, step } from '../..
 import { WHEN_SCALED, type WorkloadFacts } from '../workload-facts.js';
 import { keysOfRuns } from './stopped-jobs.js';
 
-const patchOf = (path: Path, value: string | number): PatchAction => ({
-  type: 'patch',
-  patch: withValueAt({}, path, value),
-});
+function patchOf(path: Path, value: string | number): PatchAction {
+  return { type: 'patch', patch: withValueAt({}, path, value) };
+}
+
+function fromHold(...paths: Path[]): PatchAction {
+  return { type: 'patch', patch: {}, fromHold: paths };
+}
 
 export type StopReason = 'earlier-apply' | 'snapshots' | 'move' | 'jobs';
 
@@ -40,28 +43,20 @@ interface Stop {
 }
 
 export async function whileStopped(facts: WorkloadFacts, reasons: StopReason[], stop: Stop): Promise<ObjectPlan> {
-  const { workload, current, comparison, move } = facts;
+  const { workload, current, move } = facts;
   const isTried = reasons.includes('move') || reasons.includes('snapshots');
-  const paused = aroundStop(move, {
+  const ownStop = isTried && current ? stopOwnPods(current, move, workload.annotations.timeoutSeconds) : [];
+  const procedure = aroundStop(move, {
     do: 'while-paused',
-    pause: reasons.includes('jobs')
-      ? stopForJobs(facts, stop)
-      : isTried
-        ? stopOwnPods(current, move, workload.annotations.timeoutSeconds)
-        : [],
+    pause: reasons.includes('jobs') ? stopForJobs(facts, stop) : ownStop,
     workload: current ?? workload.manifest,
     trial: inOrder([awaitEarlierJobs(facts), stop.trial]),
     onFailure: isTried ? resumeAsItWas(facts, workload.ref, move) : undefined,
     body: [stop.body.procedure],
-    resume:
-      comparison && !comparison.replaces
-        ? startSteps(facts, comparison, await readinessGate(facts, workload, true))
-        : [],
+    resume: await startSteps(facts),
   });
-  return operation(titleOf(facts, reasons), 'gateplan-first', announceDowntime(facts, reasons), {
-    ...stop.body,
-    procedure: paused,
-  });
+  const downtime = announceDowntime(facts, reasons);
+  return operation(titleOf(facts, reasons), 'gateplan-first', downtime, { ...stop.body, procedure });
 }
 
 function titleOf({ name, move }: WorkloadFacts, reasons: StopReason[]): string {
@@ -74,19 +69,18 @@ function announceDowntime(facts: WorkloadFacts, reasons: StopReason[]): Remarks 
   const { workload, current, isStopped, move } = facts;
   if (!current || isStopped || current.spec?.replicas === 0) return {};
   const jobs = namesOfRuns(facts).map((job) => `Job/${job}`);
-  const isMovedBy = (how: Transfer['by']): boolean => move?.transfers.some(({ by }) => by === how) === true;
   const causes: Partial<Record<StopReason, string>> = {
     snapshots: 'its PVCs are snapshotted',
-    move: isMovedBy('copy')
-      ? 'its data is copied and compared'
-      : `its PVCs get their ${isMovedBy('snapshot') ? 'restored volumes' : 'new names'}`,
+    move: move && describeMove(move),
     jobs: `${listOf(jobs)} ${jobs.length === 1 ? 'runs' : 'run'}`,
   };
-  return consequence(
-    'downtime',
-    workload.ref,
-    `is stopped for as long as ${listOf(reasons.flatMap((one) => causes[one] ?? []))}`,
-  );
+  const message = `is stopped for as long as ${listOf(reasons.flatMap((one) => causes[one] ?? []))}`;
+  return consequence('downtime', workload.ref, message);
+}
+
+function describeMove({ transfers }: Move): string {
+  if (transfers.some(({ by }) => by === 'copy')) return 'its data is copied and compared';
+  return `its PVCs get their ${transfers.some(({ by }) => by === 'snapshot') ? 'restored volumes' : 'new names'}`;
 }
 
 function namesOfRuns({ dueJobs }: WorkloadFacts): string[] {
@@ -100,10 +94,8 @@ export function stopForMove(facts: Facts, key: string): ObjectPlan {
   if (!move?.stops || !live || live.metadata.deletionTimestamp) return {};
   const object = refOf(live);
   const [pause, onFailure] = [stopOwnPods(live, move), resumeAsItWas(facts, object, move)];
-  const body = inOrder([
-    move.recover,
-    aroundStop(move, { do: 'while-paused', pause, onFailure, body: [], resume: [] }),
-  ]);
+  const paused = aroundStop(move, { do: 'while-paused', pause, onFailure, body: [], resume: [] });
+  const body = inOrder([move.recover, paused]);
   const [isHeld, staysHeld] = [facts.state.holds.has(key), facts.state.inventory.has(key)];
   return operation(move.title, 'gateplan-first', { procedure: { do: 'holding', object, isHeld, staysHeld, body } });
 }
@@ -115,25 +107,21 @@ function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | un
   const isAsItWas = !hold || (hold.jobs.length === 0 && hold.original.metadata.uid === workload?.metadata.uid);
   if (!workload || !isAsItWas || move?.mayResume === false || (hold && move?.restoredImages.size)) return undefined;
   const name = describeRef(ref);
-  const fromHold = (...paths: Path[]): PatchAction => ({ type: 'patch', patch: {}, fromHold: paths });
-  return inOrder([
-    step('undo-stop', ref, {
-      title: `Start ${name} again, on the volumes that it had`,
-      ifHeld: true,
-      guard: move?.intact,
-      action: fromHold(REPLICAS),
-      gate: rolloutGate(ref, hold?.original ?? workload),
-    }),
-    releasing(
-      step('undo-hold', ref, {
-        bookkeeping: true,
-        title: `Record that the work is finished on ${name}`,
-        why: 'it must be running again',
-        ifHeld: true,
-        action: fromHold(WHEN_SCALED, ['metadata', 'managedFields']),
-      }),
-    ),
-  ]);
+  const start = step('undo-stop', ref, {
+    title: `Start ${name} again, on the volumes that it had`,
+    ifHeld: true,
+    guard: move?.intact,
+    action: fromHold(REPLICAS),
+    gate: rolloutGate(ref, hold?.original ?? workload),
+  });
+  const release = step('undo-hold', ref, {
+    bookkeeping: true,
+    title: `Record that the work is finished on ${name}`,
+    why: 'it must be running again',
+    ifHeld: true,
+    action: fromHold(WHEN_SCALED, ['metadata', 'managedFields']),
+  });
+  return inOrder([start, releasing(release)]);
 }
 
 /** A Job that is about to run may have pods already, from an earlier apply. */
@@ -141,50 +129,42 @@ function stopForJobs(facts: WorkloadFacts, stop: Stop): SingleStep[] {
   const { workload, current, name, move } = facts;
   const gate = podsGoneGate(current ?? workload.manifest, { claims: true, exceptJobs: namesOfRuns(facts) });
   const [after, members] = [[...stop.after, ...(move?.after ?? [])], stop.members ?? move?.members.get(workload.key)];
-  if (current)
-    return stopSteps(
-      current,
-      { ...gate, timeoutSeconds: workload.annotations.timeoutSeconds },
-      after,
-      members,
-      move?.intact,
-    );
+  const { timeoutSeconds } = workload.annotations;
+  if (current) return stopSteps(current, { ...gate, timeoutSeconds }, after, members, move?.intact);
   const title = `Wait until no pod uses the PVCs of ${name}`;
   return [step('stop', workload.ref, { title, why: 'its PVCs grow first', after, gate })];
 }
 
 /** Other pods may go on using those of the workload's claims that do not move. */
-function stopOwnPods(current: Workload | undefined, move: Move | undefined, timeoutSeconds?: number): SingleStep[] {
-  if (!current) return [];
+function stopOwnPods(current: Workload, move: Move | undefined, timeoutSeconds?: number): SingleStep[] {
   const gate = { ...podsGoneGate(current, { claims: false }), timeoutSeconds };
   return stopSteps(current, gate, move?.after ?? [], move?.members.get(keyOfObject(current)), move?.intact);
 }
 
 function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members?: Gate, intact?: Gate): SingleStep[] {
   const ref = refOf(current);
-  const name = describeRef(ref);
-  const notPaused = gateOn(ref, { type: 'cel', failed: 'spec.?paused.orValue(false)' }, 'its rollouts not paused', {
-    essential: true,
-  });
-  const retains =
-    templateNamesOf(current).length > 0 && !deletesClaims(current, 'whenScaled') ? stillRetains(ref) : undefined;
-  const precondition = allOfAny([
-    isKind(ref, Kinds.Deployment) && !current.spec?.paused ? notPaused : retains,
-    members,
-    intact,
-  ]);
   const stop = step('stop', ref, {
-    title: `Stop ${name}`,
+    title: `Stop ${describeRef(ref)}`,
     why: 'all that follows is known to work',
     action: patchOf(REPLICAS, 0),
     after,
-    precondition,
+    precondition: allOfAny([stillSafeToStop(current), members, intact]),
     // A member may still come between the precondition and the stop.
     gate: { ...allOf([gate, members]), wants: gate.wants },
     wayOut:
       'Plan and apply again. If a pod is left, first find out what holds it. Do not force-delete it: its process may still be writing.',
   });
   return deletesClaims(current, 'whenScaled') ? [retainClaims('retain', ref, 'while it is stopped'), stop] : [stop];
+}
+
+/** Since the review, a Deployment may have been paused, or a StatefulSet told to delete its claims. */
+function stillSafeToStop(current: Workload): Gate | undefined {
+  const ref = refOf(current);
+  if (isKind(ref, Kinds.Deployment) && !current.spec?.paused) {
+    const check = { type: 'cel' as const, failed: 'spec.?paused.orValue(false)' };
+    return gateOn(ref, check, 'its rollouts not paused', { essential: true });
+  }
+  return templateNamesOf(current).length > 0 && !deletesClaims(current, 'whenScaled') ? stillRetains(ref) : undefined;
 }
 
 export function retainClaims(verb: Verb, set: ObjectRef, when: string): SingleStep {
@@ -218,14 +198,13 @@ function awaitEarlierJobs({ state, hold, current, name, workload, dueJobs }: Wor
 }
 
 /** The workload starts with git's count, or with the held one where git has none or an autoscaler owns it. */
-function startSteps(
-  { workload: { ref, manifest }, name }: WorkloadFacts,
-  comparison: Comparison,
-  gate?: Gate,
-): SingleStep[] {
+async function startSteps(facts: WorkloadFacts): Promise<SingleStep[]> {
+  const { workload, name, comparison } = facts;
+  if (!comparison || comparison.replaces) return [];
+  const { ref, manifest } = workload;
   const count = isAutoscaled(comparison) ? undefined : (manifest as Workload).spec?.replicas;
-  const action: PatchAction =
-    count === undefined ? { type: 'patch', patch: {}, fromHold: [REPLICAS] } : patchOf(REPLICAS, count);
+  const action = count === undefined ? fromHold(REPLICAS) : patchOf(REPLICAS, count);
+  const gate = await readinessGate(facts, workload, true);
   const start = step('start', ref, { title: `Start ${name}`, why: 'it starts on the new template', action, gate });
   const unretain = step('unretain', ref, {
     bookkeeping: true,

@@ -32,6 +32,7 @@ import {
   risk,
   unreadable,
   warn,
+  withPlacement,
 } from '../../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
 import { objectsOfJob, replicaRuns } from './replica-jobs.js';
@@ -72,14 +73,14 @@ export function keysOfRuns(jobs: StoppedJob[]): string[] {
 
 async function planStoppedJob(facts: Facts, named: Named): Promise<Pick<StoppedJob, 'plan'> & Partial<StoppedJob>> {
   const { job, workloads, stopped } = named;
-  if (job.annotations.done) {
-    const replicas = heldObjectsOf(facts, job, workloads).filter(
-      ({ key }) => key !== job.key && !isFinished(facts.state.receipts.get(key)),
-    );
-    const entries = replicas.map((replica) => receiptOf(runOf(replica, stopped), 'declared'));
+  const { done, perReplica } = job.annotations;
+  if (done) {
+    const entries = heldObjectsOf(facts, job, workloads)
+      .filter(({ key }) => key !== job.key && !isFinished(facts.state.receipts.get(key)))
+      .map((replica) => receiptOf(runOf(replica, stopped), 'declared'));
     return { plan: combine(declareDone(facts, job, stopped), { entries }) };
   }
-  const status = await jobStatusOf(facts, job, job.annotations.perReplica ? undefined : facts.reader.live(job.ref));
+  const status = await jobStatusOf(facts, job, perReplica ? undefined : facts.reader.live(job.ref));
   const whole = { job, inGit: job, status };
   if (status.outcome === 'succeeded') return { plan: planAfterSuccess(facts, whole) };
   if (workloads.length === 0) return { plan: {} };
@@ -90,7 +91,7 @@ async function planStoppedJob(facts: Facts, named: Named): Promise<Pick<StoppedJ
   const excuse = isNew ? reasonNotToRun(facts, named, claims) : undefined;
   if (excuse) return { plan: excuse };
 
-  const { runs, ...remarks } = job.annotations.perReplica ? await replicaRuns(facts, named, claims) : { runs: [whole] };
+  const { runs, ...remarks } = perReplica ? await replicaRuns(facts, job, workloads, claims) : { runs: [whole] };
   const { procedure, ...plan } = await planRuns(facts, named, runs);
   return { runs, procedure, plan: combine(isNew && askOnAdoption(facts, named), remarks, plan) };
 }
@@ -139,10 +140,8 @@ async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: 
   });
   const procedure = inOrder([sideBySide(plans.map((plan) => plan.procedure)), job.annotations.perReplica && record]);
   const message = `works on the data of ${names}; once it has started, the old version is no way back`;
-  return {
-    ...combineAll([...plans, consequence('irreversible', job.ref, message)]),
-    procedure: procedure && { ...procedure, writes: job.key },
-  };
+  const whole = combineAll([...plans, consequence('irreversible', job.ref, message)]);
+  return withPlacement({ ...whole, procedure }, { writes: job.key });
 }
 
 function workloadsOf(facts: Facts, job: Desired): Remarks & { workloads: Desired[] } {
@@ -185,16 +184,15 @@ function reasonNotToRun(facts: Facts, { job, workloads, stopped }: Named, claims
 }
 
 function askOnAdoption(facts: Facts, { job, workloads }: Named): Remarks {
-  const { state } = facts;
-  const existing = workloads.flatMap((workload) => {
+  const { holds, inventory } = facts.state;
+  const matches = workloads.flatMap((workload) => {
+    const { key, manifest } = workload;
     const original = originalOf(facts, workload);
-    return original ? [{ workload, original }] : [];
-  });
-  const mayHaveRun = existing.every(({ workload: { key, manifest }, original }) => {
-    const isKnown = state.holds.has(key) || (isOurs(facts, original) && state.inventory.has(key));
+    if (!original) return [];
+    const isKnown = holds.has(key) || (isOurs(facts, original) && inventory.has(key));
     return !isKnown && covers(original.spec?.template, (manifest as Workload).spec?.template);
   });
-  if (existing.length === 0 || !mayHaveRun) return {};
+  if (matches.length === 0 || matches.includes(false)) return {};
   const message =
     "The Job's workload is being adopted, and already matches git. Nothing shows whether this Job has run.";
   return risk('rerun', job, message, `If it has, say so with the annotation ${Annotation.done}: "true".`);

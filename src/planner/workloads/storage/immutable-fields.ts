@@ -45,53 +45,53 @@ export interface Recreation {
   renamesTemplates: boolean;
 }
 
-/** Undefined if no such field differs, or if one differs in a way that takes a replacement. A claim template gets a new name only while it `isDown`. */
-export function recreationOf(
-  live: Workload,
-  { manifest, annotations }: Desired,
-  isDown: boolean,
-): Recreation | undefined {
-  const wanted = withValuesFrom(manifest, live, kappLabelPaths(manifest, live));
-  const isSet = isKind(live, Kinds.StatefulSet);
-  const formerNames = (isDown && annotations.claimsFrom) || new Map<string, string>();
-  const [have, want] = [claimTemplatesOf(live), claimTemplatesOf(wanted)];
-  const sizes = [...templateSizesOf(wanted)];
-  const successorOf = (template: object): object | undefined =>
-    want.find((one) => [nameOf(one), formerNames.get(nameOf(one))].includes(nameOf(template)));
-  // What is no quantity or no selector is left for the server to refuse.
-  const isValid = sizes.every(([, size]) => isQuantity(size)) && selectsOwnPods(wanted);
-  if (!isValid || !have.every((template) => canBecome(template, successorOf(template)))) return undefined;
+/**
+ * Undefined if no immutable field differs, or if one differs in a way that takes a replacement. A claim template gets a
+ * new name only while the workload `isDown`.
+ */
+export function recreationOf(live: Workload, workload: Desired, isDown: boolean): Recreation | undefined {
+  const wanted = withValuesFrom(workload.manifest, live, kappLabelPaths(workload.manifest, live));
+  const formerNames = (isDown && workload.annotations.claimsFrom) || new Map<string, string>();
+  const differing = canRecreate(live, wanted, formerNames) ? differingFields(live, wanted) : [];
+  if (differing.length === 0) return undefined;
+  if (!isKind(live, Kinds.StatefulSet) && ![live, wanted].every(canRunTwice)) return undefined;
 
-  const plain = DEFAULTS.map(([path, fallback]): [Path, Json] => [
-    path,
-    valueAt(wanted, path) ?? valueLeftAt(live, path, fallback),
-  ]);
-  const differing = [
-    ...(isSet ? plain.filter(([path, value], at) => value !== (valueAt(live, path) ?? DEFAULTS[at]?.[1])) : []),
-    ...(isSame(valueAt(live, SELECTOR), valueAt(wanted, SELECTOR))
-      ? []
-      : [[SELECTOR, valueAt(wanted, SELECTOR)] as const]),
-    ...(isSame(have, want) ? [] : [[CLAIM_TEMPLATES, valueAt(wanted, CLAIM_TEMPLATES)] as const]),
-  ];
-  if (differing.length === 0 || !(isSet || canRunTwice(live, wanted))) return undefined;
-
+  const paths = differing.map(({ path }) => path);
   const before = templateSizesOf(live);
-  const withoutSizes = (templates: object[]): object[] => templates.map((one) => withValueAt(one, SIZE, undefined));
-  const paths = differing.map(([path]) => path);
-  const object = differing.reduce((result, [path, value]) => withValueAt(result, path, value), live);
-  const resized = sizes
+  const resized = [...templateSizesOf(wanted)]
     .map(([name, to]) => ({ name, from: before.get(name) ?? to, to }))
     .filter(({ from, to }) => !sameQuantity(from, to));
-  const onlyResizes = jsonEqual(paths, [CLAIM_TEMPLATES]) && isSame(withoutSizes(have), withoutSizes(want));
+  const unsized = (set: Workload): object[] => claimTemplatesOf(set).map((one) => withValueAt(one, SIZE, undefined));
+  const onlyResizes = jsonEqual(paths, [CLAIM_TEMPLATES]) && isSame(unsized(live), unsized(wanted));
   if (onlyResizes && resized.length === 0) return undefined;
   return {
     paths,
-    object,
+    object: differing.reduce((result, { path, value }) => withValueAt(result, path, value), live),
     resized,
     onlyResizes,
     added: templateNamesOf(wanted).filter((name) => !before.has(name) && !before.has(formerNames.get(name) ?? '')),
     renamesTemplates: [...before.keys()].some((name) => !templateNamesOf(wanted).includes(name)),
   };
+}
+
+function canRecreate(live: Workload, wanted: Workload, formerNames: ReadonlyMap<string, string>): boolean {
+  const successorOf = (template: object): object | undefined =>
+    claimTemplatesOf(wanted).find((one) => [nameOf(one), formerNames.get(nameOf(one))].includes(nameOf(template)));
+  // What is no quantity or no selector is left for the server to refuse.
+  const isValid = [...templateSizesOf(wanted)].every(([, size]) => isQuantity(size)) && selectsOwnPods(wanted);
+  return isValid && claimTemplatesOf(live).every((template) => canBecome(template, successorOf(template)));
+}
+
+function differingFields(live: Workload, wanted: Workload): { path: Path; value: Json | undefined }[] {
+  const fields = [];
+  for (const [path, fallback] of isKind(live, Kinds.StatefulSet) ? DEFAULTS : []) {
+    const value = valueAt(wanted, path) ?? valueLeftAt(live, path, fallback);
+    if (value !== (valueAt(live, path) ?? fallback)) fields.push({ path, value });
+  }
+  const inGit = (path: Path) => ({ path, value: valueAt(wanted, path) });
+  if (!isSame(valueAt(live, SELECTOR), valueAt(wanted, SELECTOR))) fields.push(inGit(SELECTOR));
+  if (!isSame(claimTemplatesOf(live), claimTemplatesOf(wanted))) fields.push(inGit(CLAIM_TEMPLATES));
+  return fields;
 }
 
 const nameOf = (template: object): string => String(valueAt(template, ['metadata', 'name']));
@@ -102,13 +102,10 @@ function isSame(have: unknown, want: unknown): boolean {
 }
 
 function canBecome(template: object, successor: object | undefined): boolean {
+  if (!successor || valueAt(template, LEGACY_CLASS) !== valueAt(successor, LEGACY_CLASS)) return false;
   const rest = (one: object): object =>
     [...REACHABLE, ['metadata', 'name']].reduce((left, path) => withValueAt(left, path, undefined), one);
-  return (
-    successor !== undefined &&
-    isSame(rest(template), rest(successor)) &&
-    valueAt(template, LEGACY_CLASS) === valueAt(successor, LEGACY_CLASS)
-  );
+  return isSame(rest(template), rest(successor));
 }
 
 /** Where git is silent, an apply drops what was ours, and leaves what is another's. */
@@ -128,14 +125,11 @@ function selectsOwnPods({ spec }: Workload): boolean {
 }
 
 /** A Deployment's old pods and new ones run side by side. */
-function canRunTwice(live: Workload, wanted: Workload): boolean {
-  return [live, wanted].every((one) => {
-    const { template, strategy, paused } = one.spec ?? {};
-    const hasHostPort = containersOf(template?.spec).some(({ ports }) =>
-      itemsOf(ports).some(({ hostPort }) => hostPort),
-    );
-    return !hasStorage(one) && strategy?.type !== 'Recreate' && !paused && !hasHostPort && !template?.spec?.hostNetwork;
-  });
+function canRunTwice(deployment: Workload): boolean {
+  const { template, strategy, paused } = deployment.spec ?? {};
+  const hasHostPort = containersOf(template?.spec).some(({ ports }) => itemsOf(ports).some(({ hostPort }) => hostPort));
+  const usesHost = hasHostPort || template?.spec?.hostNetwork;
+  return !hasStorage(deployment) && strategy?.type !== 'Recreate' && !paused && !usesHost;
 }
 
 /** The labels that make a pod match the selector, as a merge patch. */

@@ -13,8 +13,11 @@ import { seriesOf, type VersionRule, versionOf } from '../../versions/image-rule
 import type { JobCoverage } from '../stop/job-coverage.js';
 import { claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 
-/** By the name of each claim that its pods write to: what the record on it should be. */
-function recordsFor(workload: Workload | undefined, rules: VersionRule[]): Map<string, string | undefined> {
+/** By the name of each claim. */
+type Records = Map<string, string | undefined>;
+
+/** What the record should be on each claim that the workload's pods write to. */
+function recordsFor(workload: Workload | undefined, rules: VersionRule[]): Records {
   if (!workload) return new Map();
   const spec = workload.spec?.template?.spec;
   const ordinals = ordinalsOf(workload);
@@ -25,7 +28,7 @@ function recordsFor(workload: Workload | undefined, rules: VersionRule[]): Map<s
       itemsOf(spec?.volumes).find(({ name }) => name === volume)?.persistentVolumeClaim ?? {};
     return claimName && !readOnly && ordinals.length > 0 ? [claimName] : [];
   };
-  const records = new Map<string, string | undefined>();
+  const records: Records = new Map();
   for (const container of itemsOf(spec?.containers)) {
     const version = versionOf(container, rules);
     const written = itemsOf(container.volumeMounts).flatMap(({ name, readOnly }) => (readOnly ? [] : claimsFor(name)));
@@ -35,35 +38,36 @@ function recordsFor(workload: Workload | undefined, rules: VersionRule[]): Map<s
   return records;
 }
 
+export function recordVersions(facts: WorkloadFacts, coverage: JobCoverage, stops: boolean): ObjectPlan {
+  const { workload, afterwards } = facts;
+  if (!(stops || runsTemplateAfterwards(facts)) || !hasKnownVersion(facts)) return {};
+  const claims = claimsUsedBy(afterwards, orNone(facts.claims));
+  const marks = new Map(claims.map(({ metadata }) => [metadata.name, metadata.annotations?.[LAST_RAN]]));
+  const steps = [...dueRecords(facts, marks, coverage, stops)]
+    .filter(([name, record]) => record !== marks.get(name))
+    .map(([name, record]) => recordStep({ ...Kinds.Claim, namespace: workload.ref.namespace, name }, record));
+  return operation('Record the versions', 'anyone', { procedure: sideBySide(steps) });
+}
+
 /**
  * A claim gets its record when a version arrives on it or leaves it, and whenever the one that it has is wrong. A claim
  * that merely has none is left alone, so that a plan which changes nothing stays empty.
  */
-export function recordVersions(facts: WorkloadFacts, coverage: JobCoverage, stops: boolean): ObjectPlan {
-  const { workload, current, afterwards, hold, imageRules } = facts;
-  if (!(stops || runsTemplateAfterwards(facts)) || !hasKnownVersion(facts)) return {};
-  const claims = claimsUsedBy(afterwards, orNone(facts.claims));
-  const marks = new Map(claims.map(({ metadata }) => [metadata.name, metadata.annotations?.[LAST_RAN]]));
+function dueRecords(facts: WorkloadFacts, marks: Records, { claims }: JobCoverage, stops: boolean): Records {
+  const { current, afterwards, hold, imageRules } = facts;
   const [before, now] = [recordsFor(hold?.original ?? current, imageRules), recordsFor(afterwards, imageRules)];
   const isRunning = current !== undefined && isRolledOut(current) && startsPods(current);
-  // A Job may have made a claim another version's data, and no server shows which.
-  const workedOn = coverage.claims.flatMap(({ claim, mountedBy }) =>
-    stops && mountedBy.length > 0 ? claim.metadata.name : [],
-  );
-  const inUse = [...now].filter(([name, record]) => {
-    const isNews = (hold !== undefined && stops) || before.get(name) !== record;
-    return isNews || ((isRunning || hold !== undefined) && marks.get(name) !== undefined);
-  });
-  const resting = [...marks].flatMap(([name, mark]): [string, string | undefined][] => {
-    if (now.has(name)) return [];
-    if (workedOn.includes(name)) return [[name, undefined]];
-    const isLeft = before.has(name) && !deletesClaims(afterwards, 'whenScaled');
-    return isLeft && (!mark || isRunning) ? [[name, before.get(name)]] : [];
-  });
-  const steps = [...inUse, ...resting]
-    .filter(([name, record]) => record !== marks.get(name))
-    .map(([name, record]) => recordStep({ ...Kinds.Claim, namespace: workload.ref.namespace, name }, record));
-  return operation('Record the versions', 'anyone', { procedure: sideBySide(steps) });
+  const isNews = (name: string): boolean => (hold && stops) || before.get(name) !== now.get(name);
+  const mayBeWrong = (name: string): boolean => (isRunning || hold !== undefined) && marks.get(name) !== undefined;
+  const due = new Map([...now].filter(([name]) => isNews(name) || mayBeWrong(name)));
+  const workedOn = claims.filter(({ mountedBy }) => mountedBy.length > 0).map(({ claim }) => claim.metadata.name);
+  const isLeft = (name: string): boolean => before.has(name) && !deletesClaims(afterwards, 'whenScaled');
+  for (const [name, mark] of [...marks].filter(([name]) => !now.has(name))) {
+    // A Job may have made a claim another version's data, and no server shows which.
+    if (stops && workedOn.includes(name)) due.set(name, undefined);
+    else if (isLeft(name) && (!mark || isRunning)) due.set(name, before.get(name));
+  }
+  return due;
 }
 
 /** Under a partition or OnDelete, old pods go on running. */

@@ -1,5 +1,6 @@
 // Immutable fields change by deleting the workload without its pods, and creating it again around them.
 
+import { distinct } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
 import { templatesOf } from '../../../kube/claims.js';
 import { mergePatchBetween } from '../../../kube/field-diff.js';
@@ -44,16 +45,12 @@ export function finishRecreation(facts: WorkloadFacts): ObjectPlan {
   const isAsRecreated = live?.metadata.managedFields?.some(
     ({ manager, operation }) => manager === SEQUENCE_MANAGER && operation === 'Apply',
   );
-  return hold && live && live === current && isAsRecreated
-    ? { procedure: restoreOwnership('readopt-first', facts, live) }
-    : {};
+  if (!hold || !live || live !== current || !isAsRecreated) return {};
+  return { procedure: restoreOwnership('readopt-first', facts, live) };
 }
 
-function recreate(
-  { workload, live, current, name, isStopped, recreation, move }: WorkloadFacts,
-  between: Procedure | undefined,
-  holdBack: JsonObject | undefined,
-): Procedure | undefined {
+function recreate(facts: WorkloadFacts, between: Procedure | undefined, holdBack?: JsonObject): Procedure | undefined {
+  const { workload, live, current, name, isStopped, recreation, move } = facts;
   const { ref, manifest } = workload;
   const stopped = isStopped && current !== live && (isKind(ref, Kinds.StatefulSet) ? STOPPED : { replicas: 0 });
   const changed = recreation && current ? overlayOf(current, recreation, manifest) : {};
@@ -70,33 +67,24 @@ function recreate(
     wayOut: FINISH,
   };
   if (!live) return inOrder([between, step('recreate', ref, { ...create, why: 'the old one must be gone' })]);
-  const remove = {
-    title: `Delete ${name}, leaving its ${isStopped || move?.stops ? 'PVCs' : 'pods running'}`,
-    wayOut: FINISH,
-  };
+  const title = `Delete ${name}, leaving its ${isStopped || move?.stops ? 'PVCs' : 'pods running'}`;
+  const remove = { title, wayOut: FINISH };
   return { do: 'replace', live, keepPods: true, remove, between, create, why: 'its PVCs come first' };
 }
 
 /** A template reaches only the claims that are yet to be made. */
-function relabelClaims(
-  { claims: all, desired, moves, recreation }: WorkloadFacts,
-  current: Workload,
-): Procedure | undefined {
+function relabelClaims({ claims, desired, moves, recreation }: WorkloadFacts, set: Workload): Procedure | undefined {
   if (!recreation || recreation.onlyResizes) return undefined;
-  const marksIn = (set: Workload, template: string): object => {
-    const { labels = {}, annotations = {} } =
-      templatesOf(set).find(({ name }) => name === template)?.wanted.metadata ?? {};
+  const marksIn = (version: Workload, template: string): object => {
+    const { labels, annotations } = templatesOf(version).find(({ name }) => name === template)?.wanted.metadata ?? {};
     return { labels: labels ?? {}, annotations: annotations ?? {} };
   };
-  const claims = templateClaimsAmong(orNone(all), current);
-  const steps = claims.map(({ claim, template }) => {
-    const metadata = mergePatchBetween(marksIn(current, template), marksIn(recreation.object, template)) as JsonObject;
-    const key = keyOfObject(claim);
-    if (Object.keys(metadata).length === 0 || desired.has(key) || moves.byDestination.get(key)?.wanted)
-      return undefined;
-    const title = `Give ${describeRef(refOf(claim))} the ${listOf(Object.keys(metadata))} of its template`;
+  const steps = templateClaimsAmong(orNone(claims), set).map(({ claim, template }) => {
+    const metadata = mergePatchBetween(marksIn(set, template), marksIn(recreation.object, template)) as JsonObject;
+    const [key, changed] = [keyOfObject(claim), Object.keys(metadata)];
+    if (changed.length === 0 || desired.has(key) || moves.byDestination.get(key)?.wanted) return undefined;
     return step('relabel', refOf(claim), {
-      title,
+      title: `Give ${describeRef(refOf(claim))} the ${listOf(changed)} of its template`,
       action: { type: 'patch', uid: claim.metadata.uid, patch: { metadata } },
     });
   });
@@ -104,10 +92,8 @@ function relabelClaims(
 }
 
 /** A StatefulSet adopts only the pods and the revisions that its selector matches. */
-async function relabelPods(
-  { reader, workload, recreation, hold, isStopped, move, pods }: WorkloadFacts,
-  set: Workload,
-): Promise<Procedure | undefined> {
+async function relabelPods(facts: WorkloadFacts, set: Workload): Promise<Procedure | undefined> {
+  const { reader, workload, recreation, hold, isStopped, move, pods } = facts;
   const { ref, manifest } = workload;
   const changesSelector = recreation?.paths.includes(SELECTOR);
   if (!isKind(ref, Kinds.StatefulSet) || !(changesSelector || hold)) return undefined;
@@ -120,36 +106,29 @@ async function relabelPods(
     ({ metadata }) => metadata.name.replace(/-[^-]+$/, '') === ref.name && !selects(selector, metadata.labels),
   );
   const patch = { metadata: { labels: labelsToMatch(selector, manifest) } };
-  const refs = [
-    ...[...new Set([...members, ...strays])].map((name) => ({ ...Kinds.Pod, namespace: ref.namespace, name })),
-    ...ownRevisions.map(refOf),
-  ];
-  return sideBySide(
-    refs.map((one) =>
-      step('relabel', one, {
-        title: `Label ${describeRef(one)} for the new selector`,
-        why: 'its old owner must have let go',
-        action: { type: 'patch', patch, ifPresent: true },
-        wayOut: FINISH,
-      }),
-    ),
+  const ownPods = distinct([...members, ...strays]).map((name) => ({ ...Kinds.Pod, namespace: ref.namespace, name }));
+  const steps = [...ownPods, ...ownRevisions.map(refOf)].map((one) =>
+    step('relabel', one, {
+      title: `Label ${describeRef(one)} for the new selector`,
+      why: 'its old owner must have let go',
+      action: { type: 'patch', patch, ifPresent: true },
+      wayOut: FINISH,
+    }),
   );
+  return sideBySide(steps);
 }
 
 /** Without its old field ownership, the next apply would drop what others had set, and so restart the pods. */
 function restoreOwnership(verb: Verb, { workload: { ref }, name }: WorkloadFacts, current: Workload): Procedure {
   const queries = { pods: selectedBy(current), claims: { ...Kinds.Claim, namespace: ref.namespace } };
+  const wants = 'the new StatefulSet has adopted the pods and PVCs';
+  const adopted = gateOn(ref, { type: 'adopted' }, wants, { queries, essential: true });
   return step(verb, ref, {
     bookkeeping: true,
     title: `Give ${name} its field ownership back`,
     why: 'it must exist',
     action: { type: 'patch', patch: {}, fromHold: [['metadata', 'managedFields']], latest: true },
-    gate: isKind(ref, Kinds.StatefulSet)
-      ? gateOn(ref, { type: 'adopted' }, 'the new StatefulSet has adopted the pods and PVCs', {
-          queries,
-          essential: true,
-        })
-      : undefined,
+    gate: isKind(ref, Kinds.StatefulSet) ? adopted : undefined,
   });
 }
 
@@ -160,10 +139,6 @@ function requireSecretValues(workload: Desired, current: Workload): Remarks {
   );
   if (lost.length === 0) return {};
   const message = `The StatefulSet must be recreated as it is, but git no longer has the secret value of ${listOf(lost.map(describePath))}.`;
-  return block(
-    'secret-moved',
-    workload,
-    message,
-    'Apply the change of the immutable field first, and that change after it.',
-  );
+  const next = 'Apply the change of the immutable field first, and that change after it.';
+  return block('secret-moved', workload, message, next);
 }

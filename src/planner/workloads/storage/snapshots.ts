@@ -38,7 +38,7 @@ import {
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 
-export interface Snapshots {
+interface Snapshots {
   plan: ObjectPlan;
   /** `stopped`: a member has several claims, which agree only while nothing writes. `moved`: they get their names first. */
   when: 'running' | 'stopped' | 'moved';
@@ -54,12 +54,9 @@ function snapshotRefOf({ metadata }: Claim, suffix: string): ObjectRef {
 }
 
 function refuseWithoutSnapshots(subject: Desired): Remarks {
-  return block(
-    'no-snapshots',
-    subject,
-    `${Annotation.snapshot} needs VolumeSnapshots, which this cluster does not serve.`,
-    "Install your storage driver's snapshot controller, or remove the annotation.",
-  );
+  const message = `${Annotation.snapshot} needs VolumeSnapshots, which this cluster does not serve.`;
+  const next = "Install your storage driver's snapshot controller, or remove the annotation.";
+  return block('no-snapshots', subject, message, next);
 }
 
 interface Request {
@@ -77,9 +74,8 @@ function folderMarkOf({ reader, imageRules }: Facts, user: Workload, claim: Clai
   const named = itemsOf(user.spec?.template?.spec?.volumes)
     .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
     .map(({ name }) => name);
-  const mounts = mountsOf(user, reader.live, imageRules).filter(({ volume }) =>
-    [...templates, ...named].includes(volume),
-  );
+  const volumes = [...templates, ...named];
+  const mounts = mountsOf(user, reader.live, imageRules).filter(({ volume }) => volumes.includes(volume));
   const folders = foldersWrittenBy(mounts, reader.redact);
   return folders.length > 0 ? { [SNAPSHOT_FOLDERS]: folders.join() } : undefined;
 }
@@ -106,13 +102,8 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired): Pro
   const snapshotOf = async (claim: Claim): Promise<ObjectPlan> => {
     const ref = snapshotRefOf(claim, request.suffix);
     const existing = await facts.reader.get(ref);
-    const refuse = (cause: string): ObjectPlan =>
-      block(
-        'snapshot-exists',
-        job,
-        `${describeRef(ref)} ${cause}.`,
-        'Delete that snapshot, or give the Job a new name.',
-      );
+    const next = 'Delete that snapshot, or give the Job a new name.';
+    const refuse = (cause: string): Remarks => block('snapshot-exists', job, `${describeRef(ref)} ${cause}.`, next);
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
     if (existing && !facts.hold) return refuse('exists from an earlier time, and may lack recent writes');
     const annotations = facts.current && folderMarkOf(facts, facts.current, claim);
@@ -137,15 +128,16 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     .map(keyOfObject)
     .filter((key) => facts.desired.has(key) && !facts.moves.byDestination.has(key))
     .map((key) => ({ key, reason: 'its snapshot comes first' }));
-  const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), {
-    procedure: snapshotAll(facts, former, claims),
-  });
+  const procedure = snapshotAll(facts, former, claims);
+  const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
+  return { plan: withPlacement(plan, { precedes, why: 'its data must be as it was' }), when: timingOf(facts, claims) };
+}
+
+function timingOf({ workload, move }: WorkloadFacts, claims: Claim[]): Snapshots['when'] {
+  if (move?.stops && move.settlesLast) return 'moved';
   const members = templateClaimsAmong(claims, workload.manifest);
   const perMember = distinct(members.map(({ template }) => template)).length + claims.length - members.length;
-  return {
-    plan: withPlacement(plan, { precedes, why: 'its data must be as it was' }),
-    when: move?.stops && move.settlesLast ? 'moved' : perMember > 1 ? 'stopped' : 'running',
-  };
+  return perMember > 1 ? 'stopped' : 'running';
 }
 
 function reasonForNone(facts: WorkloadFacts, former: Workload, claims: Claim[]): Remarks | undefined {
@@ -162,9 +154,8 @@ function reasonForNone(facts: WorkloadFacts, former: Workload, claims: Claim[]):
   if (!changesData) return comparison?.fields.length ? none(note, 'neither its images nor its storage change') : {};
   if (claims.length === 0) return none(warn, 'it has no PVC that is bound to a volume');
   if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(workload);
-  return snapshots instanceof Unreadable
-    ? unreadable(workload, "The workload's snapshots", snapshots.reason)
-    : undefined;
+  if (snapshots instanceof Unreadable) return unreadable(workload, "The workload's snapshots", snapshots.reason);
+  return undefined;
 }
 
 /** What opens the data, and where it finds it. */
@@ -187,11 +178,8 @@ function snapshotAll(facts: WorkloadFacts, former: Workload, claims: Claim[]): P
   const jobs = startedJobs(facts, key).map(({ job }) => jobNameInGit(facts.state, job));
   const request = { ...annotations.snapshot, suffix: unused(0), timeoutSeconds: annotations.timeoutSeconds };
   const history = { [SNAPSHOT_IMAGES]: imagesOf(former).join(), [SNAPSHOT_JOBS]: distinct(jobs).join() };
-  return sideBySide(
-    claims.map((claim) =>
-      snapshot(claim, { ...request, annotations: { ...history, ...folderMarkOf(facts, former, claim) } }),
-    ),
-  );
+  const marksFor = (claim: Claim): Record<string, string> => ({ ...history, ...folderMarkOf(facts, former, claim) });
+  return sideBySide(claims.map((claim) => snapshot(claim, { ...request, annotations: marksFor(claim) })));
 }
 
 function isResized({ desired, workload: { manifest } }: WorkloadFacts, claim: Claim): boolean {

@@ -63,14 +63,12 @@ export async function growClaims(facts: WorkloadFacts): Promise<ObjectPlan> {
     return (isResized ? block : warn)('unreadable', workload, message, 'Plan with credentials that can list PVCs.');
   }
   const { all, stuck, tooSmall } = growthOf(facts);
+  const cannotComeDown = stuck.filter((one) => !tooSmall.includes(one));
   const note = isResized || stuck.length > 0 ? undefined : `The PVC is smaller than its template in ${name}.`;
   return combine(
     workload.annotations.moveData !== 'rebuild' && refuseShrinking(facts, all),
     refuseDuringRollout(facts, [...all, ...facts.rebuilt]),
-    warnOfStuckRequests(
-      facts,
-      stuck.filter((one) => !tooSmall.includes(one)),
-    ),
+    warnOfStuckRequests(facts, cannotComeDown),
     await checkExpansions(facts, workload, tooSmall),
     planGrowth(facts, workload, tooSmall, note),
   );
@@ -96,10 +94,8 @@ function refuseShrinking({ workload, recreation }: WorkloadFacts, claims: SizedC
 }
 
 /** A new set forgets which revision a partition holds pods at, and a claim that is made late would miss a growth. */
-function refuseDuringRollout(
-  { workload, current: live, members, recreation, hold, move }: WorkloadFacts,
-  claims: TemplateClaim[],
-): Remarks {
+function refuseDuringRollout(facts: WorkloadFacts, claims: TemplateClaim[]): Remarks {
+  const { workload, current: live, members, recreation, hold, move } = facts;
   if (!live || !recreation || hold || move?.stops) return {};
   const { resized } = recreation;
   if (resized.length === 0 && !live.spec?.updateStrategy?.rollingUpdate?.partition) return {};
@@ -112,17 +108,15 @@ function refuseDuringRollout(
     return {};
   const progress =
     missing.length > 0 ? `${listOf(missing)} not created yet` : `${updatedReplicas} of ${replicas} pods updated`;
-  return block(
-    'rollout-under-way',
-    workload,
-    `A rollout is under way (${progress}), and the StatefulSet cannot be recreated in the middle of one.`,
-    'Let the rollout finish, or fix it, in a commit that leaves its immutable fields alone.',
-  );
+  const message = `A rollout is under way (${progress}), and the StatefulSet cannot be recreated in the middle of one.`;
+  const next = 'Let the rollout finish, or fix it, in a commit that leaves its immutable fields alone.';
+  return block('rollout-under-way', workload, message, next);
 }
 
 /** `sized` comes before the pods are touched, and `grown` at the end. Only a `mounted` ordinal's file system can grow. */
 export function awaitClaims(facts: WorkloadFacts, verb: 'sized' | 'grown', mounted: number[]): ObjectPlan {
-  const [{ ref, annotations }, { name }, claims] = [facts.workload, facts, growthOf(facts).awaited];
+  const { ref, annotations } = facts.workload;
+  const claims = growthOf(facts).awaited;
   if (claims.length === 0) return {};
   const wanted = claims.map(({ claim, size, ordinal }) => ({
     name: claim.metadata.name,
@@ -131,7 +125,7 @@ export function awaitClaims(facts: WorkloadFacts, verb: 'sized' | 'grown', mount
   }));
   return {
     procedure: step(verb, ref, {
-      title: `${verb === 'sized' ? 'Wait for' : 'Check'} every PVC of ${name}`,
+      title: `${verb === 'sized' ? 'Wait for' : 'Check'} every PVC of ${facts.name}`,
       why: verb === 'sized' ? 'each is asked to grow' : 'a file system grows only under its pod',
       gate: claimsGate(ref.namespace, wanted, annotations.timeoutSeconds),
       wayOut: [
