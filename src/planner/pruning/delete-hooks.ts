@@ -12,7 +12,7 @@ import { runOf } from '../objects/job-status.js';
 import { runStep } from '../objects/template-runs.js';
 import { writeOf } from '../objects/write.js';
 import { gateOn } from '../procedure/gate-parts.js';
-import { combineAll, consequence, type ObjectPlan, operation } from '../procedure/object-plan.js';
+import { consequence, type ObjectPlan, operation } from '../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
 
 export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectPlan>> {
@@ -34,15 +34,9 @@ export async function planDeleteHooks(facts: Facts): Promise<Map<string, ObjectP
   const procedure = inOrder([sideBySide(absent.map(create)), ...due.map(run), sideBySide(made.map(remove))]);
   if (!procedure) return new Map();
   const precedes = [...changes.keys()].map((key) => ({ key, reason: 'the pre-delete hooks come first' }));
-  const announced = combineAll(due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted')));
-  return new Map([
-    [
-      'pre-delete hooks',
-      operation('Run the pre-delete hooks', 'gateplan-first', announced, ...due.map((job) => refuseZeroRuns(job)), {
-        procedure: { ...procedure, precedes },
-      }),
-    ],
-  ]);
+  const announced = due.map(({ ref }) => consequence('run', ref, 'runs before anything is deleted'));
+  const parts = [...announced, ...due.map((job) => refuseZeroRuns(job)), { procedure: { ...procedure, precedes } }];
+  return new Map([['pre-delete hooks', operation('Run the pre-delete hooks', 'gateplan-first', ...parts)]]);
 }
 
 /** Someone else's object of that name serves the hooks too, and stays. */

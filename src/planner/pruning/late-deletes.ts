@@ -22,59 +22,46 @@ export const mayBeNeededByPods = (ref: ObjectRef): boolean =>
 export async function planLateDeletes(facts: Facts): Promise<Map<string, ObjectPlan>> {
   const items = leaversIn(facts).flatMap(({ item }) => (mayBeNeededByPods(item.object) ? item : []));
   const byNamespace = [...groupBy(items, ({ object }) => object.namespace)];
-  return new Map(
-    (await Promise.all(byNamespace.map(([namespace, own]) => pruneUnneeded(facts, namespace, own)))).flat(),
-  );
-}
-
-async function pruneUnneeded(
-  facts: Facts,
-  namespace: string | undefined,
-  items: InventoryItem[],
-): Promise<[string, ObjectPlan][]> {
-  const needs = await needsIn(facts, namespace);
-  const plans = items.map(async (item): Promise<[string, ObjectPlan]> => {
-    const [key, ref] = [keyOf(item.object), item.object];
-    // What git itself still needs, or what has no successor under another hash, is a risk instead.
-    const users = needs?.templates.has(key) ? undefined : needs?.lasting.get(key);
-    const isPassing = needs?.passing.has(key) && !needs.templates.has(key) && !users;
-    const plan = await planPrune(facts, key, item, isPassing ? unneededGate(ref) : undefined);
-    const isKept = users && HASHED_NAME.test(ref.name) && plan.changes?.[0]?.action === 'delete';
-    return [key, isKept ? keepFor(ref, users) : plan];
+  const plans = byNamespace.map(async ([namespace, own]) => {
+    const needs = await needsIn(facts, namespace);
+    return Promise.all(own.map(async (item) => [keyOf(item.object), await pruneUnneeded(facts, item, needs)] as const));
   });
-  return Promise.all(plans);
+  return new Map((await Promise.all(plans)).flat());
 }
 
-type Users = Map<string, KubeObject[]>;
+async function pruneUnneeded(facts: Facts, item: InventoryItem, needs: Needs | undefined): Promise<ObjectPlan> {
+  const [key, ref] = [keyOf(item.object), item.object];
+  // What git itself still needs, or what has no successor under another hash, is a risk instead.
+  if (!needs || needs.templates.has(key)) return planPrune(facts, key, item);
+  const users = needs.lasting.get(key);
+  const plan = await planPrune(facts, key, item, needs.passing.has(key) && !users ? unneededGate(ref) : undefined);
+  const isKept = users && HASHED_NAME.test(ref.name) && plan.changes?.[0]?.action === 'delete';
+  return isKept ? keepFor(ref, users) : plan;
+}
 
 /** By the key of what they need: the pods that stay, those that the plan replaces, and git's own templates. */
-async function needsIn(
-  facts: Facts,
-  namespace: string | undefined,
-): Promise<Record<'lasting' | 'passing' | 'templates', Users> | undefined> {
+type Needs = Record<'lasting' | 'passing' | 'templates', Map<string, KubeObject[]>>;
+
+async function needsIn(facts: Facts, namespace: string | undefined): Promise<Needs | undefined> {
   const pods = await runningPodsIn(facts, namespace);
   if (pods instanceof Unreadable) return undefined;
-  const byNeed = (users: KubeObject[]): Users =>
+  const byNeed = (users: KubeObject[]): Map<string, KubeObject[]> =>
     groupBy(users, (user) => distinct(allNeedsOf(user).map(({ ref }) => keyOf(ref))));
   const workloads = liveObjectsOf(facts).filter(
     (one) => one.metadata.namespace === namespace && getsNewPods(facts, one) && objectAfterwards(facts, refOf(one)),
   );
+  const inGit = [...facts.desired.values()].filter(({ ref }) => ref.namespace === namespace);
   return {
     lasting: byNeed(pods.lasting),
     passing: byNeed([...workloads, ...pods.all.filter((pod) => workloads.some((one) => belongsTo(pod, refOf(one))))]),
-    templates: byNeed(
-      [...facts.desired.values()].flatMap(({ ref, manifest }) => (ref.namespace === namespace ? manifest : [])),
-    ),
+    templates: byNeed(inGit.map(({ manifest }) => manifest)),
   };
 }
 
 function keepFor(ref: ObjectRef, pods: KubeObject[]): Remarks {
   const names = listOf(pods.map(({ metadata }) => `Pod/${metadata.name}`));
-  return note(
-    'still-needed',
-    { ref },
-    `The object has left git, but stays while ${names} may need it. A later apply deletes it.`,
-  );
+  const message = `The object has left git, but stays while ${names} may need it. A later apply deletes it.`;
+  return note('still-needed', { ref }, message);
 }
 
 /** A rollout that was not waited for may have left old pods. */

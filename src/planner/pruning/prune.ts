@@ -5,7 +5,6 @@ import { isKind, Kinds } from '../../kube/kinds.js';
 import { OWNER_LABEL, ownerOf, REPLICA_OF } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, refOf } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
-import { ordinalAfter } from '../../kube/statefulsets.js';
 import type { Gate, InventoryItem } from '../../plan/model.js';
 import { secretPathsOf, secretWritersOf } from '../../plan/secrets.js';
 import { identityOf } from '../compare/changed-fields.js';
@@ -15,17 +14,12 @@ import { type Facts, keepMarkIn } from '../facts/facts.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
 import { block, combine, consequence, note, type ObjectPlan, operation, warn } from '../procedure/object-plan.js';
 import { releasing, type SingleStep, step } from '../procedure/procedure.js';
+import { readPods } from '../workloads/read.js';
 import { stopForMove } from '../workloads/stop/stop.js';
 
-/** `postponedUnless`: what must hold, or else the delete is left to a later apply. */
-export async function planPrune(
-  facts: Facts,
-  key: string,
-  item: InventoryItem,
-  postponedUnless?: Gate,
-): Promise<ObjectPlan> {
-  const { reader, state } = facts;
-  const live = reader.live(item.object);
+/** `onlyIf`: what must hold, or else the delete is left to a later apply. */
+export async function planPrune(facts: Facts, key: string, item: InventoryItem, onlyIf?: Gate): Promise<ObjectPlan> {
+  const live = facts.reader.live(item.object);
   if (!live) return forget(facts, key);
   if (isReplicaOfDesiredJob(facts, live)) return {};
 
@@ -36,38 +30,33 @@ export async function planPrune(
   if (foreign) return combine(staying(live, foreign), await forget(facts, key));
 
   const stop = stopForMove(facts, key);
-  const isHeld = state.holds.has(key) || stop.procedure !== undefined;
+  const isHeld = facts.state.holds.has(key) || stop.procedure !== undefined;
   const last = (single: SingleStep): ObjectPlan => ({ procedure: isHeld ? releasing(single) : single });
   const reason = facts.reconciled ? undefined : reasonToKeep(facts, live);
   if (reason) {
-    const patch = { metadata: { labels: { [OWNER_LABEL]: null } } };
-    const action = { type: 'patch' as const, patch, uid: live.metadata.uid, ifPresent: true };
     const message = 'An apply did not finish its work on this object, which is left as it is, perhaps stopped.';
-    const disown = step('forget', ref, { title: `Stop managing ${describeRef(ref)}`, action });
-    return combine(staying(live, reason), isHeld && warn('left-stopped', { ref }, message), stop, last(disown));
+    return combine(staying(live, reason), isHeld && warn('left-stopped', { ref }, message), stop, last(disown(live)));
   }
+  const [title, why] = [`Delete ${describeRef(ref)}`, 'its PVCs must have moved'];
+  const gate = goneGate(ref, live);
+  const removal = step('delete', ref, { title, why, postponedUnless: onlyIf, action: deleteOf(live), gate });
+  return combine(going(live, stop.procedure !== undefined), stop, operation(title, 'anyone', last(removal)));
+}
 
-  const title = `Delete ${describeRef(ref)}`;
-  const removal = {
-    title,
-    why: 'its PVCs must have moved',
-    postponedUnless,
-    action: deleteOf(live),
-    gate: goneGate(ref, live),
-  };
+function disown(live: KubeObject): SingleStep {
+  const patch = { metadata: { labels: { [OWNER_LABEL]: null } } };
+  const action = { type: 'patch' as const, patch, uid: live.metadata.uid, ifPresent: true };
+  return step('forget', refOf(live), { title: `Stop managing ${describeRef(refOf(live))}`, action });
+}
+
+function going(live: KubeObject, isStoppedFirst: boolean): ObjectPlan {
+  const object = refOf(live);
   const hasPods = podTemplateOf(live) !== undefined && !isKind(live, Kinds.Job, Kinds.CronJob);
+  const fate = isStoppedFirst ? 'is stopped while its PVCs move, and then deleted' : 'is deleted, with its pods';
   const secretWriters = isKind(live, Kinds.Secret) ? secretWritersOf(live, secretPathsOf(live)) : undefined;
-  const fate = stop.procedure ? 'is stopped while its PVCs move, and then deleted' : 'is deleted, with its pods';
-  return combine(
-    hasPods && consequence('downtime', ref, fate),
-    {
-      changes: [
-        { action: 'delete', object: ref, checked: 'local', fields: [], live: { ...identityOf(live), secretWriters } },
-      ],
-    },
-    stop,
-    operation(title, 'anyone', last(step('delete', ref, removal))),
-  );
+  return combine(hasPods && consequence('downtime', object, fate), {
+    changes: [{ action: 'delete', object, checked: 'local', fields: [], live: { ...identityOf(live), secretWriters } }],
+  });
 }
 
 function whyNotOurs({ target, reconciled }: Facts, { uid }: InventoryItem, live: KubeObject): string | undefined {
@@ -88,24 +77,14 @@ function staying(live: KubeObject, reason: string): ObjectPlan {
 async function forget(facts: Facts, key: string): Promise<ObjectPlan> {
   const hold = facts.state.holds.get(key);
   if (!hold) return { forget: [key] };
-  const wasBeingRecreated = isKind(hold.object, Kinds.StatefulSet) && hold.jobs.length === 0;
+  const ref = refOf(hold.object);
+  const wasBeingRecreated = isKind(ref, Kinds.StatefulSet) && hold.jobs.length === 0;
+  const pods = wasBeingRecreated ? await readPods(facts, ref) : [];
+  const message = 'The StatefulSet left git while it was being recreated, and its pods may run on without it.';
+  const next = 'Put it back in git and apply, so that it is recreated around its pods. Then remove it.';
   return combine(
     { forget: [key], entries: [{ type: 'release', key }] },
-    wasBeingRecreated &&
-      (await mayHavePods(facts, hold.object)) &&
-      block(
-        'held-removed',
-        { ref: refOf(hold.object) },
-        'The StatefulSet left git while it was being recreated, and its pods may run on without it.',
-        'Put it back in git and apply, so that it is recreated around its pods. Then remove it.',
-      ),
-  );
-}
-
-async function mayHavePods({ reader }: Facts, { metadata: set }: KubeObject): Promise<boolean> {
-  const pods = await reader.list(Kinds.Pod, set.namespace);
-  return (
-    pods instanceof Unreadable || pods.some(({ metadata }) => ordinalAfter(`${set.name}-`, metadata.name) !== undefined)
+    (pods instanceof Unreadable || pods.length > 0) && block('held-removed', { ref }, message, next),
   );
 }
 
