@@ -44,21 +44,15 @@ export function finishPlan(
 ): Planned {
   const { desired, changes } = facts;
   const whole = combineAll(plans);
-  const {
-    consequences = [],
-    data = [],
-    findings = [],
-    remember = [],
-    forget = [],
-    entries: all = [],
-  } = combineAll([whole, facts.scope === 'whole' && warnOfUnusedAllowances(whole.findings ?? [], allowedInConfig)]);
+  const { consequences = [], data = [], findings: found = [], remember = [], forget = [], entries: all = [] } = whole;
+  const unused = facts.scope === 'whole' ? warnOfUnusedAllowances(found, allowedInConfig) : {};
+  const findings = [...found, ...(unused.findings ?? [])];
+  const allowed = withAllowances(distinct(findings), allow, allowedInConfig);
   const entries = facts.reconciled ? all.filter((entry) => !isReconcilersJob(facts, entry)) : all;
   return {
     consequences: worstFirst(consequences, ({ type }) => CONSEQUENCES.indexOf(type)),
     data: oneRowEach(data),
-    findings: worstFirst(withAllowances(distinct(findings), allow, allowedInConfig), ({ severity }) =>
-      SEVERITIES.indexOf(severity),
-    ),
+    findings: worstFirst(allowed, ({ severity }) => SEVERITIES.indexOf(severity)),
     changes: [...changes].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, change]) => change),
     unchanged: [...desired.keys()].filter((key) => !changes.has(key)).length,
     steps,

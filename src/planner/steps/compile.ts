@@ -19,16 +19,7 @@ import {
 } from '../procedure/procedure.js';
 import { type Draft, draft, holdEntry, releaseEntry } from './draft.js';
 import { stepsForEachMember } from './each-member.js';
-import {
-  type Anchors,
-  type Edge,
-  edgesBetween,
-  type Graph,
-  joinGroups,
-  stepId,
-  type UnorderedFallback,
-  type UnorderedStep,
-} from './graph.js';
+import { type Anchors, type Edge, edgesBetween, type Graph, joinGroups, stepId, type UnorderedStep } from './graph.js';
 import { findSharedPauses, type SharedPauses } from './pauses.js';
 import { type Safeguards, withIntactClaims, withSafeguard } from './safeguards.js';
 import { stepsOnVolume } from './volumes.js';
@@ -64,7 +55,7 @@ const NO_SAFEGUARDS: Safeguards = { losses: new Map(), intact: new Map() };
 export function compile(
   procedures: ReadonlyMap<string, AnyProcedure | undefined>,
   safeguards = NO_SAFEGUARDS,
-): Graph & { fallbacks: UnorderedFallback[] } {
+): Graph & { fallbacks: { on: string[]; graph: Graph }[] } {
   const compiler = new Compiler(findSharedPauses([...procedures.values()]), safeguards);
   const graph = compiler.compileAll(procedures);
   // A fallback starts a workload on the claims that it had, and not on those that the plan was to give it.
@@ -268,10 +259,8 @@ class Compiler {
     return this.inOrder([prepared, ...attempted, ...[...body, ...resume].map((part) => this.compile(part, scope))]);
   }
 
-  private holding(
-    { object, isHeld, jobs, claims, body, handBack, staysHeld }: Holding,
-    outer: Scope,
-  ): Extent | undefined {
+  private holding(holding: Holding, outer: Scope): Extent | undefined {
+    const { object, isHeld, jobs, claims, body, handBack, staysHeld } = holding;
     const key = keyOf(object);
     const hold: PendingHold = { sequence: this.pauses.sequenceOf.get(key) ?? key, jobs, claims, isTaken: isHeld };
     const scope = { ...outer, hold };

@@ -36,10 +36,8 @@ function turnOf(members: EachMember, number: number, total: number): Procedure |
     const title = purpose === 'switchover' ? one.title : `${one.title} (${number} of ${total})`;
     const completes: Task[] = one === last ? [{ is: 'turn', key: keyOf(set), ordinal: CHOSEN.ordinal }] : [];
     const check: TurnCheck = { type: 'turn', roll, for: purpose, primary };
-    return draft(
-      { why: 'one member at a time', ...one, number, title, completes },
-      { turn: { ...watch, check, wants } },
-    );
+    const numbered = { why: 'one member at a time', ...one, number, title, completes };
+    return draft(numbered, { turn: { ...watch, check, wants } });
   };
   const spared = `${WHO[primary]}, while all the others are ready${roll.primary ? ' and there is one primary' : ''}`;
   return inOrder([
@@ -53,11 +51,8 @@ function turnOf(members: EachMember, number: number, total: number): Procedure |
 }
 
 /** The primary has the last turn, unless the order is by ordinal. */
-function primaryIn(
-  { roll, mayResume, switchovers, checks }: EachMember,
-  number: number,
-  total: number,
-): TurnCheck['primary'] {
+function primaryIn(members: EachMember, number: number, total: number): TurnCheck['primary'] {
+  const { roll, mayResume, switchovers, checks } = members;
   const mayLeadUnchecked = number === 1 && mayResume && checks.length > 0 && switchovers.length > 0;
   if (roll.primary && !roll.lowestFirst && number < total && !mayLeadUnchecked) return 'stays';
   return switchovers.length > 0 ? 'steps-down' : 'goes';

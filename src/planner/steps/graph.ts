@@ -33,11 +33,6 @@ export interface Graph {
   anchors: ReadonlyMap<string, Anchors>;
 }
 
-export interface UnorderedFallback {
-  on: string[];
-  graph: Graph;
-}
-
 export function stepId({ verb, number, object, cluster = MAIN_CLUSTER }: SingleStep): string {
   return `${verb}${number === undefined ? '' : `-${number}`} ${keyOf(object)}${cluster === MAIN_CLUSTER ? '' : ` in ${cluster}`}`;
 }

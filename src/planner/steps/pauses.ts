@@ -15,7 +15,8 @@ export interface SharedPauses {
 }
 
 export function findSharedPauses(procedures: (Procedure<MaybeGate> | undefined)[]): SharedPauses {
-  const runs = procedures.flatMap(partsOf).flatMap((pause) => {
+  const parts = procedures.flatMap(partsOf);
+  const runs = parts.flatMap((pause) => {
     if (pause.do !== 'while-paused' || !pause.workload) return [];
     const { workload } = pause;
     return partsOf(pause).flatMap((part) => (part.do === 'once' && part.task ? { job: part.object, workload } : []));
@@ -25,7 +26,7 @@ export function findSharedPauses(procedures: (Procedure<MaybeGate> | undefined)[
 
   const sequenceOf = new Map<string, string>();
   const ofJobs = [...workloadsOf.values()].map((workloads) => workloads.map(keyOfObject));
-  for (const keys of [...ofJobs, ...keysByMove(procedures)]) {
+  for (const keys of [...ofJobs, ...keysByMove(parts)]) {
     const merging = keys.map((key) => sequenceOf.get(key) ?? key).sort();
     const companions = [...sequenceOf].filter(([, id]) => merging.includes(id)).map(([key]) => key);
     for (const key of [...keys, ...companions]) sequenceOf.set(key, merging[0] ?? key);
@@ -35,13 +36,11 @@ export function findSharedPauses(procedures: (Procedure<MaybeGate> | undefined)[
   return { workloadsOf, sequenceOf, jobsOf };
 }
 
-function keysByMove(procedures: (Procedure<MaybeGate> | undefined)[]): string[][] {
-  const movers = procedures.flatMap(partsOf).flatMap((holding) => {
+function keysByMove(parts: Procedure<MaybeGate>[]): string[][] {
+  const movers = parts.flatMap((holding) => {
     if (holding.do !== 'holding') return [];
-    const key = keyOf(holding.object);
-    return partsOf(holding).flatMap((part) =>
-      part.do === 'while-paused' && part.move ? { move: part.move, key } : [],
-    );
+    const moves = partsOf(holding).flatMap((part) => (part.do === 'while-paused' && part.move ? part.move : []));
+    return moves.map((move) => ({ move, key: keyOf(holding.object) }));
   });
   return [...groupBy(movers, ({ move }) => move).values()].map((own) => own.map(({ key }) => key));
 }

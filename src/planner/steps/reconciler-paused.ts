@@ -1,7 +1,7 @@
 import { SUSPENDED } from '../../kube/flux.js';
 import type { Step } from '../../plan/model.js';
 import { allOf } from '../procedure/gate-parts.js';
-import { inOrder, type Procedure, type ReconcilerPaused, sideBySide } from '../procedure/procedure.js';
+import { inOrder, type ReconcilerPaused, sideBySide } from '../procedure/procedure.js';
 import { compile } from './compile.js';
 import { draft, holdEntry } from './draft.js';
 import { edgesBetween } from './graph.js';
@@ -12,11 +12,8 @@ const [BEFORE, AFTER] = ['before gateplan', 'after gateplan'];
 /** Each application is held from its pause. A step that has a guard also fails if one of them is resumed. */
 export function compilePaused({ before, pauses, body, after }: ReconcilerPaused): Step[] {
   const pausing = pauses.map(({ step }) => draft(step, { before: [holdEntry({ only: [SUSPENDED] })] }));
-  const procedures = new Map<string, Procedure | undefined>([
-    [BEFORE, inOrder([before, sideBySide(pausing)])],
-    [AFTER, after],
-  ]);
-  const { steps, edges, anchors } = compile(procedures);
+  const first = inOrder([before, sideBySide(pausing)]);
+  const { steps, edges, anchors } = compile(new Map(Object.entries({ [BEFORE]: first, [AFTER]: after })));
   const guards = pauses.map(({ guard }) => guard);
   const guarded = body.map((one) => ({ ...one, guard: one.guard && allOf([one.guard, ...guards]) }));
   const needs = body.flatMap(({ id, needs }) => needs.map((need) => ({ ...need, from: id })));
@@ -24,16 +21,10 @@ export function compilePaused({ before, pauses, body, after }: ReconcilerPaused)
   const starts = body.filter(({ needs }) => needs.length === 0).map(({ id }) => id);
   const ends = body.filter(({ id }) => !awaited.has(id)).map(({ id }) => id);
   const [paused, following] = [anchors.get(BEFORE)?.last ?? [], anchors.get(AFTER)?.first ?? []];
-  return sortSteps({
-    steps: [...steps, ...guarded],
-    edges: [
-      ...edges,
-      ...needs,
-      ...edgesBetween(starts, paused, { until: 'open', reason: 'the reconciler must keep out of it' }),
-      ...edgesBetween(following, body.length > 0 ? ends : paused, {
-        until: 'open',
-        reason: "gateplan's steps come first",
-      }),
-    ],
-  }).steps;
+  const last = body.length > 0 ? ends : paused;
+  const around = [
+    ...edgesBetween(starts, paused, { until: 'open', reason: 'the reconciler must keep out of it' }),
+    ...edgesBetween(following, last, { until: 'open', reason: "gateplan's steps come first" }),
+  ];
+  return sortSteps({ steps: [...steps, ...guarded], edges: [...edges, ...needs, ...around] }).steps;
 }

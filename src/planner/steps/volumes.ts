@@ -43,9 +43,8 @@ export function stepsOnVolume(procedure: VolumeProcedure): Procedure | undefined
       const { arrivals, claims, undone } = procedure;
       const title = `Record that the data is in ${listOf(arrivals.map(({ metadata }) => metadata.name))}`;
       const settle = step('settle', refOf(arrivals[0]), { bookkeeping: true, title, why: 'every PVC has its volume' });
-      return draft(settle, {
-        before: [...claims.map(releaseEntry), ...undone.map((key): Entry => ({ type: 'forget', key }))],
-      });
+      const forgotten = undone.map((key): Entry => ({ type: 'forget', key }));
+      return draft(settle, { before: [...claims.map(releaseEntry), ...forgotten] });
     }
     case 'unretain':
       return unretain(procedure);
@@ -158,13 +157,10 @@ function spare({ verb, volume, owner, pods, onlyCopyOf }: Spare): Draft {
   const { ref, name, volumeOf } = volume;
   const labels = { [KEPT_BY]: null, [SPARED_BY]: owner };
   const action = { type: 'patch' as const, patch: { ...RETAIN, metadata: { labels } }, ifPresent: true };
-  if (onlyCopyOf)
-    return endingHold(
-      volume,
-      step(verb, ref, { title: `Spare ${name}, which may have the only copy of ${onlyCopyOf}`, action }),
-    );
-  const title = `Spare ${name}, if it has data that is not its own`;
-  return draft(step(verb, ref, { bookkeeping: true, title, doneIf: ownVolumeGate(volume, pods), action }), {
-    volumeOf,
-  });
+  if (onlyCopyOf) {
+    const title = `Spare ${name}, which may have the only copy of ${onlyCopyOf}`;
+    return endingHold(volume, step(verb, ref, { title, action }));
+  }
+  const [title, doneIf] = [`Spare ${name}, if it has data that is not its own`, ownVolumeGate(volume, pods)];
+  return draft(step(verb, ref, { bookkeeping: true, title, doneIf, action }), { volumeOf });
 }
