@@ -47,7 +47,7 @@ export interface PlannerInput extends Omit<Facts, 'moves' | 'changes' | 'outcome
   allowedInConfig: string[];
 }
 
-/** Enough to keep every connection busy. With all at once, their unfinished work would outweigh the objects themselves. */
+/** Enough objects to keep every connection busy. With all at once, unfinished work would outweigh the objects. */
 const AT_ONCE = 128;
 const MOST_READS = 5;
 
@@ -56,7 +56,7 @@ const CONFIGS = [Kinds.ConfigMap, Kinds.Secret];
 
 /** Each phase sees the changes of those before it. Its plans, by key, take the place of any earlier ones. */
 const PHASES: ((facts: Facts, earlier: Plans) => Promise<Plans>)[] = [
-  // Whether the server takes the other objects can depend on these.
+  // Whether the server takes the other objects can depend on the foundations.
   (facts) => planKinds(facts, FOUNDATIONS),
   // A changed config may be a reason to restart a workload.
   (facts) => planKinds(facts, CONFIGS),

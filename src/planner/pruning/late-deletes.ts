@@ -13,7 +13,7 @@ import { type Facts, getsNewPods, leaversIn, liveObjectsOf, objectAfterwards } f
 import { note, type ObjectPlan, type Remarks } from '../procedure/object-plan.js';
 import { planPrune } from './prune.js';
 
-/** As Kustomize's generators name them, or with a plain hash of their content. */
+/** A name that ends in a Kustomize generator's hash, or in a plain hash of the content. */
 const HASHED_NAME = /-([2456789bcdfghkmt]{10}|(?=[a-f]*\d)[0-9a-f]{8,})$/;
 
 export const mayBeNeededByPods = (ref: ObjectRef): boolean =>
@@ -39,7 +39,7 @@ async function pruneUnneeded(facts: Facts, item: InventoryItem, needs: Needs | u
   return isKept ? keepFor(ref, users) : plan;
 }
 
-/** By the key of what they need: the pods that stay, those that the plan replaces, and git's own templates. */
+/** The users of each object, by its key: the pods that stay, those that the plan replaces, and git's own templates. */
 type Needs = Record<'lasting' | 'passing' | 'templates', Map<string, KubeObject[]>>;
 
 async function needsIn(facts: Facts, namespace: string | undefined): Promise<Needs | undefined> {

@@ -73,7 +73,7 @@ function staying(live: KubeObject, reason: string): ObjectPlan {
   };
 }
 
-/** For an object that is gone, or no longer ours. */
+/** Drops from the state an object that is gone, or no longer ours. */
 async function forget(facts: Facts, key: string): Promise<ObjectPlan> {
   const hold = facts.state.holds.get(key);
   if (!hold) return { forget: [key] };

@@ -34,7 +34,7 @@ interface Extent extends Omit<Anchors, 'disruption'> {
 
 /** What encloses the procedure that is being compiled. */
 interface Scope {
-  /** The key of the object that it was planned for. */
+  /** The key of the object that the procedure was planned for. */
   key: string;
   operation?: string;
   hold?: PendingHold;
@@ -67,13 +67,13 @@ export function compile(
   return { ...graph, fallbacks };
 }
 
-/** For a step that ordering adds, which only waits. */
+/** Compiles a step that ordering adds, which only waits. */
 export function compileWait(wait: SingleStep): UnorderedStep {
   return { id: stepId(wait), object: wait.object, title: wait.title, gate: wait.gate, cluster: MAIN_CLUSTER };
 }
 
 class Compiler {
-  /** By id, so that a step which several procedures contain is made once, and waits for all of them. */
+  /** The steps by id, so that a step which several procedures contain is made once, and waits for all of them. */
   private readonly steps = new Map<string, UnorderedStep>();
   private readonly edges: Edge[][] = [];
   private readonly anchors = new Map<string, Anchors>();
@@ -219,7 +219,7 @@ class Compiler {
       ...remove,
       action: { ...deleteOf(live, keepPods), replacedBy: stepId(creation) },
     });
-    // Once the old one has gone, another step's failure must not keep the new one from coming.
+    // Once the old object has gone, another step's failure must not keep the new one from coming.
     const together = keepPods || scope.hold?.isTaken ? {} : { sequence: keyOf(ref) };
     return this.inOrder([
       keepPods ? this.unsettling(removal, scope) : this.emit(draft(removal, together), scope),

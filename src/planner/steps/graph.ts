@@ -10,7 +10,7 @@ export interface Edge extends Need {
   from: string;
   /** An edge with a rank gives way where it would close a cycle, the highest rank first. */
   rank?: number;
-  /** The kind of annotation that asks for it, for the advice on a cycle. */
+  /** The kind of annotation that asks for the edge, for the advice on a cycle. */
   declaredBy?: string;
 }
 
@@ -18,9 +18,9 @@ export interface Edge extends Need {
 export interface Anchors {
   /** The steps that wait for whatever the object waits for. */
   first: string[];
-  /** Once their actions are done, the object exists as git describes it. */
+  /** Once these steps' actions are done, the object exists as git describes it. */
   written: string[];
-  /** Once their gates are open, the object is ready, or gone. */
+  /** Once these steps' gates are open, the object is ready, or gone. */
   last: string[];
   /** The first step that takes a hold. It waits for all that the rest will need, so that no downtime is spent waiting. */
   disruption?: string;
@@ -29,7 +29,7 @@ export interface Anchors {
 export interface Graph {
   steps: UnorderedStep[];
   edges: Edge[];
-  /** By the object's key. Only objects that have steps are here. */
+  /** The anchors of each object that has steps, by its key. */
   anchors: ReadonlyMap<string, Anchors>;
 }
 

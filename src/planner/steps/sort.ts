@@ -50,7 +50,7 @@ function compare(left: string, right: string): number {
   return left < right ? -1 : Number(left > right);
 }
 
-/** Kahn's algorithm, a stage at a time. It leaves out every step in, or behind, a cycle. */
+/** Kahn's algorithm, a stage at a time, which leaves out every step in, or behind, a cycle. */
 function inStages(needs: Needs): string[] {
   const unmet = new Map([...needs].map(([id, edges]) => [id, edges.length]));
   const dependants = groupBy([...needs.values()].flat(), ({ step }) => step);

@@ -69,7 +69,7 @@ async function readClaims(facts: Facts, { ref, manifest }: Desired, current?: Wo
   return listed.filter(({ metadata }) => versions.some((one) => usesClaim(one, metadata.name)));
 }
 
-/** By name, since a recreation leaves the pods with no owner for a while. */
+/** A set's pods are found by name, since a recreation leaves them with no owner for a while. */
 export async function readPods({ reader }: Facts, set: ObjectRef): Promise<Pod[] | Unreadable> {
   const listed = isKind(set, Kinds.StatefulSet) ? await reader.list(Kinds.Pod, set.namespace) : [];
   if (listed instanceof Unreadable) return listed;
@@ -98,7 +98,7 @@ function afterwardsOf({ manifest }: Desired, hold: Hold | undefined, comparison:
   return withValuesFrom(manifest, hold?.original ?? live, [...keepLive, ...leftToOthers]);
 }
 
-/** The server would refuse a dry run that has the fields of a recreation, so those are compared here. */
+/** The server would refuse a dry run that has the fields of a recreation, so those fields are compared here. */
 async function compareAround(
   facts: Facts,
   workload: Desired,

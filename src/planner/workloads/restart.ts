@@ -57,7 +57,7 @@ export function restartOf(facts: Facts, workload: Desired): Restart | undefined 
   return restart?.live.spec?.replicas === 0 ? undefined : restart;
 }
 
-/** For a DaemonSet or a ReplicaSet, which has no strategy but its controller's. `plan`: that of the object by itself. */
+/** Adds a restart to the `plan` of a DaemonSet or a ReplicaSet, which has no strategy but its controller's. */
 export async function withRestart(facts: Facts, workload: Desired, plan: ObjectPlan): Promise<ObjectPlan> {
   const [shown] = plan.changes ?? [];
   const isRenewed = shown && (shown.action === 'replace' || changesPodTemplate(shown));
@@ -82,7 +82,7 @@ export async function planRestart(
   );
 }
 
-/** For a set that gateplan rolls. */
+/** In a set that gateplan rolls, the raised count restarts no pod by itself. */
 export function markPodsAsOld(workload: Desired, restart: Restart, shown: Change | undefined): ObjectPlan {
   const title = `Mark the pods of ${describeRef(workload.ref)} as old, for their changed configuration`;
   return raiseCount(workload, restart, shown, { title, gate: observedGate(workload.ref, 'the new template') });

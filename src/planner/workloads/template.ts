@@ -1,4 +1,4 @@
-// The write of git's manifest, for a workload that exists.
+// The write of git's manifest, for a workload that exists or is planned as stopped.
 
 import type { Comparison } from '../compare/compare.js';
 import { REPLICAS } from '../compare/kept-fields.js';

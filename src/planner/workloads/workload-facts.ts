@@ -53,7 +53,7 @@ export interface WorkloadFacts extends Facts {
   dueJobs: StoppedJob[];
   /** The claims that the workload uses, now or afterwards. */
   claims: Claim[] | Unreadable;
-  /** The claims that its members give up, to catch up from their peers. */
+  /** The claims that the members give up, to catch up from their peers. */
   rebuilt: TemplateClaim[];
   /** A StatefulSet's pods. None are read while the set is at rest. */
   pods: Pod[] | Unreadable;
@@ -83,14 +83,14 @@ export function claimsUsedBy(workload: Workload, claims: Claim[]): Claim[] {
   return claims.filter(({ metadata }) => usesClaim(workload, metadata.name));
 }
 
-/** From the highest ordinal down, and without those that are terminating. */
+/** The set's pods that are not terminating, from the highest ordinal down. */
 export function membersAmong(pods: Pod[], set: ObjectRef): Pod[] {
   return pods
     .filter((pod) => belongsTo(pod, set) && !pod.metadata.deletionTimestamp)
     .sort((left, right) => ordinalOf(right) - ordinalOf(left));
 }
 
-/** For an operation that must come before any new pod. Under `OnDelete`, a reconciler that is first replaces none. */
+/** Who can do an operation that must precede any new pod. Under `OnDelete`, a reconciler that is first replaces none. */
 export function aheadOfNewPods({ workload, live }: WorkloadFacts): Operation['needs'] {
   const { updateStrategy, replicas = Number.POSITIVE_INFINITY } = (workload.manifest as Workload).spec ?? {};
   return updateStrategy?.type === 'OnDelete' && replicas >= (live?.spec?.replicas ?? 1) ? 'gateplan' : 'gateplan-first';

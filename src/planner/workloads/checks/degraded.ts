@@ -51,7 +51,7 @@ export function checkDegraded(facts: WorkloadFacts, restarting: string[], order:
 }
 
 /**
- * For pods that the controller replaces. `restartsAll`: the plan changes the pod template. The precondition is for the
+ * Checks a rollout by the controller. `restartsAll`: the plan changes the pod template. The precondition is for the
  * write that sets the rollout going, since a member may go down after the review.
  */
 export function checkDegradedRollout(facts: WorkloadFacts, restartsAll: boolean): Remarks & { precondition?: Gate } {

@@ -30,7 +30,7 @@ export function checkStart(facts: WorkloadFacts, coverage: JobCoverage, stops: b
 function checkUnfinishedJobs(facts: WorkloadFacts): Remarks {
   const { workload, hold, live, jobs, dueJobs, claims } = facts;
   const { receipts } = facts.state;
-  // Deleting it ends its hold, but not what its Jobs have done to its claims.
+  // Deleting a workload ends its hold, but not what its Jobs have done to its claims.
   const comesBack = !hold && !live && receipts.size > 0;
   const earlier = hold?.jobs ?? (comesBack ? startedJobs(facts, workload.key).map(({ job }) => job) : []);
   const finishing = new Set([

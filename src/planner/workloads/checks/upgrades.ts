@@ -23,7 +23,7 @@ export function isWorkedOn(facts: WorkloadFacts): boolean {
   // An older Job that is still marked done does not vouch for this upgrade.
   const isDeclared = ({ job, stopped }: StoppedJob): boolean =>
     job.annotations.done && jsonEqual(facts.state.receipts.get(job.key)?.stopped ?? stopped, stopped);
-  // A Job that mounts none of its claims cannot upgrade them.
+  // A Job that mounts none of the workload's claims cannot upgrade them.
   const mountsData = ({ job: { ref, manifest, annotations } }: StoppedJob): boolean =>
     ref.namespace === workload.ref.namespace &&
     mountedClaims(manifest).some(
@@ -37,7 +37,7 @@ interface Server {
   version: Version | undefined;
 }
 
-/** The containers that have its data. A cache beside them, on no claim, has none to lose. */
+/** The containers that have the workload's data. A cache beside them, on no claim, has none to lose. */
 function serversOf({ imageRules }: Facts, workload: Workload): Server[] {
   const containers = itemsOf(workload.spec?.template?.spec?.containers);
   const volumes = claimVolumesOf(workload);

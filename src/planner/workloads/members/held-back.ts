@@ -24,14 +24,14 @@ export interface HeldBack {
   path: Path;
   /** The patch that holds the workload back, for its recreation. */
   overlay: JsonObject;
-  /** Empty for a workload that is recreated. */
+  /** The step that holds the workload back. One that is recreated needs none, since it gets `overlay`. */
   begin: ObjectPlan;
   letGo(gate: Gate | undefined): ObjectPlan;
 }
 
 const isHeldBack = ({ spec }: Workload): boolean => spec?.updateStrategy?.type === 'OnDelete' || spec?.paused === true;
 
-/** By an earlier apply, and not by git. */
+/** Whether an earlier apply, and not git, holds the workload back. */
 export function wasHeldBack({ workload, hold, current, state }: WorkloadFacts): boolean {
   if (!hold || !current || !isHeldBack(current)) return false;
   return !isHeldBack(hold.original) || openTurnsOf(workload.ref, state).length > 0;

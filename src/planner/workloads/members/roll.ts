@@ -19,7 +19,7 @@ import { SERVICE_NAME } from '../storage/immutable-fields.js';
 import { growthOf, type SizedClaim } from '../storage/template-growth.js';
 import { claimsUsedBy, getsNewTemplate, type WorkloadFacts } from '../workload-facts.js';
 
-/** Undefined if no pod is for gateplan to replace. */
+/** The rule of the roll, or undefined if no pod is for gateplan to replace. */
 export function rollOf(facts: WorkloadFacts): Roll | undefined {
   const { workload, current, afterwards, hold } = facts;
   if (!current || !isKind(afterwards, Kinds.StatefulSet)) return undefined;
@@ -32,7 +32,7 @@ export function rollOf(facts: WorkloadFacts): Roll | undefined {
   return isDue && roll.replicas > (roll.partition ?? 0) ? roll : undefined;
 }
 
-/** The controller would never replace a pod for these fields. */
+/** The controller would never replace a pod for a new serviceName or an added claim template. */
 function changesEveryPod({ recreation }: WorkloadFacts): boolean {
   return recreation !== undefined && (recreation.paths.includes(SERVICE_NAME) || recreation.added.length > 0);
 }
@@ -46,7 +46,7 @@ function remountedClaims(facts: WorkloadFacts): SizedClaim[] {
   return facts.workload.annotations.offlineResize ? growthOf(facts).awaited : [];
 }
 
-/** A new template gives every member a new pod anyway. */
+/** Whether members need new pods only for their claims to grow. A new template gives them new pods anyway. */
 function remounts(facts: WorkloadFacts): boolean {
   const lags = ({ claim, size, ordinal }: SizedClaim): boolean =>
     !hasCapacity(claim, size) && facts.members.includes(ordinal);
@@ -54,7 +54,7 @@ function remounts(facts: WorkloadFacts): boolean {
   return !isRenewed && remountedClaims(facts).some(lags);
 }
 
-/** No partition may spare a pod, and no annotation has to ask for the roll. */
+/** Whether the change needs every pod replaced. No partition may then spare one, and no annotation has to ask. */
 function needsEveryPod(facts: WorkloadFacts): boolean {
   const { recreation, current, pods, rebuilt } = facts;
   const set = recreation?.object ?? (current as Workload);
@@ -130,7 +130,7 @@ function refusePartition(workload: Desired, { partition }: Roll): Remarks {
   return partition ? block('rollout-under-way', workload, message, 'Set the partition to 0 in the same commit.') : {};
 }
 
-/** No blocker: an election may be under way, and a failover must not change what a plan may do. */
+/** A wrong count of primaries is no blocker: an election may be under way, and a failover must not change what a plan may do. */
 function warnOfRoles(workload: Desired, members: Member[]): Remarks {
   const { primary } = workload.annotations;
   const seen = members.filter(({ isPrimary }) => isPrimary).length;

@@ -45,7 +45,7 @@ const RUN_ON = 'The members that have not left run on. Fix the cause, in git if 
 interface Leaver {
   ordinal: number;
   pod: ObjectRef;
-  /** What carries its mark: its claims, which outlive it, or else its pod. */
+  /** What carries the member's mark: its claims, which outlive it, or else its pod. */
   bearers: KubeObject[];
 }
 

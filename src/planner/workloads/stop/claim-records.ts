@@ -1,4 +1,5 @@
-// What is recorded on each claim that a Job has worked on, or that an upgrade has passed by. That outlives the target's state.
+// What is recorded on each claim that a Job has worked on, or that an upgrade has passed by.
+// The record outlives the target's state.
 
 import { listOf } from '../../../base/wording.js';
 import { RECEIPT_PREFIX, SKIPPED_PREFIX } from '../../../kube/marks.js';

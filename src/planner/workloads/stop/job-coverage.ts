@@ -14,19 +14,19 @@ import type { StoppedJob } from './stopped-jobs.js';
 
 export interface CoveredClaim {
   claim: Claim;
-  /** Absent for a claim that is not from a template. */
+  /** The ordinal of the claim's member, if the claim is from a template. */
   ordinal?: number;
-  /** The names of the Jobs that mount it, in this plan or earlier in this hold. */
+  /** The names of the Jobs that mount the claim, in this plan or earlier in this hold. */
   mountedBy: string[];
   /** The names of the Jobs that have upgraded the other members' claims and not this one, now or earlier. */
   skippedBy: string[];
-  /** A member that is not running on it now will be. */
+  /** A member that is not running on the claim now will be. */
   startsMember: boolean;
 }
 
 export interface JobCoverage {
   claims: CoveredClaim[];
-  /** For a StatefulSet whose claims a Job works on: that it has gained no member since. */
+  /** The gate that a StatefulSet whose claims a Job works on has gained no member since the plan. */
   members?: Gate;
 }
 

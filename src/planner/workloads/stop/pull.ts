@@ -10,7 +10,7 @@ import { type ObjectPlan, operation } from '../../procedure/object-plan.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 
-/** The images of the new server, and of each Job that runs in the stop. */
+/** Pulls the images of the new server and of each Job before the stop, so that no downtime is spent on that. */
 export function pullImages({ moves, workload, name, comparison, dueJobs, ...facts }: WorkloadFacts): ObjectPlan {
   const current = facts.current ?? predecessorOf(moves, workload.key);
   if (!current) return {};

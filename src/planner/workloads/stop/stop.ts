@@ -37,7 +37,7 @@ interface Stop {
   after: Prerequisite[];
   /** The set has no member that the Jobs would miss. */
   members?: Gate;
-  /** Changes no data, so the workload starts again if this fails. */
+  /** The trial changes no data, so the workload starts again if it fails. */
   trial?: Procedure;
   body: ObjectPlan;
 }
@@ -87,7 +87,7 @@ function namesOfRuns({ dueJobs }: WorkloadFacts): string[] {
   return dueJobs.flatMap((one) => (one.runs.length > 0 ? one.runs : [one]).map(({ job }) => job.ref.name));
 }
 
-/** For a user of a move that git does not have. One that is pruned stays held until then. */
+/** Stops a move's user that git does not have. A user that is pruned stays held until its delete. */
 export function stopForMove(facts: Facts, key: string): ObjectPlan {
   const move = facts.moves.byUser.get(key);
   const live = move?.users.find((user) => user.key === key)?.current;

@@ -40,14 +40,14 @@ import { objectsOfJob, replicaRuns } from './replica-jobs.js';
 export interface StoppedJob {
   job: Desired;
   workloads: Desired[];
-  /** For each of them: the images that its data moves on from. */
+  /** For each workload: the images that its data moves on from. */
   stopped: NonNullable<Receipt['stopped']>;
   /** All that there is to say of the Job but `procedure`. */
   plan: ObjectPlan;
   runs: JobRun[];
   /** The Job objects that this plan runs, or that have run or been declared done during a hold that is still there. */
   objects: Desired[];
-  /** What its workloads run while they are stopped. Absent if it has no need to run. */
+  /** What the workloads run while they are stopped. Absent if the Job has no need to run. */
   procedure?: Procedure;
 }
 
@@ -171,7 +171,7 @@ async function claimsOfAll(facts: Facts, workloads: Desired[]): Promise<Claim[] 
   return lists.find((list) => list instanceof Unreadable) ?? (lists as Claim[][]).flat();
 }
 
-/** For a Job that the state knows nothing of. */
+/** A Job that the state knows nothing of may still have run, or have no data to run on. */
 function reasonNotToRun(facts: Facts, { job, workloads, stopped }: Named, claims: Claim[]): ObjectPlan | undefined {
   const record = (outcome: Receipt['outcome']): ObjectPlan => ({ entries: [receiptOf(runOf(job, stopped), outcome)] });
   if (claims.some((claim) => hasReceipt(claim, job.ref.name))) {

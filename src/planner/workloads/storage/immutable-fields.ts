@@ -40,7 +40,7 @@ export interface Recreation {
   resized: { name: string; from: string; to: string }[];
   /** Nothing differs but the sizes of claim templates. */
   onlyResizes: boolean;
-  /** The names of claim templates that it has not had under any name. */
+  /** The names of claim templates that the workload has not had under any name. */
   added: string[];
   renamesTemplates: boolean;
 }
@@ -138,7 +138,7 @@ export function labelsToMatch(selector: LabelSelector | undefined, manifest: Wor
   return Object.fromEntries(keysOf(selector).map((key) => [key, labels[key] ?? selector?.matchLabels?.[key] ?? null]));
 }
 
-/** The merge patch that gives its held copy git's values. */
+/** The merge patch that gives the workload's held copy git's values. */
 export function overlayOf(current: Workload, { paths, object }: Recreation, manifest: Workload): JsonObject {
   const overlay = paths.reduce<JsonObject>((patch, path) => withValueAt(patch, path, valueAt(object, path)), {});
   if (!paths.includes(SELECTOR)) return overlay;

@@ -1,4 +1,4 @@
-// Each claim carries the version that last ran on it. That outlives the workload, and the target's state.
+// Each claim carries the version that last ran on it. The record outlives the workload, and the target's state.
 
 import { itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
 import { LAST_RAN } from '../../../kube/marks.js';
@@ -13,7 +13,7 @@ import { seriesOf, type VersionRule, versionOf } from '../../versions/image-rule
 import type { JobCoverage } from '../stop/job-coverage.js';
 import { claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 
-/** By the name of each claim. */
+/** The version records, by the name of each claim. */
 type Records = Map<string, string | undefined>;
 
 /** What the record should be on each claim that the workload's pods write to. */

@@ -26,7 +26,7 @@ const FINISH =
   'Apply again. The StatefulSet is recreated from the copy that gateplan saved, and its pods run on meanwhile.';
 const STOPPED = { replicas: 0, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Retain' } };
 
-/** With no immutable field to change, it only brings back what an earlier apply deleted. `holdBack` keeps it from rolling. */
+/** A recreation with no field to change brings back what an earlier apply deleted. `holdBack` prevents a rollout. */
 export async function planRecreation(facts: WorkloadFacts, holdBack?: JsonObject): Promise<ObjectPlan> {
   const { workload, live, current, recreation } = facts;
   if (!current || (!recreation && current === live)) return {};

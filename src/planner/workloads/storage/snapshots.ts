@@ -40,7 +40,7 @@ import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-fa
 
 interface Snapshots {
   plan: ObjectPlan;
-  /** `stopped`: a member has several claims, which agree only while nothing writes. `moved`: they get their names first. */
+  /** `stopped`: a member has several claims, which agree only while nothing writes. `moved`: the claims get their names first. */
   when: 'running' | 'stopped' | 'moved';
 }
 
@@ -64,7 +64,7 @@ interface Request {
   className?: string;
   timeoutSeconds?: number;
   annotations?: Record<string, string>;
-  /** An earlier apply has asked for it. */
+  /** An earlier apply has asked for the snapshot. */
   exists?: boolean;
 }
 
@@ -114,7 +114,7 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired): Pro
   return withPlacement({ ...combineAll(plans), procedure }, { why: 'nothing may be writing' });
 }
 
-/** A Job has its own snapshots, so with one there are none of these. */
+/** The snapshots before a change of image or storage. A stop for a Job takes the Job's own instead. */
 export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
   const { workload, name, current, move, dueJobs } = facts;
   const former = current ?? predecessorOf(facts.moves, workload.key) ?? (move?.stops ? workload.manifest : undefined);

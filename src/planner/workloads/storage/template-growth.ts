@@ -28,7 +28,7 @@ interface Growth {
   awaited: SizedClaim[];
 }
 
-/** Looks at the claims themselves, so it also finds those that lag behind an unchanged template. */
+/** Growth is read from the claims themselves, since one may lag behind an unchanged template. */
 export function growthOf({ workload, members, recreation, claims, rebuilt, desired }: WorkloadFacts): Growth {
   const sizes = templateSizesOf(workload.manifest);
   const all = templateClaimsAmong(orNone(claims), workload.manifest)

@@ -9,7 +9,7 @@ import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
 import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
 
-/** A field that cannot change, even by a recreation around the pods: the workload is deleted with them, and made anew. */
+/** The workload is deleted with its pods and made anew, for a field that not even a recreation around them can change. */
 export async function replaced(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
   const heldBack = wasHeldBack(facts) ? holdBack(facts) : undefined;
   const gate = await readinessGate(facts, facts.workload, true);
