@@ -1,12 +1,12 @@
 import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
+import schema from '../../../schemas/profile.schema.json';
 import { namedLike } from '../../../src/gates/claim-groups.js';
 import { judge } from '../../../src/gates/judge.js';
 import { claimGroupsIn } from '../../../src/planner/facts/kubeblocks-claims.js';
 import { claimGroupsOf, evaluated, profileGate } from '../../../src/planner/facts/profiles.js';
 import { expressionFaults } from '../../../src/source/profile-faults.js';
 import { shippedProfiles } from '../../../src/source/profiles.js';
-import schema from '../../../schemas/profile.schema.json';
 
 const profiles = await shippedProfiles();
 const is = (type, status = 'True', more = {}) => ({ type, status, ...more });
