@@ -15,6 +15,8 @@ const IMPORTS = {
   Code: '../base/codes.js',
   Json: '../kube/json.js',
   KubeObject: '../kube/object.js',
+  LabelSelector: '../kube/kinds.js',
+  Origin: '../base/problem.js',
   Profile: '../plan/profile.generated.js',
 };
 

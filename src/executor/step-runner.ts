@@ -15,7 +15,7 @@ import type { Attempt, Ending, StepContext } from './step-context.js';
 import { REPEAT_MS, StepGates } from './step-gates.js';
 import { forMember, receiptsFor, withOldPods } from './turns.js';
 
-type StepProgress = Omit<Attempt, 'step' | 'object'>;
+type Reporting = Omit<Attempt, 'step' | 'object'>;
 type Writing = NonNullable<StepContext['writing']>;
 
 export class StepRunner {
@@ -66,7 +66,7 @@ export class StepRunner {
     return Math.round(performance.now() - this.started);
   }
 
-  private async dispatch(planned: Step, progress: StepProgress): Promise<Ending> {
+  private async dispatch(planned: Step, progress: Reporting): Promise<Ending> {
     const { objects, secrets, writing, push } = this.context;
     const step = filledIn(withProbeRevealed(planned, secrets), await lateValuesOf(planned, this.context));
     if (step.turn && writing) return this.takeTurn(step, step.turn, progress, writing);
@@ -81,12 +81,7 @@ export class StepRunner {
   }
 
   /** After each refusal of an eviction, the member is chosen again: roles change, and other members fail. */
-  private async takeTurn(
-    step: Step,
-    rule: Gate,
-    progress: StepProgress,
-    { recorder, writer }: Writing,
-  ): Promise<Ending> {
+  private async takeTurn(step: Step, rule: Gate, progress: Reporting, { recorder, writer }: Writing): Promise<Ending> {
     const { observer, halt, redactor } = this.context;
     const { label } = progress;
     for (const waited = startStopwatch(); ; await pause(REPEAT_MS)) {

@@ -1,8 +1,11 @@
 // Generated from schemas/plan.schema.json by `npm run generate`.
 import type { Code } from '../base/codes.js';
+import type { Origin } from '../base/problem.js';
 import type { Json } from '../kube/json.js';
+import type { LabelSelector } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 
+export type Place = Origin;
 export type Risk =
   | 'data-loss'
   | 'replace'
@@ -22,6 +25,7 @@ export type FieldPath = (
       [k: string]: string | number;
     }
 )[];
+export type Selector = LabelSelector;
 /** Most read the query `self`. */
 export type Check =
   | PlainCheck
@@ -193,11 +197,6 @@ export interface Finding {
   quiet?: boolean;
 }
 
-export interface Place {
-  file: string;
-  line?: number;
-}
-
 /** What differs, for one object. */
 export interface Change {
   action: 'create' | 'update' | 'adopt' | 'replace' | 'delete' | 'forget';
@@ -321,18 +320,6 @@ export interface Query {
   selector?: Selector;
   /** Only objects with the target's owner label need be watched. */
   owned?: boolean;
-}
-
-export interface Selector {
-  matchLabels?: {
-    [k: string]: string;
-  };
-
-  matchExpressions?: {
-    key: string;
-    operator: string;
-    values?: string[];
-  }[];
 }
 
 export interface PlainCheck {

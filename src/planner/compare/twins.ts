@@ -6,7 +6,7 @@ import { isKind, itemsOf, Kinds, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
 import { type Path, valueAt, withValueAt } from '../../kube/path.js';
 
-interface Twins {
+interface TwinFields {
   /** Each path gets `value`, if that is not what the cluster has. */
   paths: Path[];
   value: string | string[];
@@ -29,7 +29,7 @@ export function twinsOverlay(live: KubeObject, manifest: KubeObject, ours: strin
     : undefined;
 }
 
-function accountTwins(manifest: KubeObject): Twins | undefined {
+function accountTwins(manifest: KubeObject): TwinFields | undefined {
   if (!isKind(manifest, Kinds.CronJob, ...WORKLOAD_KINDS)) return undefined;
   const pod = ['spec', ...(isKind(manifest, Kinds.CronJob) ? ['jobTemplate', 'spec'] : []), 'template', 'spec'];
   const paths = ['serviceAccountName', 'serviceAccount'].map((field) => [...pod, field]);
@@ -40,7 +40,7 @@ function accountTwins(manifest: KubeObject): Twins | undefined {
 }
 
 /** Left as they were, the types would block all egress once its rules go, or ignore the first that come. */
-function policyTwins(manifest: KubeObject): Twins | undefined {
+function policyTwins(manifest: KubeObject): TwinFields | undefined {
   const path = ['spec', 'policyTypes'];
   if (!isKind(manifest, Kinds.NetworkPolicy) || valueAt(manifest, path)) return undefined;
   const hasEgress = itemsOf(valueAt(manifest, ['spec', 'egress']) as unknown[]).length > 0;
@@ -48,7 +48,7 @@ function policyTwins(manifest: KubeObject): Twins | undefined {
 }
 
 /** The server keeps the policy, to match the addresses that the Service has. */
-function familyTwins(manifest: KubeObject): Twins | undefined {
+function familyTwins(manifest: KubeObject): TwinFields | undefined {
   const path = ['spec', 'ipFamilyPolicy'];
   const isSilent = [path, ['spec', 'ipFamilies'], ['spec', 'clusterIPs']].every((one) => !valueAt(manifest, one));
   return isKind(manifest, Kinds.Service) && isSilent && valueAt(manifest, ['spec', 'selector'])

@@ -16,13 +16,13 @@ import type { Desired } from './desired.js';
  * `found`: adopted, or set by hand. `unchanged`: the chart made it up, from what git has now.
  * `rendered`: the chart made it up, from something else. `literal`: git had all of it.
  */
-export type Edit = NonNullable<WriteAction['replacedValues']>[number];
-export interface Origin extends Omit<Edit, 'field'> {
+export type GeneratedEdit = NonNullable<WriteAction['replacedValues']>[number];
+export interface GeneratedOrigin extends Omit<GeneratedEdit, 'field'> {
   /** The live value has more made-up parts than the chart still makes. */
   dropsPart?: boolean;
 }
 export interface Origins {
-  of(desired: Desired, path: Path, twins: Twins | undefined): Origin;
+  of(desired: Desired, path: Path, twins: Twins | undefined): GeneratedOrigin;
   /** What the last apply knew. */
   recordOf?(desired: Desired): InventoryItem | undefined;
 }
@@ -87,7 +87,7 @@ function wasGenerated({ generatedKeys }: InventoryItem, live: KubeObject, path: 
 
 /** An apply changes a live value only where its plan asked to. */
 export function originsPlannedIn(steps: Step[]): Origins {
-  const planned = new Map<string, Edit[]>();
+  const planned = new Map<string, GeneratedEdit[]>();
   for (const { object, action } of steps) {
     const edits = action && 'replacedValues' in action && action.replacedValues;
     if (object && edits) planned.set(keyOf(object), edits);

@@ -8,7 +8,7 @@ import { type Merged, type Recipe, type Swap, type Twins, withLiveParts } from '
 import { secretChecksumsOf } from '../../plan/secret-hashes.js';
 import { isOrdinaryWord } from '../../plan/secret-parts.js';
 import type { Desired } from './desired.js';
-import { entriesOf, entryOf, type Origin, type Origins } from './generated-origins.js';
+import { entriesOf, entryOf, type GeneratedOrigin, type Origins } from './generated-origins.js';
 
 /** Anything shorter could be part of another value by chance. */
 const SHORTEST_SHARED = 6;
@@ -40,7 +40,7 @@ interface Field {
   standIns?: Twins;
 }
 
-type LiveField = Field & { origin: Origin; live: Json | undefined };
+type LiveField = Field & { origin: GeneratedOrigin; live: Json | undefined };
 
 function plain(one: Desired, path: Path, value: Json | undefined): Json | undefined {
   return isEncoded(one, path) && typeof value === 'string' ? decode(value) : value;
@@ -114,7 +114,7 @@ function adopt(field: LiveField, live: Json, swaps: Swap[]): Json {
   const { one, path, standIns } = field;
   const { origin, anew, dropsPart } = field.origin;
   const { value, isLost, isCut } = mergeBy(field.origin, field, live, swaps);
-  const differsFrom = (other: Origin): boolean => !jsonEqual(value, mergeBy(other, field, live, swaps).value);
+  const differsFrom = (other: GeneratedOrigin): boolean => !jsonEqual(value, mergeBy(other, field, live, swaps).value);
   if ((isLost || isCut || dropsPart) && !isChecksum(field)) one.remadePaths = [...(one.remadePaths ?? []), path];
   // An apply takes a field that its plan does not list as found.
   if (origin === 'rendered' || differsFrom({ origin: 'found', anew: [] }))
@@ -124,7 +124,12 @@ function adopt(field: LiveField, live: Json, swaps: Swap[]): Json {
   return isLost ? swapped(value, swaps) : value;
 }
 
-function mergeBy({ origin, anew }: Origin, { one, path, rendered, twins }: Field, live: Json, known: Swap[]): Merged {
+function mergeBy(
+  { origin, anew }: GeneratedOrigin,
+  { one, path, rendered, twins }: Field,
+  live: Json,
+  known: Swap[],
+): Merged {
   const isStale = (recipe: Recipe): boolean => anew.length > 0 && anew.includes(entryOf(one, path, recipe));
   const isStrict = origin === 'rendered' || origin === 'literal';
   const merged = withLiveParts(rendered, twins, live, { isStrict, isStale }, known);

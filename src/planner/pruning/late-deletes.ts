@@ -29,7 +29,7 @@ export async function planLateDeletes(facts: Facts): Promise<Map<string, ObjectP
   return new Map((await Promise.all(plans)).flat());
 }
 
-async function pruneUnneeded(facts: Facts, item: InventoryItem, needs: Needs | undefined): Promise<ObjectPlan> {
+async function pruneUnneeded(facts: Facts, item: InventoryItem, needs: PodNeeds | undefined): Promise<ObjectPlan> {
   const [key, ref] = [keyOf(item.object), item.object];
   // What git itself still needs, or what has no successor under another hash, is a risk instead.
   if (!needs || needs.templates.has(key)) return planPrune(facts, key, item);
@@ -40,9 +40,9 @@ async function pruneUnneeded(facts: Facts, item: InventoryItem, needs: Needs | u
 }
 
 /** The users of each object, by its key: the pods that stay, those that the plan replaces, and git's own templates. */
-type Needs = Record<'lasting' | 'passing' | 'templates', Map<string, KubeObject[]>>;
+type PodNeeds = Record<'lasting' | 'passing' | 'templates', Map<string, KubeObject[]>>;
 
-async function needsIn(facts: Facts, namespace: string | undefined): Promise<Needs | undefined> {
+async function needsIn(facts: Facts, namespace: string | undefined): Promise<PodNeeds | undefined> {
   const pods = await runningPodsIn(facts, namespace);
   if (pods instanceof Unreadable) return undefined;
   const byNeed = (users: KubeObject[]): Map<string, KubeObject[]> =>

@@ -51,7 +51,9 @@ export async function readWorkload(facts: Facts, workload: Desired, jobs: Stoppe
 }
 
 /** The workload as the cluster has it, and as an earlier apply has left it. */
-function standingOf({ state, reader }: Facts, { key, ref }: Desired) {
+type Standing = Pick<WorkloadFacts, 'hold' | 'live' | 'current' | 'isStopped'> & { isHeldAtZero: boolean };
+
+function standingOf({ state, reader }: Facts, { key, ref }: Desired): Standing {
   const hold = state.holds.get(key);
   const live: Workload | undefined = reader.live(ref);
   const isGone = !live || live.metadata.deletionTimestamp !== undefined;
