@@ -13,10 +13,10 @@ const OUTPUTS = {
 /** The hand-written or generated types that a schema's `tsType` may name. */
 const IMPORTS = {
   Code: '../base/codes.js',
-  Json: '../kube/json.js',
-  KubeObject: '../kube/object.js',
-  LabelSelector: '../kube/kinds.js',
   Origin: '../base/problem.js',
+  Json: '../kube/json.js',
+  LabelSelector: '../kube/kinds.js',
+  KubeObject: '../kube/object.js',
   Profile: '../plan/profile.generated.js',
 };
 

@@ -61,6 +61,7 @@ export const SNAPSHOT_FOLDERS = 'snapshots.gateplan/folders';
 
 /** On the claims of a member, or on its pod if it has none: its `before-scale-down` Job has started, or has succeeded. */
 export const DECOMMISSIONED = 'members.gateplan/decommissioned';
+export const Decommission = { started: 'v1 started', succeeded: 'v1 succeeded' };
 
 /** On a claim: the engine and the version that last ran on it. */
 export const LAST_RAN = 'versions.gateplan/last-ran';

@@ -2,6 +2,7 @@
 
 import { type Claim, isKind, itemsOf, Kinds, type Pod, type Workload } from './kinds.js';
 import type { KubeObject } from './object.js';
+import type { Path } from './path.js';
 import { mountedClaims } from './pods.js';
 
 export interface TemplateClaim {
@@ -64,3 +65,5 @@ export function missingClaimOf(pod: Pod, set: Workload): string | undefined {
   const claims = claimPrefixesOf(set).map((prefix) => prefix + ordinalOf(pod));
   return claims.find((claim) => !mountedClaims(pod).includes(claim));
 }
+
+export const REPLICAS: Path = ['spec', 'replicas'];

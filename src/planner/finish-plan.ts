@@ -72,14 +72,23 @@ function isReconcilersJob({ desired }: Facts, entry: Entry): boolean {
   return job !== undefined && !isGateplansJob(job.annotations);
 }
 
-/** A claim may both grow and be upgraded. Nothing more is said of one that is destroyed. */
+const ALSO: Partial<Record<DataRow['fate'], string>> = {
+  upgraded: 'it is also upgraded',
+  moves: 'it also moves',
+  grows: 'it also grows',
+};
+
+/** A claim may have several fates. Nothing more is said of one that is destroyed. */
 function oneRowEach(rows: DataRow[]): DataRow[] {
   const sorted = worstFirst(rows, ({ fate }) => FATES.indexOf(fate));
   const byClaim = groupBy(sorted, ({ object, cluster }) => `${keyOf(object)} ${cluster}`);
   return [...byClaim.values()].map(([first, ...rest]) => {
     const row = first as DataRow;
-    const more = row.fate === 'destroyed' ? [] : rest.filter(({ fate }) => fate === 'grows' && fate !== row.fate);
-    return { ...row, message: [row.message, ...more.map(({ message }) => `it also grows ${message}`)].join('; ') };
+    const more = row.fate === 'destroyed' ? [] : rest.filter(({ fate }) => fate in ALSO && fate !== row.fate);
+    return {
+      ...row,
+      message: [row.message, ...more.map(({ fate, message }) => `${ALSO[fate]} ${message}`)].join('; '),
+    };
   });
 }
 

@@ -18,6 +18,7 @@ import {
 import { MANAGER, SEQUENCE_MANAGER } from '../../kube/marks.js';
 import { type KubeObject, keyOfObject } from '../../kube/object.js';
 import { type Path, startsWith, valueAt } from '../../kube/path.js';
+import { REPLICAS } from '../../kube/statefulsets.js';
 import type { Desired } from '../desired/desired.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, isLeaving } from '../facts/facts.js';
@@ -27,7 +28,6 @@ import { CLAIM_TEMPLATES } from './claim-templates.js';
 import { filledInPaths } from './filled-in.js';
 import { pathsLeftByReconciler } from './left-fields.js';
 
-export const REPLICAS: Path = ['spec', 'replicas'];
 const CLASS_NAME: Path = ['spec', 'storageClassName'];
 const CLAIM_REF: Path = ['spec', 'claimRef'];
 

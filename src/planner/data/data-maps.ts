@@ -6,9 +6,9 @@ import { isCustom, isKind, Kinds, POD_KINDS } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { withValuesFrom } from '../../kube/path.js';
 import { configurationOf } from '../../kube/pods.js';
-import { deletesClaims } from '../../kube/statefulsets.js';
+import { deletesClaims, REPLICAS } from '../../kube/statefulsets.js';
 import type { Change } from '../../plan/model.js';
-import { REPLICAS } from '../compare/kept-fields.js';
+import { originalOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, foreignUsersOf, liveObjectsOf } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
@@ -77,10 +77,11 @@ function goneBy(losses: Loss[]): Map<string, Loss> {
 }
 
 /** A stop is a passing state, so a held workload counts with the members that it had. */
-function heldWorkloads({ state, reader }: Facts): KubeObject[] {
-  return [...state.holds.values()].map(({ object, original }) =>
-    withValuesFrom(reader.live(refOf(object)) ?? object, original, [REPLICAS]),
-  );
+function heldWorkloads(facts: Facts): KubeObject[] {
+  return [...facts.state.holds].map(([key, { object }]) => {
+    const ref = refOf(object);
+    return withValuesFrom(facts.reader.live(ref) ?? object, originalOf(facts, { key, ref }), [REPLICAS]);
+  });
 }
 
 type Surroundings = { others: Objects } & Pick<DataMaps, 'unreadClaims'>;

@@ -42,9 +42,8 @@ export function lossesByEdit(edit: Edit): Loss[] {
 
 function byScaleDown({ facts, before, unreadClaims }: Edit, was: Workload, is: Workload): Harm {
   const key = keyOfObject(is);
-  const { isStopped, replaces } = facts.outcomes.get(key) ?? {};
-  // A stop keeps every claim, whatever the policy.
-  if (!isKind(is, Kinds.StatefulSet) || isStopped || replaces) return undefined;
+  const { keepsClaims, replaces } = facts.outcomes.get(key) ?? {};
+  if (!isKind(is, Kinds.StatefulSet) || keepsClaims || replaces) return undefined;
   const remaining = new Set(ordinalsOf(is));
   const leaving = before
     .usesBy(key)

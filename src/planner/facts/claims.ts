@@ -3,6 +3,8 @@
 import { hasStorage, usesClaim } from '../../kube/claims.js';
 import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf } from '../../kube/object.js';
+import { withValuesFrom } from '../../kube/path.js';
+import { REPLICAS } from '../../kube/statefulsets.js';
 import type { Desired } from '../desired/desired.js';
 import { Unreadable } from './cluster-reader.js';
 import type { Facts } from './facts.js';
@@ -33,7 +35,9 @@ export async function storageClassOf(
   return defaults.sort((left, right) => createdAt(right).localeCompare(createdAt(left)))[0];
 }
 
-/** The workload before any apply paused it. */
+/** The workload before any apply paused it. Members that have joined it since count too: they have data to lose. */
 export function originalOf({ state, reader }: Facts, { key, ref }: Pick<Desired, 'key' | 'ref'>): Workload | undefined {
-  return state.holds.get(key)?.original ?? reader.live(ref);
+  const [original, live]: (Workload | undefined)[] = [state.holds.get(key)?.original, reader.live(ref)];
+  const hasGrown = (live?.spec?.replicas ?? 0) > (original?.spec?.replicas ?? 0);
+  return original && hasGrown ? withValuesFrom(original, live, [REPLICAS]) : (original ?? live);
 }

@@ -1,22 +1,21 @@
 // The Jobs that look at a new volume, and fill it.
 
 import { requestOf } from '../../kube/claims.js';
-import { type Claim, itemsOf, Kinds, type Pod, type PodSpec, type Workload } from '../../kube/kinds.js';
-import { type KubeObject, keyOfObject, type ObjectRef } from '../../kube/object.js';
+import { type Claim, itemsOf, Kinds, type PodSpec, type Workload } from '../../kube/kinds.js';
+import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
 import { belongsTo, isActive, mountedClaims, podTemplateOf } from '../../kube/pods.js';
 import { parseQuantity } from '../../kube/quantity.js';
 import { selects } from '../../kube/selector.js';
-import { ordinalOf, ordinalsOf } from '../../kube/statefulsets.js';
 import { exceedsQuota, lacksPermission, reasonOf, webhookCannotAnswer } from '../compare/refusals.js';
 import type { Facts } from '../facts/facts.js';
-import { jobsOfLeaving } from '../facts/jobs.js';
 import type { Transfer } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
 import { ON_ONE_NODE } from '../objects/pull.js';
 import { selectorOf } from '../procedure/gate-parts.js';
 import { block, type Remarks } from '../procedure/object-plan.js';
 import { COPY_SCRIPT, type CopyPhase } from './copy-script.js';
+import { departureOf } from './departures.js';
 import { jobRefOf } from './staged.js';
 
 const DEFAULT_COPY_IMAGE = 'debian:13-slim';
@@ -104,7 +103,7 @@ function userOf(spec: PodSpec | undefined, { metadata: { name: claim } }: Claim)
 }
 
 async function podOn(facts: Facts, claim: Claim, user: Workload | undefined): Promise<Copier['beside']> {
-  if (!user) return undefined;
+  if (!user || (await departureOf(facts, claim, user))) return undefined;
   // A foreign pod on the claim, such as a copier that a kill has left, is no sign that the workload runs.
   const pods = orNone(await facts.reader.list(Kinds.Pod, claim.metadata.namespace)).filter(({ metadata }) =>
     selects(selectorOf(user), metadata.labels),
@@ -114,15 +113,7 @@ async function podOn(facts: Facts, claim: Claim, user: Workload | undefined): Pr
   );
   if (!pod) return undefined;
   const isMember = belongsTo(pod, { kind: Kinds.StatefulSet.kind, name: user.metadata.name });
-  if (isMember && hasLeftByThen(facts, user, pod)) return undefined;
   return isMember ? { 'statefulset.kubernetes.io/pod-name': pod.metadata.name } : selectorOf(user).matchLabels;
-}
-
-/** Members leave before their claims are copied. */
-function hasLeftByThen(facts: Facts, set: Workload, pod: Pod): boolean {
-  const inGit: Workload | undefined = facts.desired.get(keyOfObject(set))?.manifest;
-  const staying = inGit?.spec?.replicas ? ordinalsOf(inGit) : ordinalsOf(set);
-  return !staying.includes(ordinalOf(pod)) && Object.values(jobsOfLeaving(facts, keyOfObject(set))).flat().length > 0;
 }
 
 export function isShareable({ spec }: Claim): boolean {

@@ -6,7 +6,6 @@ import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
-import type { Gate } from '../../plan/model.js';
 import { checkOtherClaimUsers } from '../checks/claim-users.js';
 import type { Facts } from '../facts/facts.js';
 import { isRefilled, isRenamed, type Move, type Transfer, type User } from '../facts/move.js';
@@ -18,6 +17,7 @@ import { unusedGate } from '../procedure/pods-gone.js';
 import { inOrder, type Procedure, sideBySide, step, type WhilePaused } from '../procedure/procedure.js';
 import { volumeBoundTo } from '../procedure/volumes.js';
 import { checkTransfers } from './checks.js';
+import { arrivalOf } from './departures.js';
 import { applyMovedClaim } from './git-claims.js';
 import { putBack } from './leftovers.js';
 import { type NewVolume, planNewVolume } from './new-volume.js';
@@ -59,7 +59,7 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
     trial: active.length > 0 ? copyWhileStopped(refOf(first), claims, running, fresh) : undefined,
     undo: sideBySide(active.flatMap((one) => [undoRetain(one), fresh.get(one)?.undo])),
     mayResume: transfers.every(isWhereItWas),
-    swap: sideBySide(active.map((one) => swap(facts, one, fresh.get(one), unusedGate(running, [one.source.claim])))),
+    swap: sideBySide(await Promise.all(active.map((one) => swap(facts, one, fresh.get(one), running)))),
     settle: settle(facts, group, fresh),
     settlesLast: transfers.some(isRenamed),
     restoredImages: new Map(restores.map(({ workload, images }) => [workload.key, images])),
@@ -136,9 +136,14 @@ function undoRetain(transfer: Transfer): Procedure | undefined {
   return held ? undefined : { do: 'unretain', verb: 'undo-retain', volume: volumeBoundTo(claim), ...when };
 }
 
-function swap(facts: Facts, transfer: Transfer, fresh: NewVolume | undefined, guard: Gate): Procedure | undefined {
-  const { source, to } = transfer;
-  const { claim, isClaimed, ref: heldAs } = source;
+async function swap(
+  facts: Facts,
+  transfer: Transfer,
+  fresh: NewVolume | undefined,
+  users: Workload[],
+): Promise<Procedure | undefined> {
+  const { claim, isClaimed, ref: heldAs } = transfer.source;
+  const [to, guard] = [await arrivalOf(facts, transfer, users), unusedGate(users, [claim])];
   const uid = isClaimed ? claim.metadata.uid : undefined;
   const from = { claim: refOf(claim), uid, volume: volumeBoundTo(claim), heldAs, guard };
   const namespace = keyOf({ ...Kinds.Namespace, name: to.metadata.namespace ?? '' });

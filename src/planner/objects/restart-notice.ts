@@ -1,8 +1,8 @@
 import { isKind, Kinds, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
 import { startsWith } from '../../kube/path.js';
 import { rollsByItself } from '../../kube/pods.js';
+import { REPLICAS } from '../../kube/statefulsets.js';
 import { type Comparison, changesPodTemplate } from '../compare/compare.js';
-import { REPLICAS } from '../compare/kept-fields.js';
 import type { Desired } from '../desired/desired.js';
 import { consequence, note, type Remarks } from '../procedure/object-plan.js';
 

@@ -1,4 +1,4 @@
-import type { Workload } from '../../kube/kinds.js';
+import { isCustom, type Workload } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
 import type { Facts } from '../facts/facts.js';
@@ -20,9 +20,14 @@ function warnOfHeldWorkload(workload: Subject, live: Workload | undefined, since
   const isRolling = live?.spec?.updateStrategy?.type === 'OnDelete' && startsPods(live);
   const how = isRolling
     ? "The workload's pods may be a mix of old and new, and stay so"
-    : `The workload ${live?.spec?.replicas === 0 ? 'is stopped' : 'may be stopped or hibernated'}, and stays so`;
+    : `The workload ${stateOf(live)}, and stays so`;
   const message = `An apply did not finish its work on this object, begun at ${since}. ${how} until an apply finishes.`;
   return warn('held', workload, message, 'Plan and apply again. Do not start or delete its pods by hand.');
+}
+
+function stateOf(live: Workload | undefined): string {
+  if (!live || isCustom(live)) return 'may be stopped or hibernated';
+  return startsPods(live) ? 'is only partly changed' : 'is stopped';
 }
 
 export function warnOfPause(application: Subject, since: string): Remarks {

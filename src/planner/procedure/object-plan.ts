@@ -21,8 +21,10 @@ export interface Outcome {
   object: KubeObject;
   /** The old one is deleted first. */
   replaces?: boolean;
-  /** For a workload: it has no pod for a while, and keeps all its claims meanwhile. */
+  /** A workload has no pod for a while. */
   isStopped?: boolean;
+  /** A StatefulSet's scale-down destroys no claim, although git says `whenScaled: Delete`. */
+  keepsClaims?: boolean;
   /** For a StatefulSet: gateplan replaces its pods, whatever its update strategy. */
   isRolled?: boolean;
   /** For a StatefulSet: the keys of the claims that its members give up, to be rebuilt. */

@@ -3,8 +3,8 @@
 import type { Workload } from '../../kube/kinds.js';
 import { keyOfObject } from '../../kube/object.js';
 import { type Path, valueAt, withValueAt } from '../../kube/path.js';
+import { REPLICAS } from '../../kube/statefulsets.js';
 import type { WriteAction } from '../../plan/model.js';
-import { REPLICAS } from '../compare/kept-fields.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
@@ -15,6 +15,7 @@ import type { Holding, Procedure } from '../procedure/procedure.js';
 import { checkRebuild } from './checks/rebuild.js';
 import { checkStart } from './checks/starts.js';
 import { isWorkedOn } from './checks/upgrades.js';
+import { afterLeaving, keepsClaimsAnyway } from './members/after-leaving.js';
 import { deleteOldReplicaSets } from './members/held-back.js';
 import { announceScaleDown, leavesOneByOne } from './members/scale-down.js';
 import { readWorkload } from './read.js';
@@ -31,7 +32,7 @@ import { replaced } from './strategies/replaced.js';
 import { rolled } from './strategies/rolled.js';
 import { stopped } from './strategies/stopped.js';
 import { chooseStrategy, type Strategy } from './strategy.js';
-import { afterLeaving, claimsUsedBy, WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
+import { claimsUsedBy, WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
 
 /** `stoppedJobs`: every while-stopped Job in git, whether or not it has to run. */
 export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: StoppedJob[]): Promise<ObjectPlan> {
@@ -116,6 +117,7 @@ function outcomeOf(facts: WorkloadFacts, strategy: Strategy): Outcome {
       comparison && !comparison.replaces ? [REPLICAS, WHEN_SCALED].reduce(settle, comparison.after) : workload.manifest,
     replaces: comparison?.replaces,
     isStopped: strategy.is === 'stopped',
+    keepsClaims: keepsClaimsAnyway(facts, strategy.is === 'stopped'),
     isRolled: strategy.is === 'rolled',
     givesUp: rebuilt.map(({ claim }) => keyOfObject(claim)),
     isWorkedOn: isWorkedOn(facts),

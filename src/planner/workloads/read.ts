@@ -2,14 +2,13 @@ import { hasStorage, usesClaim } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds, type Pod, type Workload } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import { type Path, startsWith, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
-import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
-import type { Hold } from '../../plan/target-state.js';
+import { ordinalAfter, ordinalsOf, REPLICAS } from '../../kube/statefulsets.js';
 import { changedFields } from '../compare/changed-fields.js';
 import { CLAIM_TEMPLATES, withClaimTemplatesOf } from '../compare/claim-templates.js';
 import { type Comparison, changesPodTemplate, compare, differs, validateAsNew } from '../compare/compare.js';
-import { REPLICAS } from '../compare/kept-fields.js';
 import { predictApply } from '../compare/predict.js';
 import type { Desired } from '../desired/desired.js';
+import { originalOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import { isRolled, templatesFor } from '../facts/jobs.js';
@@ -33,7 +32,7 @@ export async function readWorkload(facts: Facts, workload: Desired, jobs: Stoppe
   const createOnly = live && reasonToLeaveAlone(facts, workload, jobs);
   const isRenewed = !createOnly && (changesTemplate || comparison?.replaces);
   const restart = isRenewed ? undefined : restartOf(facts, workload);
-  const afterwards = afterwardsOf(workload, hold, comparison);
+  const afterwards = afterwardsOf(facts, workload, comparison);
   const claims = await readClaims(facts, workload, current);
   return {
     ...facts,
@@ -90,14 +89,15 @@ function isAtRest(facts: Facts, workload: Desired, comparison: Comparison): bool
   return !differs(comparison) && readyReplicas >= replicas && !offlineResize && !moveData && !hasMemberJobs;
 }
 
-function afterwardsOf({ manifest }: Desired, hold: Hold | undefined, comparison: Comparison | undefined): Workload {
+function afterwardsOf(facts: Facts, workload: Desired, comparison: Comparison | undefined): Workload {
+  const [{ manifest }, hold] = [workload, facts.state.holds.get(workload.key)];
   if (!comparison) return manifest;
   const { live, fields, keepLive } = comparison;
   const isDropped = (path: Path): boolean => !hold && fields.some((field) => startsWith(field.path, path));
   const leftToOthers = [REPLICAS, WHEN_SCALED].filter(
     (path) => valueAt(manifest, path) === undefined && !isDropped(path),
   );
-  return withValuesFrom(manifest, hold?.original ?? live, [...keepLive, ...leftToOthers]);
+  return withValuesFrom(manifest, hold ? originalOf(facts, workload) : live, [...keepLive, ...leftToOthers]);
 }
 
 /** The server would refuse a dry run that has the fields of a recreation, so those fields are compared here. */

@@ -15,7 +15,7 @@ import { isRolled } from '../facts/jobs.js';
 import { readinessGate } from '../objects/readiness.js';
 import { announceRollout } from '../objects/restart-notice.js';
 import { observedGate } from '../procedure/gate-parts.js';
-import { combine, type ObjectPlan } from '../procedure/object-plan.js';
+import { combine, type ObjectPlan, operation } from '../procedure/object-plan.js';
 import { type StepOptions, step } from '../procedure/procedure.js';
 
 /** The pod template gets a count, and not a hash of the config, which may be secret. */
@@ -94,7 +94,7 @@ function raiseCount(workload: Desired, restart: Restart, shown: Change | undefin
   const baseline = baselineOf(live, secretPaths);
   const change = shown ?? { action: 'update', object: ref, origin, checked: 'server', fields: [], live: baseline };
   const field = { path: COUNT, before: valueAt(live, COUNT), after: task.count };
-  return {
+  return operation(options.title, 'gateplan', {
     changes: isWritten ? [] : [{ ...change, fields: [...change.fields, field] }],
     entries: [receiptOf(task, 'due')],
     procedure: step('restart', ref, {
@@ -104,5 +104,5 @@ function raiseCount(workload: Desired, restart: Restart, shown: Change | undefin
       action: isWritten ? undefined : { type: 'patch', patch: withValueAt({}, COUNT, task.count) },
       completes: [task],
     }),
-  };
+  });
 }

@@ -1,8 +1,9 @@
 import type { Roll } from '../../plan/model.js';
+import { afterLeaving } from './members/after-leaving.js';
 import { rollOf } from './members/roll.js';
 import type { StopReason } from './stop/stop.js';
 import { snapshotsBeforeChange } from './storage/snapshots.js';
-import { afterLeaving, type WorkloadFacts } from './workload-facts.js';
+import type { WorkloadFacts } from './workload-facts.js';
 
 export type Strategy =
   | { is: 'left-alone' | 'created' | 'replaced' | 'by-controller' }

@@ -1,7 +1,7 @@
 // The write of git's manifest, for a workload that exists or is planned as stopped.
 
+import { REPLICAS } from '../../kube/statefulsets.js';
 import type { Comparison } from '../compare/compare.js';
-import { REPLICAS } from '../compare/kept-fields.js';
 import { readinessGate } from '../objects/readiness.js';
 import { planCreate, planUpdate, type UpdateOptions } from '../objects/write.js';
 import { gateOn, observedGate } from '../procedure/gate-parts.js';

@@ -5,20 +5,13 @@ import type { Claim, Pod, Workload } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
 import { belongsTo } from '../../kube/pods.js';
-import {
-  deletesClaims,
-  ordinalOf,
-  ordinalsOf,
-  type TemplateClaim,
-  templateClaimsAmong,
-} from '../../kube/statefulsets.js';
+import { ordinalOf, type TemplateClaim } from '../../kube/statefulsets.js';
 import type { Hold } from '../../plan/target-state.js';
 import type { Comparison } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
-import { Unreadable } from '../facts/cluster-reader.js';
+import type { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import type { Move } from '../facts/move.js';
-import { orNone } from '../facts/or-none.js';
 import type { Operation } from '../procedure/procedure.js';
 import type { Restart } from './restart.js';
 import type { StoppedJob } from './stop/stopped-jobs.js';
@@ -59,24 +52,6 @@ export interface WorkloadFacts extends Facts {
   pods: Pod[] | Unreadable;
   /** The namespace's snapshots, if the workload asks for any. */
   snapshots: KubeObject[] | Unreadable;
-}
-
-/** The workload as a scale-down leaves it, for the operations that follow. A stop keeps every claim, whatever the policy. */
-export function afterLeaving(facts: WorkloadFacts, { stops = false } = {}): WorkloadFacts {
-  const { afterwards, members, claims, pods } = facts;
-  const staying = new Set(ordinalsOf(afterwards));
-  if (members.every((ordinal) => staying.has(ordinal))) return facts;
-  const ofMembers =
-    !stops && deletesClaims(afterwards, 'whenScaled') ? templateClaimsAmong(orNone(claims), afterwards) : [];
-  const destroyed = new Set(
-    ofMembers.flatMap(({ claim, ordinal }) => (members.includes(ordinal) && !staying.has(ordinal) ? claim : [])),
-  );
-  return {
-    ...facts,
-    members: members.filter((ordinal) => staying.has(ordinal)),
-    claims: claims instanceof Unreadable ? claims : claims.filter((claim) => !destroyed.has(claim)),
-    pods: pods instanceof Unreadable ? pods : pods.filter((pod) => staying.has(ordinalOf(pod))),
-  };
 }
 
 export function claimsUsedBy(workload: Workload, claims: Claim[]): Claim[] {

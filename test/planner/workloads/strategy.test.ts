@@ -91,3 +91,34 @@ test.for([undefined, 'one-by-one'])('a degraded set whose pods cannot be read is
   expect(findingsIn(await planFrom(degraded))).toContain('warning unchecked db');
   expect(findingsIn(await planFrom(situation))).toEqual([]);
 });
+
+test.for([
+  ['Retain', 'Delete', 'left-behind'],
+  ['Delete', 'Retain', 'left-behind'],
+  ['Delete', 'Delete', 'destroyed'],
+])('from whenScaled: %s to %s, the claim of a member that leaves first is %s', async ([from, to, expected]) => {
+  const [before, after] = [from, to].map((whenScaled) =>
+    situationOf({ scale: 'decommission', size: true, whenScaled }),
+  );
+  const plan = await planFrom({ ...after, applied: before.applied });
+  expect(plan.data.find(({ object }) => object.name === 'data-db-2').fate).toBe(expected);
+  expect(stepsIn(plan).includes('grow data-db-2')).toBe(expected !== 'destroyed');
+});
+
+test.for([
+  ['decommission', ['data-db-2']],
+  ['down', []],
+])('after a scale-down by %s, the copies that are marked as decommissioned are %j', async ([scale, expected]) => {
+  const { steps } = await planOf({ move: 'copy', scale } as Combination);
+  const marked = steps.filter(
+    ({ id, action }) => id.startsWith('claim ') && /decommissioned/.test(JSON.stringify(action)),
+  );
+  expect(marked.map(({ object }) => object.name)).toEqual(expected);
+});
+
+test('a claim that has several fates shows them all', async () => {
+  const { data } = await planOf({ move: 'copy', job: true, scale: 'down' });
+  expect(data.find(({ object }) => object.name === 'data-db-2').message).toMatch(
+    /scaled down; it is also upgraded by Job.*; it also moves by a copy/,
+  );
+});

@@ -4,7 +4,7 @@
 import { groupBy } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
 import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
-import { Annotation, DECOMMISSIONED } from '../../../kube/marks.js';
+import { Annotation, DECOMMISSIONED, Decommission } from '../../../kube/marks.js';
 import { describeRef, type KubeObject, type ObjectRef, refOf } from '../../../kube/object.js';
 import { withValueAt } from '../../../kube/path.js';
 import { gracePeriodOf } from '../../../kube/pods.js';
@@ -12,15 +12,16 @@ import {
   deletesClaims,
   ordinalOf,
   ordinalsOf,
+  REPLICAS,
   templateClaimsAmong,
   templateNamesOf,
 } from '../../../kube/statefulsets.js';
 import type { Gate, Label } from '../../../plan/model.js';
 import type { Verb } from '../../../plan/verbs.js';
 import { isAutoscaled } from '../../compare/compare.js';
-import { REPLICAS } from '../../compare/kept-fields.js';
 import { commandsToDelete } from '../../data/rescue.js';
 import type { Desired } from '../../desired/desired.js';
+import { originalOf } from '../../facts/claims.js';
 import { jobsOfLeaving } from '../../facts/jobs.js';
 import { orNone } from '../../facts/or-none.js';
 import { checkRuns, runStep } from '../../objects/template-runs.js';
@@ -39,7 +40,6 @@ import { inOrder, type Procedure, type StepOptions, sideBySide, step, unsettling
 import { retainClaims } from '../stop/stop.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
 
-const [STARTED, SUCCEEDED] = ['v1 started', 'v1 succeeded'];
 const RUN_ON = 'The members that have not left run on. Fix the cause, in git if it is there, and apply again.';
 
 interface Leaver {
@@ -117,8 +117,9 @@ async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boo
   );
 }
 
-export function announceScaleDown({ workload, hold, live, comparison, afterwards }: WorkloadFacts): Remarks {
-  const before = hold?.original ?? live;
+export function announceScaleDown(facts: WorkloadFacts): Remarks {
+  const { workload, comparison, afterwards } = facts;
+  const before = originalOf(facts, workload);
   const remaining = ordinalsOf(afterwards);
   const leaving = before && !comparison?.replaces ? ordinalsOf(before).filter((one) => !remaining.includes(one)) : [];
   // Scaling to 0 is downtime.
@@ -130,7 +131,7 @@ export function announceScaleDown({ workload, hold, live, comparison, afterwards
 }
 
 function isDecommissioned({ bearers }: Leaver): boolean {
-  return bearers.some((bearer) => markOf(bearer) === SUCCEEDED);
+  return bearers.some((bearer) => markOf(bearer) === Decommission.succeeded);
 }
 
 function membersOf({ workload, current, claims, pods }: WorkloadFacts): (ordinal: number) => Leaver {
@@ -193,7 +194,7 @@ function leave(facts: WorkloadFacts, member: Leaver): Procedure | undefined {
       }),
     ),
     step('spare', workload.ref, { ...common, title: `Wait until ${name} can spare ${pod.name}`, gate: canGo }),
-    jobs.length > 0 && marks('decommissioning', STARTED, 'leaving', 'a revert must know of it'),
+    jobs.length > 0 && marks('decommissioning', Decommission.started, 'leaving', 'a revert must know of it'),
     ...jobs.map((job) =>
       run('decommission', job, {
         title: `Run Job/${job.ref.name} for ${pod.name}`,
@@ -201,7 +202,7 @@ function leave(facts: WorkloadFacts, member: Leaver): Procedure | undefined {
         precondition: canGo,
       }),
     ),
-    jobs.length > 0 && marks('decommissioned', SUCCEEDED, 'decommissioned', 'its Job must have succeeded'),
+    jobs.length > 0 && marks('decommissioned', Decommission.succeeded, 'decommissioned', 'its Job must have succeeded'),
     scaleBelow(facts, member),
   ]);
 }

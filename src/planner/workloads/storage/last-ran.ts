@@ -5,6 +5,7 @@ import { LAST_RAN } from '../../../kube/marks.js';
 import { describeRef, type ObjectRef } from '../../../kube/object.js';
 import { imagesOf, isRolledOut, rollsByItself, startsPods } from '../../../kube/pods.js';
 import { deletesClaims, ordinalsOf, templateNamesOf } from '../../../kube/statefulsets.js';
+import { originalOf } from '../../facts/claims.js';
 import { isRolled } from '../../facts/jobs.js';
 import { orNone } from '../../facts/or-none.js';
 import { type ObjectPlan, operation } from '../../procedure/object-plan.js';
@@ -55,7 +56,7 @@ export function recordVersions(facts: WorkloadFacts, coverage: JobCoverage, stop
  */
 function dueRecords(facts: WorkloadFacts, marks: Records, { claims }: JobCoverage, stops: boolean): Records {
   const { current, afterwards, hold, imageRules } = facts;
-  const [before, now] = [recordsFor(hold?.original ?? current, imageRules), recordsFor(afterwards, imageRules)];
+  const [before, now] = [recordsFor(originalOf(facts, facts.workload), imageRules), recordsFor(afterwards, imageRules)];
   const isRunning = current !== undefined && isRolledOut(current) && startsPods(current);
   const isNews = (name: string): boolean => (hold && stops) || before.get(name) !== now.get(name);
   const mayBeWrong = (name: string): boolean => (isRunning || hold !== undefined) && marks.get(name) !== undefined;

@@ -6,6 +6,7 @@ import { planUnchanged } from '../../objects/unchanged.js';
 import { observedGate } from '../../procedure/gate-parts.js';
 import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
 import { checkDegradedRollout } from '../checks/degraded.js';
+import { afterLeaving } from '../members/after-leaving.js';
 import { type HeldBack, holdBack, wasHeldBack } from '../members/held-back.js';
 import { changeMembers } from '../members/scale-down.js';
 import { deleteStuckPods, stuckPodsOf } from '../members/stuck-pods.js';
@@ -16,7 +17,7 @@ import { changeStorage } from '../storage/change-storage.js';
 import { SELECTOR } from '../storage/immutable-fields.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
+import type { WorkloadFacts } from '../workload-facts.js';
 
 /** Git's manifest is applied, and the workload's own controller replaces the pods. */
 export async function byController(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {

@@ -1,5 +1,6 @@
 import { readinessGate } from '../../objects/readiness.js';
 import { combine, type ObjectPlan } from '../../procedure/object-plan.js';
+import { afterLeaving } from '../members/after-leaving.js';
 import { holdBack, wasHeldBack } from '../members/held-back.js';
 import { changeMembers } from '../members/scale-down.js';
 import { markClaims } from '../stop/claim-records.js';
@@ -7,7 +8,7 @@ import type { JobCoverage } from '../stop/job-coverage.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
+import type { WorkloadFacts } from '../workload-facts.js';
 
 /** The workload is deleted with its pods and made anew, for a field that not even a recreation around them can change. */
 export async function replaced(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {

@@ -1,6 +1,7 @@
 import type { Roll } from '../../../plan/model.js';
 import { readinessGate } from '../../objects/readiness.js';
 import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
+import { afterLeaving } from '../members/after-leaving.js';
 import { eachMember, keepVolumes, retainVolumes } from '../members/each-member.js';
 import { holdBack } from '../members/held-back.js';
 import { checkRoll } from '../members/roll.js';
@@ -11,7 +12,7 @@ import type { JobCoverage } from '../stop/job-coverage.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import { afterLeaving, aheadOfNewPods, type WorkloadFacts } from '../workload-facts.js';
+import { aheadOfNewPods, type WorkloadFacts } from '../workload-facts.js';
 
 /** gateplan replaces a StatefulSet's pods itself: one at a time, by eviction, and the primary last. */
 export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: Roll): Promise<ObjectPlan> {

@@ -1,5 +1,6 @@
 import { combine, type ObjectPlan, withPlacement } from '../../procedure/object-plan.js';
 import { checkBeforeStop } from '../checks/before-stop.js';
+import { afterLeaving } from '../members/after-leaving.js';
 import { holdBack, wasHeldBack } from '../members/held-back.js';
 import { changeMembers } from '../members/scale-down.js';
 import { markClaims } from '../stop/claim-records.js';
@@ -11,7 +12,7 @@ import { claimsForJobs } from '../storage/added-claims.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeStoppedTemplate } from '../template.js';
-import { afterLeaving, type WorkloadFacts } from '../workload-facts.js';
+import type { WorkloadFacts } from '../workload-facts.js';
 
 /** The workload is scaled to 0, its data is moved and worked on, and it starts on its new template. */
 export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reasons: StopReason[]): Promise<ObjectPlan> {

@@ -91,6 +91,35 @@ describe('before-scale-down', () => {
     exited(0, await s.apply('--allow', 'data-loss'));
     await expectVolumes(s, 'Bound Delete data-db-0', 'Bound Delete data-db-1');
   });
+
+  test('comes before a copy, which keeps the mark of the member that left', async ({ s }) => {
+    const copied = { size: '5Gi', annotations: { ...PRIMARY, 'gateplan/move-data': 'copy' } };
+    const db = await install(s, ...members(2));
+    await deploy(s, ...members(1, copied));
+    exited(0, await s.apply());
+    expect(db.events.slice(0, 2)).toEqual(['leave db-1', 'db-1 goes']);
+    exited(0, await s.plan('--detailed-exitcode'));
+    await deploy(s, ...members(2, copied));
+    expect(exited(3, await s.plan())).toMatch(/\[stranded-data\].*\n.*db-1 would run on data-db-1/);
+  });
+});
+
+test('a member that joined during an unfinished apply is not destroyed unasked by the revert', async ({ s }) => {
+  const set = (replicas: number, version: number) => [
+    replicated({ replicas, version }, retention('Retain', 'Delete')),
+    CHECK,
+  ];
+  const db = await install(s, ...set(2, 1));
+  db.fails = () => true;
+  await deploy(s, ...set(3, 2));
+  await applyUntil(s, ['apply', ...s.target, '--yes'], /; it is run again/);
+  db.fails = () => false;
+  await deploy(s, ...set(2, 1));
+  const output = exited(3, await s.plan());
+  expect(output).toMatch(/\[data-loss\].*\n.*destroys PersistentVolumeClaim\/data-db-2/);
+  expect(output).toContain('loses db-2');
+  exited(0, await s.apply('--allow', 'data-loss'));
+  await expectVolumes(s, 'Bound Delete data-db-0', 'Bound Delete data-db-1');
 });
 
 describe('move-data: rebuild', () => {

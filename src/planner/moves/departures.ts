@@ -1,0 +1,36 @@
+// Members leave before their claims move, so a move is planned on those claims as the scale-down leaves them.
+
+import type { Claim, Workload } from '../../kube/kinds.js';
+import { DECOMMISSIONED, Decommission } from '../../kube/marks.js';
+import { keyOfObject } from '../../kube/object.js';
+import { startsWith, withValueAt } from '../../kube/path.js';
+import { ordinalsOf, REPLICAS, templateClaimsAmong } from '../../kube/statefulsets.js';
+import { fieldsKeptLive } from '../compare/kept-fields.js';
+import type { Facts } from '../facts/facts.js';
+import { jobsOfLeaving } from '../facts/jobs.js';
+import type { Transfer } from '../facts/move.js';
+
+/** Undefined if the claim's member, or its other user, is still there when the move begins. */
+export async function departureOf(
+  facts: Facts,
+  claim: Claim,
+  set: Workload | undefined,
+): Promise<'decommissioned' | 'left' | undefined> {
+  const inGit = set && facts.desired.get(keyOfObject(set));
+  const [member] = set ? templateClaimsAmong([claim], set) : [];
+  if (!set || !inGit || !member || !(inGit.manifest as Workload).spec?.replicas) return undefined;
+  const { jobs, switchovers } = jobsOfLeaving(facts, inGit.key);
+  const [before, after] = [ordinalsOf(set), ordinalsOf(inGit.manifest)];
+  const leavesFromTop = before.includes(member.ordinal) && !after.includes(member.ordinal) && before[0] === after[0];
+  if (!leavesFromTop || jobs.length + switchovers.length === 0) return undefined;
+  const isAutoscaled = (await fieldsKeptLive(facts, inGit, set)).some((path) => startsWith(path, REPLICAS));
+  if (isAutoscaled) return undefined;
+  return jobs.length > 0 ? 'decommissioned' : 'left';
+}
+
+/** The claim that the data ends in. Its member's mark goes with the data, or a scale-up would start on it unasked. */
+export async function arrivalOf(facts: Facts, { source, to }: Transfer, users: Workload[]): Promise<Claim> {
+  const departures = await Promise.all(users.map((user) => departureOf(facts, source.claim, user)));
+  const mark = ['metadata', 'annotations', DECOMMISSIONED];
+  return departures.includes('decommissioned') ? withValueAt(to, mark, Decommission.succeeded) : to;
+}
