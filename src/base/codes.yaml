@@ -272,7 +272,8 @@
     cannot-decommission:
       means: >-
         A member would leave [without its `before-scale-down` Job](../concepts/rolls.md#scale-downs), because an
-        unfinished apply has left the StatefulSet stopped or deleted, or the member is not among the highest ordinals.
+        unfinished apply has left the StatefulSet stopped or deleted, the commit also renames it, or the member is not
+        among the highest ordinals.
       waysOn: >-
         Keep the member in this commit, and scale down in the next.
     hold-lost:

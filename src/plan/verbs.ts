@@ -25,7 +25,7 @@ type OnRecreations = 'orphan' | 'relabel' | 'recreate' | 'readopt' | 'readopt-fi
 type OnRolls = 'hold-back' | 'switch-over' | 'evict' | 'check' | 'rolled' | 'let-go' | 'unstick';
 
 type OnScaleDowns =
-  'retain-leaving' | 'step-down' | 'decommission' | `decommission${'ing' | 'ed'}` | 'scale' | 'recommission';
+  'disown' | 'retain-leaving' | 'step-down' | 'decommission' | `decommission${'ing' | 'ed'}` | 'scale' | 'recommission';
 
 type OnCopies = 'stage' | 'undo-stage' | 'precopy' | 'clear' | 'unmounted' | 'copy' | 'gone' | 'settle';
 

@@ -23,6 +23,7 @@ import { commandsToDelete } from '../../data/rescue.js';
 import type { Desired } from '../../desired/desired.js';
 import { originalOf } from '../../facts/claims.js';
 import { jobsOfLeaving } from '../../facts/jobs.js';
+import { predecessorOf } from '../../facts/move.js';
 import { orNone } from '../../facts/or-none.js';
 import { checkRuns, runStep } from '../../objects/template-runs.js';
 import { gateOn, selectedBy } from '../../procedure/gate-parts.js';
@@ -39,6 +40,7 @@ import {
 import { inOrder, type Procedure, type StepOptions, sideBySide, step, unsettling } from '../../procedure/procedure.js';
 import { retainClaims } from '../stop/stop.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
+import { disownClaims } from './disown-claims.js';
 
 const RUN_ON = 'The members that have not left run on. Fix the cause, in git if it is there, and apply again.';
 
@@ -52,15 +54,23 @@ interface Leaver {
 const markOf = ({ metadata }: KubeObject): string | undefined => metadata.annotations?.[DECOMMISSIONED];
 
 /** The ordinals that go for good. Scaling to 0 is a stop, from which every member comes back. */
-function leaversOf({ isStopped, hold, current, afterwards }: WorkloadFacts): number[] {
-  const [before, staying] = [isStopped ? hold?.original : current, ordinalsOf(afterwards)];
+function leaversOf(facts: WorkloadFacts): number[] {
+  const { isStopped, hold, current, afterwards } = facts;
+  const [before, staying] = [isStopped ? hold?.original : (current ?? renamedSetOf(facts)), ordinalsOf(afterwards)];
   return before && staying.length > 0 ? ordinalsOf(before).filter((one) => !staying.includes(one)) : [];
+}
+
+/** The StatefulSet whose members a new one takes over. */
+function renamedSetOf({ moves, workload }: WorkloadFacts): Workload | undefined {
+  const former = predecessorOf(moves, workload.key);
+  return former && isKind(former, Kinds.StatefulSet) && isKind(workload.ref, Kinds.StatefulSet) ? former : undefined;
 }
 
 /** Why the members cannot leave one at a time. */
 function obstacleToLeaving(facts: WorkloadFacts): string | undefined {
   const { isStopped, current, live, afterwards } = facts;
-  if (isStopped || !current || current !== live) return 'an earlier apply has left the StatefulSet stopped, or deleted';
+  if (!current) return 'this commit also renames the StatefulSet';
+  if (isStopped || current !== live) return 'an earlier apply has left the StatefulSet stopped, or deleted';
   const keepsLowest = ordinalsOf(current)[0] === ordinalsOf(afterwards)[0];
   return keepsLowest ? undefined : 'only the highest ordinals can leave one at a time';
 }
@@ -78,6 +88,7 @@ export async function changeMembers(facts: WorkloadFacts, { stops = false } = {}
   const leaving = leaversOf(facts).map(memberOf).toReversed();
   return combine(
     await planReturn(facts, ordinalsOf(facts.afterwards).map(memberOf)),
+    (stops || leavesOneByOne(facts)) && disownClaims(facts),
     leavesOneByOne(facts) ? await leaveOneByOne(facts, leaving, stops) : checkLeavingAtOnce(facts, leaving),
   );
 }
@@ -119,7 +130,7 @@ async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boo
 
 export function announceScaleDown(facts: WorkloadFacts): Remarks {
   const { workload, comparison, afterwards } = facts;
-  const before = originalOf(facts, workload);
+  const before = originalOf(facts, workload) ?? renamedSetOf(facts);
   const remaining = ordinalsOf(afterwards);
   const leaving = before && !comparison?.replaces ? ordinalsOf(before).filter((one) => !remaining.includes(one)) : [];
   // Scaling to 0 is downtime.

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { brokenInvariants } from '../../../../src/plan/invariants.js';
 import { readAnnotations } from '../../../../src/planner/desired/annotations.js';
 import { CHECK, LEAVE, replicated, SWITCHOVER, template } from '../../../helpers/members.js';
-import { findingsIn, planFrom, stepsIn } from '../../../helpers/planning.js';
+import { boundClaim, findingsIn, planFrom, stepsIn } from '../../../helpers/planning.js';
 import { deployment, merge } from '../../../lab/manifests.js';
 
 test.each([
@@ -42,4 +42,20 @@ test('a template runs for nothing on a first install', async () => {
 test('members that leave from the bottom cannot be decommissioned', async () => {
   const git = [replicated({ replicas: 2 }, { ordinals: { start: 1 } }), LEAVE];
   expect(findingsIn(await planFrom({ applied: [replicated()], git }))).toContain('blocker cannot-decommission db');
+});
+
+test('members that a rename drops cannot be decommissioned, and the plan names them', async () => {
+  const renamed = (replicas: number) =>
+    merge(replicated({ replicas, annotations: { 'gateplan/moved-from': 'StatefulSet/db' } }), {
+      metadata: { name: 'pg' },
+    });
+  const leave = template('leave', 'before-scale-down', 'StatefulSet/pg');
+  const others = [0, 1, 2].flatMap((ordinal) => [
+    boundClaim(`data-db-${ordinal}`, '10Gi', { spec: { volumeName: `disk-${ordinal}` } }),
+    { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: `disk-${ordinal}` } },
+  ]);
+  const planOf = (...git) => planFrom({ applied: [replicated()], git, others });
+  expect(findingsIn(await planOf(renamed(2), leave))).toContain('blocker cannot-decommission pg');
+  expect(findingsIn(await planOf(renamed(3), leave))).toEqual([]);
+  expect((await planOf(renamed(2))).consequences).toContainEqual(expect.objectContaining({ message: 'loses pg-2' }));
 });

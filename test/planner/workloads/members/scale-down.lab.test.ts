@@ -167,3 +167,16 @@ describe('move-data: rebuild', () => {
     expect(exited(3, await s.plan()).replace(/\s+/g, ' ')).toContain(message);
   });
 });
+
+test.for([
+  ['a before-scale-down Job', LEAVE],
+  ['a stop', upgradeJob({ claims: ['data'], annotations: { 'gateplan/per-replica': 'true' } })],
+])('with %s, a claim that is left behind under a new whenDeleted: Retain has no owner', async ([, job], { s }) => {
+  await install(s, replicated({ replicas: 2 }, retention('Delete', 'Delete')));
+  const ownersOf = async () => (await s.get('PersistentVolumeClaim', 'data-db-1')).metadata.ownerReferences ?? [];
+  await s.eventually(async () => (await ownersOf()).length > 0);
+  await deploy(s, replicated({ replicas: 1 }, retention('Retain', 'Retain')), job as object);
+  exited(0, await s.apply());
+  expect(await ownersOf()).toEqual([]);
+  exited(0, await s.plan('--detailed-exitcode'));
+});
