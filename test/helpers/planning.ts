@@ -28,6 +28,8 @@ export interface Situation {
   holds?: Record<string, string[]>;
   /** Names of applied objects that the cluster no longer has. */
   gone?: string[];
+  /** Names of held workloads that an apply has deleted, to recreate them around their pods. */
+  orphaned?: string[];
   /** By the name of a Job. */
   receipts?: Record<string, object>;
   /** By the name of an applied object. */
@@ -92,10 +94,12 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
     const generatedKeys =
       object.kind === 'Secret' ? (situation.generatedKeys?.[object.metadata.name] ?? []) : undefined;
     state.inventory.set(key, { object: refOf(object), uid: object.metadata.uid, generatedKeys });
-    const jobs = object.kind !== 'Job' && holds[object.metadata.name]?.map((name) => keyFor('Job', name));
+    const jobs =
+      !['Job', 'ConfigMap'].includes(object.kind) && holds[object.metadata.name]?.map((name) => keyFor('Job', name));
     if (!jobs) continue;
     state.holds.set(key, { original: object, object, jobs, since: '2026-01-01T00:00:00Z' });
     live.set(key, { ...merge(object, { spec: { replicas: 0 } }), status: { observedGeneration: 1 } });
+    if (situation.orphaned?.includes(object.metadata.name)) live.delete(key);
   }
   for (const object of ours) if (situation.gone?.includes(object.metadata.name)) live.delete(keyOfObject(object));
   for (const [name, receipt] of Object.entries(receipts))

@@ -206,3 +206,16 @@ test
     const after = await dataOf(s);
     expect([after.auth === before.auth, after.word]).toEqual([false, before.word]);
   });
+
+test.concurrent('a new hash of a generated password needs consent, unless the password is new too', async ({
+  s,
+  expect,
+}) => {
+  const secretOf = (fields: Record<string, string>) =>
+    `{{ $p := randAlphaNum 16 }}{{ $q := randAlphaNum 16 }}\n${keyOf(fields)}`;
+  await install(s, { 'key.yaml': secretOf({ pw: '$p' }) });
+  await s.commit(chart('press', { 'key.yaml': secretOf({ pw: '$p', auth: 'htpasswd "admin" $p' }) }));
+  expect(risksOf(await planOf(s))).toEqual(RISK);
+  await s.commit(chart('press', { 'key.yaml': secretOf({ pw: '$p', other: '$q', auth: 'htpasswd "admin" $q' }) }));
+  expect(risksOf(await planOf(s))).toEqual([]);
+});

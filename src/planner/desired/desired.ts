@@ -27,6 +27,8 @@ export interface Desired extends Pick<Manifest, 'application' | 'isOnlyCreated' 
   unstablePaths: Path[];
   /** The unstable paths whose made-up part an edit cuts, drops or makes up anew. */
   remadePaths?: Path[];
+  /** New fields with a salted hash of another password than the live one. */
+  mishashedPaths?: Path[];
   /** The generated fields, and what each is made from. */
   madeFrom?: string[];
   /** Generated fields that git has edited. */

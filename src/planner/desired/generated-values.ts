@@ -4,7 +4,15 @@ import { type Json, jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { describePath, type Path, valueAt, withValueAt } from '../../kube/path.js';
-import { type Merged, type Recipe, type Swap, type Twins, withLiveParts } from '../../plan/generated-parts.js';
+import {
+  type Merged,
+  type Recipe,
+  recipesOf,
+  STAND_INS,
+  type Swap,
+  type Twins,
+  withLiveParts,
+} from '../../plan/generated-parts.js';
 import { secretChecksumsOf } from '../../plan/secret-hashes.js';
 import { isOrdinaryWord } from '../../plan/secret-parts.js';
 import type { Desired } from './desired.js';
@@ -93,7 +101,21 @@ export function adoptGeneratedValues(
     const value = live === undefined ? swapped(rendered, swaps) : adopt(field, live, swaps);
     const sent = isEncoded(one, path) && typeof value === 'string' ? encode(value) : value;
     one.manifest = withValueAt(one.manifest, path, sent);
+    if (hashesDiscardedValue(field, fields)) one.mishashedPaths = [...(one.mishashedPaths ?? []), path];
   }
+}
+
+/** A new hash of a made-up password is of this render's password, and that is discarded if the cluster has one. */
+function hashesDiscardedValue(field: LiveField, fields: LiveField[]): boolean {
+  const hashesMadeUp = ({ standIns }: Field): boolean =>
+    recipesOf(standIns ?? [undefined, undefined]).some(
+      ({ text, isRehash }) => text.includes(STAND_INS[0].salt) && !isRehash,
+    );
+  if (field.live !== undefined || !hashesMadeUp(field)) return false;
+  const passwords = fields.filter(
+    (other) => other.one.release === field.one.release && !hashesMadeUp(other) && !isChecksum(other),
+  );
+  return passwords.length > 0 && passwords.every(({ live }) => live !== undefined);
 }
 
 /** What the render made up in this field, each with the live text that takes its place. */

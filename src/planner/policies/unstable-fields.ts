@@ -17,7 +17,10 @@ export function warnOfUnstableFields({ desired, reconciled }: Facts): Remarks {
       const message = `The chart makes up ${listOf(one.unstablePaths.map(describePath))} anew at every render. ${inheritanceOf(one) ?? fate}${misfit}`;
       return warn('unstable-render', one, message, 'To choose the value, or to change it, give it in the values.');
     });
-  return combineAll([...warnings, ...[...desired.values()].map(checkRemadeParts)]);
+  return combineAll([
+    ...warnings,
+    ...[...desired.values()].flatMap((one) => [checkRemadeParts(one), checkNewHashes(one)]),
+  ]);
 }
 
 function checkRemadeParts(one: Desired): Remarks | undefined {
@@ -27,6 +30,17 @@ function checkRemadeParts(one: Desired): Remarks | undefined {
     one,
     `The live value of ${listOf(one.remadePaths.map(describePath))} no longer fits what the chart makes up there. The edit would cut that value, or make it up anew.`,
     'To keep the value, give it in the values, or make the same edit to the live object first.',
+  );
+}
+
+function checkNewHashes(one: Desired): Remarks | undefined {
+  if (!one.mishashedPaths) return undefined;
+  const message = `The new ${listOf(one.mishashedPaths.map(describePath))} would be the hash of a password that the chart has just made up, and not of the live one.`;
+  return risk(
+    'credentials',
+    one,
+    message,
+    'Give the live password in the values, or add its hash to the live object first.',
   );
 }
 

@@ -32,7 +32,7 @@ export interface Restart {
 
 /** The restart that the workload's pods would need, to read their configs anew. */
 export function restartOwedBy({ changes, state, reader }: Facts, { key, ref, manifest }: Desired): Restart | undefined {
-  const live = isKind(ref, ...WORKLOAD_KINDS) ? reader.live(ref) : undefined;
+  const live = isKind(ref, ...WORKLOAD_KINDS) ? (reader.live(ref) ?? state.holds.get(key)?.object) : undefined;
   if (!live) return undefined;
   const receipt = readReceipt(state, 'restart', key);
   const read = changes.size > 0 ? configurationOf(manifest, false).map(keyOf) : [];

@@ -122,3 +122,8 @@ test('a claim that has several fates shows them all', async () => {
     /scaled down; it is also upgraded by Job.*; it also moves by a copy/,
   );
 });
+
+test('a set that an unfinished apply has deleted still gets its restart', async () => {
+  const plan = await planFrom({ ...situationOf({ restart: true, held: true }), orphaned: ['db'] });
+  expect(stepsIn(plan)).toEqual(expect.arrayContaining(['recreate db', 'restart db']));
+});
