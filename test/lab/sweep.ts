@@ -273,5 +273,13 @@ async function inScenario<T>(lab: Lab, work: (s: Scenario) => Promise<T>): Promi
     return await work(s);
   } finally {
     await s.close();
+    await deleteRetainedVolumes(s);
   }
+}
+
+/** A plan lists all volumes, so thousands of kills' leftovers would slow each later one. */
+async function deleteRetainedVolumes({ api, namespace }: Scenario): Promise<void> {
+  for (const { metadata, spec } of await api.list('PersistentVolume'))
+    if (spec.claimRef?.namespace === namespace && spec.persistentVolumeReclaimPolicy === 'Retain')
+      await api.delete('PersistentVolume', metadata.name);
 }

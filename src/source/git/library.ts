@@ -4,9 +4,20 @@ import { expandOid, isIgnored, readObject, resolveRef } from 'isomorphic-git';
 import type { GitStore } from './git-store.js';
 import { type Repository, readLine } from './repository.js';
 
+// isomorphic-git makes three small reads for each object, and calls `readFile` with no path to see if it returns a promise.
+// Reading without the thread pool, and sparing that call its error, halves the time for a tree of many files.
+const blockingFs = {
+  promises: {
+    ...fs.promises,
+    readFile: async (path?: string, options?: BufferEncoding) => path && fs.readFileSync(path, options),
+    readdir: async (path: string) => fs.readdirSync(path),
+    stat: async (path: string) => fs.statSync(path),
+  },
+};
+
 /** Reads through isomorphic-git, which reports what it does not support as not found. So every failure is a miss. */
 export function libraryStore({ gitDir, commonDir }: Repository): GitStore {
-  const options = { fs, gitdir: commonDir, cache: {} };
+  const options = { fs: blockingFs, gitdir: commonDir, cache: {} };
   return {
     async lookUp(name) {
       // A linked worktree has a HEAD of its own, and so an ORIG_HEAD and a FETCH_HEAD.
