@@ -1,4 +1,4 @@
-import { judge } from '../gates/judge.js';
+import { breachOf, judge } from '../gates/judge.js';
 import { type Observed, type Verdict, waiting } from '../gates/verdict.js';
 import type { Gate } from '../plan/model.js';
 import { Blind } from './feed.js';
@@ -45,16 +45,9 @@ export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<Ga
   const alarm = new Alarm();
   const endings = [view.subscribe(alarm.ring), wait.guard?.view.subscribe(alarm.ring), wait.onCancel(alarm.ring)];
 
-  const breachOf = ({ gate: guard, view: guardView }: Watched): Verdict | undefined => {
-    // One sighting is enough: a pod that came and went has still run beside the Job.
-    const observed = guardView.watched();
-    const verdict = observed instanceof Blind ? undefined : verdictOn(guard, observed);
-    return verdict?.state === 'open' ? undefined : verdict;
-  };
-
   try {
     for (;;) {
-      const breach = wait.guard && breachOf(wait.guard);
+      const breach = wait.guard && breachSeenIn(wait.guard);
       if (breach) return { outcome: 'guard-broken', verdict: breach };
 
       let verdict = verdictOver(view.watched());
@@ -74,6 +67,12 @@ export async function awaitGate({ gate, view }: Watched, wait: Wait): Promise<Ga
   } finally {
     for (const end of endings) end?.();
   }
+}
+
+/** One sighting is enough: a pod that came and went has still run beside the Job. */
+export function breachSeenIn({ gate, view }: Watched): Verdict | undefined {
+  const observed = view.watched();
+  return observed instanceof Blind ? undefined : breachOf(gate, observed);
 }
 
 /** A sleep that ends at once if the alarm has rung since the last one, so that no change is missed. */

@@ -1,12 +1,10 @@
 // A copy is good only for as long as nothing has run on its source. So it is never done for good until that claim has gone.
 
 import { groupBy } from '../base/grouping.js';
-import { judge } from '../gates/judge.js';
 import { Kinds } from '../kube/kinds.js';
 import { keyOf } from '../kube/object.js';
 import { checksOf, isProbe, type Step } from '../plan/model.js';
-import type { Watched } from './await-gate.js';
-import { Blind } from './feed.js';
+import { breachSeenIn, type Watched } from './await-gate.js';
 
 export interface Copy {
   /** The Job that copies, under a guard that no pod mounts the source. */
@@ -42,15 +40,14 @@ export class CopyWatch {
     this.swapOf = new Map(copiesIn(steps).map(({ fill, swap }) => [fill.id, swap.id]));
   }
 
-  after({ id }: Step, { gate, view }: Watched): void {
+  after({ id }: Step, guard: Watched): void {
     const swap = this.swapOf.get(id);
     if (!swap) return;
     const look = (): void => {
-      const observed = view.watched();
-      const verdict = observed instanceof Blind ? undefined : judge(gate, observed, 0);
-      if (verdict && verdict.state !== 'open' && !this.breaches.has(swap)) this.breaches.set(swap, verdict.sees);
+      const breach = breachSeenIn(guard);
+      if (breach && !this.breaches.has(swap)) this.breaches.set(swap, breach.sees);
     };
-    this.endings.set(swap, view.subscribe(look));
+    this.endings.set(swap, guard.view.subscribe(look));
   }
 
   /** The breach of the guard, if the copy that this step swaps in may be out of date. */

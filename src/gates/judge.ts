@@ -31,8 +31,18 @@ import { type Observed, open, type Verdict, waiting } from './verdict.js';
 
 /** Whether a gate is open, given what its queries found and how long it has been watched. It never throws. */
 export function judge(gate: Gate, observed: Observed, elapsedSeconds: number): Verdict {
+  return judgeSafely(gate.check, { queries: gate.queries, observed, elapsedSeconds });
+}
+
+/** What closes a guard that has been open, if anything does. */
+export function breachOf({ check, queries }: Gate, observed: Observed): Verdict | undefined {
+  const verdict = judgeSafely(check, { queries, observed, elapsedSeconds: 0, hasOpened: true });
+  return verdict.state === 'open' ? undefined : verdict;
+}
+
+function judgeSafely(check: Check, observation: Observation): Verdict {
   try {
-    const verdict = judgeCheck(gate.check, { queries: gate.queries, observed, elapsedSeconds });
+    const verdict = judgeCheck(check, observation);
     return { ...verdict, sees: verdict.sees.replace(/\s+/g, ' ').trim() || 'not ready' };
   } catch (error) {
     // A status can hold anything, and what cannot be understood must not open a gate.

@@ -9,6 +9,8 @@ export interface Observation {
   queries: Record<string, Query>;
   observed: Observed;
   elapsedSeconds: number;
+  /** The gate is a guard that has been open. A controller that is behind on a later edit does not close it again. */
+  hasOpened?: boolean;
 }
 
 export function found({ queries, observed }: Observation, query: string): KubeObject[] {

@@ -22,7 +22,7 @@ export function judgePodsGone(check: PodsGoneCheck, observation: Observation): V
   if (pods.length > 0) return waiting(`${count(pods.length, 'pod')} left: ${describePods(pods)}`, suspectPods(pods));
   // Until the controller has seen the zero, it may still create a pod.
   for (const workload of workloads) {
-    const lag = unobserved(workload);
+    const lag = observation.hasOpened ? undefined : unobserved(workload);
     if (lag) return lag;
     const { replicas = 0 } = workload.status ?? {};
     if (replicas > 0) return waiting(`its controller still counts ${count(replicas, 'pod')}`, suspect(workload));

@@ -35,10 +35,8 @@ export function judgeReconciler(check: ReconcilerCheck, observation: Observation
     return waiting(`${observation.queries[query]?.kind}/${observation.queries[query]?.names?.[0]} does not exist`);
   if (stage === 'undisturbed') return judgeUndisturbed(object);
   if (isKind(object, ArgoCd.Application)) return stage === 'paused' ? judgeIdle(object) : judgeSynced(object);
-  return { paused: judgePaused, fetched: judgeFetched, applied: judgeApplied, converged: judgeConverged }[stage](
-    object,
-    commit,
-  );
+  if (stage === 'paused') return judgePaused(object, observation);
+  return { fetched: judgeFetched, applied: judgeApplied, converged: judgeConverged }[stage](object, commit);
 }
 
 function troubleOf(object: KubeObject): string | undefined {
@@ -63,9 +61,10 @@ function isCurrent(object: KubeObject): boolean {
 }
 
 /** Flux reads `suspend` only at the start of a run, so one that is under way must have ended. */
-function judgePaused(object: KubeObject): Verdict {
+function judgePaused(object: KubeObject, { hasOpened }: Observation): Verdict {
   if (valueAt(object, ['spec', 'suspend']) !== true) return failed('someone has resumed it', suspect(object));
-  return hasAnswered(object) ? open('suspended') : waiting('its controller has not answered yet', suspect(object));
+  if (hasOpened || hasAnswered(object)) return open('suspended');
+  return waiting('its controller has not answered yet', suspect(object));
 }
 
 function judgeFetched(object: KubeObject, commit: string): Verdict {

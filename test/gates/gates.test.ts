@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { celFault, evaluateCel } from '../../src/gates/cel.js';
-import { judge } from '../../src/gates/judge.js';
+import { breachOf, judge } from '../../src/gates/judge.js';
 
 const object = (kind, name, body: any = {}, metadata = {}) => ({
   apiVersion: kind === 'Pod' ? 'v1' : 'test/v1',
@@ -465,6 +465,32 @@ describe('the turn to give up claims', () => {
   ])('with an old claim that %s', (_name, pods, claims, chosen) => {
     const { state, turn } = verdict(check, { self, pods, claims });
     expect([state, turn.chosen?.name]).toEqual(['open', chosen]);
+  });
+});
+
+describe('a guard that has been open', () => {
+  const stopped = { type: 'pods-gone', selector: { matchLabels: { app: 'db' } }, claims: [], claimPrefixes: [] };
+  const edited = (replicas) =>
+    object('StatefulSet', 'db', { spec: { replicas }, status: { observedGeneration: 1 } }, { generation: 2 });
+  const paused = { type: 'reconciler', stage: 'paused' };
+  const asked = (suspend) =>
+    object('Kustomization', 'db', { spec: { suspend } }, { annotations: { 'reconcile.fluxcd.io/requestedAt': 'now' } });
+  const member = pod('db-0', READY, { labels: { app: 'db' } });
+
+  test.each([
+    ['outlasts an edit that the controller has yet to see', stopped, edited(0), [], undefined],
+    ['is broken by a pod meanwhile', stopped, edited(0), [member], '1 pod left: db-0 (Running)'],
+    ['is broken by a scale-up', stopped, edited(1), [], 'StatefulSet/db is not scaled to 0'],
+    ['outlasts a request that Flux has yet to answer', paused, asked(true), [], undefined],
+    ['is broken by a resume', paused, asked(false), [], 'someone has resumed it'],
+  ])('%s', (_, check, self, pods, sees) => {
+    const gate: any = {
+      wants: '',
+      queries: { self: { kind: self.kind, names: ['db'] }, pods: { kind: 'Pod' } },
+      check,
+    };
+    expect(breachOf(gate, { self: [self], pods })?.sees).toBe(sees);
+    expect(judge(gate, { self: [self], pods }, 0).state).not.toBe('open');
   });
 });
 

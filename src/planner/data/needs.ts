@@ -30,9 +30,13 @@ export async function runningPodsIn(
   const byKind = groupBy(ours, ({ kind }) => kind);
   const makerOf = (pod: Pod): ObjectRef | undefined => {
     const { kind = '', name = '' } = controllerOf(pod) ?? {};
+    // A recreation that was cut short has left the set's pods with no owner.
+    const isOrphanOf = (set: ObjectRef): boolean =>
+      facts.state.holds.has(keyOf(set)) && ordinalAfter(`${set.name}-`, pod.metadata.name) !== undefined;
     const candidates = [kind, kind === 'ReplicaSet' ? 'Deployment' : ''].flatMap((one) => byKind.get(one) ?? []);
     return (
       candidates.find((ref) => belongsTo(pod, ref)) ??
+      byKind.get('StatefulSet')?.find((set) => !kind && isOrphanOf(set)) ??
       byKind.get('Pod')?.find((ref) => ref.name === pod.metadata.name) ??
       byKind.get('CronJob')?.find((ref) => kind === 'Job' && ordinalAfter(`${ref.name}-`, name) !== undefined)
     );

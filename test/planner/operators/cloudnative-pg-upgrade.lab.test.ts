@@ -12,7 +12,8 @@ import {
   postgres,
   startOperator,
 } from '../../helpers/postgres-clusters.js';
-import { applyUntil } from '../../helpers/recovery.js';
+import { applyUntil, exited } from '../../helpers/recovery.js';
+import { refuse, startFaultProxy } from '../../lab/fault-proxy.js';
 import { BACKUP, CLUSTER, realCrds } from '../../lab/operators/cloudnative-pg.js';
 import { test } from '../../lab/scenario.js';
 
@@ -159,7 +160,7 @@ test.concurrent('the control: left to the operator, a mistyped image takes it do
   await applyCleanly(s, '--allow', 'data-loss');
 });
 
-test.concurrent('a failed backup stops nothing', async ({ s, expect }) => {
+test.concurrent('a failed backup stops nothing, and the next one needs a name of its own', async ({ s, expect }) => {
   const operator = await running(s, { failingBackup: true }, postgres(16, archivingAs('pg-16')));
   const server = await s.get('Pod', 'pg-1');
   await deploy(s, postgres(17, archivingAs('pg-17')));
@@ -167,6 +168,9 @@ test.concurrent('a failed backup stops nothing', async ({ s, expect }) => {
   expect((await s.get('Pod', 'pg-1')).metadata).toEqual(server.metadata);
 
   operator.failingBackup = false;
+  const proxy = await startFaultProxy(s);
+  proxy.on({ resource: 'backups' }, refuse(403));
+  expect(exited(3, await s.run(['plan', ...s.target], proxy))).toMatch(/Blocker \[unreadable\] \S*Cluster\/pg/);
   expect((await applyCleanly(s)).stdout).toContain('Backup/pg-before-17-2');
 });
 

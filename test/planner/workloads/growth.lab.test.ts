@@ -1,6 +1,7 @@
 import { annotateClaim, capacitiesOf, database, deploy, retention, uidsOf } from '../../helpers/databases.js';
 import { applyCleanly, changesOf, planOf } from '../../helpers/expectations.js';
-import { applyUntil } from '../../helpers/recovery.js';
+import { applyUntil, exited, FOREVER } from '../../helpers/recovery.js';
+import { kill, startFaultProxy } from '../../lab/fault-proxy.js';
 import { claim, deployment, statefulSet } from '../../lab/manifests.js';
 import { sampled } from '../../lab/sample.js';
 import { test } from '../../lab/scenario.js';
@@ -168,6 +169,41 @@ test.concurrent.for([
     expect(blockers(await planOf(s)).map((finding) => finding.code)).toContain(code);
   },
 );
+
+test.concurrent('a pod that a scale-down is ending is no rollout under way', async ({ s, expect }) => {
+  const lab = { 'stop-ms': FOREVER };
+  await deploy(s, database({ replicas: 2, lab }));
+  await applyCleanly(s);
+  await s.kubectl(['scale', 'statefulset/db', '--replicas=1']);
+  await s.eventually(async () => (await s.get('StatefulSet', 'db')).status.updatedReplicas === 1);
+  await deploy(s, database({ replicas: 1, size: '11Gi', lab }));
+  expect(blockers(await planOf(s))).toEqual([]);
+});
+
+test.concurrent('the orphans of a recreation that was cut short are still members that can leave', async ({
+  s,
+  expect,
+}) => {
+  const set = (options) => database(options, retention('Retain', 'Delete'));
+  await deploy(s, set({ replicas: 2 }));
+  await applyCleanly(s);
+  await deploy(s, set({ replicas: 2, size: '11Gi' }));
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    { write: true, method: 'DELETE', resource: 'statefulsets' },
+    kill('after', () => run.child),
+  );
+  const run = s.start(['apply', ...s.target, '--yes'], proxy);
+  await run.finished;
+  exited(0, await s.run(['unlock', ...s.target]));
+  await s.eventually(async () => !(await s.get('StatefulSet', 'db')));
+
+  await deploy(s, set({ replicas: 1, size: '11Gi' }));
+  expect((await planOf(s)).targets[0].findings.flatMap(({ risk }) => risk ?? [])).toEqual(['data-loss']);
+  await applyCleanly(s, '--allow', 'data-loss');
+  await s.eventually(async () => !(await s.get('PersistentVolumeClaim', 'data-db-1')));
+  expect(await capacitiesOf(s)).toEqual({ 'data-db-0': '11Gi' });
+});
 
 test.concurrent('the plan names the claims that a retention policy would destroy', async ({ s, expect }) => {
   const destroyed = async () =>

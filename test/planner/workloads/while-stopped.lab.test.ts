@@ -1,5 +1,6 @@
 import { database, deploy, retention, uidsOf, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, planOf } from '../../helpers/expectations.js';
+import { exited, FOREVER, letGo, podOf } from '../../helpers/recovery.js';
 import { claim, deployment, job, statefulSet } from '../../lab/manifests.js';
 import { test } from '../../lab/scenario.js';
 
@@ -152,6 +153,24 @@ test.concurrent('users add image rules in gateplan.yaml', async ({ s, expect }) 
   expect(await s.run(['plan'])).toMatchObject({ code: 3, stdout: expect.stringContaining('MySQL goes from 8 to 9') });
   await s.commit({ 'gateplan.yaml': config('(') });
   expect(await s.run(['plan'])).toMatchObject({ code: 1, stderr: expect.stringContaining('image rule MySQL') });
+});
+
+test.concurrent.for([
+  ['an edit that starts no pod is no failure', { revisionHistoryLimit: 3 }, 0],
+  ['a scale-up is one', { replicas: 1 }, 5],
+] as const)('while the Job runs, %s', async ([, spec, code], { s }) => {
+  await deploy(s, single(16));
+  await applyCleanly(s);
+  await deploy(s, single(17), upgradeJob({ lab: { 'run-ms': FOREVER } }));
+  const applying = s.apply();
+  await podOf(s, 'upgrade');
+  await s.api.patch('StatefulSet', 'db', { spec });
+  await s.eventually(async () => {
+    const { metadata, status } = await s.get('StatefulSet', 'db');
+    return status.observedGeneration === metadata.generation;
+  });
+  await letGo(s, 'upgrade');
+  exited(code, await applying);
 });
 
 test.concurrent('a failed Job leaves the workload stopped, with its log and the ways out', async ({ s, expect }) => {

@@ -11,13 +11,13 @@ import type { Gate, PatchAction, ProfileCheck } from '../../../plan/model.js';
 import type { Profile } from '../../../plan/profile.generated.js';
 import { type Comparison, compare } from '../../compare/compare.js';
 import type { Desired } from '../../desired/desired.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
-import { orNone } from '../../facts/or-none.js';
 import { ownedQueries, profileGate, profileOf, safetyGate, shippedProfileOf } from '../../facts/profiles.js';
 import { pullStep } from '../../objects/pull.js';
 import { planUpdate } from '../../objects/write.js';
 import { gateOn } from '../../procedure/gate-parts.js';
-import { type ObjectPlan, operation, warn, withPlacement } from '../../procedure/object-plan.js';
+import { type ObjectPlan, operation, unreadable, warn, withPlacement } from '../../procedure/object-plan.js';
 import { type Procedure, step } from '../../procedure/procedure.js';
 import { underHold } from '../operated.js';
 import { layoutOf, planOperatorGrowth } from '../operator-storage.js';
@@ -211,7 +211,9 @@ async function backUp(facts: Facts, workload: Desired, live: PostgresCluster, ma
     return warn('no-backup', workload, message, 'Take one by other means first.');
   }
   // A Backup cannot be run again, and an earlier one may lack recent writes.
-  const taken = orNone(await facts.reader.list(kind, namespace)).map(({ metadata }) => metadata.name);
+  const backups = await facts.reader.list(kind, namespace);
+  if (backups instanceof Unreadable) return unreadable(workload, "The Cluster's Backups", backups.reason);
+  const taken = backups.map(({ metadata }) => metadata.name);
   const nameWith = (suffix: string): string => shortened(`${cluster}-before-${major}${suffix}`, 63);
   let name = nameWith('');
   for (let attempt = 2; taken.includes(name); attempt++) name = nameWith(`-${attempt}`);

@@ -2,10 +2,11 @@
 
 import { listOf } from '../../../base/wording.js';
 import { awaitsMount, hasCapacity, requestOf, templateSizesOf } from '../../../kube/claims.js';
+import type { Pod } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
 import { keyOfObject } from '../../../kube/object.js';
 import { atLeast, isQuantity } from '../../../kube/quantity.js';
-import { type TemplateClaim, templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
+import { ordinalOf, type TemplateClaim, templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
 import { checkExpansions } from '../../checks/expansion.js';
 import { inConfigIfFromChart } from '../../desired/annotate.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
@@ -99,7 +100,9 @@ function refuseDuringRollout(facts: WorkloadFacts, claims: TemplateClaim[]): Rem
   if (!live || !recreation || hold || move?.stops) return {};
   const { resized } = recreation;
   if (resized.length === 0 && !live.spec?.updateStrategy?.rollingUpdate?.partition) return {};
-  const { observedGeneration = 0, replicas = 0, updatedReplicas = 0 } = live.status ?? {};
+  const { observedGeneration = 0, replicas: counted = 0, updatedReplicas = 0 } = live.status ?? {};
+  // The status counts a pod that a scale-down is ending, but never as updated.
+  const replicas = counted - orNone(facts.pods).filter((pod) => isLeaving(pod, members)).length;
   const existing = new Set(claims.map(({ claim }) => claim.metadata.name));
   const missing = resized
     .flatMap(({ name }) => members.map((ordinal) => `${name}-${workload.ref.name}-${ordinal}`))
@@ -111,6 +114,10 @@ function refuseDuringRollout(facts: WorkloadFacts, claims: TemplateClaim[]): Rem
   const message = `A rollout is under way (${progress}), and the StatefulSet cannot be recreated in the middle of one.`;
   const next = 'Let the rollout finish, or fix it, in a commit that leaves its immutable fields alone.';
   return block('rollout-under-way', workload, message, next);
+}
+
+function isLeaving(pod: Pod, members: number[]): boolean {
+  return pod.metadata.deletionTimestamp !== undefined && !members.includes(ordinalOf(pod));
 }
 
 /** `sized` comes before the pods are touched, and `grown` at the end. Only a `mounted` ordinal's file system can grow. */
