@@ -14,8 +14,11 @@ export class Said {
     return this.all('findings').some((one) => codes.includes(one.code) && one.allowed !== false && mentions(one));
   }
 
+  /** A PVC has one row. It has the worst fate, and its text has the others. */
   row(fates: string[], name: string): boolean {
-    return this.all('data').some(({ fate, object }) => fates.includes(fate) && object.name === name);
+    const says = ({ fate, message }: KubeObject) =>
+      fates.some((one) => one === fate || message.includes(`; it also ${one} `));
+    return this.all('data').some((row) => row.object.name === name && says(row));
   }
 
   consequence(name: string): boolean {

@@ -32,8 +32,10 @@ export class Volumes {
   private readonly workedOn = new Map<string, Data>();
   /** By member: where it last had its data. */
   private readonly places = new Map<string, Mounting>();
-  /** Claims whose writers a plan has warned of, and members that a plan has said would lose their place. */
+  /** Members that a plan has said would lose their place. */
   private readonly excused = new Set<string>();
+  /** By volume: the claim whose writers a plan has warned of. The warning follows the data to another name. */
+  private readonly shared = new Map<string, string>();
   /** By the tag of a Job's image: the version that git had when it ran. */
   private readonly upgradesTo = new Map<string, string>();
   /** Versions that the user has let go back onto the work of a Job that is still to be replayed. */
@@ -59,7 +61,8 @@ export class Volumes {
       const snapshot = metadata.annotations?.['lab/from-snapshot'];
       if (snapshot) this.restoredFrom.set(metadata.name, snapshot);
     }
-    for (const { claim } of mountings) if (said.finding(['two-writers', 'data-loss'], claim)) this.excused.add(claim);
+    for (const { claim, volume } of mountings)
+      if (said.finding(['two-writers', 'data-loss'], claim)) this.shared.set(volume, claim);
     const byPod = new Map(started.map(({ pod }) => [pod.uid, started.filter((one) => one.pod.uid === pod.uid)]));
     const faults = [...byPod.values()].flatMap((own) => [
       ...own.flatMap((mounting) => this.checkWriters(mounting, mountings)),
@@ -100,7 +103,8 @@ export class Volumes {
         one.from < from &&
         (one.until ?? Infinity) > from,
     );
-    if (readOnly || this.excused.has(claim)) return [];
+    const isShared = [...this.shared].some(([first, name]) => name === claim || this.descendsFrom(volume, first));
+    if (readOnly || isShared) return [];
     return beside.map((one) => `two writers: ${nameOf(mounting)} started on ${claim} while ${nameOf(one)} had it`);
   }
 
