@@ -16,14 +16,16 @@ export const destroyedWithConsent: Rule = (before, after, said) => {
   const isKeptOrMoved = ({ metadata, spec }: KubeObject) =>
     said.row(['moves', 'left-behind'], metadata.name) &&
     after.volumes.some((volume) => volume.metadata.name === spec.volumeName);
-  const claims = before.claims.filter(
-    (claim) => claim.status.phase === 'Bound' && lacks(after.claims, claim) && !isKeptOrMoved(claim),
-  );
+  // A claim's phase follows its volume's claimRef by a moment.
+  const isBound = ({ metadata, status }: KubeObject) =>
+    status.phase === 'Bound' || before.volumes.some(({ spec }) => spec.claimRef?.uid === metadata.uid);
+  const claims = before.claims.filter((claim) => isBound(claim) && lacks(after.claims, claim) && !isKeptOrMoved(claim));
   const volumes = before.volumes.filter((volume) => lacks(after.volumes, volume));
   const wentWithClaim = ({ spec }: KubeObject) => claims.some(({ metadata }) => metadata.uid === spec.claimRef?.uid);
   return [...claims, ...volumes.filter((volume) => !wentWithClaim(volume))]
     .filter(({ metadata }) => !isNamed(metadata.name))
-    .map(({ kind, metadata }) => `destroyed: ${kind}/${metadata.name} is gone, and no allowed risk named it`);
+    .map(({ kind, metadata, spec }) => `${kind}/${metadata.name}${spec.claimRef ? ` of ${spec.claimRef.name}` : ''}`)
+    .map((name) => `destroyed: ${name} is gone, and no allowed risk named it`);
 };
 
 const generatedSecretsKept: Rule = (before, after, said) => {
