@@ -40,7 +40,8 @@
       toData: true
       means: >-
         The plan would delete or overwrite the only copy of a generated secret. Or it changes a password that [the
-        database reads only at its first start](../concepts/data.md#passwords), such as `POSTGRES_PASSWORD`.
+        database reads only at its first start](../concepts/data.md#passwords), such as `POSTGRES_PASSWORD`, or starts
+        a database on PVCs that another password opens.
       waysOn: >-
         Keep the Secret with `gateplan/keep=true`, or [change the password with a Job](../how-to/change-a-password.md).
         If you have saved the value, or changed it in the database by hand, pass `--allow credentials`.

@@ -11,8 +11,9 @@ import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
 import type { KubeObject, ManagedFieldsEntry } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
 import { valueAt, withValuesFrom } from '../kube/path.js';
-import type { Action, DeleteAction, WriteAction } from '../plan/model.js';
+import type { Action, DeleteAction, PatchAction, WriteAction } from '../plan/model.js';
 import type { Hold } from '../plan/target-state.js';
+import { passwordMarksOf } from './password-marks.js';
 import type { PlannedObject } from './planned-objects.js';
 
 export interface Write {
@@ -42,16 +43,12 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
         { beforeSend, manager: action.manager },
       );
     }
-    case 'patch': {
-      const patch = action.fromHold
-        ? withValuesFrom(action.patch, heldBy(write)[action.latest ? 'object' : 'original'], action.fromHold)
-        : action.patch;
-      return cluster.patch(object.ref, mergePatched(patch, { metadata: { resourceVersion } }), {
+    case 'patch':
+      return cluster.patch(object.ref, mergePatched(await patchOf(action, write), { metadata: { resourceVersion } }), {
         beforeSend,
         manager: SEQUENCE_MANAGER,
         subresource: action.subresource,
       });
-    }
     case 'evict':
       await cluster.evict(object.ref, { uid: action.uid, beforeSend });
       return undefined;
@@ -64,6 +61,11 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
       });
       return undefined;
   }
+}
+
+async function patchOf({ patch, fromHold, latest, passwordsOf }: PatchAction, write: Write): Promise<Json> {
+  if (passwordsOf) return { metadata: { annotations: await passwordMarksOf(passwordsOf, write.cluster) } };
+  return fromHold ? withValuesFrom(patch, heldBy(write)[latest ? 'object' : 'original'], fromHold) : patch;
 }
 
 function bodyOf({ manifest, overlay }: WriteAction, write: Write): KubeObject {

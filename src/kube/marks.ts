@@ -65,6 +65,8 @@ export const Decommission = { started: 'v1 started', succeeded: 'v1 succeeded' }
 
 /** On a claim: the engine and the version that last ran on it. */
 export const LAST_RAN = 'versions.gateplan/last-ran';
+/** On a claim, followed by the name of a variable: a salted slow hash of the password that opens its data. */
+export const PASSWORD_PREFIX = 'passwords.gateplan/';
 
 /** Applies what git says. */
 export const MANAGER = 'gateplan';

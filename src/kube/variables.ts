@@ -64,6 +64,12 @@ export function settingsOf(owner: KubeObject, container: Container, lookup: Look
   return { variables, file, expand };
 }
 
+/** By a convention of images, `NAME_FILE` names a file that has the value of `NAME`. */
+export function variableOrFileOf({ variables, file }: Settings, name: string): Setting {
+  const path = variables.get(`${name}_FILE`);
+  return (path && file(path.value ?? '')) ?? variables.get(name) ?? {};
+}
+
 export function isSecret({ source }: Setting): boolean {
   return source !== undefined && isKind(source.ref, Kinds.Secret);
 }

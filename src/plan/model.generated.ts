@@ -671,6 +671,15 @@ export interface PatchAction {
   uid?: string;
   /** `fromHold` reads the object as it was when it was last stopped or orphaned. */
   latest?: boolean;
+  /** The PVC is marked with a slow hash of each password that this workload has when the step is due. */
+  passwordsOf?: {
+    workload: Ref;
+    /** By the name of each variable: the container that reads it. */
+    variables: {
+      [k: string]: string;
+    };
+  };
+
   /** Fields that get the value that they had before the hold. */
   fromHold?: FieldPath[];
   /** The object may be gone by then. */

@@ -14,7 +14,7 @@ type OnObjects =
 
 type OnJobs = 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' | 'pre-delete' | 'provide' | 'withdraw';
 
-type OnPasswords = 'rotate' | 'rotate-back' | 'discard' | 'discard-earlier';
+type OnPasswords = 'password' | 'rotate' | 'rotate-back' | 'discard' | 'discard-earlier';
 
 type OnStops = 'stop' | 'quiet' | 'start' | 'release' | 'undo-stop' | 'undo-hold' | 'backup' | 'reset';
 

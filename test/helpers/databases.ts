@@ -1,4 +1,5 @@
 // The database that the stateful tests grow and upgrade.
+import { scryptSync } from 'node:crypto';
 import { job, type PodOptions, statefulSet } from '../lab/manifests.js';
 import type { Scenario } from '../lab/scenario.js';
 
@@ -37,4 +38,12 @@ export async function capacitiesOf(s: Scenario) {
 
 export function annotateClaim(s: Scenario, name: string, annotations: Record<string, string | null>) {
   return s.api.patch('PersistentVolumeClaim', name, { metadata: { annotations } });
+}
+
+/** For each PVC: which of these passwords it records, worked out without gateplan's code. */
+export async function recordedPasswords(s: Scenario, ...candidates: string[]) {
+  return (await s.api.list('PersistentVolumeClaim')).map(({ metadata }) => {
+    const [, salt, hash] = metadata.annotations?.['passwords.gateplan/POSTGRES_PASSWORD']?.split(/ (?:scrypt:)?/) ?? [];
+    return hash && candidates.find((one) => scryptSync(one, salt, 16).toString('hex') === hash);
+  });
 }

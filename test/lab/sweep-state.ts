@@ -8,6 +8,7 @@ const VOLATILE_ANNOTATION = /^(deployment|pv|volume|volume\.beta)\.kubernetes\.i
 const VOLATILE_FIELD = /^(clusterIPs?|volumeName|(batch\.kubernetes\.io\/)?controller-uid)$/;
 const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 const STAGED = /(gateplan-new-[\w-]+?)-[0-9a-f]{8}\b/g;
+const SALTED = /scrypt:[0-9a-f]{32}/g;
 const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 export interface StoredState {
@@ -60,10 +61,15 @@ export async function objectsIn(s: Scenario, moreKinds: string[] = []): Promise<
   return anonymous(s, Object.fromEntries(entries));
 }
 
-/** Without the scenario's id, times, uids and allocated values. */
+/** Without the scenario's id, times, uids, salted hashes and allocated values. */
 export function anonymous<T>(s: Scenario, value: T): T {
   const text = JSON.stringify(value, (key, field) => (VOLATILE_FIELD.test(key) ? undefined : field));
   return JSON.parse(
-    text.replaceAll(s.unique(''), '-ID').replace(TIME, 'TIME').replace(UID, 'UID').replace(STAGED, '$1'),
+    text
+      .replaceAll(s.unique(''), '-ID')
+      .replace(TIME, 'TIME')
+      .replace(UID, 'UID')
+      .replace(STAGED, '$1')
+      .replace(SALTED, 'HASH'),
   );
 }

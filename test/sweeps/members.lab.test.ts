@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { deploy } from '../helpers/databases.js';
+import { deploy, recordedPasswords } from '../helpers/databases.js';
 import {
   CHECK,
   LEAVE,
@@ -106,6 +106,7 @@ killSweep(
     const password = recovery === 'revert' ? 'first-password' : 'second-password';
     expect([blocked, db.password]).toEqual([false, password]);
     expect((await s.api.list('Secret')).map(({ data }) => atob(data.password))).toEqual([password]);
+    expect(await recordedPasswords(s, password)).toEqual([password, password]);
   }),
 );
 

@@ -2,7 +2,7 @@
 
 import { splitImage } from '../../kube/images.js';
 import { type Container, itemsOf } from '../../kube/kinds.js';
-import { isSecret, type Setting, type Settings } from '../../kube/variables.js';
+import { isSecret, type Setting, type Settings, variableOrFileOf } from '../../kube/variables.js';
 import { type VersionRule, versionOf } from '../versions/image-rules.js';
 
 const DATABASES = [
@@ -55,11 +55,7 @@ function defaultPostgresFolder(image: string, rules: VersionRule[]): string[] {
 }
 
 /** By the variable's name. A `_FILE` variable counts as the variable that it stands for. */
-export function firstStartPasswordsOf({ variables, file }: Settings): Map<string, Setting> {
-  const passwords = [...variables].filter(([name]) => FIRST_START_PASSWORD.test(name));
-  return new Map(
-    passwords.map(([name, setting]) =>
-      name.endsWith('_FILE') ? [name.replace(/_FILE$/, ''), file(setting.value ?? '') ?? {}] : [name, setting],
-    ),
-  );
+export function firstStartPasswordsOf(settings: Settings): Map<string, Setting> {
+  const names = [...settings.variables.keys()].flatMap((name) => FIRST_START_PASSWORD.exec(name)?.[1] ?? []);
+  return new Map(names.map((name) => [name, variableOrFileOf(settings, name)]));
 }

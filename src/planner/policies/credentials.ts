@@ -1,5 +1,6 @@
 // Data is only as good as the password that opens it.
 
+import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { isCertificateOrItsKey } from '../../kube/certificates.js';
 import { managersOf } from '../../kube/field-ownership.js';
@@ -9,14 +10,16 @@ import { Annotation, MANAGER } from '../../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { configurationOf } from '../../kube/pods.js';
 import { isSecret, type Setting } from '../../kube/variables.js';
-import { holdsData, nameOfUser, namesOfClaims, type Use } from '../data/data-map.js';
+import { type Fit, fitOfPassword } from '../../plan/password-marks.js';
+import { type DataMap, holdsData, nameOfUser, namesOfClaims, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
-import { firstStartPasswordsOf } from '../data/databases.js';
-import { keepsGeneratedParts } from '../desired/generated-values.js';
+import { generatedKeysOf, keepsGeneratedParts } from '../desired/generated-values.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { templatesFor } from '../facts/jobs.js';
 import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
-import { type Alike, oncePer } from './once-per.js';
+import { passwordsOf } from '../record/passwords.js';
+import { lastRanOn } from '../versions/last-ran.js';
+import type { Alike } from './once-per.js';
 
 const dataOf = (secret: KubeObject | undefined): Record<string, unknown> =>
   (secret?.data ?? {}) as Record<string, unknown>;
@@ -87,38 +90,69 @@ function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: st
 }
 
 /** Most databases keep the password of their first start, and everything that reads the new one is locked out. */
-export function checkDatabasePasswords(facts: Facts, { before, after, gone }: DataMaps): Remarks {
+export async function checkDatabasePasswords(facts: Facts, { before, after, gone }: DataMaps): Promise<Remarks> {
   if (before === after) return {};
   const onData = after.uses.filter((use) => holdsData(use) && !gone.has(use.claimKey));
-  const checkUser = (uses: Alike<Use>): Remarks => {
+  const checks = [...groupBy(onData, ({ userKey }) => userKey).values()].flatMap((uses) => {
     const old = passwordsOf(uses.flatMap(({ claimKey }) => before.usesOf(claimKey)));
-    return combineAll(
-      [...passwordsOf(uses)].map(([name, is]) => checkPassword(facts, uses[0], name, old.get(name), is)),
+    return [...passwordsOf(uses)].map(([name, is]) =>
+      checkPassword(facts, before, { uses: uses as Alike<Use>, name, was: old.get(name), is }),
     );
-  };
-  return oncePer(onData, ({ userKey }) => userKey, checkUser);
+  });
+  return combineAll(await Promise.all(checks));
 }
 
-function passwordsOf(uses: Use[]): Map<string, Setting> {
-  const databases = uses.flatMap(({ mounts = [] }) => mounts).filter(({ isDatabase }) => isDatabase);
-  return new Map(databases.flatMap(({ settings }) => [...firstStartPasswordsOf(settings)]));
+/** One variable of one database. `was`: what the users of its claims read before the plan, if they have any. */
+interface PasswordUse {
+  uses: Alike<Use>;
+  name: string;
+  was: Setting | undefined;
+  is: Setting;
 }
 
-function checkPassword(facts: Facts, use: Use, name: string, was: Setting | undefined, is: Setting): Remarks {
-  if (!was) return {};
-  const { value, source } = is;
-  const [subject, isSameSource] = [subjectFor(facts, use.user), jsonEqual(was.source, source)];
+async function checkPassword(facts: Facts, before: DataMap, password: PasswordUse): Promise<Remarks> {
+  const { uses, name, was, is } = password;
+  if (was?.value !== undefined && is.value !== undefined) return checkChange(facts, password);
+  const starting = uses.filter(({ isActive }) => isActive);
+  const fits = await Promise.all(starting.map((use) => fitOn(facts, before, use, password)));
+  const refused = starting.filter((_, at) => fits[at] === 'refused');
+  const subject = subjectFor(facts, uses[0].user);
+  if (refused.length > 0) {
+    const message = `${name}${placeOf(is)} is not the password that opens ${namesOfClaims(refused)}. ${nameOfUser(uses[0])} reads it only when it creates its data, so it would refuse this one.`;
+    const next = `Put the earlier password back, and change it in a later commit, with a ${Annotation.onChange} Job. If that password is lost, reset it in the database itself.`;
+    return risk('credentials', subject, message, next);
+  }
   // A value that is simply gone is for the check of what is in use.
-  if (was.value === undefined || value === undefined)
-    return isSameSource
-      ? {}
-      : unchecked(subject, `that ${name} stays the same`, 'one of its two values cannot be read.');
-  const isRotated = source && isSameSource && templatesFor(facts, keyOf(source.ref), 'onChange').length > 0;
-  if (was.value === value || isRotated) return {};
+  const isKnown = !was || jsonEqual(was.source, is.source) || (fits.length > 0 && fits.every((fit) => fit === 'opens'));
+  return isKnown ? {} : unchecked(subject, `that ${name} stays the same`, 'one of its two values cannot be read.');
+}
+
+/** A claim of an earlier release has no mark. If a database has been on it, it has the password that the Secret had. */
+async function fitOn(facts: Facts, before: DataMap, { claim }: Use, { name, was, is }: PasswordUse): Promise<Fit> {
+  const { value, source } = is;
+  if (value === undefined) return 'unrecorded';
+  const fit = await fitOfPassword(claim, name, value);
+  if (fit !== 'unrecorded' || !source || !(was || lastRanOn(claim))) return fit;
+  const [secret, inGit] = [before.get(source.ref), facts.desired.get(keyOf(source.ref))];
+  const isOther = secret
+    ? facts.changes.get(keyOf(source.ref))?.fields.some(({ path }) => jsonEqual(path, ['data', source.key]))
+    : inGit && !inGit.generatedFrom && generatedKeysOf(inGit)?.includes(source.key);
+  return isOther ? 'refused' : fit;
+}
+
+function checkChange(facts: Facts, { uses: [use], name, was, is }: PasswordUse): Remarks {
+  const { value, source } = is;
+  const isRotated =
+    source && jsonEqual(was?.source, source) && templatesFor(facts, keyOf(source.ref), 'onChange').length > 0;
+  if (was?.value === value || isRotated) return {};
   return risk(
     'credentials',
-    subject,
-    `${name} changes${source ? `, in ${source.ref.kind}/${source.ref.name}` : ''}, but ${nameOfUser(use)} reads it only when it creates its data. It would keep the old password, and refuse the new one.`,
+    subjectFor(facts, use.user),
+    `${name} changes${source ? ',' : ''}${placeOf(is)}, but ${nameOfUser(use)} reads it only when it creates its data. It would keep the old password, and refuse the new one.`,
     `Change the password in the database itself first${source && isSecret({ source }) ? `, or have a Job do that: ${Annotation.onChange}: Secret/${source.ref.name}` : '.'}`,
   );
+}
+
+function placeOf({ source }: Setting): string {
+  return source ? ` in ${source.ref.kind}/${source.ref.name}` : '';
 }

@@ -1,6 +1,7 @@
 // Renders a chart as a release. As in Helm, a release gets a new revision when its chart or its values change.
 
 import { type Release, releaseKeyOf } from '../../base/manifest.js';
+import { slowHashOf } from '../../base/slow-hash.js';
 import { hookOf } from '../../kube/hooks.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
@@ -12,7 +13,6 @@ import { type Chart, gatherChart, labelOf } from './chart.js';
 import { helmVersion } from './helm-program.js';
 import { recall } from './kept-renders.js';
 import { inSandbox } from './sandbox.js';
-import { slowHashOf } from './slow-hash.js';
 import { storedReleasesOf } from './stored-release.js';
 import { type ChartRequest, Templater } from './templater.js';
 

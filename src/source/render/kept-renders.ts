@@ -3,6 +3,7 @@
 import { hash } from 'node:crypto';
 import { groupBy } from '../../base/grouping.js';
 import { type Manifest, type Release, releaseKeyOf } from '../../base/manifest.js';
+import { slowHashOf } from '../../base/slow-hash.js';
 import { canonicalJson, isJsonObject, type Json } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
@@ -12,7 +13,6 @@ import type { KeptRender } from '../../plan/model.js';
 import { secretChecksumsOf } from '../../plan/secret-hashes.js';
 import { hiddenPathsOf, secretPathsOf } from '../../plan/secrets.js';
 import type { ReadOnlyCluster } from '../reading.js';
-import { slowHashOf } from './slow-hash.js';
 
 interface KeptManifest extends Pick<Manifest, 'object' | 'origin' | 'secretPaths' | 'unstablePaths'> {
   /** The blanks that git decides. A generated value is left blank, since the plan takes the live one anyway. */
