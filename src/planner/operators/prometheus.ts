@@ -4,6 +4,7 @@
 
 import { listOf } from '../../base/wording.js';
 import { requestOf, SIZE } from '../../kube/claims.js';
+import { jsonEqual } from '../../kube/json.js';
 import { itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, refOf } from '../../kube/object.js';
 import { describePath, type Path, valueAt, withValueAt } from '../../kube/path.js';
@@ -102,7 +103,10 @@ function whilePaused(
     action: pausing(staysPaused(manifest) || null),
     gate: safetyGate(facts, manifest),
   });
-  return { do: 'while-paused', pause: [pause], body: [write, sideBySide(orphan)], resume: [resume] };
+  // An earlier apply may have got as far as the resume, and left nothing to pause for.
+  const isGrown =
+    outgrown.length === 0 && jsonEqual(valueAt(manifest, CLAIM_SIZE), valueAt(facts.reader.live(ref), CLAIM_SIZE));
+  return { do: 'while-paused', pause: isGrown ? [] : [pause], body: [write, sideBySide(orphan)], resume: [resume] };
 }
 
 async function setsOf({ reader }: Facts, { metadata }: KubeObject): Promise<Workload[] | Unreadable> {
