@@ -369,3 +369,26 @@ test.concurrent('a copier that a kill has left running is not taken for the serv
     ['copy', false],
   ]);
 });
+
+const RENAMED = { template: 'pgdata', annotations: { 'gateplan/claims-from': 'pgdata=data' } };
+
+test.concurrent.for([
+  ['stopped', RENAMED, {}],
+  ['with its pods running', { serviceName: 'other' }, RENAMED],
+])('a set that a kill has left deleted, %s, comes back for a move', async ([, killed, next], { s, expect }) => {
+  const set = ({ serviceName = 'db', ...options }) => store('db', options, { spec: { serviceName } });
+  const before = await install(s, set({}));
+  await deploy(s, set(killed));
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    ({ method, name }) => method === 'DELETE' && name === 'db',
+    kill('after', () => run.child),
+  );
+  const run = s.start(['apply', ...s.target, '--yes'], { kubeconfig: proxy.kubeconfig });
+  await run.finished;
+  await s.eventually(async () => !(await s.get('StatefulSet', 'db')));
+  await s.run(['unlock', ...s.target]);
+
+  expect(Object.values(await install(s, set(next)))).toEqual(Object.values(before));
+  expect((await s.get('StatefulSet', 'db')).status.readyReplicas).toBe(2);
+});

@@ -11,21 +11,30 @@ interface Circumstances {
   /** Every pod is about to be replaced, which is when a file system may have to grow. */
   restarts?: boolean;
   awaitsSize?: boolean;
+  /** The recreation is an earlier operation. */
+  isRecreated?: boolean;
 }
 
 /** Grows the claims, and recreates the workload around its pods if its immutable fields change. */
 export async function changeStorage(facts: WorkloadFacts, circumstances: Circumstances = {}): Promise<ObjectPlan> {
-  const { workload, name, members, recreation } = facts;
+  const { workload, members, recreation } = facts;
   const { heldBack, restarts = getsNewTemplate(facts) || workload.annotations.offlineResize } = circumstances;
-  const { awaitsSize = restarts || recreation !== undefined } = circumstances;
-  const title = recreation?.onlyResizes === false ? `Recreate ${name} around its pods` : titleOfGrowth(workload);
+  const { awaitsSize = restarts || recreation !== undefined, isRecreated } = circumstances;
   return operation(
-    title,
+    titleOf(facts),
     'anyone',
     withPlacement(await growClaims(facts), { why: 'all that can fail comes first' }),
     awaitsSize && awaitClaims(facts, 'sized', restarts ? [] : members),
-    operation(title, 'gateplan', await planRecreation(facts, heldBack?.overlay)),
+    !isRecreated && (await recreateWorkload(facts, heldBack)),
   );
+}
+
+export async function recreateWorkload(facts: WorkloadFacts, heldBack: HeldBack | undefined): Promise<ObjectPlan> {
+  return operation(titleOf(facts), 'gateplan', await planRecreation(facts, heldBack?.overlay));
+}
+
+function titleOf({ workload, name, recreation }: WorkloadFacts): string {
+  return recreation?.onlyResizes === false ? `Recreate ${name} around its pods` : titleOfGrowth(workload);
 }
 
 export function checkSizes(facts: WorkloadFacts): ObjectPlan {

@@ -9,14 +9,14 @@ import { pullImages } from '../stop/pull.js';
 import { runJobs } from '../stop/run-jobs.js';
 import { type StopReason, whileStopped } from '../stop/stop.js';
 import { claimsForJobs } from '../storage/added-claims.js';
-import { changeStorage } from '../storage/change-storage.js';
+import { changeStorage, recreateWorkload } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeStoppedTemplate } from '../template.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 
 /** The workload is scaled to 0, its data is moved and worked on, and it starts on its new template. */
 export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reasons: StopReason[]): Promise<ObjectPlan> {
-  const { move, recreation, dueJobs, workload, isStopped } = facts;
+  const { move, recreation, dueJobs, workload, isStopped, current, live } = facts;
   const { when, plan: snapshots } = snapshotsBeforeChange(facts);
   const hasWork = reasons.some((reason) => reason !== 'earlier-apply');
   const { after, ...obstacles } = hasWork ? await checkBeforeStop(facts) : { after: [] };
@@ -25,9 +25,13 @@ export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reaso
   const sharesStop = move?.stops || when === 'stopped' || recreation?.onlyResizes === false;
   // Nothing stays down to wait for a driver that can also grow a volume under a running pod.
   const awaitsSize = !sharesStop || workload.annotations.offlineResize || dueJobs.length > 0;
-  const storage = await changeStorage(afterLeaving(facts, { stops: true }), { heldBack, restarts: true, awaitsSize });
+  // A workload that an earlier apply left deleted must be back before it can be stopped.
+  const isRecreated = hasWork && sharesStop && current !== live;
+  const remaining = afterLeaving(facts, { stops: true });
+  const storage = await changeStorage(remaining, { heldBack, restarts: true, awaitsSize, isRecreated });
   return combine(
     obstacles,
+    isRecreated && (await recreateWorkload(remaining, heldBack)),
     !isStopped && pullImages(facts),
     when === 'running' && snapshots,
     await changeMembers(facts, { stops: true }),
