@@ -60,7 +60,8 @@ export async function startWriter(s: Scenario, login: Login, table = 'orders'): 
     acknowledged,
     async writeMore(rows) {
       const goal = acknowledged().length + rows;
-      await eventually(() => acknowledged().length >= goal, { timeoutMs: 120_000 });
+      await eventually(() => acknowledged().length >= goal || session.child.exitCode !== null, { timeoutMs: 120_000 });
+      if (acknowledged().length < goal) throw new Error(`The session ended: ${(await session.finished).stderr}`);
     },
     disconnect,
   };
