@@ -93,6 +93,7 @@ export const CODES = {
   'job-already-ran': { saidOnce: true },
   'job-declared': {},
   'job-skipped': {},
+  'job-undone': {},
   'no-backup': {},
   'archive-reused': {},
   wedged: {},

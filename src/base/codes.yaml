@@ -614,7 +614,7 @@
     job-already-ran:
       saidOnce: true
       means: >-
-        A Job has already run, and does not run again, even though it was edited. This is a blocker if a per-replica Job
+        A Job has already run, and does not run again, even though it was edited or has come back to git. This is a blocker if a per-replica Job
         succeeded on some members in an attempt that was given up.
       waysOn: >-
         To run the Job again, give it a new name.
@@ -626,9 +626,15 @@
     job-skipped:
       means: >-
         A while-stopped Job is part of a first install, which has no data to work on. The Job is recorded as skipped,
-        and will never run.
+        and will never run. Or an install hook is left out, because its release starts on data.
       waysOn: >-
-        None is needed.
+        For a hook that is needed, and is safe on data: make it an upgrade hook too.
+    job-undone:
+      means: >-
+        A restore takes the data back to before a Job, which is therefore due again. This is a warning, and the Job is not
+        due, if the snapshot does not record its Jobs, or if the Job also uses data that stays as it is.
+      waysOn: >-
+        To keep a Job from running, take it out of git. To run one that is not due, give it a new name.
     no-backup:
       means: >-
         A CloudNativePG Cluster is to be upgraded, and has no backup method, so no Backup is taken first.

@@ -1,7 +1,7 @@
 import { jsonEqual } from '../kube/json.js';
 import type { SourceOptions } from '../workspace/options.js';
-import { planAgainstCommit, targetAt } from '../workspace/plan-against-commit.js';
-import { selectTargets } from '../workspace/targets.js';
+import { planAgainstCommit } from '../workspace/plan-against-commit.js';
+import { selectTargets, targetAt } from '../workspace/targets.js';
 import { inWorkspace } from '../workspace/workspace.js';
 
 export interface ListedTarget {

@@ -6,8 +6,7 @@ import type { Run } from '../plan/target-state.js';
 import { readState } from '../state/read.js';
 import { planSelection } from '../workspace/make-plan.js';
 import type { PlanOptions } from '../workspace/options.js';
-import { targetAt } from '../workspace/plan-against-commit.js';
-import { onlyTarget, reachState, selectTargets } from '../workspace/targets.js';
+import { onlyTarget, reachState, selectTargets, targetAt } from '../workspace/targets.js';
 import { planForLater, type Workspace } from '../workspace/workspace.js';
 
 export interface RollbackOptions extends Omit<PlanOptions, 'base' | 'only'> {
@@ -28,7 +27,8 @@ export async function planRollbackIn(workspace: Workspace, options: RollbackOpti
     throw new GateplanError({ code: 'no-rollback', message, next: 'Revert the commit, and apply that.' });
   }
   const { cluster, ref } = await reachState(workspace, target);
-  const commit = options.to ?? commitBefore((await readState(cluster, ref)).history);
+  const { history } = await readState(cluster, ref);
+  const commit = options.to ?? commitBefore(history);
   if (!commit) {
     const message = `The history of ${target.name} has no earlier commit that applied successfully.`;
     throw new GateplanError({
@@ -44,8 +44,9 @@ export async function planRollbackIn(workspace: Workspace, options: RollbackOpti
     const message = `Commit ${commit} has no target named ${target.name}.`;
     throw new GateplanError({ code: 'no-rollback', message, next: 'Name another with --to.' });
   }
+  const isRollback = history.some((run) => run.outcome === 'succeeded' && !run.only && run.commit === tree.commit);
   // Only the sources go back, with their annotations. What was allowed then was allowed for another change, and no other target need go first.
-  const targets = [{ ...target, sources: earlier.sources, annotate: earlier.annotate, after: [] }];
+  const targets = [{ ...target, sources: earlier.sources, annotate: earlier.annotate, after: [], isRollback }];
   const plan = await planSelection(workspace, { ...current, tree, targets }, options);
   const reminder: Finding = {
     severity: 'warning',

@@ -6,14 +6,14 @@ import type { Cluster, WriteOptions } from '../cluster/cluster.js';
 import { onlyIfAbsent } from '../cluster/create-only.js';
 import { mergePatched } from '../kube/field-diff.js';
 import { inheritedOwnership } from '../kube/field-ownership.js';
-import type { Json } from '../kube/json.js';
+import type { Json, JsonObject } from '../kube/json.js';
 import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
 import type { KubeObject, ManagedFieldsEntry } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
 import { valueAt, withValuesFrom } from '../kube/path.js';
 import type { Action, DeleteAction, PatchAction, WriteAction } from '../plan/model.js';
-import type { Hold } from '../plan/target-state.js';
-import { passwordMarksOf } from './password-marks.js';
+import type { Hold, TargetState } from '../plan/target-state.js';
+import { lateMarksOf } from './late-record.js';
 import type { PlannedObject } from './planned-objects.js';
 
 export interface Write {
@@ -21,6 +21,7 @@ export interface Write {
   object: PlannedObject;
   live: KubeObject | undefined;
   hold: Hold | undefined;
+  receipts: TargetState['receipts'];
   beforeSend: () => void;
 }
 
@@ -30,7 +31,7 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
   const { uid, resourceVersion } = live?.metadata ?? {};
   switch (action.type) {
     case 'create':
-      return cluster.apply(onlyIfAbsent(bodyOf(action, write)), {
+      return cluster.apply(onlyIfAbsent(await withRecord(bodyOf(action, write), action, write)), {
         beforeSend,
         manager: action.manager ?? (action.manifest && !action.generated ? MANAGER : SEQUENCE_MANAGER),
       });
@@ -63,8 +64,17 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
   }
 }
 
-async function patchOf({ patch, fromHold, latest, passwordsOf }: PatchAction, write: Write): Promise<Json> {
-  if (passwordsOf) return { metadata: { annotations: await passwordMarksOf(passwordsOf, write.cluster) } };
+async function withRecord(body: KubeObject, { record }: WriteAction, write: Write): Promise<KubeObject> {
+  return record ? mergePatched(body, { metadata: { annotations: await lateMarksOf(record, body, write) } }) : body;
+}
+
+const annotationsIn = (patch: Json): JsonObject => valueAt(patch, ['metadata', 'annotations']) as JsonObject;
+
+async function patchOf({ patch, fromHold, latest, record }: PatchAction, write: Write): Promise<Json> {
+  if (record)
+    return {
+      metadata: { annotations: { ...annotationsIn(patch), ...(await lateMarksOf(record, write.live, write)) } },
+    };
   return fromHold ? withValuesFrom(patch, heldBy(write)[latest ? 'object' : 'original'], fromHold) : patch;
 }
 

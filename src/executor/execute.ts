@@ -6,7 +6,7 @@ import { abridged } from '../base/wording.js';
 import { ownerId } from '../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, refOf } from '../kube/object.js';
 import type { StepLabel, StepResult, TargetResult } from '../plan/events.js';
-import { type Plan, type Step, type StepFailure, stagesOf, type TargetPlan } from '../plan/model.js';
+import { isProbe, type Plan, type Step, type StepFailure, stagesOf, type TargetPlan } from '../plan/model.js';
 import type { Run } from '../plan/target-state.js';
 import type { Lease } from '../state/lease.js';
 import type { Store } from '../state/store.js';
@@ -101,6 +101,9 @@ async function removeLeftProbes(steps: Step[], { writer, limit }: NonNullable<St
     const probe = writer.probeOf(withProbeRevealed(step, undefined));
     if (probe?.isRequired && step.object) probes.set(plannedObjectId(step.object, step.cluster), probe);
   }
+  // A run that must not be repeated is for its own step to take over.
+  for (const { action, object, cluster } of steps)
+    if (isProbe(action) && action.once && object) probes.delete(plannedObjectId(object, cluster));
   // A probe that cannot be removed now fails its own step, which can say so.
   await limit.map(probes.values(), (probe) => probe.remove().catch(() => {}));
 }

@@ -1,7 +1,9 @@
 import { pause } from '../cluster/abort.js';
 import { hasStatus } from '../cluster/api-error.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { covers } from '../kube/field-diff.js';
 import type { Pod } from '../kube/kinds.js';
+import { isTrue } from '../kube/kinds.js';
 import { type KubeObject, refOf } from '../kube/object.js';
 import type { Query } from '../plan/model.js';
 import type { Lease } from '../state/lease.js';
@@ -34,6 +36,13 @@ export class Probe {
       if (hasStatus(error, 400, 403, 422)) return error.message;
       throw error;
     }
+  }
+
+  /** Whether a killed apply has left this very probe, and it has not failed. */
+  async isLeft(): Promise<boolean> {
+    const live = await this.cluster.get(refOf(this.manifest));
+    if (!live || live.metadata.deletionTimestamp || isTrue(live, 'Failed')) return false;
+    return covers(live.spec, this.manifest.spec);
   }
 
   /** Passes on the last line of the pod's log, until the result is called. The line is for people, and opens no gate. */

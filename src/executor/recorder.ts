@@ -17,6 +17,7 @@ import {
   type Step,
   type TargetPlan,
 } from '../plan/model.js';
+import { receiptAfter } from '../plan/receipts.js';
 import { hiddenPathsOf, masked, secretPathsOf } from '../plan/secrets.js';
 import type { Hold, Run, TargetState } from '../plan/target-state.js';
 import type { Store } from '../state/store.js';
@@ -117,6 +118,12 @@ export class Recorder {
     if (!this.state.journal.done.includes(step.id)) this.state.journal.done.push(step.id);
   }
 
+  /** For what the cluster is about to stop showing. */
+  enterAndSave(entries: Entry[]): Promise<void> {
+    this.enter(entries);
+    return this.store.save();
+  }
+
   /** The work of these steps is about to be undone, so the same plan must do it again. */
   forgetSteps(ids: string[]): void {
     const { begun, done } = this.state.journal;
@@ -145,7 +152,7 @@ export class Recorder {
   enter(entries: Entry[], live?: KubeObject): void {
     const { holds, receipts } = this.state;
     for (const entry of entries) {
-      if (entry.type === 'receipt') receipts.set(entry.key, entry.receipt);
+      if (entry.type === 'receipt') receipts.set(entry.key, receiptAfter(entry, receipts.get(entry.key)));
       else if (entry.type === 'forget') receipts.delete(entry.key);
       else if (entry.type === 'release') holds.delete(entry.key);
       else if (live) holds.set(keyOfObject(live), holdOn(live, entry, this.state));

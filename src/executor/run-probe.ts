@@ -2,6 +2,8 @@
 
 import { pause } from '../cluster/abort.js';
 import type { Step, WriteAction } from '../plan/model.js';
+import { isFinished } from '../plan/receipts.js';
+import type { TargetState } from '../plan/target-state.js';
 import { startStopwatch } from '../state/stopwatch.js';
 import type { Watched } from './await-gate.js';
 import type { Probe } from './probe.js';
@@ -16,14 +18,18 @@ export async function runProbe(
 ): Promise<Ending> {
   const { step, label } = attempt;
   const { redactor, halt, writing } = context;
-  const { repeats, staysOnFailure } = step.action as WriteAction;
+  const { repeats, staysOnFailure, once } = step.action as WriteAction;
+  if (once && writing && isRecorded(step, writing.recorder.state)) {
+    await probe.remove();
+    return { outcome: 'skipped', detail: 'done by an earlier run' };
+  }
   const [guard, gate] = [gates.watched(step, step.guard), gates.watched(step, step.gate) as Watched];
   attempt.begin();
   const { ending: unguarded } = await gates.pass(step, label, guard);
   if (unguarded) return unguarded;
 
   for (const waited = startStopwatch(); ; await pause(REPEAT_MS)) {
-    const refusal = await probe.create();
+    const refusal = once && (await probe.isLeft()) ? undefined : await probe.create();
     if (refusal) return refused(step, probe, refusal, context);
     const stopFollowing = probe.follow(gate.view, (line) => gates.tellWaiting(label, gate.gate, line));
     const result = await gates.watch(step, label, gate, guard).finally(stopFollowing);
@@ -34,10 +40,17 @@ export async function runProbe(
     }
     const ending = await gates.endingOf(step, result, gate, guard);
     if (!ending && guard) gates.copies.after(step, guard);
-    if (!(staysOnFailure && ending?.outcome === 'failed')) await probe.remove();
+    if (!ending && once) await writing?.recorder.enterAndSave(step.after ?? []);
+    // An interrupt must not end a Job halfway that the next run can wait for.
+    const stays = ending?.outcome === 'failed' ? staysOnFailure : ending && once;
+    if (!stays) await probe.remove();
     if (!ending) writing?.recorder.enter(step.after ?? []);
     return ending ?? { outcome: 'done', detail: redactor.line(result.verdict.sees) };
   }
+}
+
+function isRecorded({ after = [] }: Step, { receipts }: TargetState): boolean {
+  return after.some((entry) => entry.type === 'receipt' && isFinished(receipts.get(entry.key)));
 }
 
 function refused({ wayOut }: Step, { isRequired }: Probe, reason: string, { halt, redactor }: StepContext): Ending {

@@ -1,10 +1,11 @@
 // PVCs, and how workloads name them.
+
 import { type Claim, type ClaimSpec, isKind, itemsOf, Kinds, type Workload } from './kinds.js';
 import type { KubeObject, Metadata } from './object.js';
 import type { Path } from './path.js';
 import { mountedClaims, podTemplateOf } from './pods.js';
 import { atLeast } from './quantity.js';
-import { claimPrefixesOf, ordinalAfter, templateNamesOf } from './statefulsets.js';
+import { claimPrefixesOf, ordinalAfter, ordinalsOf, templateClaimsAmong, templateNamesOf } from './statefulsets.js';
 
 export const SIZE: Path = ['spec', 'resources', 'requests', 'storage'];
 
@@ -60,4 +61,10 @@ export function templatesOf(set: Workload): { name: string; wanted: ClaimInGit }
     name: String(metadata?.name),
     wanted: { metadata: { ...metadata, labels: { ...metadata?.labels, ...selector?.matchLabels } }, spec },
   }));
+}
+
+/** Whether the workload has the claim in its pod template, or has the member whose claim it is. */
+export function isInUse(workload: Workload, claim: Claim): boolean {
+  const [member] = templateClaimsAmong([claim], workload);
+  return member ? ordinalsOf(workload).includes(member.ordinal) : mountedClaims(workload).includes(claim.metadata.name);
 }

@@ -102,6 +102,8 @@ export interface ClaimSpec {
   volumeMode?: string;
   volumeName?: string;
   volumeAttributesClassName?: string;
+  dataSource?: { kind: string; name: string };
+  dataSourceRef?: { kind: string; name: string };
   resources?: { requests?: { storage?: string } };
 }
 

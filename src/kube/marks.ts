@@ -29,7 +29,9 @@ export const Annotation = {
 } as const;
 
 export const OWNER_LABEL = 'gateplan/owner';
-/** On a claim, followed by the name of a Job that has run on its data. */
+/** On a claim, followed by the name of a Job that has started on its data: the images that the data moves on from. */
+export const STARTED_PREFIX = 'started.gateplan/';
+/** On a claim, followed by the name of a Job that has succeeded on its data. */
 export const RECEIPT_PREFIX = 'receipts.gateplan/';
 /** On a claim, followed by the name of a Job that has upgraded the other members' data, and not this. */
 export const SKIPPED_PREFIX = 'skipped.gateplan/';
@@ -65,8 +67,29 @@ export const Decommission = { started: 'v1 started', succeeded: 'v1 succeeded' }
 
 /** On a claim: the engine and the version that last ran on it. */
 export const LAST_RAN = 'versions.gateplan/last-ran';
+/** On a claim: the versions that have been started on it since, and were never seen ready. */
+export const STARTED_SINCE = 'versions.gateplan/started';
+/** On a snapshot, and on a claim that its database has left: the target's Jobs that had succeeded by then. */
+export const SUCCEEDED_JOBS = 'jobs.gateplan/succeeded';
 /** On a claim, followed by the name of a variable: a salted slow hash of the password that opens its data. */
 export const PASSWORD_PREFIX = 'passwords.gateplan/';
+
+/** A mark's value is its version, and then its items with commas between. A list of no items is still a mark. */
+export function markOf(items: string[]): string {
+  return `v1 ${items.join()}`.trimEnd();
+}
+
+export function itemsInMark(object: KubeObject | undefined, name: string): string[] | undefined {
+  const match = /^v1(?: (.*))?$/.exec(object?.metadata.annotations?.[name] ?? '');
+  return match ? (match[1]?.split(',') ?? []) : undefined;
+}
+
+/** What follows the prefix, in the name of each mark that has it. */
+export function namesAfter(prefix: string, { metadata }: KubeObject): string[] {
+  return Object.keys(metadata.annotations ?? {}).flatMap((name) =>
+    name.startsWith(prefix) ? name.slice(prefix.length) : [],
+  );
+}
 
 /** Applies what git says. */
 export const MANAGER = 'gateplan';
@@ -150,3 +173,6 @@ function marksAmong(marks: Record<string, RegExp>, { metadata }: KubeObject): st
 export function snapshotNameOf(claim: string, suffix: string): string {
   return shortened(`${claim}-${suffix}`, 253);
 }
+
+/** Annotations to write. Null removes one. */
+export type Marks = Record<string, string | null>;

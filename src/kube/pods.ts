@@ -118,3 +118,13 @@ export function isRolledOut({ metadata, spec, status = {} }: Workload): boolean 
 export function serves(pod: Pod | undefined): boolean {
   return pod !== undefined && isTrue(pod, 'Ready') && !pod.metadata.deletionTimestamp;
 }
+
+/** No container of the pod has ever run, and none is about to. */
+export function hasNeverStarted(pod: Pod): boolean {
+  const containers = itemsOf(pod.status?.containerStatuses);
+  const isStuck =
+    failedPullOf(pod) !== undefined ||
+    containers.some(({ state }) => state?.waiting?.reason === 'CreateContainerConfigError') ||
+    itemsOf(pod.status?.conditions).some(({ reason }) => reason === 'Unschedulable');
+  return isStuck && containers.every(({ state, restartCount }) => state?.waiting && !restartCount);
+}

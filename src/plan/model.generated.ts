@@ -650,6 +650,11 @@ export interface WriteAction {
   ifPresent?: boolean;
   /** The field manager of the reconciler in whose place it is written. */
   manager?: string;
+  record?: LateRecord;
+  /**
+   * For a probe: it must not succeed twice. One like it that a killed apply left is taken over, unless that has failed, and none is made once the step's receipts are recorded.
+   */
+  once?: boolean;
   /** For a probe: after a failure it is left for a fallback, which reads how it ended and deletes it. */
   staysOnFailure?: boolean;
 }
@@ -659,6 +664,23 @@ export interface InheritedValue {
   key: string;
   secret: Ref;
   secretKey: string;
+}
+
+/**
+ * What is known of a PVC's data only when the step is due, and is then added to the annotations of the PVC or its snapshot.
+ */
+export interface LateRecord {
+  /** A slow hash of each password that this workload has. */
+  passwordsOf?: {
+    workload: Ref;
+    /** By the name of each variable: the container that reads it. */
+    variables: {
+      [k: string]: string;
+    };
+  };
+
+  /** The target's Jobs that have succeeded. */
+  jobs?: boolean;
 }
 
 /** A JSON merge patch, under a second field manager. */
@@ -671,15 +693,7 @@ export interface PatchAction {
   uid?: string;
   /** `fromHold` reads the object as it was when it was last stopped or orphaned. */
   latest?: boolean;
-  /** The PVC is marked with a slow hash of each password that this workload has when the step is due. */
-  passwordsOf?: {
-    workload: Ref;
-    /** By the name of each variable: the container that reads it. */
-    variables: {
-      [k: string]: string;
-    };
-  };
-
+  record?: LateRecord;
   /** Fields that get the value that they had before the hold. */
   fromHold?: FieldPath[];
   /** The object may be gone by then. */
@@ -733,13 +747,17 @@ export interface ReceiptEntry {
   receipt: Receipt;
 }
 
-/** What became of a Job. `due` is for a hook or a restart that a change calls for. */
+/**
+ * What became of a Job. `due` is for a hook or a restart that a change calls for, and for a Job whose work the data has lost.
+ */
 export interface Receipt {
   /** For a hook: whether it runs before, with or after the change. */
   phase?: 'pre' | 'sync' | 'post';
   outcome: 'due' | 'started' | 'succeeded' | 'failed' | 'skipped' | 'declared' | 'launched';
   /** A hash of the Job's masked spec: a slow one, if that repeats a password or has a hash of a Secret. */
   spec: string;
+  /** The same hash, of each other Job of this name that has succeeded. */
+  earlier?: string[];
   /** For one Job of a per-replica Job: the key that git has for them all. */
   replicaOf?: string;
   /** For each workload that it stopped: the images that its data has moved on from. */

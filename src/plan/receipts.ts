@@ -1,5 +1,5 @@
 // Receipts of every kind share one stored form, in which the key says what a receipt is for. Only this file knows how.
-import { keyOf, type ObjectRef } from '../kube/object.js';
+import { keyOf, nameInKey, type ObjectRef } from '../kube/object.js';
 import type { Entry, Receipt, ReceiptEntry } from './model.js';
 import type { TargetState } from './target-state.js';
 
@@ -10,13 +10,15 @@ export type Task =
   | { is: 'restart'; key: string; count: string }
   /** The database may have the Secret's new password already. */
   | { is: 'rotation'; key: string }
+  /** This `on-change` Job has given the database the values of the rotation that is under way. */
+  | { is: 'rotated'; key: string }
   /** No pod shows that it has replaced an old one and is yet to be checked. */
   | { is: 'turn'; key: string; ordinal: number | string; oldUid?: string }
   /** Which revision a Helm release's chart and values made. Its key is its namespace and name. */
   | { is: 'release'; key: string; inputs: string; revision?: number };
 
 /** A Job that has run for the install runs once more as a `pre-delete` hook. */
-export interface JobTask extends Omit<Receipt, 'outcome' | 'revision'> {
+export interface JobTask extends Omit<Receipt, 'outcome' | 'revision' | 'earlier'> {
   is: 'job' | 'pre-delete';
   key: string;
 }
@@ -39,6 +41,7 @@ function storedFieldsOf(task: Task): Omit<Receipt, 'outcome'> {
     case 'restart':
       return { spec: task.count };
     case 'rotation':
+    case 'rotated':
       return { spec: '' };
     case 'turn':
       return { spec: task.oldUid ?? '' };
@@ -52,7 +55,7 @@ export function taskOf(storedKey: string, { spec, revision, stopped, phase, repl
   if (key === 'release') return { is: 'release', key: suffix, inputs: spec, revision };
   if (suffix === 'member') return { is: 'turn', key, ordinal, oldUid: spec };
   if (suffix === 'restart') return { is: 'restart', key, count: spec };
-  if (suffix === 'rotation') return { is: 'rotation', key };
+  if (suffix === 'rotation' || suffix === 'rotated') return { is: suffix, key };
   return { is: suffix === 'pre-delete' ? suffix : 'job', key, spec, stopped, phase, replicaOf };
 }
 
@@ -63,7 +66,11 @@ export function receiptOf(task: Task, outcome: Receipt['outcome']): ReceiptEntry
 /** A turn and a rotation have a receipt only until they are over. */
 export function completionOf(task: Task): Entry {
   const isPassing = task.is === 'turn' || task.is === 'rotation';
-  return isPassing ? { type: 'forget', key: storedKeyOf(task) } : receiptOf(task, 'succeeded');
+  return isPassing ? forgetting(task) : receiptOf(task, 'succeeded');
+}
+
+export function forgetting(task: Task): Entry {
+  return { type: 'forget', key: storedKeyOf(task) };
 }
 
 export function readReceipt<Kind extends Task['is']>(
@@ -94,4 +101,36 @@ export function oldPodsOf(set: ObjectRef, state: TargetState): Record<string, st
 
 export function isFinished(receipt: Pick<Receipt, 'outcome'> | undefined): boolean {
   return receipt !== undefined && !['due', 'started', 'failed'].includes(receipt.outcome);
+}
+
+const MOST_EARLIER = 50;
+
+/** A Job that is neither a hook nor run on stopped data, such as a schema migration. */
+export function isPlainJob(storedKey: string, receipt: Receipt): boolean {
+  return taskOf(storedKey, receipt).is === 'job' && !receipt.stopped && !receipt.phase && receipt.outcome !== 'skipped';
+}
+
+/** The hash of each Job of this name that has succeeded, oldest first. */
+export function succeededSpecsOf(receipt: Receipt | undefined): string[] {
+  const hasSucceeded = receipt && isFinished(receipt) && receipt.outcome !== 'skipped';
+  return [...(receipt?.earlier ?? []), ...(hasSucceeded ? [receipt.spec] : [])];
+}
+
+/** A Job's receipt remembers the Jobs that have succeeded under its name, unless the entry says which those are. */
+export function receiptAfter({ key, receipt }: ReceiptEntry, stored: Receipt | undefined): Receipt {
+  const inherited = stored && isPlainJob(key, stored) ? succeededSpecsOf(stored) : [];
+  const earlier = (receipt.earlier ?? inherited).filter((spec) => spec !== receipt.spec).slice(-MOST_EARLIER);
+  return { ...receipt, earlier: earlier.length > 0 ? earlier : undefined };
+}
+
+/** `NAME=HASH` for each Job that has succeeded, as a claim or a snapshot records it. Jobs on stopped data have marks of their own. */
+export function succeededJobsIn(receipts: TargetState['receipts']): string[] {
+  return [...receipts]
+    .filter(([key, receipt]) => taskOf(key, receipt).is === 'job' && !receipt.stopped)
+    .flatMap(([key, receipt]) => succeededSpecsOf(receipt).map((spec) => `${nameInKey(key)}=${spec}`));
+}
+
+/** The hashes that such a record has for one Job. */
+export function specsAmong(succeeded: string[], job: string): string[] {
+  return succeeded.flatMap((item) => (item.startsWith(`${job}=`) ? item.slice(job.length + 1) : []));
 }

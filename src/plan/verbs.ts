@@ -12,7 +12,7 @@ type OnObjects =
   | 'select'
   | 'answer';
 
-type OnJobs = 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' | 'pre-delete' | 'provide' | 'withdraw';
+type OnJobs = 'begin' | 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' | 'pre-delete' | 'provide' | 'withdraw';
 
 type OnPasswords = 'password' | 'rotate' | 'rotate-back' | 'discard' | 'discard-earlier';
 

@@ -3,7 +3,7 @@
 import { groupBy } from '../base/grouping.js';
 import { describeRef, keyOf, type ObjectRef } from '../kube/object.js';
 import type { Assumptions, Change, DataRow, Entry, Finding, Step, TargetPlan } from '../plan/model.js';
-import { type Task, taskOf } from '../plan/receipts.js';
+import { isPlainJob, type Task, taskOf } from '../plan/receipts.js';
 import { isGateplansJob } from './desired/beside-reconciler.js';
 import type { Facts } from './facts/facts.js';
 import { spentAfter } from './facts/spent.js';
@@ -28,7 +28,7 @@ export type Planned = Pick<
 const CONSEQUENCES = ['destroy', 'downtime', 'irreversible', 'replace', 'scale-down', 'restart', 'run'];
 const FATES = ['destroyed', 'left-behind', 'upgraded', 'moves', 'grows'];
 const SEVERITIES = ['blocker', 'risk', 'warning', 'note'];
-/** Receipts of while-stopped Jobs outlive their manifests, since a revert may bring one back. */
+/** A Job's receipt outlives its manifest, since a revert may bring one back. */
 const RETIRED_RECEIPTS = 500;
 
 export function changesByKey(plans: Iterable<ObjectPlan<MaybeGate>>): Map<string, Change> {
@@ -96,9 +96,9 @@ function retiredReceipts({ desired, deleteHooks, state, scope }: Facts): string[
   if (scope === 'part') return [];
   const isInGit = ({ key }: Task): boolean => desired.has(key) || deleteHooks?.has(key) === true;
   const retired = [...state.receipts].filter(([key, receipt]) => !isInGit(taskOf(key, receipt)));
-  const ordinary = retired.filter(([, receipt]) => !receipt.stopped);
-  const oldest = retired.filter(([, receipt]) => receipt.stopped).slice(0, -RETIRED_RECEIPTS);
-  return [...ordinary, ...oldest].map(([key]) => key);
+  const lasting = retired.filter(([key, receipt]) => receipt.stopped || isPlainJob(key, receipt));
+  const kept = new Set(lasting.slice(-RETIRED_RECEIPTS));
+  return retired.flatMap((one) => (kept.has(one) ? [] : one[0]));
 }
 
 function assumptionsOf({ state }: Facts, steps: Step[], withoutStep: Entry[]): Assumptions {

@@ -20,6 +20,7 @@ import { Unreadable } from './facts/cluster-reader.js';
 import type { Facts } from './facts/facts.js';
 import { judgeNow } from './facts/observe.js';
 import { isApplication } from './facts/reconciled.js';
+import { hasSucceededEarlier } from './objects/job-history.js';
 import { readinessGate } from './objects/readiness.js';
 import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { warnOfPause } from './policies/holds.js';
@@ -75,7 +76,7 @@ async function examineObject(facts: Facts, desired: Desired, change: Change | un
   const { key, ref, annotations } = desired;
   // A hook that we never ran is another tool's, or not due.
   if (annotations.hook && !state.inventory.has(key) && !state.receipts.has(key)) return [];
-  const hasRun = isFinished(state.receipts.get(key)) || annotations.done;
+  const hasRun = isFinished(state.receipts.get(key)) || annotations.done || hasSucceededEarlier(facts, desired);
   const live = reader.live(ref);
   if (!live) return !hasRun && (change || !isKind(ref, Kinds.Job)) ? [problem('missing', desired, MISSING)] : [];
   const gate = hasRun ? undefined : await readinessGate(facts, desired, false);

@@ -34,7 +34,7 @@ import { byApplication } from './reconcilers/grouping.js';
 import { handOver } from './reconcilers/hand-over.js';
 import { leaveAlone } from './reconcilers/left-alone.js';
 import { planReinstalls } from './reconcilers/reinstalls.js';
-import { recordPasswords } from './record/passwords.js';
+import { recordOnClaims } from './record/claim-steps.js';
 import { compile } from './steps/compile.js';
 import { sortSteps } from './steps/sort.js';
 import { planWorkload } from './workloads/plan-workload.js';
@@ -83,7 +83,7 @@ export async function planTarget(input: PlannerInput): Promise<Planned> {
   const { facts, plans } = await planPhases(factsOf(input));
   const maps = await readDataMaps(facts);
   const judged = await Promise.all(POLICIES.map((policy) => policy(facts, maps)));
-  const records = await recordPasswords(facts, maps);
+  const records = await recordOnClaims(facts, maps);
   const { steps, fallbacks, findings } = await stepsOf(facts, new Map([...plans, ...records]), maps);
   const parts = [...plans.values(), ...judged, { findings }];
   const finished = finishPlan({ ...facts, state: input.state }, parts, steps, input);

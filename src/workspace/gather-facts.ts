@@ -23,6 +23,7 @@ import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
 import { problemsOf } from '../source/list-files.js';
 import type { SourceTree } from '../source/tree.js';
 import { openClusterReader, readInventoried } from './cluster-reader.js';
+import { formerHomeOf } from './former-home.js';
 import { hideFormerSecrets } from './former-secrets.js';
 import { type Loaded, type LoadOptions, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
@@ -123,6 +124,8 @@ export async function gatherFacts(
     desired: selection?.desired ?? desired,
     unselected: selection?.unselected ?? new Map(),
     scope: selection ? 'part' : target.sources.length === 0 ? 'removal' : 'whole',
+    isRollback: target.isRollback,
+    formerHome: await formerHomeOf(workspace, loaded, config, stored),
     skippedHooks,
     deleteHooks,
     reconciled,

@@ -14,7 +14,6 @@ import { Catalog } from '../planner/desired/catalog.js';
 import { type Desired, type Resolved, resolveManifests } from '../planner/desired/desired.js';
 import { assumeApplied } from '../planner/facts/assumed-cluster.js';
 import { isRiskToData } from '../planner/facts/spent.js';
-import { readConfig } from '../source/config.js';
 import { pinsOf } from '../source/downloads.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
@@ -22,6 +21,7 @@ import { findingOf, rulesFor } from './gather-facts.js';
 import { standInsOf, withStandIns } from './generated-names.js';
 import { withLiveSecretsMasked } from './live-secrets.js';
 import type { TargetSelection } from './targets.js';
+import { targetAt } from './targets.js';
 import type { Workspace } from './workspace.js';
 
 interface AtCommit extends Resolved {
@@ -120,12 +120,6 @@ function renderedInBoth(base: AtCommit | undefined, head: AtCommit): [Map<string
       head.warnings.push({ code: 'unrendered', message, object: ref, origin });
   }
   return [new Map([...(base?.desired ?? [])].filter(isKnown)), new Map([...head.desired].filter(isKnown))];
-}
-
-export async function targetAt(tree: SourceTree, path: string, name: string): Promise<Target | undefined> {
-  return (await tree.find(path))
-    ? (await readConfig(tree, path)).targets.find((target) => target.name === name)
-    : undefined;
 }
 
 async function resolveAt(

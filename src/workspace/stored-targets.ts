@@ -2,14 +2,13 @@
 
 import { GateplanError } from '../base/problem.js';
 import { listOf } from '../base/wording.js';
-import { hasStatus } from '../cluster/api-error.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { viewOf } from '../kube/object-view.js';
 import { resolveManifests } from '../planner/desired/desired.js';
 import type { PlannerInput } from '../planner/plan-target.js';
 import type { Target } from '../source/config.js';
 import { readHead } from '../state/head.js';
-import { STATE_LABEL, stateName } from '../state/state-ref.js';
+import { namespacesWithState } from './former-home.js';
 import type { SourceOptions } from './options.js';
 import { reachState, selectStored, type TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
@@ -33,12 +32,7 @@ export async function selectForReading(workspace: Workspace, options: SourceOpti
 async function locate(workspace: Workspace, target: Target): Promise<Target> {
   const { cluster, ref } = await reachState(workspace, target);
   if (await readHead(cluster, ref)) return target;
-  const found = await cluster
-    .list({ ...Kinds.ConfigMap, labelSelector: `${STATE_LABEL}=${ref.name}` })
-    .catch((error) => (hasStatus(error, 403) ? [] : Promise.reject(error)));
-  const namespaces = found.flatMap(({ metadata }) =>
-    metadata.name === stateName(ref) ? (metadata.namespace ?? []) : [],
-  );
+  const namespaces = await namespacesWithState(cluster, ref);
   if (namespaces.length <= 1) return { ...target, namespace: namespaces[0] };
   const message = `There is a target named ${ref.name} in each of the namespaces ${listOf(namespaces, 20)}.`;
   throw new GateplanError({ code: 'usage', message, next: 'Choose one with -n.' });

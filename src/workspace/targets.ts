@@ -12,6 +12,8 @@ import type { Workspace } from './workspace.js';
 export interface SelectedTarget extends Target {
   /** For a removal, which has no sources: where its pre-delete hooks are. */
   formerSources?: Target['sources'];
+  /** The target goes back to a commit that has applied. */
+  isRollback?: boolean;
 }
 
 export interface TargetSelection {
@@ -58,6 +60,13 @@ export async function selectStored(workspace: Workspace, options: SourceOptions)
   if (options.files?.length || !options.name) return selectTargets(workspace, options);
   const tree = await workspace.openTree({ worktree: true });
   return { tree, targets: [targetFromFlags(workspace, tree, options)] };
+}
+
+/** The target as another commit's config has it. */
+export async function targetAt(tree: SourceTree, path: string, name: string): Promise<Target | undefined> {
+  if (!(await tree.find(path))) return undefined;
+  const { readConfig } = await import('../source/config.js');
+  return (await readConfig(tree, path)).targets.find((target) => target.name === name);
 }
 
 export function onlyTarget({ targets }: TargetSelection, verb: string): Target {

@@ -242,6 +242,16 @@ export const STORIES: Record<string, Record<string, Part[]>> = {
         expect((await s.api.list('Secret')).map(({ data }) => atob(data.password))).toEqual(['another-example']),
     ],
   },
+  'run-schema-migrations': {
+    succeeds: [
+      ...[...EXAMPLE, note, 'The edit', 'The next migration', 'Go back'],
+      async ({ seen }) => {
+        const added = (await seen.recorder.history()).filter(({ type }) => type === 'added');
+        const jobs = added.flatMap(({ pod }) => pod.metadata.labels['batch.kubernetes.io/job-name'] ?? []);
+        expect(jobs).toEqual(['migrate-1', 'migrate-2']);
+      },
+    ],
+  },
   'roll-a-replicated-database': {
     succeeds: [
       ...MEMBERS,

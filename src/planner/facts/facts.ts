@@ -24,6 +24,10 @@ export interface Facts {
   readonly unselected: ReadonlyMap<string, Desired>;
   /** Whether the plan is for all that git has, for the part that `--only` names, or for the target's removal. */
   readonly scope: 'whole' | 'part' | 'removal';
+  /** The plan goes back to a commit that has applied, and whose Jobs have therefore run. */
+  readonly isRollback?: boolean;
+  /** What the target has left in another namespace, if the config has moved it from there. */
+  readonly formerHome?: { namespace: string; objects: ObjectRef[] };
   /** The keys of objects that git has, as hooks that are never applied. */
   readonly skippedHooks: ReadonlySet<string>;
   /** For a removal: what runs before it. */

@@ -1,17 +1,10 @@
 import { groupBy } from '../../base/grouping.js';
-import { RECEIPT_PREFIX, SKIPPED_PREFIX } from '../../kube/marks.js';
+import { namesAfter, RECEIPT_PREFIX, SKIPPED_PREFIX } from '../../kube/marks.js';
 import { type KubeObject, keyOf, nameInKey } from '../../kube/object.js';
 import type { TargetState } from '../../plan/target-state.js';
 import type { Desired } from '../desired/desired.js';
 import type { Purpose } from '../desired/template-job.js';
 import type { Facts } from './facts.js';
-
-/** For each Job that has touched the workload's data: the images that the data has moved on from. */
-export function startedJobs({ state }: Facts, key: string): { job: string; images: string[] }[] {
-  return [...state.receipts].flatMap(([job, { outcome, stopped }]) =>
-    stopped?.[key] && outcome !== 'skipped' ? [{ job, images: stopped[key] }] : [],
-  );
-}
 
 const indexes = new WeakMap<object, Map<string, Desired[]>>();
 
@@ -40,9 +33,8 @@ export function hasReceipt(claim: KubeObject, job: string): boolean {
 }
 
 /** The upgrade Jobs that ran on the other members' claims, and not on this one. */
-export function skippedUpgradesOf({ metadata }: KubeObject): string[] {
-  const marks = Object.keys(metadata.annotations ?? {}).filter((name) => name.startsWith(SKIPPED_PREFIX));
-  return marks.map((name) => name.slice(SKIPPED_PREFIX.length));
+export function skippedUpgradesOf(claim: KubeObject): string[] {
+  return namesAfter(SKIPPED_PREFIX, claim);
 }
 
 /** With any of these, the members that a StatefulSet loses leave one at a time, before all else that is done to it. */

@@ -17,6 +17,7 @@ type Spent = NonNullable<TargetState['spent']>;
 
 const allowKeyOf = (entry: string): string => `allow ${entry}`;
 const renameKeyOf = ({ key }: Desired): string => `${key} rename`;
+const restoreKeyOf = ({ key }: Desired): string => `${key} restore`;
 const shapeKeyOf = ({ key, annotations }: Desired, name: string): string => `${key} ${annotations.moveData} ${name}`;
 
 export function isRiskToData(entry: string): boolean {
@@ -30,6 +31,11 @@ export function isSpentAllowance({ spent = {} }: TargetState, entry: string): bo
 /** Whether the object's `moved-from` and `claims-from` have done their work. */
 export function isSpentRename({ state }: Facts, desired: Desired): boolean {
   return state.spent?.[renameKeyOf(desired)] === renameIn(desired);
+}
+
+/** Whether the workload's `restore-from` has done its work. A rollback never takes data back. */
+export function isSpentRestore({ state, isRollback }: Facts, desired: Desired): boolean {
+  return isRollback === true || state.spent?.[restoreKeyOf(desired)] === desired.annotations.restoreFrom;
 }
 
 /** What git asked of a claim, or of a template's, when an apply last finished under the same `move-data`. */
@@ -50,10 +56,11 @@ export function spentAfter({ desired, state, scope }: Facts, allowances: string[
     ([name]) => !desired.has(name.replace(/ .*/, '')),
   );
   const ofAnnotations = [...desired.values()].flatMap((one) => {
-    const { movedFrom, claimsFrom, moveData } = one.annotations;
+    const { movedFrom, claimsFrom, moveData, restoreFrom } = one.annotations;
     const shapes = moveData ? [...shapesIn(one.manifest)] : [];
     return [
       ...((movedFrom ?? claimsFrom) ? [[renameKeyOf(one), renameIn(one)]] : []),
+      ...(restoreFrom ? [[restoreKeyOf(one), restoreFrom]] : []),
       ...shapes.map(([name, shape]) => [shapeKeyOf(one, name), canonicalJson(shape)]),
     ];
   });

@@ -14,7 +14,7 @@ import { asksForMove, declaredTransfers, type Found } from './declared.js';
 import { clearLeftovers } from './leftovers.js';
 import { sameClaim } from './new-claims.js';
 import { aroundStop, planMove } from './plan-move.js';
-import { checkAbandonedRestores, type Restore, readRestore } from './restore.js';
+import { checkAbandonedRestores, type Restore, readRestore, undoMigrations } from './restore.js';
 import { heldSources } from './sources.js';
 import { byUsers, possibleUsers, uses } from './users.js';
 
@@ -27,10 +27,16 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
   const { sources: held, ...ofHolds } = await heldSources(facts);
   const { transfers, users, restores, ...ofTransfers } = await findTransfers(facts, held);
   const leftovers = await clearLeftovers(facts, held);
+  const { owed, ...ofMigrations } = undoMigrations(facts, restores);
   const planned = await Promise.all(
     byUsers(transfers, users).map((group) => {
       const own = restores.filter((restore) => restore.transfers.some((one) => group.transfers.includes(one)));
-      return planMove(facts, { ...group, restores: own, leftovers: leftovers.procedure });
+      return planMove(facts, {
+        ...group,
+        restores: own,
+        owed: own.length > 0 ? owed : [],
+        leftovers: leftovers.procedure,
+      });
     }),
   );
   const moves = indexed(facts, planned);
@@ -42,8 +48,8 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
   return {
     moves,
     reader: readerAfter(facts.reader, transfers),
-    state: stateAfter(facts.state, carried, undone),
-    plans: new Map([[MOVES, combine(ofHolds, leftovers, { entries: carried }, ofTransfers)], ...plans]),
+    state: stateAfter(facts.state, [...carried, ...owed], undone),
+    plans: new Map([[MOVES, combine(ofHolds, leftovers, { entries: carried }, ofTransfers, ofMigrations)], ...plans]),
   };
 }
 

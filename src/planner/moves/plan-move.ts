@@ -6,6 +6,7 @@ import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
+import type { ReceiptEntry } from '../../plan/model.js';
 import { checkOtherClaimUsers } from '../checks/claim-users.js';
 import type { Facts } from '../facts/facts.js';
 import { isRefilled, isRenamed, type Move, type Transfer, type User } from '../facts/move.js';
@@ -30,6 +31,8 @@ interface TransferGroup {
   transfers: Transfer[];
   users: User[];
   restores: Restore[];
+  /** The receipts of the Jobs that are due again after those restores. */
+  owed: ReceiptEntry[];
   /** Clears what an earlier apply left, which may have the names that this move needs. */
   leftovers: Procedure | undefined;
 }
@@ -160,7 +163,7 @@ async function swap(
 /** The claims' holds end first: a claim counts as the move's own only while its volume is held. */
 function settle(
   { target }: Facts,
-  { transfers, restores }: TransferGroup,
+  { transfers, restores, owed }: TransferGroup,
   fresh: Map<Transfer, NewVolume>,
 ): Procedure | undefined {
   const arrivals = transfers.map(({ to }) => to) as [Claim];
@@ -171,7 +174,7 @@ function settle(
     return replacement ? [{ do: 'dispose', verb: 'keep', volume: old, owner: target.owner }, inUse] : [inUse];
   });
   const undone = restores.flatMap((restore) => restore.undone);
-  return inOrder([{ do: 'settle', arrivals, claims, undone }, sideBySide(volumes)]);
+  return inOrder([{ do: 'settle', arrivals, claims, undone, owed }, sideBySide(volumes)]);
 }
 
 function titleOf(transfers: Transfer[]): string {

@@ -2,28 +2,20 @@
 
 import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
-import { requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
-import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
-import {
-  Annotation,
-  RECEIPT_PREFIX,
-  RESTORED_FROM,
-  SKIPPED_PREFIX,
-  SNAPSHOT_IMAGES,
-  SNAPSHOT_JOBS,
-  snapshotNameOf,
-} from '../../kube/marks.js';
+import { isInUse, requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
+import { type Claim, Kinds } from '../../kube/kinds.js';
+import { Annotation, RESTORED_FROM, snapshotNameOf } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
-import { mountedClaims } from '../../kube/pods.js';
 import { atLeast } from '../../kube/quantity.js';
-import { ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
+import { templateClaimsAmong } from '../../kube/statefulsets.js';
+import type { ReceiptEntry } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, ownerLabelsIn } from '../facts/facts.js';
-import { jobNameInGit, startedJobs } from '../facts/jobs.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
+import { isSpentRestore } from '../facts/spent.js';
 import {
   block,
   combine,
@@ -37,6 +29,9 @@ import {
   warn,
 } from '../procedure/object-plan.js';
 import { sideBySide, step } from '../procedure/procedure.js';
+import { migrationsUndoneBy } from '../record/migrations.js';
+import { historyOf, isReadyToUse, restoredMarksOf, takenAt } from '../record/snapshots.js';
+import { jobsOnData } from '../record/stopped-jobs.js';
 import type { Found } from './declared.js';
 import { claimInPlaceOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
@@ -50,9 +45,7 @@ export interface Restore extends Found {
   images: string[];
 }
 
-const markOf = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
-const isReady = (snapshot?: KubeObject): boolean => valueAt(snapshot, ['status', 'readyToUse']) === true;
-const listIn = (text: string | undefined): string[] | undefined => text?.split(',').filter(Boolean);
+const restoredFrom = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
 
 export async function readRestore(facts: Facts, workload: Desired, held: MoveSource[]): Promise<Restore> {
   const { ref, manifest, annotations } = workload;
@@ -61,7 +54,10 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const all = await sourcesIn(facts, ref.namespace, held);
   if (all instanceof Unreadable) return nothing(unreadable(workload, 'The PVCs that it is to restore', all.reason));
   const sources = all.filter((source) => usesClaim(manifest, source.ref.name));
-  if (sources.some((source) => markOf(source.held ?? source.claim) === suffix)) {
+  if (
+    isSpentRestore(facts, workload) ||
+    sources.some((source) => restoredFrom(source.held ?? source.claim) === suffix)
+  ) {
     const message = `The workload's PVCs have been put back to ${suffix}, and that is not done again.`;
     return nothing(note('restored', workload, message, `Remove ${Annotation.restoreFrom}.`));
   }
@@ -69,34 +65,64 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const snapshots = await facts.reader.list(Kinds.Snapshot, ref.namespace);
   const snapshotOf = ({ ref: claim }: MoveSource): KubeObject | undefined =>
     orNone(snapshots).find(({ metadata }) => metadata.name === snapshotNameOf(claim.name, suffix));
-  const restorable = sources.filter((source) => isReady(snapshotOf(source)));
+  const restorable = sources.filter((source) => isReadyToUse(snapshotOf(source)));
   const lacking = sources.filter((source) => !restorable.includes(source));
   const needed = lacking.filter(({ claim }) => isInUse(manifest, claim));
   const first = restorable[0] && snapshotOf(restorable[0]);
   if (!first || needed.length > 0) return nothing(refuse(workload, first ? needed : sources, snapshots));
 
-  const { undone, images } = historyAfter(facts, workload, first);
-  const transfers = restorable.map((one) => transferOf(facts, workload, one, snapshotOf(one) ?? first, undone));
-  const remarks = combine(announceRestore(workload, first, lacking), refuseUndoneJobs(facts, workload, undone));
+  const jobs = jobsOnData(
+    facts,
+    workload.key,
+    restorable.map(({ held, claim }) => held ?? claim),
+  );
+  const { later, images } = historyOf(first, suffix, jobs);
+  const [undone, names] = [later.map(({ key }) => key), later.map(({ name }) => name)];
+  const transfers = restorable.map((one) => transferOf(facts, workload, one, snapshotOf(one) ?? first, names));
+  const remarks = combine(
+    announceRestore(workload, first, lacking),
+    refuseUndoneJobs(facts, workload, distinct(undone)),
+  );
   return { ...remarks, workload, transfers, undone, images };
+}
+
+/** The receipts of the Jobs that ran against these workloads after their snapshots, and what the reviewer is told of them. */
+export function undoMigrations(facts: Facts, restores: Restore[]): Remarks & { owed: ReceiptEntry[] } {
+  const snapshots = restores.flatMap(({ workload, transfers: [first] }) =>
+    first?.snapshot ? [[workload.key, first.snapshot] as const] : [],
+  );
+  if (snapshots.length === 0) return { owed: [] };
+  const { owed, doubtful } = migrationsUndoneBy(facts, new Map(snapshots));
+  const inGit = owed.flatMap(({ key }) => facts.desired.get(key) ?? []);
+  const undone = inGit.map((job) =>
+    note(
+      'job-undone',
+      job,
+      'The restore undoes what a Job of this name did after the snapshots, so that Job is due again.',
+      `To go on without its work, take it out of git, or annotate it ${Annotation.done}: "true".`,
+    ),
+  );
+  const unknown = doubtful.map((job) =>
+    warn(
+      'job-undone',
+      job,
+      'The restore may undo some of its work, and the Job does not run again by itself.',
+      'If the data needs it, give the Job a new name.',
+    ),
+  );
+  return { ...combine(...undone, ...unknown), owed };
 }
 
 /** `spared`: the unused claims that have no snapshot. */
 function announceRestore(workload: Desired, snapshot: KubeObject, spared: MoveSource[]): Remarks {
   const suffix = workload.annotations.restoreFrom;
-  const taken = valueAt(snapshot, ['status', 'creationTime']) ?? snapshot.metadata.creationTimestamp;
-  const loss = `The workload goes back to the snapshots ${suffix}, taken at ${taken}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
+  const loss = `The workload goes back to the snapshots ${suffix}, taken at ${takenAt(snapshot)}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
   const stays = `No pod uses ${listOf(spared.map(({ ref }) => ref.name))}, and there is no such snapshot of it, so it stays as it is.`;
   return combine(
     risk('data-loss', workload, loss),
     consequence('irreversible', workload.ref, `goes on from the snapshots ${suffix}, without what was written since`),
     spared.length > 0 && warn('no-snapshot', workload, stays, 'Delete it before you scale up.'),
   );
-}
-
-function isInUse(workload: Workload, claim: Claim): boolean {
-  const [member] = templateClaimsAmong([claim], workload);
-  return member ? ordinalsOf(workload).includes(member.ordinal) : mountedClaims(workload).includes(claim.metadata.name);
 }
 
 function refuse(workload: Desired, lacking: MoveSource[], snapshots: KubeObject[] | Unreadable): Remarks {
@@ -108,7 +134,7 @@ function refuse(workload: Desired, lacking: MoveSource[], snapshots: KubeObject[
   }
   if (snapshots instanceof Unreadable) return unreadable(workload, "The workload's snapshots", snapshots.reason);
   const others = snapshots
-    .filter((one) => isReady(one) && one.metadata.name.startsWith(`${claim.name}-`))
+    .filter((one) => isReadyToUse(one) && one.metadata.name.startsWith(`${claim.name}-`))
     .map(({ metadata }) => metadata.name.slice(claim.name.length + 1));
   const message = `The workload is to go back to ${listOf(lacking.map(({ ref }) => snapshotNameOf(ref.name, suffix)))}, but no such snapshot is ready to use.`;
   const next =
@@ -116,20 +142,6 @@ function refuse(workload: Desired, lacking: MoveSource[], snapshots: KubeObject[
       ? `The snapshots of ${claim.name} end in: ${others.join(', ')}.`
       : `${claim.name} has no snapshot at all.`;
   return block('no-snapshot', workload, message, next);
-}
-
-/** A snapshot says which Jobs it has seen. One that was taken for a Job is named after it, and receipts are in order. */
-function historyAfter(
-  facts: Facts,
-  { key, annotations }: Desired,
-  snapshot: KubeObject,
-): Pick<Restore, 'undone' | 'images'> {
-  const runs = startedJobs(facts, key).map((run) => ({ ...run, name: jobNameInGit(facts.state, run.job) }));
-  const recorded = snapshot.metadata.annotations ?? {};
-  const at = runs.findIndex(({ name }) => annotations.restoreFrom === `before-${name}`);
-  const seen = listIn(recorded[SNAPSHOT_JOBS]) ?? runs.slice(0, at === -1 ? undefined : at).map(({ name }) => name);
-  const later = runs.filter(({ name }) => !seen.includes(name));
-  return { undone: later.map(({ job }) => job), images: listIn(recorded[SNAPSHOT_IMAGES]) ?? runs[at]?.images ?? [] };
 }
 
 function transferOf(
@@ -141,7 +153,7 @@ function transferOf(
 ): Transfer {
   const { claim, ref } = source;
   const suffix = subject.annotations.restoreFrom ?? '';
-  if (markOf(claim) === suffix) return { subject, source, to: claim, by: 'none', snapshot };
+  if (restoredFrom(claim) === suffix) return { subject, source, to: claim, by: 'none', snapshot };
 
   const inGit: Claim | undefined = facts.desired.get(keyOf(ref))?.manifest;
   const [member] = templateClaimsAmong([claim], subject.manifest);
@@ -149,10 +161,7 @@ function transferOf(
     ? requestOf(inGit)
     : (templateSizesOf(subject.manifest).get(member?.template ?? '') ?? requestOf(claim));
   const needed = String(valueAt(snapshot, ['status', 'restoreSize']) ?? requestOf(claim));
-  const jobs = distinct(undone.map((job) => jobNameInGit(facts.state, job)));
-  const stale = jobs.flatMap((job) => [RECEIPT_PREFIX + job, SKIPPED_PREFIX + job]);
-  const kept = Object.entries(claim.metadata.annotations ?? {}).filter(([name]) => !stale.includes(name));
-  const old = { ...claim, metadata: { ...claim.metadata, annotations: Object.fromEntries(kept) } };
+  const old = { ...claim, metadata: { ...claim.metadata, annotations: restoredMarksOf(claim, snapshot, undone) } };
   const spec = { ...inGit?.spec, ...shapeOf(claim, atLeast(asked, needed) ? asked : needed), volumeName: undefined };
   const added = { annotations: { [RESTORED_FROM]: suffix }, labels: inGit && ownerLabelsIn(facts) };
   return { subject, source, to: claimInPlaceOf(old, ref, spec, added), by: 'snapshot', snapshot };
@@ -172,8 +181,8 @@ function refuseUndoneJobs({ desired, state }: Facts, workload: Desired, undone: 
 /** After half a restore, some claims may be from before a Job, and others from after it. */
 export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Remarks {
   const risks = transfers.map(({ subject, source: { claim, held }, snapshot }) => {
-    const suffix = markOf(claim);
-    if (snapshot || !held || !suffix || suffix === markOf(held)) return undefined;
+    const suffix = restoredFrom(claim);
+    if (snapshot || !held || !suffix || suffix === restoredFrom(held)) return undefined;
     const message = `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its PVCs and its receipts may not agree.`;
     const next = `Finish it first, with ${Annotation.restoreFrom}: ${suffix}`;
     return risk('data-loss', facts.desired.get(keyOf(subject.ref)) ?? subject, message, next);
@@ -192,7 +201,7 @@ export function clearRestoreMarks(
       (one) => one.annotations.restoreFrom && uses(one.manifest, refOf(claim)),
     );
   const steps = claims
-    .filter((claim) => markOf(claim) && usesClaim(manifest, claim.metadata.name) && !isAskedFor(claim))
+    .filter((claim) => restoredFrom(claim) && usesClaim(manifest, claim.metadata.name) && !isAskedFor(claim))
     .map((claim) =>
       step('unmark', refOf(claim), {
         bookkeeping: true,

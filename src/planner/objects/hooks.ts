@@ -1,16 +1,19 @@
 // A hook Job runs once for each change to its release. That it is due is recorded before the first write, so one that
 // comes after the change is not lost to a kill.
+
 import type { Phase } from '../../kube/hooks.js';
 import { isKind, type Job, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
-import type { Change } from '../../plan/model.js';
+import { Annotation } from '../../kube/marks.js';
+import type { Change, Receipt } from '../../plan/model.js';
 import { isFinished, receiptOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
-import { combine, type ObjectPlan } from '../procedure/object-plan.js';
+import { combine, type ObjectPlan, type Remarks, risk, warn } from '../procedure/object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
-import { planJob, runJob } from './job.js';
-import { jobStatusOf, runOf } from './job-status.js';
-import { readinessGate } from './readiness.js';
+import { inheritedDataOf } from '../record/inherited-data.js';
+import { databasesOf } from '../record/migrations.js';
+import { planJob, runAnew, runOnItsData } from './job.js';
+import { runOf } from './job-status.js';
 import { isReceiptOf, rehashReceipt, revisionOf } from './spec-hash.js';
 
 export function isHookJob({ ref, manifest, annotations }: Desired): boolean {
@@ -36,37 +39,69 @@ export async function planHook(facts: Facts, inGit: Desired): Promise<ObjectPlan
   const receipt = facts.state.receipts.get(inGit.key);
   const isForThisRevision = isReceiptOf(receipt, { ...inGit, hookRun: revision });
   const isUnfinished = receipt !== undefined && !isFinished(receipt);
-  const phase = (isUnfinished && receipt.phase) || phaseDue(facts, inGit, members, isForThisRevision);
+  const { phase: due, ...remarks } = await phaseDue(facts, inGit, members, isForThisRevision);
+  const phase = (isUnfinished && !facts.isRollback && receipt.phase) || due;
   const job = { ...inGit, hookRun: { ...revision, phase } };
   if (!phase) {
-    const isPassedOver = !isForThisRevision && inGit.annotations.hook?.upgrade;
-    return isPassedOver ? { entries: [receiptOf(runOf(job), 'skipped')] } : rehashReceipt(receipt, job);
+    const isPassedOver = (!isForThisRevision || isUnfinished) && inGit.annotations.hook?.upgrade;
+    return combine(
+      remarks,
+      isPassedOver ? { entries: [receiptOf(runOf(job), 'skipped')] } : rehashReceipt(receipt, job),
+    );
   }
 
   const hasStarted = isUnfinished && isForThisRevision && receipt.outcome !== 'due';
-  const plan = inGit.annotations.done || hasStarted ? await planJob(facts, job) : await runAnew(facts, job);
-  return { ...plan, hookPhase: plan.procedure && phase };
+  const plan = inGit.annotations.done || hasStarted ? await planJob(facts, job) : await runHook(facts, job, receipt);
+  return { ...combine<MaybeGate>(remarks, plan), hookPhase: plan.procedure && phase };
 }
 
-/** Whatever became of the Job that an earlier change ran, this change runs another. */
-async function runAnew(facts: Facts, job: Desired): Promise<ObjectPlan<MaybeGate>> {
-  const found = await jobStatusOf(facts, job, facts.reader.live(job.ref));
-  const isWaiting = found.outcome === 'unstarted' && !found.edited;
-  const status = isWaiting ? found : { ...found, outcome: 'never-ran' as const, edited: true };
-  const run = await runJob(facts, { job, inGit: job, status }, await readinessGate(facts, job, true));
-  return combine({ entries: [receiptOf(runOf(job), 'due')] }, run);
+async function runHook(facts: Facts, job: Desired, receipt: Receipt | undefined): Promise<ObjectPlan<MaybeGate>> {
+  // A restore records by itself that the hook is due, once the data is back.
+  if (receipt?.outcome === 'due' && receipt.phase === 'post') return runOnItsData(facts, job);
+  return combine<MaybeGate>({ entries: [receiptOf(runOf(job), 'due')] }, await runAnew(facts, job));
 }
 
 /** `hasRun`: the hook's receipt is for the release as git has it now. */
-function phaseDue(facts: Facts, job: Desired, members: Desired[], hasRun: boolean): Phase | undefined {
+async function phaseDue(
+  facts: Facts,
+  job: Desired,
+  members: Desired[],
+  hasRun: boolean,
+): Promise<Remarks & { phase?: Phase }> {
+  if (!isFirstInstall(facts, members)) return { phase: phaseOfUpgrade(facts, job, members, hasRun) };
+  if (hasRun && facts.state.history[0]?.outcome !== 'succeeded') return {};
   const { install, upgrade } = job.annotations.hook ?? {};
-  if (isFirstInstall(facts, members)) {
-    const ranInUnfinishedApply = hasRun && facts.state.history[0]?.outcome !== 'succeeded';
-    return ranInUnfinishedApply ? undefined : install;
+  const workloads = members.filter(({ ref }) => isKind(ref, Kinds.StatefulSet, Kinds.Deployment));
+  const inherited = await Promise.all(workloads.map((one) => inheritedDataOf(facts, one)));
+  const certain = inherited.find((one) => one?.isCertain);
+  // A release that inherits data is an upgrade. Nothing of it runs yet, which only a hook of the install can bear.
+  if (certain && upgrade) return { phase: install ?? 'post' };
+  if (!install || upgrade || job.annotations.done) return { phase: install };
+  if (certain) {
+    const message = `The release starts on ${certain.source}, which holds data. So this is an upgrade, and its install hook does not run.`;
+    return warn(
+      'job-skipped',
+      job,
+      message,
+      'If the hook is needed, and leaves data as it is, make it an upgrade hook too.',
+    );
   }
+  const doubtful = databasesOf(facts, job)
+    .map((one) => inherited[workloads.indexOf(one)])
+    .find(Boolean);
+  if (!doubtful) return { phase: install };
+  const message = `The install hook would run on ${doubtful.source}, which may hold data already.`;
+  const next = `If it does, annotate the hook ${Annotation.done}: "true".`;
+  return { ...risk('rerun', job, message, next), phase: install };
+}
+
+function phaseOfUpgrade(facts: Facts, job: Desired, members: Desired[], hasRun: boolean): Phase | undefined {
+  const { upgrade } = job.annotations.hook ?? {};
   const changesOf = (some: Desired[]): Change[] => some.flatMap(({ key }) => facts.changes.get(key) ?? []);
   // A webhook that comes back has lost the CA that such a hook gave it.
   if (upgrade === 'post' && changesOf(members).some(createsWebhook)) return upgrade;
+  // As under Helm, a rollback takes the application back, and leaves its migrations alone.
+  if (facts.isRollback) return undefined;
   // A receipt cannot tell one secret value from another.
   if (hasRun) return changesOf(members).some(changesSecretValue) ? upgrade : undefined;
   // Helm deletes a hook's own objects, such as its service account, so their return is no change.

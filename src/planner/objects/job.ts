@@ -25,6 +25,8 @@ import {
   withPlacement,
 } from '../procedure/object-plan.js';
 import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
+import { databasesOf } from '../record/migrations.js';
+import { historyOfJob, notAgain } from './job-history.js';
 import { type JobStatus, jobStatusOf, runOf } from './job-status.js';
 import { readinessGate } from './readiness.js';
 import { isReceiptOf, rehashReceipt } from './spec-hash.js';
@@ -50,15 +52,35 @@ export async function planJob(facts: Facts, job: Desired): Promise<ObjectPlan<Ma
     const plan = await planObject(facts, job);
     return combine(plan, job.annotations.hook && plan.procedure && refuseSuspended(facts, job, 'it is a hook'));
   }
+  const { is, ...history } = (await historyOfJob(facts, job)) ?? {};
+  if (is) return is === 'done' ? history : combine<MaybeGate>(history, await runOnItsData(facts, job));
   const status = await jobStatusOf(facts, job, facts.reader.live(job.ref));
   const { outcome, edited, comparison } = status;
   const compared = { findings: comparison?.findings };
   if (job.annotations.done) return combine(compared, declareDone(facts, job));
   const run = { job, inGit: job, status };
-  if (outcome === 'succeeded' && !edited) return combine(compared, settleJob(facts, run));
+  const isBackInGit = !comparison && !job.hookRun && !facts.state.inventory.has(job.key);
+  if (outcome === 'succeeded' && !edited) return combine(compared, isBackInGit && notAgain(job), settleJob(facts, run));
   const mustWait = facts.state.inventory.get(job.key)?.owed || valueAt(job.manifest, TTL) !== undefined;
   if (outcome === 'running' && !edited && !mustWait && comparison?.fields.length === 0) return compared;
   return runJob(facts, run, await readinessGate(facts, job, true));
+}
+
+/** Whatever became of the Job's earlier run, this is another. */
+export async function runAnew(facts: Facts, job: Desired): Promise<ObjectPlan<MaybeGate>> {
+  const found = await jobStatusOf(facts, job, facts.reader.live(job.ref));
+  const isWaiting = found.outcome === 'unstarted' && !found.edited;
+  const status = isWaiting ? found : { ...found, outcome: 'never-ran' as const, edited: true };
+  return runJob(facts, { job, inGit: job, status }, await readinessGate(facts, job, true));
+}
+
+/** For a Job whose work the data has lost. */
+export async function runOnItsData(facts: Facts, job: Desired): Promise<ObjectPlan<MaybeGate>> {
+  const restored = databasesOf(facts, job).filter(
+    ({ key }) => facts.moves.byUser.has(key) || facts.state.holds.has(key),
+  );
+  const after = restored.map(({ key }) => ({ key, until: 'open' as const, reason: 'its data must be back' }));
+  return withPlacement(await runAnew(facts, job), { after });
 }
 
 export function declareDone({ state }: Facts, job: Desired, stopped?: Receipt['stopped']): ObjectPlan {
@@ -193,7 +215,7 @@ async function createSuspended(
   if (!comparison)
     return combine(rerun, await describeCreation(facts, job), { procedure: step('create', ref, create) });
 
-  const isDisposable = outcome === 'failed' || outcome === 'unstarted' || job.hookRun !== undefined;
+  const isDisposable = ['failed', 'unstarted', 'never-ran'].includes(outcome) || job.hookRun !== undefined;
   return combine(
     rerun,
     describeChange(facts, job, { ...comparison, replaces: comparison.replaces || isDisposable }),

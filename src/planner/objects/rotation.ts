@@ -11,7 +11,8 @@ import { itemsOf } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { podTemplateOf } from '../../kube/pods.js';
-import { completionOf, readReceipt, receiptOf, type Task } from '../../plan/receipts.js';
+import type { Entry } from '../../plan/model.js';
+import { completionOf, forgetting, readReceipt, receiptOf, type Task } from '../../plan/receipts.js';
 import type { Verb } from '../../plan/verbs.js';
 import type { Desired } from '../desired/desired.js';
 import { newValuesRefOf, valueVolumes } from '../desired/template-job.js';
@@ -52,7 +53,7 @@ export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPl
   }
   const isOnlyWritten = changesData && jobs.length === 0;
   const earlier = earlierChange(left, live, secret.manifest, rotates ? 'rotated' : isOnlyWritten && 'written');
-  const over = { entries: [completionOf({ is: 'rotation', key })] };
+  const over = { entries: [completionOf({ is: 'rotation', key }), ...forgetRuns(jobs)] };
   if (earlier === 'to-undo' && (jobs.length === 0 || !live))
     return combine(plan, over, warnOfUnknownPassword(secret, copyRef));
   if (earlier === 'none' && !rotates) return combine(plan, over);
@@ -101,11 +102,19 @@ async function rotate(
       entries: [receiptOf(task, 'due')],
       procedure: earlier === 'to-finish' ? undefined : copy(secret, copyRef),
     },
+    earlier !== 'to-finish' && { entries: forgetRuns(jobs) },
     ...forward.map((job) => runForward(job, secret)),
     withPlacement(write, { why: 'the database must have the new values' }),
-    rotates && { procedure: discard('discard', copyRef, { completes: [task] }) },
+    rotates && { procedure: discard('discard', copyRef, { completes: [task], forgets: forward.map(runOf) }) },
+    earlier === 'to-finish' && { outcomes: write.outcomes?.map((one) => ({ ...one, finishesRotation: true })) },
   );
   return withPlacement(whole, { writes: key, sequence: key });
+}
+
+const runOf = ({ key }: Desired): Task => ({ is: 'rotated', key });
+
+function forgetRuns(jobs: Desired[]): Entry[] {
+  return jobs.map(runOf).map(forgetting);
 }
 
 function warnOfUnknownPassword(secret: Desired, { name, namespace }: ObjectRef): Remarks {
@@ -121,14 +130,21 @@ function copy(secret: Desired, ref: ObjectRef): SingleStep {
 }
 
 function wayOutOf({ ref }: Desired): string {
-  return `Secret/${ref.name} has its old values, and the database may have either. Fix the Job and apply again. After a revert, the Job is run the other way.`;
+  return `Secret/${ref.name} has its old values, and the database may have either. Fix the Job and apply again. After a revert, the Job is run the other way.\nIf the database has the new values, and its pod has turned unready so that no Job can reach it: take the Job out of git, and apply with --allow credentials.`;
 }
 
 function runForward(job: Desired, secret: Desired): ObjectPlan {
   const title = `Run Job/${job.ref.name}, from the old values to the new`;
   return {
     ...consequence('run', job.ref, `runs before ${describeRef(secret.ref)} changes`),
-    procedure: runStep('rotate', job, { title, why: 'it mounts them', wayOut: wayOutOf(secret) }),
+    // A probe that logs in turns the pod unready, so a second run may not even reach it.
+    procedure: runStep('rotate', job, {
+      title,
+      why: 'it mounts them',
+      wayOut: wayOutOf(secret),
+      once: true,
+      completes: [runOf(job)],
+    }),
   };
 }
 
@@ -142,12 +158,16 @@ function runBack(job: Desired, secret: Desired): SingleStep {
   });
 }
 
-function discard(verb: Verb, ref: ObjectRef, { uid, completes }: { uid?: string; completes: Task[] }): SingleStep {
+function discard(
+  verb: Verb,
+  ref: ObjectRef,
+  { uid, ...tasks }: { uid?: string } & Pick<SingleStep, 'completes' | 'forgets'>,
+): SingleStep {
   return step(verb, ref, {
     title: `Delete the temporary ${describeRef(ref)}`,
     why: 'the database and the Secret agree',
     action: { type: 'delete', uid, propagation: 'Background' },
     gate: gateOn(ref, { type: 'gone' }, 'the Secret is gone', { essential: true }),
-    completes,
+    ...tasks,
   });
 }

@@ -20,14 +20,19 @@ export function specHashOf(job: Desired): string {
 
 /** The slow hash and the fast one both count, or a Job would become another when a Secret gains or loses its password. */
 export function isReceiptOf(receipt: Receipt | undefined, job: Desired): boolean {
-  return receipt !== undefined && receipt.spec === (receipt.spec.startsWith(SLOW) ? slowHashOf(job) : fastHashOf(job));
+  return receipt !== undefined && isSpecOf(receipt.spec, job);
+}
+
+export function isSpecOf(spec: string, job: Desired): boolean {
+  return spec === (spec.startsWith(SLOW) ? slowHashOf(job) : fastHashOf(job));
 }
 
 /** Replaces a stored fast hash that covers a secret. */
 export function rehashReceipt(receipt: Receipt | undefined, job: Desired): ObjectPlan {
   if (!receipt || receipt.spec.startsWith(SLOW) || !isReceiptOf(receipt, job)) return {};
   const spec = specHashOf(job);
-  return spec === receipt.spec ? {} : { entries: [{ type: 'receipt', key: job.key, receipt: { ...receipt, spec } }] };
+  const rehashed = { ...receipt, spec, earlier: receipt.earlier ?? [] };
+  return spec === receipt.spec ? {} : { entries: [{ type: 'receipt', key: job.key, receipt: rehashed }] };
 }
 
 /** The state of a hook's release. */

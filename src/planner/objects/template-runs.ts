@@ -20,6 +20,8 @@ import { writeOf } from './write.js';
 
 /** For a run that a killed apply left, and whose template has left git since. */
 const TTL_SECONDS = 3600;
+/** Until the next apply, only the run itself shows that it has succeeded. */
+const TTL_OF_ONLY_RUN = 30 * 24 * 3600;
 
 /** A template's runs come in turn and share one name, so that a later plan finds one that a kill has left. */
 function runRefOf({ ref }: Desired): ObjectRef {
@@ -37,6 +39,8 @@ interface RunOptions extends StepOptions {
   /** Merged over the Job's spec. */
   spec?: JsonObject;
   repeats?: true;
+  /** The run must not succeed twice, so the step's `completes` is recorded before the run goes. */
+  once?: true;
   /** For a member that the plan knows. */
   ordinal?: number;
   /** For a Job that has none of its own. */
@@ -44,9 +48,12 @@ interface RunOptions extends StepOptions {
 }
 
 export function runStep(verb: Verb, job: Desired, options: RunOptions): SingleStep {
-  const { spec, repeats, ordinal, timeoutSeconds, ...more } = options;
-  const [ref, overlay] = [runRefOf(job), overlayFor(job, spec)];
-  const action = writeOf('create', job, { overlay, probe: true, required: true, repeats, ordinal });
+  const { spec, repeats, once, ordinal, timeoutSeconds, ...more } = options;
+  const [ref, overlay] = [
+    runRefOf(job),
+    overlayFor(job, { ...spec, ...(once && { ttlSecondsAfterFinished: TTL_OF_ONLY_RUN }) }),
+  ];
+  const action = writeOf('create', job, { overlay, probe: true, required: true, repeats, once, ordinal });
   const gate = {
     ...jobGate(ref, job.manifest),
     ...(repeats && { wants: 'the Job has succeeded; after a failure it is run again' }),
@@ -89,7 +96,7 @@ export async function planTemplate(facts: Facts, job: Desired, { purpose, subjec
   }
 
   const left = await facts.reader.get(ref);
-  if (!left || left instanceof Unreadable) return {};
+  if (!left || left instanceof Unreadable || facts.outcomes.get(named.key)?.finishesRotation) return {};
   const title = `Delete ${describeRef(ref)}, which an earlier apply left`;
   const precedes = [{ key: named.key, reason: 'its Job must have ended' }];
   return { procedure: step('discard', ref, { title, action: deleteOf(left), gate: goneGate(ref, left), precedes }) };

@@ -6,7 +6,7 @@ import { isCertificateOrItsKey } from '../../kube/certificates.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
-import { Annotation, MANAGER } from '../../kube/marks.js';
+import { Annotation, MANAGER, PASSWORD_PREFIX } from '../../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { configurationOf } from '../../kube/pods.js';
 import { isSecret, type Setting } from '../../kube/variables.js';
@@ -18,7 +18,7 @@ import { type Facts, subjectFor } from '../facts/facts.js';
 import { templatesFor } from '../facts/jobs.js';
 import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
 import { passwordsOf } from '../record/passwords.js';
-import { lastRanOn } from '../versions/last-ran.js';
+import { recordedVersionsOn } from '../record/versions.js';
 import type { Alike } from './once-per.js';
 
 const dataOf = (secret: KubeObject | undefined): Record<string, unknown> =>
@@ -91,7 +91,7 @@ function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: st
 
 /** Most databases keep the password of their first start, and everything that reads the new one is locked out. */
 export async function checkDatabasePasswords(facts: Facts, { before, after, gone }: DataMaps): Promise<Remarks> {
-  if (before === after) return {};
+  if (before === after && facts.moves.byDestination.size === 0) return {};
   const onData = after.uses.filter((use) => holdsData(use) && !gone.has(use.claimKey));
   const checks = [...groupBy(onData, ({ userKey }) => userKey).values()].flatMap((uses) => {
     const old = passwordsOf(uses.flatMap(({ claimKey }) => before.usesOf(claimKey)));
@@ -112,13 +112,18 @@ interface PasswordUse {
 
 async function checkPassword(facts: Facts, before: DataMap, password: PasswordUse): Promise<Remarks> {
   const { uses, name, was, is } = password;
-  if (was?.value !== undefined && is.value !== undefined) return checkChange(facts, password);
   const starting = uses.filter(({ isActive }) => isActive);
+  // What the database reads today says nothing of a snapshot's data.
+  const isRestored = starting.some(({ claimKey }) => {
+    const snapshot = facts.moves.byDestination.get(claimKey)?.snapshot;
+    return snapshot?.metadata.annotations?.[PASSWORD_PREFIX + name] !== undefined;
+  });
+  if (was?.value !== undefined && is.value !== undefined && !isRestored) return checkChange(facts, password);
   const fits = await Promise.all(starting.map((use) => fitOn(facts, before, use, password)));
   const refused = starting.filter((_, at) => fits[at] === 'refused');
   const subject = subjectFor(facts, uses[0].user);
   if (refused.length > 0) {
-    const message = `${name}${placeOf(is)} is not the password that opens ${namesOfClaims(refused)}. ${nameOfUser(uses[0])} reads it only when it creates its data, so it would refuse this one.`;
+    const message = `${name}${placeOf(is)} is not the password that opens ${isRestored ? 'the snapshot of ' : ''}${namesOfClaims(refused)}. ${nameOfUser(uses[0])} reads it only when it creates its data, so it would refuse this one.`;
     const next = `Put the earlier password back, and change it in a later commit, with a ${Annotation.onChange} Job. If that password is lost, reset it in the database itself.`;
     return risk('credentials', subject, message, next);
   }
@@ -132,7 +137,7 @@ async function fitOn(facts: Facts, before: DataMap, { claim }: Use, { name, was,
   const { value, source } = is;
   if (value === undefined) return 'unrecorded';
   const fit = await fitOfPassword(claim, name, value);
-  if (fit !== 'unrecorded' || !source || !(was || lastRanOn(claim))) return fit;
+  if (fit !== 'unrecorded' || !source || !(was || recordedVersionsOn(claim).ready)) return fit;
   const [secret, inGit] = [before.get(source.ref), facts.desired.get(keyOf(source.ref))];
   const isOther = secret
     ? facts.changes.get(keyOf(source.ref))?.fields.some(({ path }) => jsonEqual(path, ['data', source.key]))

@@ -3,15 +3,18 @@ import type { Facts } from '../facts/facts.js';
 import type { Remarks } from '../procedure/object-plan.js';
 import { listClaimFates } from './claim-fates.js';
 import { checkClaimTemplates } from './claim-templates.js';
+import { checkCopiedData } from './copied-data.js';
 import { checkCrdLoss } from './crd-loss.js';
 import { checkDatabasePasswords, checkGeneratedSecrets } from './credentials.js';
 import { checkDataLoss, checkStaleOwners, refuseProtectedDeletes } from './data-loss.js';
 import { checkDeletedClaims } from './deleted-claims.js';
 import { checkEmptiedMembers } from './emptied-members.js';
 import { checkEmptiness } from './emptiness.js';
+import { checkFormerHome } from './former-home.js';
 import { warnOfHandEdits } from './hand-edits.js';
 import { warnOfHolds } from './holds.js';
 import { checkInUse, refuseClaimsOfEndedPods, refuseMountedReplacements } from './in-use.js';
+import { listLeftCopies } from './left-copies.js';
 import { warnOfReclaimedVolumes } from './reclaimed-volumes.js';
 import { checkReleases } from './releases.js';
 import { warnOfEmptyServices } from './selectors.js';
@@ -32,8 +35,11 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Rema
   refuseProtectedDeletes,
   checkCrdLoss,
   checkStrandedData,
+  checkFormerHome,
+  listLeftCopies,
   listClaimFates,
   checkTakenOverData,
+  checkCopiedData,
   checkGeneratedSecrets,
   checkDatabasePasswords,
   checkInUse,

@@ -2,14 +2,15 @@
 
 import type { Claim } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
+import { isRolledOut } from '../../kube/pods.js';
 import { type DataMap, holdsData, namesOfClaims, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { skippedUpgradesOf } from '../facts/jobs.js';
 import { type Remarks, risk, warn } from '../procedure/object-plan.js';
+import { everyVersionOf, recordedVersionsOn, versionsOn } from '../record/versions.js';
 import { isSameSeries, refusalOf } from '../versions/hops.js';
 import { seriesOf, type Version, versionOf } from '../versions/image-rules.js';
-import { lastRanOn } from '../versions/last-ran.js';
 import { type Alike, oncePer } from './once-per.js';
 
 export function checkTakenOverData(facts: Facts, { before, after, gone }: DataMaps): Remarks {
@@ -34,7 +35,7 @@ function meetsUnknownData(facts: Facts, before: DataMap, use: Use): boolean {
   if (!holdsData(use) || claim?.metadata.uid === undefined || !versionIn(facts, use)) return false;
   if (outcomes.get(userKey)?.isWorkedOn || moves.byUser.get(userKey)?.restoredImages.has(userKey)) return false;
   // A claim that stays at rest is judged when a member comes back to it.
-  if (!isActive && lastRanOn(claim)) return false;
+  if (!isActive && recordedVersionsOn(claim).ready) return false;
   // What a workload's own template says is judged with that workload. For a claim at rest, the record knows better.
   return !before.usesLike(use).some((was) => {
     const [version, wakes] = [versionIn(facts, was), isActive && !was.isActive && !state.holds.has(userKey)];
@@ -42,19 +43,21 @@ function meetsUnknownData(facts: Facts, before: DataMap, use: Use): boolean {
   });
 }
 
-/** The versions that run on a claim now, or else the recorded one, or else those of its idle users. */
+/** The versions that run on a claim now, or else the recorded ones, or else those of its idle users. */
 function earlierVersionsOn(facts: Facts, before: DataMap, { claimKey, claim }: Use): Version[] {
-  const versionsIn = (uses: Use[]): Version[] => uses.flatMap((use) => versionIn(facts, use) ?? []);
-  const running = versionsIn(before.usesOf(claimKey).filter(({ isActive }) => isActive));
-  if (running.length > 0) return running;
-  const recorded = lastRanOn(claim);
-  return recorded ? [recorded] : versionsIn(before.usesOf(claimKey));
+  const running = before.usesOf(claimKey).flatMap((use) => {
+    const template = use.isActive && versionIn(facts, use);
+    if (!template || !claim || isRolledOut(use.user)) return template || [];
+    return everyVersionOf(versionsOn(claim, { template, pods: [], rules: facts.imageRules }));
+  });
+  const idle = before.usesOf(claimKey).flatMap((use) => versionIn(facts, use) ?? []);
+  return [running, everyVersionOf(recordedVersionsOn(claim))].find(({ length }) => length > 0) ?? idle;
 }
 
 /** Whether a claim rested while its workload went on to another version. A skipped upgrade has a finding of its own. */
 function isOlder(claim: Claim, template: Version): boolean {
-  const recorded = lastRanOn(claim);
-  return recorded !== undefined && !isSameSeries(recorded, template) && skippedUpgradesOf(claim).length === 0;
+  const recorded = everyVersionOf(recordedVersionsOn(claim));
+  return recorded.some((one) => !isSameSeries(one, template)) && skippedUpgradesOf(claim).length === 0;
 }
 
 function judgeArrival(facts: Facts, before: DataMap, uses: Alike<Use>): Remarks {

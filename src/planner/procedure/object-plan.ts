@@ -31,6 +31,8 @@ export interface Outcome {
   givesUp?: string[];
   /** For a workload: a Job works on its data before it starts again. */
   isWorkedOn?: boolean;
+  /** For a Secret: its `on-change` Jobs go on where a killed apply left them. */
+  finishesRotation?: boolean;
 }
 
 export interface ObjectPlan<Done extends MaybeGate = Gate> extends Remarks {

@@ -47,6 +47,8 @@ export interface SingleStep
   number?: number;
   /** Once the step is over, so are these tasks. */
   completes?: Task[];
+  /** Once the step is over, these tasks need no receipt any more. */
+  forgets?: Task[];
   /** The step writes a part of what git asks for, and so has the safeguards of the apply. */
   appliesPart?: boolean;
   /** The step runs the template of this key, and so waits for whatever that waits for. */

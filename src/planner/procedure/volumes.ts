@@ -3,7 +3,7 @@
 import { volumeRefOf } from '../../kube/claims.js';
 import { type Claim, Kinds } from '../../kube/kinds.js';
 import type { ObjectRef } from '../../kube/object.js';
-import { type Gate, placeholderFor, type Query, type Step } from '../../plan/model.js';
+import { type Gate, placeholderFor, type Query, type ReceiptEntry, type Step } from '../../plan/model.js';
 import type { Verb } from '../../plan/verbs.js';
 import { gateOn } from './gate-parts.js';
 import type { Placement, Prerequisite } from './placement.js';
@@ -35,12 +35,13 @@ export interface Rebind {
   enablers?: Prerequisite[];
 }
 
-/** Records that the data has arrived. `claims`: the keys that it had. `undone`: those of the Jobs that a restore takes back. */
+/** Records that the data has arrived. `claims`: the keys that it had. `undone`, `owed`: the Jobs that a restore takes back. */
 interface Settle {
   do: 'settle';
   arrivals: [Claim, ...Claim[]];
   claims: string[];
   undone: string[];
+  owed: ReceiptEntry[];
 }
 
 /** Gives a bound volume its reclaim policy back. */

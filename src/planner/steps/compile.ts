@@ -1,9 +1,10 @@
 // Turns procedures into steps. Only this folder gives a step its id, its hold or its receipts.
+
 import { distinct, groupBy } from '../../base/grouping.js';
 import { SEQUENCE_MANAGER } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { MAIN_CLUSTER, type Step } from '../../plan/model.js';
-import { completionOf, receiptOf } from '../../plan/receipts.js';
+import { completionOf, forgetting, receiptOf } from '../../plan/receipts.js';
 import { deleteOf, goneGate, orphanedGate } from '../procedure/deletion.js';
 import type { Prerequisite } from '../procedure/placement.js';
 import { stillStoppedGuard } from '../procedure/pods-gone.js';
@@ -157,14 +158,15 @@ class Compiler {
 
   private emit(single: Draft, { key, operation, hold }: Scope): Extent {
     const { object, title, cluster = MAIN_CLUSTER, ifHeld, postponedUnless, doneIf, action, wayOut } = single;
-    const { handOver, bookkeeping, completes = [], uses, compiled } = single;
+    const { handOver, bookkeeping, completes = [], forgets = [], uses, compiled } = single;
+    const after = [...completes.map(completionOf), ...forgets.map(forgetting)];
     const id = stepId(single);
     const first = this.steps.get(id) ?? {
       ...{ id, object, title, cluster, procedure: key, bookkeeping, handOver, ifHeld, postponedUnless, doneIf },
       ...{ ...this.gatesOf(single), action, wayOut },
       sequence: hold?.isTaken || hold?.isShared ? hold.sequence : undefined,
       // Only once a step's gate is open does it complete a task.
-      after: completes.length > 0 ? completes.map(completionOf) : undefined,
+      after: after.length > 0 ? after : undefined,
       ...compiled,
     };
     // A move comes before its users, whose titles say what else is done in their stop.

@@ -40,11 +40,11 @@ export function stepsOnVolume(procedure: VolumeProcedure): Procedure | undefined
     case 'rebind':
       return rebind(procedure);
     case 'settle': {
-      const { arrivals, claims, undone } = procedure;
+      const { arrivals, claims, undone, owed } = procedure;
       const title = `Record that the data is in ${listOf(arrivals.map(({ metadata }) => metadata.name))}`;
       const settle = step('settle', refOf(arrivals[0]), { bookkeeping: true, title, why: 'every PVC has its volume' });
       const forgotten = undone.map((key): Entry => ({ type: 'forget', key }));
-      return draft(settle, { before: [...claims.map(releaseEntry), ...forgotten] });
+      return draft(settle, { before: [...claims.map(releaseEntry), ...forgotten, ...owed] });
     }
     case 'unretain':
       return unretain(procedure);

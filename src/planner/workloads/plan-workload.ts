@@ -19,6 +19,7 @@ import { afterLeaving, keepsClaimsAnyway } from './members/after-leaving.js';
 import { deleteOldReplicaSets } from './members/held-back.js';
 import { announceScaleDown, leavesOneByOne } from './members/scale-down.js';
 import { readWorkload } from './read.js';
+import { settleJobMarks } from './stop/claim-records.js';
 import { coverageOf, type JobCoverage } from './stop/job-coverage.js';
 import { keysOfRuns, type StoppedJob } from './stop/stopped-jobs.js';
 import { checkSizes } from './storage/change-storage.js';
@@ -44,7 +45,7 @@ export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: S
   const stops = strategy.is === 'stopped';
   const coverage = coverageOf(facts, stops);
   const plan = combine(
-    checkStart(facts, coverage, stops),
+    await checkStart(facts, coverage, stops),
     await checkRebuild(afterLeaving(facts, { stops }), stops),
     finishRecreation(facts),
     move && operation(move.title, 'gateplan-first', { procedure: move.recover }),
@@ -55,6 +56,7 @@ export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: S
     checkSizes(afterLeaving(facts, { stops })),
     clearRestoreMarks(facts, workload, orNone(facts.claims)),
     recordVersions(facts, coverage, stops),
+    settleJobMarks(facts, coverage),
     { outcomes: [outcomeOf(facts, strategy)] },
   );
   return { ...plan, procedure: underHold(facts, strategy, plan.procedure) };

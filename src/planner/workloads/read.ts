@@ -2,6 +2,7 @@ import { hasStorage, usesClaim } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds, type Pod, type Workload } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, type ObjectRef } from '../../kube/object.js';
 import { type Path, startsWith, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
+import { belongsTo } from '../../kube/pods.js';
 import { ordinalAfter, ordinalsOf, REPLICAS } from '../../kube/statefulsets.js';
 import { changedFields } from '../compare/changed-fields.js';
 import { CLAIM_TEMPLATES, withClaimTemplatesOf } from '../compare/claim-templates.js';
@@ -45,6 +46,7 @@ export async function readWorkload(facts: Facts, workload: Desired, jobs: Stoppe
     dueJobs: jobs.filter(({ procedure }) => procedure),
     rebuilt: await claimsToRebuild(facts, workload, afterwards, orNone(claims)),
     pods: comparison && (hold || restart || !isAtRest(facts, workload, comparison)) ? await readPods(facts, ref) : [],
+    podsOnClaims: changesTemplate || hold || move ? await readPodsOn(facts, ref, orNone(claims)) : [],
     snapshots: annotations.snapshot ? await readSnapshots(facts, ref) : [],
   };
 }
@@ -77,7 +79,16 @@ export async function readPods({ reader }: Facts, set: ObjectRef): Promise<Pod[]
   return listed.filter(({ metadata }) => ordinalAfter(`${set.name}-`, metadata.name) !== undefined);
 }
 
-async function readSnapshots({ reader, catalog }: Facts, { namespace }: ObjectRef): Promise<KubeObject[] | Unreadable> {
+/** With no pod to show otherwise, a template counts as started. So pods that cannot be read hide no risk. */
+async function readPodsOn({ reader }: Facts, workload: ObjectRef, claims: Claim[]): Promise<Pod[]> {
+  const pods = claims.length > 0 ? orNone(await reader.list(Kinds.Pod, workload.namespace)) : [];
+  return pods.filter((pod) => belongsTo(pod, workload));
+}
+
+export async function readSnapshots(
+  { reader, catalog }: Facts,
+  { namespace }: ObjectRef,
+): Promise<KubeObject[] | Unreadable> {
   return catalog.isServed(Kinds.Snapshot) ? reader.list(Kinds.Snapshot, namespace) : [];
 }
 

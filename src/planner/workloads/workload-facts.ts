@@ -1,15 +1,15 @@
 // How one StatefulSet or Deployment stands against git. read.ts reads this once, and all that follows decides from it.
 
-import { usesClaim } from '../../kube/claims.js';
+import { isInUse, usesClaim } from '../../kube/claims.js';
 import type { Claim, Pod, Workload } from '../../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import type { Path } from '../../kube/path.js';
-import { belongsTo } from '../../kube/pods.js';
+import { belongsTo, startsPods } from '../../kube/pods.js';
 import { ordinalOf, type TemplateClaim } from '../../kube/statefulsets.js';
 import type { Hold } from '../../plan/target-state.js';
 import type { Comparison } from '../compare/compare.js';
 import type { Desired } from '../desired/desired.js';
-import type { Unreadable } from '../facts/cluster-reader.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import type { Move } from '../facts/move.js';
 import type { Operation } from '../procedure/procedure.js';
@@ -50,12 +50,19 @@ export interface WorkloadFacts extends Facts {
   rebuilt: TemplateClaim[];
   /** A StatefulSet's pods. None are read while the set is at rest. */
   pods: Pod[] | Unreadable;
+  /** The pods of a workload that has claims. None are read unless it is about to change. */
+  podsOnClaims: Pod[];
   /** The namespace's snapshots, if the workload asks for any. */
   snapshots: KubeObject[] | Unreadable;
 }
 
 export function claimsUsedBy(workload: Workload, claims: Claim[]): Claim[] {
   return claims.filter(({ metadata }) => usesClaim(workload, metadata.name));
+}
+
+/** The claims on which the workload's pods run. */
+export function activeClaimsOf(workload: Workload, claims: Claim[] | Unreadable): Claim[] {
+  return claims instanceof Unreadable || !startsPods(workload) ? [] : claims.filter((one) => isInUse(workload, one));
 }
 
 /** The set's pods that are not terminating, from the highest ordinal down. */

@@ -48,11 +48,11 @@ test.each<[string, Situation, string[], string[]?]>([
     [
       ...PULLS,
       'stop db',
+      'begin-1 data-db-0',
       'create upgrade',
       'run upgrade',
       'mark data-db-0',
       ...RESTART,
-      'version data-db-0',
       'release db',
     ],
   ],
@@ -64,17 +64,17 @@ test.each<[string, Situation, string[], string[]?]>([
     },
     [
       ...PULLS,
-      ...['retain db', 'stop db', 'create upgrade', 'run upgrade', 'mark data-db-0'],
-      ...[...RESTART, 'unretain db', 'version data-db-0', 'release db'],
+      ...['retain db', 'stop db', 'begin-1 data-db-0', 'create upgrade', 'run upgrade', 'mark data-db-0'],
+      ...[...RESTART, 'unretain db', 'release db'],
     ],
   ],
   [
     'an upgrade of each replica',
     { git: [database({ replicas: 2, version: 17 }), perReplica], applied: [database({ replicas: 2 })] },
     [
-      ...[...PULLS, 'stop db', 'create upgrade-0', 'create upgrade-1', 'run upgrade-0', 'run upgrade-1'],
-      ...['record upgrade', 'mark data-db-0', 'mark data-db-1', ...RESTART],
-      ...['version data-db-0', 'version data-db-1', 'release db'],
+      ...[...PULLS, 'stop db', 'begin-1 data-db-0', 'begin-1 data-db-1'],
+      ...['create upgrade-0', 'create upgrade-1', 'run upgrade-0', 'run upgrade-1'],
+      ...['record upgrade', 'mark data-db-0', 'mark data-db-1', ...RESTART, 'release db'],
     ],
   ],
   [
@@ -141,7 +141,7 @@ test('a receipt goes only on the claims that the Job mounts, and the others are 
   const marks = steps.filter(({ id }) => id.startsWith('mark '));
   expect(marks.map(({ object, action }: any) => [object.name, Object.keys(action.patch.metadata.annotations)])).toEqual(
     [
-      ['data-db-0', ['receipts.gateplan/upgrade']],
+      ['data-db-0', ['receipts.gateplan/upgrade', 'versions.gateplan/last-ran']],
       ['data-db-1', ['skipped.gateplan/upgrade']],
     ],
   );

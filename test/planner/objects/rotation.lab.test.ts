@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { database, deploy } from '../../helpers/databases.js';
 import { ROTATE, startStandIn } from '../../helpers/members.js';
 import { exited, savePlan } from '../../helpers/recovery.js';
+import { kill, startFaultProxy } from '../../lab/fault-proxy.js';
 import { secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 
@@ -69,4 +70,24 @@ test('a revert that drops the Job too is a risk, and the other password is kept'
   expect(exited(3, await s.plan())).toMatch(/\[credentials\].*Secret\/gateplan-new-db/s);
   exited(0, await s.apply('--allow', 'credentials'));
   expect(await stored(s)).toHaveLength(2);
+});
+
+test.for([
+  ['while its Job runs', 'PATCH', 'rotate-run', []],
+  ['while its Job runs, and resumed', 'PATCH', 'rotate-run', ['--resume']],
+  ['once its Job has been removed', 'DELETE', 'rotate-run', []],
+  ['once its Job has been removed, and resumed', 'DELETE', 'rotate-run', ['--resume']],
+])('a change that is killed %s does not run it again', async ([, verb, job, args], { s }) => {
+  const db = await install(s);
+  await deploy(s, ...objects('second-password', ROTATE));
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    ({ method, name, writeNumber }) => method === verb && name === job && writeNumber !== undefined,
+    kill('after', () => run.child),
+  );
+  const run = s.start(['apply', ...s.target, '--yes'], { kubeconfig: proxy.kubeconfig });
+  expect((await run.finished).code).not.toBe(0);
+  await s.run(['unlock', ...s.target]);
+  exited(0, await s.apply(...args));
+  expect([db.events, await stored(s), await s.api.list('Job')]).toEqual([['rotate'], ['db second-password'], []]);
 });

@@ -152,10 +152,10 @@ describe('the version that last ran on a claim', () => {
     ['is corrected', set('mongo:7.0'), [recorded('data-db-0', 'MongoDB 6.0')], ['version data-db-0']],
     ['is left on a claim that comes to rest', set('mongo:7.0', 0), [], ['apply db', 'version data-db-0']],
     [
-      'is not written while old pods stay',
+      'is the old one while old pods stay, and the new one only counts as started',
       set('mongo:8.0', 1, { updateStrategy: { type: 'OnDelete' } }),
       [],
-      ['apply db'],
+      ['mark data-db-0', 'apply db'],
     ],
   ])('%s', async (_name, next, others, steps) => {
     expect(stepsIn(await planFrom({ applied: [set('mongo:7.0')], git: [next], others }))).toEqual(steps);

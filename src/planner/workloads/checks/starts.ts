@@ -5,44 +5,54 @@ import { listOf } from '../../../base/wording.js';
 import { covers } from '../../../kube/field-diff.js';
 import type { Workload } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
+import { keyOfObject } from '../../../kube/object.js';
 import { startsWith } from '../../../kube/path.js';
 import { imagesOf } from '../../../kube/pods.js';
 import { isFinished } from '../../../plan/receipts.js';
 import { hasLostItsHold } from '../../compare/kept-fields.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
-import { jobNameInGit, startedJobs } from '../../facts/jobs.js';
-import { block, combine, hasFindings, type Remarks, risk, warn } from '../../procedure/object-plan.js';
+import { jobNameInGit } from '../../facts/jobs.js';
+import { predecessorOf } from '../../facts/move.js';
+import { block, combine, type Remarks, risk, warn } from '../../procedure/object-plan.js';
+import { type JobOnData, jobsMarkedOn, jobsOnData } from '../../record/stopped-jobs.js';
+import { isSameSeries } from '../../versions/hops.js';
+import { versionOf } from '../../versions/image-rules.js';
+import { finishingJobsOf } from '../stop/claim-records.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
-import { keysOfRuns } from '../stop/stopped-jobs.js';
 import type { WorkloadFacts } from '../workload-facts.js';
-import { checkMajorUpgrade } from './upgrades.js';
+import { activeClaimsOf } from '../workload-facts.js';
+import { checkMajorUpgrade, isWorkedOn } from './upgrades.js';
+import { withWayBack } from './way-back.js';
 
 const restoreBefore = (job: string): string =>
   `restore the data: from a backup, or from a snapshot with ${Annotation.restoreFrom}: before-${job}`;
 
-export function checkStart(facts: WorkloadFacts, coverage: JobCoverage, stops: boolean): Remarks {
+export async function checkStart(facts: WorkloadFacts, coverage: JobCoverage, stops: boolean): Promise<Remarks> {
+  const { workload, afterwards, claims } = facts;
+  const history = jobsOnData(facts, workload.key, activeClaimsOf(afterwards, claims));
+  const upgrade = checkMajorUpgrade(facts);
   // One cause is enough, and the first says most.
-  const versions = [checkUnfinishedJobs(facts), checkGoingBack(facts)].find(hasFindings) ?? checkMajorUpgrade(facts);
-  return combine(versions, checkSkippedClaims(facts, coverage), checkLostHold(facts), stops && refusePaused(facts));
+  const causes = [
+    checkUnfinishedJobs(facts, history),
+    checkGoingBack(facts, history),
+    upgrade,
+    checkSpentJobs(facts, history),
+  ];
+  const refusal = causes.find(({ findings = [] }) => findings.some(({ severity }) => severity === 'risk'));
+  return combine(
+    refusal ? await withWayBack(facts, history, refusal) : upgrade,
+    checkSkippedClaims(facts, coverage),
+    checkLostHold(facts),
+    stops && refusePaused(facts),
+  );
 }
 
-/** A held workload starts only when its Jobs have succeeded or been declared done, whatever its image. */
-function checkUnfinishedJobs(facts: WorkloadFacts): Remarks {
-  const { workload, hold, live, jobs, dueJobs, claims } = facts;
-  const { receipts } = facts.state;
-  // Deleting a workload ends its hold, but not what its Jobs have done to its claims.
-  const comesBack = !hold && !live && receipts.size > 0;
-  const earlier = hold?.jobs ?? (comesBack ? startedJobs(facts, workload.key).map(({ job }) => job) : []);
-  const finishing = new Set([
-    ...keysOfRuns(dueJobs),
-    ...jobs.flatMap(({ plan }) => plan.entries?.map((entry) => (entry.type === 'receipt' ? entry.key : '')) ?? []),
-  ]);
-  const unfinished = earlier.filter((job) => !finishing.has(job) && !isFinished(receipts.get(job)));
-  const hasStarted = earlier.some((job) => receipts.has(job) && receipts.get(job)?.outcome !== 'skipped');
-  const culprit = unfinished.find((job) => receipts.has(job)) ?? unfinished[0];
-  if (!culprit || !hasStarted) return {};
-  if (comesBack && !(claims instanceof Unreadable) && claims.length === 0) return {};
-  const name = jobNameInGit(facts.state, culprit);
+/** A workload starts only when its Jobs have succeeded or been declared done, whatever its image. */
+function checkUnfinishedJobs(facts: WorkloadFacts, history: JobOnData[]): Remarks {
+  const { workload, hold } = facts;
+  const finishing = finishingJobsOf(facts);
+  const name = unfinishedJobOf(facts, history, (key) => !finishing.has(key));
+  if (!name) return {};
   const arriving = hold ? imagesOf(workload.manifest).filter((image) => !imagesOf(hold.original).includes(image)) : [];
   const noRevert = ` This is no revert: the workload would start on ${listOf(arriving)}, which has never run on it.`;
   const message = `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.${arriving.length > 0 ? noRevert : ''}`;
@@ -50,24 +60,66 @@ function checkUnfinishedJobs(facts: WorkloadFacts): Remarks {
   return risk('data-loss', workload, message, next);
 }
 
+function unfinishedJobOf(
+  facts: WorkloadFacts,
+  history: JobOnData[],
+  isLeft: (key: string) => boolean,
+): string | undefined {
+  const { state, hold, live, claims, afterwards } = facts;
+  const marked = activeClaimsOf(afterwards, claims).flatMap((claim) => jobsMarkedOn(state, claim));
+  // Deleting a workload ends its hold, but not what its Jobs have done to its claims.
+  const comesBack = !hold && !live && (claims instanceof Unreadable || claims.length > 0);
+  const ofHold = history.filter(({ key }) => hold?.jobs.includes(key));
+  const failed = [...(comesBack ? history : ofHold), ...marked].find(
+    ({ key, hasSucceeded }) => !hasSucceeded && isLeft(key),
+  );
+  if (failed || ofHold.length === 0) return failed?.name;
+  // The Jobs of one stop are one piece of work, so after the first, one that has yet to start counts too.
+  const waiting = hold?.jobs.find((key) => isLeft(key) && !isFinished(state.receipts.get(key)));
+  return waiting && jobNameInGit(state, waiting);
+}
+
+/** The images that are known to run on the data as it is. */
+function runningImagesOf({ workload, live, hold, moves, state }: WorkloadFacts): string[] {
+  const former = predecessorOf(moves, workload.key);
+  const running = live ?? (former && !state.holds.has(keyOfObject(former)) ? former : undefined);
+  return running && !hold ? imagesOf(running) : [];
+}
+
 /** Once an upgrade Job has started, the old image is no way back. */
-function checkGoingBack(facts: WorkloadFacts): Remarks {
-  const { workload, live, hold, current, changesTemplate, move } = facts;
+function checkGoingBack(facts: WorkloadFacts, history: JobOnData[]): Remarks {
+  const { workload, hold, current, changesTemplate, move, claims } = facts;
+  const isNewOnData = !current && (claims instanceof Unreadable || claims.length > 0);
   // The version of a snapshot's data is judged by itself.
-  if (!current || !(changesTemplate || hold) || move?.restoredImages.get(workload.key)?.length) return {};
-  const running = live && !hold ? imagesOf(live) : [];
-  const arriving = imagesOf(workload.manifest).filter((image) => !running.includes(image));
+  if (!(isNewOnData || changesTemplate || hold) || move?.restoredImages.get(workload.key)?.length) return {};
+  const arriving = imagesOf(workload.manifest).filter((image) => !runningImagesOf(facts).includes(image));
   const isOldTemplate =
     hold && covers((hold.original as Workload).spec?.template, (workload.manifest as Workload).spec?.template);
   const hasLeftGit = (job: string): boolean => !facts.desired.has(job) && !facts.desired.has(job.replace(/-\d+$/, ''));
   const isReverted = (job: string): boolean => Boolean(isOldTemplate && hold.jobs.includes(job) && hasLeftGit(job));
-  const culprit = startedJobs(facts, workload.key).findLast(
-    ({ job, images }) => isReverted(job) || images.some((image) => arriving.includes(image)),
-  );
-  if (!culprit) return {};
-  const name = jobNameInGit(facts.state, culprit.job);
+  const { name } =
+    history.findLast(({ key, images }) => isReverted(key) || images.some((one) => arriving.includes(one))) ?? {};
+  if (!name) return {};
   const message = `Job/${name} has already started on its data, and this goes back to the template from before. The old version may not read that data, or may damage it.`;
   return risk('data-loss', workload, message, `Go forward if you can. To go back, first ${restoreBefore(name)}`);
+}
+
+/** A workload that has gone back to its old image may have its old data too, and nothing shows whether it has. */
+function checkSpentJobs(facts: WorkloadFacts, history: JobOnData[]): Remarks {
+  const { workload, jobs, imageRules } = facts;
+  const arriving = imagesOf(workload.manifest);
+  const staysInSeries = (image: string): boolean => {
+    const [old, ...next] = [image, ...arriving].map((one) => versionOf({ image: one }, imageRules));
+    return next.some((one) => old && one && isSameSeries(old, one));
+  };
+  const leaving = runningImagesOf(facts).filter((image) => !arriving.includes(image) && !staysInSeries(image));
+  const spent = history.find(
+    ({ name, images }) => jobs.some(({ job }) => job.ref.name === name) && images.some((one) => leaving.includes(one)),
+  );
+  if (!spent || isWorkedOn(facts)) return {};
+  const message = `Job/${spent.name} has run before, and does not run again. But the workload has gone back to ${listOf(leaving)} since, and so its data may be from before that Job.`;
+  const next = `To run the Job again, give it a new name. If the data is still as the Job left it, annotate the Job ${Annotation.done}: "true".`;
+  return risk('major-upgrade', workload, message, next);
 }
 
 function checkSkippedClaims({ workload }: WorkloadFacts, { claims }: JobCoverage): Remarks {

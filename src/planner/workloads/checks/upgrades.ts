@@ -1,6 +1,6 @@
 // A new image must be able to start on the data that the old one wrote.
 
-import { claimVolumesOf, hasStorage, usesClaim } from '../../../kube/claims.js';
+import { claimVolumesOf, hasStorage, isInUse, usesClaim } from '../../../kube/claims.js';
 import { jsonEqual } from '../../../kube/json.js';
 import { type Container, isKind, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
@@ -8,12 +8,14 @@ import { mountedClaims } from '../../../kube/pods.js';
 import { templateNamesOf } from '../../../kube/statefulsets.js';
 import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts/facts.js';
-import { startedJobs } from '../../facts/jobs.js';
 import { combine, combineAll, consequence, type Remarks, risk, warn } from '../../procedure/object-plan.js';
+import { jobsOnData } from '../../record/stopped-jobs.js';
+import { everyVersionOf } from '../../record/versions.js';
 import { changeOfLibrary } from '../../versions/c-library.js';
-import { areRelated, choresOf, describeHop, refusalOf } from '../../versions/hops.js';
+import { areRelated, choresOf, describeHop, isSameSeries, refusalOf } from '../../versions/hops.js';
 import { type Version, versionOf } from '../../versions/image-rules.js';
 import type { StoppedJob } from '../stop/stopped-jobs.js';
+import { versionsOnData } from '../storage/last-ran.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 
 /** Whether a Job works on the workload's data in this plan or its hold, or is declared to have done so. */
@@ -50,7 +52,9 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
   const { workload, current, hold, changesTemplate, move } = facts;
   if (!current || ![current, workload.manifest].every(hasStorage) || !(changesTemplate || hold || move)) return {};
   // A Job that has run during this hold may since have left git.
-  const ran = startedJobs(facts, workload.key).filter(({ job }) => hold?.jobs.includes(job) && !facts.desired.has(job));
+  const ran = jobsOnData(facts, workload.key, []).filter(
+    ({ key }) => hold?.jobs.includes(key) && !facts.desired.has(key),
+  );
   const leftBehind = ran.flatMap(({ images }) => images);
   const restored = move?.restoredImages.get(workload.key);
   const before = restored
@@ -62,13 +66,24 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
     const related = before.filter(({ version }) => version && to.version && areRelated(version, to.version));
     const from = to.version ? (related.find(isNamesake) ?? related[0]) : before.find(isNamesake);
     if (!from?.version || leftBehind.includes(String(from.container.image))) return {};
+    const versions = restored ? [from.version] : writersOf(facts, from.version);
+    // The new version must open whichever of them has written last.
+    const version = versions.find((one) => to.version && refusalOf(one, to.version)) ?? versions[0] ?? from.version;
     return combine(
-      !isWorkedOn(facts) && judgeHop(facts, { ...from, version: from.version }, to),
+      !isWorkedOn(facts) && judgeHop(facts, { ...from, version }, to),
       to.version?.name === 'PostgreSQL' && warnOfLibrary(workload, from.container, to.container),
     );
   });
   // Containers that share an image say the same.
   return combineAll([...new Map(remarks.map((one) => [JSON.stringify(one.findings ?? one), one])).values()]);
+}
+
+/** The versions that may have written the data which a server of the live template has. */
+function writersOf(facts: WorkloadFacts, server: Version): Version[] {
+  const own = [...versionsOnData(facts)].filter(
+    ([claim, { template }]) => isSameSeries(template, server) && isInUse(facts.afterwards, claim),
+  );
+  return own.flatMap(([, versions]) => everyVersionOf(versions));
 }
 
 /** Git may have a Job that is meant for this upgrade, and that would not do it. */

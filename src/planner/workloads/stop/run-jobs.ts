@@ -8,6 +8,7 @@ import type { Facts } from '../../facts/facts.js';
 import { block, combine, type ObjectPlan, type Remarks, withPlacement } from '../../procedure/object-plan.js';
 import { snapshotBeforeJob } from '../storage/snapshots.js';
 import type { WorkloadFacts } from '../workload-facts.js';
+import { markStart } from './claim-records.js';
 import type { StoppedJob } from './stopped-jobs.js';
 
 export async function runJobs(facts: WorkloadFacts): Promise<ObjectPlan> {
@@ -21,8 +22,16 @@ export async function runJobs(facts: WorkloadFacts): Promise<ObjectPlan> {
     return previous && !comesAfter(one, previous) && refuseUnordered(workload, one.job, previous.job);
   });
   const why = `declared by ${Annotation.whileStopped}`;
-  const runs = ordered.map(async ({ job, procedure }) =>
-    combine(await snapshotBeforeJob(facts, job), withPlacement({ procedure }, { why })),
+  const runs = ordered.map(async (one, at) =>
+    combine(
+      await snapshotBeforeJob(
+        facts,
+        one.job,
+        ordered.slice(0, at).map(({ job }) => job.ref.name),
+      ),
+      markStart(facts, one, at + 1),
+      withPlacement({ procedure: one.procedure }, { why }),
+    ),
   );
   return combine(...blockers, ...(await Promise.all(runs)));
 }

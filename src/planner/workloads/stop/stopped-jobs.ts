@@ -35,6 +35,8 @@ import {
   withPlacement,
 } from '../../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
+import { inheritedDataOf } from '../../record/inherited-data.js';
+import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { objectsOfJob, replicaRuns } from './replica-jobs.js';
 
 export interface StoppedJob {
@@ -88,12 +90,16 @@ async function planStoppedJob(facts: Facts, named: Named): Promise<Pick<StoppedJ
   const claims = await claimsOfAll(facts, workloads);
   if (claims instanceof Unreadable) return { plan: unreadable(job, 'The PVCs that it would run on', claims.reason) };
   const isNew = status.outcome === 'never-ran';
-  const excuse = isNew ? reasonNotToRun(facts, named, claims) : undefined;
+  const excuse = isNew ? await reasonNotToRun(facts, named, claims) : undefined;
   if (excuse) return { plan: excuse };
 
   const { runs, ...remarks } = perReplica ? await replicaRuns(facts, job, workloads, claims) : { runs: [whole] };
   const { procedure, ...plan } = await planRuns(facts, named, runs);
-  return { runs, procedure, plan: combine(isNew && askOnAdoption(facts, named), remarks, plan) };
+  return {
+    runs,
+    procedure,
+    plan: combine(isNew && askOnAdoption(facts, named), isNew && askOnLostRun(facts, job, claims), remarks, plan),
+  };
 }
 
 function planAfterSuccess(facts: Facts, run: JobRun): ObjectPlan {
@@ -172,15 +178,34 @@ async function claimsOfAll(facts: Facts, workloads: Desired[]): Promise<Claim[] 
 }
 
 /** A Job that the state knows nothing of may still have run, or have no data to run on. */
-function reasonNotToRun(facts: Facts, { job, workloads, stopped }: Named, claims: Claim[]): ObjectPlan | undefined {
+async function reasonNotToRun(
+  facts: Facts,
+  { job, workloads, stopped }: Named,
+  claims: Claim[],
+): Promise<ObjectPlan | undefined> {
   const record = (outcome: Receipt['outcome']): ObjectPlan => ({ entries: [receiptOf(runOf(job, stopped), outcome)] });
   if (claims.some((claim) => hasReceipt(claim, job.ref.name))) {
     const message = 'The PVCs record that this Job has run on them, so it does not run again.';
     return combine(record('succeeded'), note('job-already-ran', job, message));
   }
   if (claims.length > 0 || workloads.some((workload) => originalOf(facts, workload))) return undefined;
+  const [inherited] = (await Promise.all(workloads.map((one) => inheritedDataOf(facts, one)))).filter(Boolean);
+  if (inherited) {
+    const message = `This is a first install, so the Job would never run. But the workload starts on ${inherited.source}, which may hold data from before the Job.`;
+    const next = `If it does, first install the version that wrote the data, and upgrade in a later commit. If not, annotate the Job ${Annotation.done}: "true".`;
+    return combine(record('skipped'), risk('major-upgrade', job, message, next));
+  }
   const message = 'This is a first install, with no data to work on. It is recorded as skipped, and will never run.';
   return combine(record('skipped'), note('job-skipped', job, message));
+}
+
+/** The state may have gone with a removal, and a claim still knows. */
+function askOnLostRun({ state }: Facts, job: Desired, claims: Claim[]): Remarks {
+  const hasReplicas = [...state.receipts.values()].some(({ replicaOf }) => replicaOf === job.key);
+  const marked = claims.filter((claim) => jobsMarkedOn(state, claim).some(({ key }) => key === job.key));
+  if (marked.length === 0 || hasReplicas) return {};
+  const message = `The Job has started on ${listOf(marked.map(({ metadata }) => metadata.name))} before, and did not succeed. The data may be half changed.`;
+  return risk('rerun', job, message, `If its work is done, say so with the annotation ${Annotation.done}: "true".`);
 }
 
 function askOnAdoption(facts: Facts, { job, workloads }: Named): Remarks {

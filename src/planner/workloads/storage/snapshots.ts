@@ -16,11 +16,11 @@ import { describeRef, keyOfObject, type ObjectRef, refOf } from '../../../kube/o
 import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
-import { foldersWrittenBy, mountsOf } from '../../data/mounts.js';
+import { foldersWrittenBy, type Mount, mountsOf } from '../../data/mounts.js';
 import type { Desired } from '../../desired/desired.js';
+import { originalOf } from '../../facts/claims.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
-import { jobNameInGit, startedJobs } from '../../facts/jobs.js';
 import { predecessorOf } from '../../facts/move.js';
 import { orNone } from '../../facts/or-none.js';
 import { snapshotGate } from '../../objects/readiness.js';
@@ -36,12 +36,17 @@ import {
   withPlacement,
 } from '../../procedure/object-plan.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
+import { latePasswordsOf } from '../../record/passwords.js';
+import { howToRestore, stateMarksOf } from '../../record/snapshots.js';
+import { jobsOnData } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 
 interface Snapshots {
   plan: ObjectPlan;
   /** `stopped`: a member has several claims, which agree only while nothing writes. `moved`: the claims get their names first. */
   when: 'running' | 'stopped' | 'moved';
+  /** What to do if the change fails. */
+  wayBack?: string;
 }
 
 function boundClaims({ current, workload, recreation, claims }: WorkloadFacts): Claim[] {
@@ -63,42 +68,60 @@ interface Request {
   suffix: string;
   className?: string;
   timeoutSeconds?: number;
-  annotations?: Record<string, string>;
+  /** The workload whose data it is, and the Jobs of this plan that have worked on it by then. */
+  user: Workload;
+  afterJobs?: string[];
   /** An earlier apply has asked for the snapshot. */
   exists?: boolean;
 }
 
-/** An upgrade may move the data to another folder, so a restore must know where it was. */
-function folderMarkOf({ reader, imageRules }: Facts, user: Workload, claim: Claim): Record<string, string> | undefined {
+function mountsOn({ reader, imageRules }: Facts, user: Workload, claim: Claim): Mount[] {
   const templates = templateClaimsAmong([claim], user).map(({ template }) => template);
   const named = itemsOf(user.spec?.template?.spec?.volumes)
     .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
     .map(({ name }) => name);
-  const volumes = [...templates, ...named];
-  const mounts = mountsOf(user, reader.live, imageRules).filter(({ volume }) => volumes.includes(volume));
-  const folders = foldersWrittenBy(mounts, reader.redact);
-  return folders.length > 0 ? { [SNAPSHOT_FOLDERS]: folders.join() } : undefined;
+  return mountsOf(user, reader.live, imageRules).filter(({ volume }) => [...templates, ...named].includes(volume));
 }
 
-function snapshot(claim: Claim, { suffix, className, timeoutSeconds, annotations, exists }: Request): Procedure {
+/** What a restore must know. An upgrade may also move the data to another folder. */
+function marksFor(facts: WorkloadFacts, claim: Claim, { user, afterJobs = [] }: Request): Record<string, string> {
+  const jobs = jobsOnData(facts, facts.workload.key, [claim]).filter(({ hasSucceeded }) => hasSucceeded);
+  const folders = foldersWrittenBy(mountsOn(facts, user, claim), facts.reader.redact);
+  return {
+    ...stateMarksOf(claim),
+    [SNAPSHOT_IMAGES]: imagesOf(user).join(),
+    [SNAPSHOT_JOBS]: distinct([...jobs.map(({ name }) => name), ...afterJobs]).join(),
+    ...(folders.length > 0 && { [SNAPSHOT_FOLDERS]: folders.join() }),
+  };
+}
+
+function snapshot(facts: WorkloadFacts, claim: Claim, request: Request): Procedure {
+  const { suffix, className, timeoutSeconds, user, exists } = request;
   const ref = snapshotRefOf(claim, suffix);
   const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
-  const manifest = { ...Kinds.Snapshot, metadata: { namespace: ref.namespace, name: ref.name, annotations }, spec };
+  const metadata = { namespace: ref.namespace, name: ref.name, annotations: marksFor(facts, claim, request) };
+  const record = { passwordsOf: latePasswordsOf(user, mountsOn(facts, user, claim)), jobs: true };
   return {
     do: 'once',
     verb: 'snapshot',
     object: ref,
     title: `Snapshot ${describeRef(refOf(claim))} as ${ref.name}`,
-    start: exists ? undefined : { type: 'create', manifest, generated: true },
+    start: exists
+      ? undefined
+      : { type: 'create', manifest: { ...Kinds.Snapshot, metadata, spec }, generated: true, record },
     done: snapshotGate(ref, timeoutSeconds),
   };
 }
 
-export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired): Promise<ObjectPlan> {
+/** `afterJobs`: the names of the Jobs that run earlier in the same stop. */
+export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afterJobs: string[]): Promise<ObjectPlan> {
   const wanted = job.annotations.snapshot ?? facts.workload.annotations.snapshot;
   if (!wanted) return {};
   if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(job);
-  const request = { ...wanted, suffix: `before-${job.ref.name}`, timeoutSeconds: job.annotations.timeoutSeconds };
+  const { workload, moves } = facts;
+  const user = originalOf(facts, workload) ?? predecessorOf(moves, workload.key) ?? workload.manifest;
+  const { timeoutSeconds } = job.annotations;
+  const request = { ...wanted, suffix: `before-${job.ref.name}`, timeoutSeconds, user, afterJobs };
   const snapshotOf = async (claim: Claim): Promise<ObjectPlan> => {
     const ref = snapshotRefOf(claim, request.suffix);
     const existing = await facts.reader.get(ref);
@@ -106,8 +129,7 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired): Pro
     const refuse = (cause: string): Remarks => block('snapshot-exists', job, `${describeRef(ref)} ${cause}.`, next);
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
     if (existing && !facts.hold) return refuse('exists from an earlier time, and may lack recent writes');
-    const annotations = facts.current && folderMarkOf(facts, facts.current, claim);
-    return { procedure: snapshot(claim, { ...request, annotations, exists: existing !== undefined }) };
+    return { procedure: snapshot(facts, claim, { ...request, exists: existing !== undefined }) };
   };
   const plans = await Promise.all(boundClaims(facts).map(snapshotOf));
   const procedure = sideBySide(plans.map((plan) => plan.procedure));
@@ -128,9 +150,15 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     .map(keyOfObject)
     .filter((key) => facts.desired.has(key) && !facts.moves.byDestination.has(key))
     .map((key) => ({ key, reason: 'its snapshot comes first' }));
-  const procedure = snapshotAll(facts, former, claims);
+  const { snapshot: wanted, timeoutSeconds } = workload.annotations;
+  const request = { ...wanted, suffix: unusedSuffixFor(facts, former, claims), timeoutSeconds, user: former };
+  const procedure = sideBySide(claims.map((claim) => snapshot(facts, claim, request)));
   const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
-  return { plan: withPlacement(plan, { precedes, why: 'its data must be as it was' }), when: timingOf(facts, claims) };
+  return {
+    plan: withPlacement(plan, { precedes, why: 'its data must be as it was' }),
+    when: timingOf(facts, claims),
+    wayBack: `Fix the cause in git, and apply again. The snapshots ${request.suffix} have the data from before this change. ${howToRestore(workload, request.suffix)}`,
+  };
 }
 
 function timingOf({ workload, move }: WorkloadFacts, claims: Claim[]): Snapshots['when'] {
@@ -166,8 +194,8 @@ function useOfData({ reader, imageRules }: Facts, workload: Workload): unknown {
   return [imagesOf(workload), mountedClaims(workload), templateNamesOf(workload), places];
 }
 
-function snapshotAll(facts: WorkloadFacts, former: Workload, claims: Claim[]): Procedure | undefined {
-  const { key, manifest, annotations } = facts.workload;
+function unusedSuffixFor(facts: WorkloadFacts, former: Workload, claims: Claim[]): string {
+  const { manifest } = facts.workload;
   const names = new Set(orNone(facts.snapshots).map(({ metadata }) => metadata.name));
   const what = canonicalJson([imagesOf(former), imagesOf(manifest), [...templateSizesOf(manifest)]]);
   // A snapshot from an earlier attempt lacks what was written since.
@@ -175,11 +203,7 @@ function snapshotAll(facts: WorkloadFacts, former: Workload, claims: Claim[]): P
     const suffix = `before-${shortHash(`${what} ${attempt}`)}`;
     return claims.some((claim) => names.has(snapshotRefOf(claim, suffix).name)) ? unused(attempt + 1) : suffix;
   };
-  const jobs = startedJobs(facts, key).map(({ job }) => jobNameInGit(facts.state, job));
-  const request = { ...annotations.snapshot, suffix: unused(0), timeoutSeconds: annotations.timeoutSeconds };
-  const history = { [SNAPSHOT_IMAGES]: imagesOf(former).join(), [SNAPSHOT_JOBS]: distinct(jobs).join() };
-  const marksFor = (claim: Claim): Record<string, string> => ({ ...history, ...folderMarkOf(facts, former, claim) });
-  return sideBySide(claims.map((claim) => snapshot(claim, { ...request, annotations: marksFor(claim) })));
+  return unused(0);
 }
 
 function isResized({ desired, workload: { manifest } }: WorkloadFacts, claim: Claim): boolean {

@@ -15,6 +15,7 @@ import { markClaims } from '../stop/claim-records.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { SELECTOR } from '../storage/immutable-fields.js';
+import { checkStillUnstarted } from '../storage/last-ran.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
 import type { WorkloadFacts } from '../workload-facts.js';
@@ -23,18 +24,20 @@ import type { WorkloadFacts } from '../workload-facts.js';
 export async function byController(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
   const isHalfWritten = facts.recreation?.paths.includes(SELECTOR) || wasHeldBack(facts);
   const heldBack = isHalfWritten ? holdBack(facts) : undefined;
-  const rollout = await rollOut(facts, heldBack);
+  const { plan: snapshots, wayBack } = snapshotsBeforeChange(facts);
+  const rollout = await rollOut(facts, heldBack, wayBack);
   return combine(
-    snapshotsBeforeChange(facts).plan,
+    snapshots,
     await changeMembers(facts),
     await changeStorage(afterLeaving(facts), { heldBack }),
+    checkStillUnstarted(facts),
     markClaims(facts, coverage),
     rollout,
     await restartByController(facts, rollout.changes?.[0]),
   );
 }
 
-async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined): Promise<ObjectPlan> {
+async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined, wayOut?: string): Promise<ObjectPlan> {
   const { workload, name, hold, changesTemplate, restart } = facts;
   const comparison = facts.comparison as Comparison;
   const stuck = stuckPodsOf(facts);
@@ -44,7 +47,7 @@ async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined): Pr
   const { precondition, ...degraded } = checkDegradedRollout(afterLeaving(facts), changesTemplate);
   const write =
     differs(comparison) || hold
-      ? writeTemplate(facts, { gate, precondition, heldBack })
+      ? writeTemplate(facts, { gate, precondition, heldBack, wayOut })
       : await planUnchanged(facts, workload, comparison, stuck.length > 0 ? 'by-caller' : restart && 'later');
   return operation(
     `Update ${name}`,

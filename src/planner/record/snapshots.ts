@@ -1,0 +1,67 @@
+// A snapshot has the record that its claim had, and gives it to the claim that is restored from it.
+
+import type { Claim } from '../../kube/kinds.js';
+import {
+  Annotation,
+  LAST_RAN,
+  PASSWORD_PREFIX,
+  RECEIPT_PREFIX,
+  SKIPPED_PREFIX,
+  SNAPSHOT_IMAGES,
+  SNAPSHOT_JOBS,
+  STARTED_PREFIX,
+  STARTED_SINCE,
+  SUCCEEDED_JOBS,
+} from '../../kube/marks.js';
+import type { KubeObject } from '../../kube/object.js';
+import { valueAt } from '../../kube/path.js';
+import { inConfigIfFromChart } from '../desired/annotate.js';
+import type { Desired } from '../desired/desired.js';
+import type { JobOnData } from './stopped-jobs.js';
+
+export const isReadyToUse = (snapshot?: KubeObject): boolean => valueAt(snapshot, ['status', 'readyToUse']) === true;
+
+export function takenAt(snapshot: KubeObject): string {
+  return String(valueAt(snapshot, ['status', 'creationTime']) ?? snapshot.metadata.creationTimestamp);
+}
+
+export function howToRestore(workload: Desired, suffix: string): string {
+  const line = `${Annotation.restoreFrom}: ${suffix}`;
+  return `To go back to them, annotate ${workload.ref.kind}/${workload.ref.name} with ${line}, and apply with --allow data-loss.${inConfigIfFromChart(workload, [line])}`;
+}
+
+/** The marks that say what opens the data: its versions, its passwords, and the Jobs that have run against it. */
+export function stateMarksOf({ metadata }: KubeObject): Record<string, string> {
+  const isOfState = (name: string): boolean =>
+    [LAST_RAN, STARTED_SINCE, SUCCEEDED_JOBS].includes(name) || name.startsWith(PASSWORD_PREFIX);
+  return Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([name]) => isOfState(name)));
+}
+
+/** The annotations of a claim that goes back to the snapshot. `undone`: the names of the Jobs that ran on it since. */
+export function restoredMarksOf(claim: Claim, snapshot: KubeObject, undone: string[]): Record<string, string> {
+  const ofJobs = undone.flatMap((job) =>
+    [STARTED_PREFIX, RECEIPT_PREFIX, SKIPPED_PREFIX].map((prefix) => prefix + job),
+  );
+  const stale = [...ofJobs, ...Object.keys(stateMarksOf(claim))];
+  const kept = Object.entries(claim.metadata.annotations ?? {}).filter(([name]) => !stale.includes(name));
+  return { ...Object.fromEntries(kept), ...stateMarksOf(snapshot) };
+}
+
+/**
+ * The images that ran on a snapshot's data, if that is known, and the while-stopped Jobs that came later. A snapshot that
+ * was taken for a Job is named after it, and `jobs` are in order.
+ */
+export function historyOf(
+  snapshot: KubeObject,
+  suffix: string,
+  jobs: JobOnData[],
+): { images: string[]; later: JobOnData[] } {
+  const listIn = (mark: string): string[] | undefined =>
+    snapshot.metadata.annotations?.[mark]?.split(',').filter(Boolean);
+  const at = jobs.findIndex(({ name }) => suffix === `before-${name}`);
+  const seen = listIn(SNAPSHOT_JOBS) ?? jobs.slice(0, at === -1 ? undefined : at).map(({ name }) => name);
+  return {
+    images: listIn(SNAPSHOT_IMAGES) ?? jobs[at]?.images ?? [],
+    later: jobs.filter(({ name }) => !seen.includes(name)),
+  };
+}

@@ -1,0 +1,104 @@
+// A migration runs once for the data that a database has, whichever way git and the data go back.
+
+import { annotateClaim, database, deploy } from '../../helpers/databases.js';
+import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
+import { exited, runsOf } from '../../helpers/recovery.js';
+import { configMap, job, secret } from '../../lab/manifests.js';
+import { type Scenario, test } from '../../lab/scenario.js';
+
+const AFTER = { 'gateplan/after': 'StatefulSet/db' };
+const SNAPSHOT = { 'gateplan/snapshot': 'true' };
+const db = (options = {}) => database({ replicas: 1, annotations: SNAPSHOT, ...options });
+const migration = (name: string, image = 'tool:1', annotations = {}) =>
+  job(name, { image, annotations: { ...AFTER, ...annotations } });
+const remove = async (s: Scenario) => exited(0, await s.run(['remove', ...s.target, '--yes', '--allow', 'empty']));
+
+async function apply(s: Scenario, objects: object[], ...args: string[]) {
+  await deploy(s, ...objects);
+  return exited(0, await applyCleanly(s, ...args));
+}
+
+async function suffixOfSnapshot(s: Scenario) {
+  const [snapshot] = await s.api.list('VolumeSnapshot.snapshot.storage.k8s.io');
+  return snapshot.metadata.name.replace('data-db-0-', '');
+}
+
+test.concurrent.for([
+  ['of its own', migration('second'), 1],
+  ['that it shares', migration('first', 'tool:2'), 2],
+])('neither a rollback nor a revert repeats a migration with a name %s', async ([, second, runs], { s, expect }) => {
+  const pods = await s.recordPods();
+  await apply(s, [db(), migration('first')]);
+  await apply(s, [db(), second], '--allow', 'replace');
+  exited(0, await s.run(['rollback', ...s.target, '--yes']));
+  await applyCleanly(s);
+  expect(await apply(s, [db(), migration('first')])).toContain('job-already-ran');
+  exited(0, await s.run(['status', ...s.target]));
+  expect([await runsOf(pods, 'first'), await runsOf(pods, 'second')]).toEqual([runs, 2 - runs]);
+});
+
+test.concurrent('a rollback runs no upgrade hook', async ({ s, expect }) => {
+  const pods = await s.recordPods();
+  const hook = job('hook', { annotations: { 'helm.sh/hook': 'pre-install,pre-upgrade' } });
+  for (const key of ['one', 'two']) await apply(s, [configMap('dials', { key }), hook]);
+  exited(0, await s.run(['rollback', ...s.target, '--yes']));
+  expect([await runsOf(pods, 'hook'), (await s.get('ConfigMap', 'dials')).data.key]).toEqual([2, 'one']);
+});
+
+test.concurrent('a migration is done on a PVC that outlives the state, and due on a new one', async ({ s, expect }) => {
+  const pods = await s.recordPods();
+  await apply(s, [db(), migration('first')]);
+  await remove(s);
+  await applyCleanly(s);
+  expect(await runsOf(pods, 'first')).toBe(1);
+
+  await apply(s, [configMap('rest')], '--allow', 'stranded-data');
+  await s.api.delete('PersistentVolumeClaim', 'data-db-0');
+  await s.eventually(async () => !(await s.get('PersistentVolumeClaim', 'data-db-0')));
+  await apply(s, [db(), migration('first')]);
+  expect(await runsOf(pods, 'first')).toBe(2);
+
+  await remove(s);
+  await annotateClaim(s, 'data-db-0', { 'jobs.gateplan/succeeded': null });
+  await applyCleanly(s);
+  expect(await runsOf(pods, 'first'), 'the control').toBe(3);
+});
+
+test.concurrent('a restore makes later migrations due again, in git or not, and no others', async ({ s, expect }) => {
+  await s.lab.enableSnapshots();
+  const pods = await s.recordPods();
+  const [earlier, later, gone, other] = [migration('earlier'), migration('later'), migration('gone'), job('other')];
+  const runs = () => Promise.all(['earlier', 'later', 'gone', 'other'].map((name) => runsOf(pods, name)));
+  await apply(s, [db(), earlier]);
+  await apply(s, [db({ image: 'postgres:16.1' }), earlier, later, gone, other]);
+  const restoring = db({ annotations: { 'gateplan/restore-from': await suffixOfSnapshot(s) } });
+  expect(await apply(s, [restoring, earlier, later, other], '--allow', 'data-loss')).toMatch(/job-undone.*Job\/later/);
+  expect(await runs()).toEqual([1, 2, 1, 1]);
+  await apply(s, [restoring, earlier, later, gone, other]);
+  expect(await runs()).toEqual([1, 2, 2, 1]);
+
+  // A rebuild gives a member a PVC with no mark.
+  await annotateClaim(s, 'data-db-0', { 'snapshots.gateplan/restored-from': null });
+  expect((await planOf(s)).targets[0].steps).toEqual([]);
+  expect(await remove(s)).toMatch(/Left behind.*VolumeSnapshot\/data-db-0-before/);
+});
+
+test.concurrent('a blocked way back names its snapshot, whose password the restore needs', async ({ s, expect }) => {
+  await s.lab.enableSnapshots();
+  const env = [{ name: 'MYSQL_ROOT_PASSWORD', valueFrom: { secretKeyRef: { name: 'login', key: 'password' } } }];
+  const mysql = (tag: string, password: string, annotations: object = SNAPSHOT) => [
+    db({ image: `mysql:${tag}`, container: { env }, annotations }),
+    secret('login', { password }),
+  ];
+  await apply(s, mysql('8.0.40', 'first-password'));
+  await apply(s, mysql('8.4.3', 'first-password'));
+  await apply(s, mysql('8.4.3', 'second-password'), '--allow', 'credentials');
+  await deploy(s, ...mysql('8.0.40', 'second-password'));
+  const line = `gateplan/restore-from: ${await suffixOfSnapshot(s)}`;
+  expect(exited(3, await s.plan())).toContain(line);
+
+  const restoring = Object.fromEntries([line.split(': ')]);
+  await deploy(s, ...mysql('8.0.40', 'second-password', restoring));
+  expect(findingsOf(await planOf(s))).toContain('risk credentials StatefulSet/db');
+  await apply(s, mysql('8.0.40', 'first-password', restoring), '--allow', 'data-loss');
+});
