@@ -1,16 +1,16 @@
 // The part of a claim's record that no plan can hold: a password that a chart or a controller makes up, and which Jobs
-// have succeeded by the time that the step is due.
+// have run by the time that the step is due.
 
 import { distinct } from '../base/grouping.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { JsonObject } from '../kube/json.js';
-import { itemsInMark, markOf, PASSWORD_PREFIX, SUCCEEDED_JOBS } from '../kube/marks.js';
+import { itemsInMark, JOBS_RAN, markOf, PASSWORD_PREFIX } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
 import { configurationOf, containersOf, podTemplateOf } from '../kube/pods.js';
 import { settingsOf, variableOrFileOf } from '../kube/variables.js';
 import type { LateRecord } from '../plan/model.js';
 import { passwordMarkOf } from '../plan/password-marks.js';
-import { succeededJobsIn } from '../plan/receipts.js';
+import { jobsThatRanIn } from '../plan/receipts.js';
 import type { TargetState } from '../plan/target-state.js';
 
 const MOST_JOBS = 1000;
@@ -23,8 +23,8 @@ export async function lateMarksOf(
 ): Promise<JsonObject> {
   const marks = passwordsOf ? await passwordMarksOf(passwordsOf, cluster) : {};
   if (!jobs) return marks;
-  const succeeded = distinct([...(itemsInMark(object, SUCCEEDED_JOBS) ?? []), ...succeededJobsIn(receipts)]);
-  return { ...marks, [SUCCEEDED_JOBS]: markOf(succeeded.slice(-MOST_JOBS)) };
+  const ran = distinct([...(itemsInMark(object, JOBS_RAN) ?? []), ...jobsThatRanIn(receipts)]);
+  return { ...marks, [JOBS_RAN]: markOf(ran.slice(-MOST_JOBS)) };
 }
 
 /** A password that has gone leaves its mark as it is. */

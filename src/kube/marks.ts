@@ -69,8 +69,8 @@ export const Decommission = { started: 'v1 started', succeeded: 'v1 succeeded' }
 export const LAST_RAN = 'versions.gateplan/last-ran';
 /** On a claim: the versions that have been started on it since, and were never seen ready. */
 export const STARTED_SINCE = 'versions.gateplan/started';
-/** On a snapshot, and on a claim that its database has left: the target's Jobs that had succeeded by then. */
-export const SUCCEEDED_JOBS = 'jobs.gateplan/succeeded';
+/** On a snapshot, and on a claim that its database has left: the target's Jobs that had run by then. */
+export const JOBS_RAN = 'jobs.gateplan/ran';
 /** On a claim, followed by the name of a variable: a salted slow hash of the password that opens its data. */
 export const PASSWORD_PREFIX = 'passwords.gateplan/';
 

@@ -469,6 +469,10 @@ export interface MembersCheck {
   known: string[];
   /** Those of them that no member may use. */
   unused: string[];
+  /**
+   * For a StatefulSet that is yet to be created: what the names of its PVCs start with. The check is open once it exists.
+   */
+  prefixes?: string[];
 }
 
 /** One of `pods` has the revision, the subdomain and the PVCs that the StatefulSet `self` would give it now. */
@@ -679,7 +683,7 @@ export interface LateRecord {
     };
   };
 
-  /** The target's Jobs that have succeeded. */
+  /** The target's Jobs that have run, and whether each succeeded. */
   jobs?: boolean;
 }
 

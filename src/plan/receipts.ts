@@ -123,14 +123,21 @@ export function receiptAfter({ key, receipt }: ReceiptEntry, stored: Receipt | u
   return { ...receipt, earlier: earlier.length > 0 ? earlier : undefined };
 }
 
-/** `NAME=HASH` for each Job that has succeeded, as a claim or a snapshot records it. Jobs on stopped data have marks of their own. */
-export function succeededJobsIn(receipts: TargetState['receipts']): string[] {
+/**
+ * The Jobs that have run, as a claim or a snapshot records them: `NAME=HASH` for a success, and `NAME?HASH` for any other
+ * start. Jobs on stopped data have marks of their own.
+ */
+export function jobsThatRanIn(receipts: TargetState['receipts']): string[] {
   return [...receipts]
     .filter(([key, receipt]) => taskOf(key, receipt).is === 'job' && !receipt.stopped)
-    .flatMap(([key, receipt]) => succeededSpecsOf(receipt).map((spec) => `${nameInKey(key)}=${spec}`));
+    .flatMap(([key, receipt]) => [
+      ...succeededSpecsOf(receipt).map((spec) => `${nameInKey(key)}=${spec}`),
+      ...(['started', 'failed'].includes(receipt.outcome) ? [`${nameInKey(key)}?${receipt.spec}`] : []),
+    ]);
 }
 
 /** The hashes that such a record has for one Job. */
-export function specsAmong(succeeded: string[], job: string): string[] {
-  return succeeded.flatMap((item) => (item.startsWith(`${job}=`) ? item.slice(job.length + 1) : []));
+export function specsAmong(ran: string[], job: string, outcome: 'succeeded' | 'unfinished' = 'succeeded'): string[] {
+  const prefix = job + (outcome === 'succeeded' ? '=' : '?');
+  return ran.flatMap((item) => (item.startsWith(prefix) ? item.slice(prefix.length) : []));
 }

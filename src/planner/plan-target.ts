@@ -17,6 +17,7 @@ import { planClaim } from './objects/claim.js';
 import { planCreateOnly, reasonToLeaveAlone } from './objects/create-only.js';
 import { isHookJob, planHook } from './objects/hooks.js';
 import { planJob } from './objects/job.js';
+import { unseenSuccessesOf } from './objects/job-history.js';
 import { withRotation } from './objects/rotation.js';
 import { planTemplate } from './objects/template-runs.js';
 import { planTerminating } from './objects/terminating.js';
@@ -80,12 +81,14 @@ export function factsOf(input: PlannerInput): Facts {
 }
 
 export async function planTarget(input: PlannerInput): Promise<Planned> {
-  const { facts, plans } = await planPhases(factsOf(input));
+  const entries = unseenSuccessesOf(factsOf(input));
+  const receipts = new Map([...input.state.receipts, ...entries.map(({ key, receipt }) => [key, receipt] as const)]);
+  const { facts, plans } = await planPhases(factsOf({ ...input, state: { ...input.state, receipts } }));
   const maps = await readDataMaps(facts);
   const judged = await Promise.all(POLICIES.map((policy) => policy(facts, maps)));
   const records = await recordOnClaims(facts, maps);
   const { steps, fallbacks, findings } = await stepsOf(facts, new Map([...plans, ...records]), maps);
-  const parts = [...plans.values(), ...judged, { findings }];
+  const parts = [{ entries }, ...plans.values(), ...judged, { findings }];
   const finished = finishPlan({ ...facts, state: input.state }, parts, steps, input);
   const whole = fallbacks?.length ? { ...finished, fallbacks } : finished;
   return facts.reconciled ? byApplication({ ...facts, reconciled: facts.reconciled }, whole, maps.before) : whole;

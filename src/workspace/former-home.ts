@@ -4,6 +4,7 @@ import { hasStatus } from '../cluster/api-error.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { hasStorage } from '../kube/claims.js';
 import { Kinds } from '../kube/kinds.js';
+import { jobsThatRanIn } from '../plan/receipts.js';
 import type { TargetState } from '../plan/target-state.js';
 import type { Facts } from '../planner/facts/facts.js';
 import { readState } from '../state/read.js';
@@ -35,7 +36,8 @@ export async function formerHomeOf(
         (earlier) => earlier !== undefined && (earlier.namespace ?? namespace) === namespace,
         () => true,
       );
-    if (wasHere) return { namespace, objects: [...state.inventory.values()].map(({ object }) => object) };
+    const objects = [...state.inventory.values()].map(({ object }) => object);
+    if (wasHere) return { namespace, objects, jobs: jobsThatRanIn(state.receipts) };
   }
   return undefined;
 }

@@ -32,6 +32,8 @@ export interface Situation {
   orphaned?: string[];
   /** By the name of a Job. */
   receipts?: Record<string, object>;
+  /** Names of Secrets whose password change is unfinished. */
+  rotating?: string[];
   /** By the name of an applied object. */
   statuses?: Record<string, object>;
   /** By the name of an applied Secret: the keys that its chart made up. */
@@ -104,6 +106,11 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
   for (const object of ours) if (situation.gone?.includes(object.metadata.name)) live.delete(keyOfObject(object));
   for (const [name, receipt] of Object.entries(receipts))
     state.receipts.set(keyFor('Job', name), { spec: 'earlier', ...receipt } as any);
+  for (const name of situation.rotating ?? [])
+    state.receipts.set(`${keyOf({ apiVersion: 'v1', kind: 'Secret', namespace: 'shop', name })} rotation`, {
+      spec: '',
+      outcome: 'due',
+    });
 
   const seen = { ...resolve(git), state, reader: readerOf(live, situation.forbidden) };
   const reconciled = application && {

@@ -27,7 +27,7 @@ export interface Facts {
   /** The plan goes back to a commit that has applied, and whose Jobs have therefore run. */
   readonly isRollback?: boolean;
   /** What the target has left in another namespace, if the config has moved it from there. */
-  readonly formerHome?: { namespace: string; objects: ObjectRef[] };
+  readonly formerHome?: { namespace: string; objects: ObjectRef[]; jobs: string[] };
   /** The keys of objects that git has, as hooks that are never applied. */
   readonly skippedHooks: ReadonlySet<string>;
   /** For a removal: what runs before it. */

@@ -6,7 +6,7 @@ import { isInUse, requestOf, templateSizesOf, usesClaim } from '../../kube/claim
 import { type Claim, Kinds } from '../../kube/kinds.js';
 import { Annotation, RESTORED_FROM, snapshotNameOf } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
-import { valueAt } from '../../kube/path.js';
+import { valueAt, withValueAt } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
 import { templateClaimsAmong } from '../../kube/statefulsets.js';
 import type { ReceiptEntry } from '../../plan/model.js';
@@ -33,6 +33,7 @@ import { migrationsUndoneBy } from '../record/migrations.js';
 import { historyOf, isReadyToUse, restoredMarksOf, takenAt } from '../record/snapshots.js';
 import { jobsOnData } from '../record/stopped-jobs.js';
 import type { Found } from './declared.js';
+import { formerRefOf } from './declared.js';
 import { claimInPlaceOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
 import { uses } from './users.js';
@@ -54,10 +55,7 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const all = await sourcesIn(facts, ref.namespace, held);
   if (all instanceof Unreadable) return nothing(unreadable(workload, 'The PVCs that it is to restore', all.reason));
   const sources = all.filter((source) => usesClaim(manifest, source.ref.name));
-  if (
-    isSpentRestore(facts, workload) ||
-    sources.some((source) => restoredFrom(source.held ?? source.claim) === suffix)
-  ) {
+  if (isRestoredAlready(facts, workload, all)) {
     const message = `The workload's PVCs have been put back to ${suffix}, and that is not done again.`;
     return nothing(note('restored', workload, message, `Remove ${Annotation.restoreFrom}.`));
   }
@@ -84,6 +82,19 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
     refuseUndoneJobs(facts, workload, distinct(undone)),
   );
   return { ...remarks, workload, transfers, undone, images };
+}
+
+/** It may have been under the name that the workload has until this plan's rename. */
+function isRestoredAlready(facts: Facts, workload: Desired, sources: MoveSource[]): boolean {
+  const { ref, manifest, annotations } = workload;
+  return [ref, formerRefOf(workload)].some((named) => {
+    const user = withValueAt(manifest, ['metadata', 'name'], named.name);
+    const own = sources.filter((source) => usesClaim(user, source.ref.name));
+    return (
+      isSpentRestore(facts, { ...workload, key: keyOf(named) }) ||
+      own.some(({ held, claim }) => restoredFrom(held ?? claim) === annotations.restoreFrom)
+    );
+  });
 }
 
 /** The receipts of the Jobs that ran against these workloads after their snapshots, and what the reviewer is told of them. */

@@ -1,37 +1,62 @@
 // The one rule for whether a plain Job runs: never again once it has succeeded, unless the data has lost its work.
 
-import type { Receipt } from '../../plan/model.js';
-import { succeededSpecsOf } from '../../plan/receipts.js';
+import { isTrue, type Job } from '../../kube/kinds.js';
+import { Annotation } from '../../kube/marks.js';
+import { describeRef } from '../../kube/object.js';
+import type { Receipt, ReceiptEntry } from '../../plan/model.js';
+import { isPlainJob, specsAmong, succeededSpecsOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
-import { note, type ObjectPlan, type Remarks } from '../procedure/object-plan.js';
-import { specsOnData, startsOver } from '../record/migrations.js';
+import { note, type ObjectPlan, type Remarks, risk } from '../procedure/object-plan.js';
+import { databasesOf, isBeingRenamed, jobsRanOnDataOf, startsOver } from '../record/migrations.js';
 import { isReceiptOf, isSpecOf, specHashOf } from './spec-hash.js';
 
-/** Undefined leaves the Job to its live object and its own receipt. */
-export async function historyOfJob(
-  facts: Facts,
-  job: Desired,
-): Promise<(ObjectPlan & { is: 'owed' | 'done' }) | undefined> {
+/** With no `is`, the Job is left to its live object and its own receipt. */
+export async function historyOfJob(facts: Facts, job: Desired): Promise<ObjectPlan & { is?: 'owed' | 'done' }> {
   const { state, reconciled, isRollback } = facts;
-  if (reconciled || job.hookRun || job.annotations.done) return undefined;
+  if (reconciled || job.hookRun || job.annotations.done) return {};
   const receipt = state.receipts.get(job.key);
+  const [isOwed, isOwn] = [receipt?.outcome === 'due', isReceiptOf(receipt, job)];
   if (succeededSpecsOf(receipt).length > 0 && (await startsOver(facts, job)))
     return { is: 'owed', ...recorded(job, { outcome: 'due', spec: specHashOf(job), earlier: [] }) };
   if (hasSucceededEarlier(facts, job)) return { is: 'done', ...notAgain(job) };
-  if (isReceiptOf(receipt, job) && receipt?.outcome !== 'due') return undefined;
+  if (isOwn && !isOwed) return {};
 
-  const isOnData =
-    !receipt && !facts.reader.live(job.ref) && (await specsOnData(facts, job)).some((one) => isSpecOf(one, job));
+  const ran = isOwed || !(receipt || facts.reader.live(job.ref)) ? await jobsRanOnDataOf(facts, job) : [];
+  const [succeeded, unfinished] = [specsAmong(ran, job.ref.name), specsAmong(ran, job.ref.name, 'unfinished')];
   // Every Job of a commit that applied has succeeded, also where an earlier release has dropped its receipt.
-  if (isOnData || (isRollback && !isReceiptOf(receipt, job))) {
+  if (succeeded.some((spec) => isSpecOf(spec, job)) || (isRollback && !isOwn)) {
     const spec = specHashOf(job);
-    const known = receipt
-      ? { ...receipt, earlier: [...(receipt.earlier ?? []), spec] }
-      : { outcome: 'succeeded' as const, spec };
+    const known: Receipt =
+      receipt && !isOwn
+        ? { ...receipt, earlier: [...(receipt.earlier ?? []), spec] }
+        : { ...receipt, outcome: 'succeeded', spec };
     return { is: 'done', ...recorded(job, known), ...notAgain(job) };
   }
-  return receipt?.outcome === 'due' ? { is: 'owed' } : undefined;
+  const hasNamesake = succeeded.length + succeededSpecsOf(receipt).length > 0;
+  return { is: isOwed ? 'owed' : undefined, ...askOnRerun(facts, job, hasNamesake, unfinished) };
+}
+
+/** `hasNamesake`: another Job of its name has succeeded. `unfinished`: the hashes of those that the data records as begun. */
+function askOnRerun(facts: Facts, job: Desired, hasNamesake: boolean, unfinished: string[]): Remarks {
+  const ifDone = `If its work is done, say so with the annotation ${Annotation.done}: "true".`;
+  if (unfinished.some((spec) => isSpecOf(spec, job)))
+    return risk('rerun', job, 'The Job has started on this data before, and was not seen to succeed.', ifDone);
+  const renamed = hasNamesake ? databasesOf(facts, job).find((one) => isBeingRenamed(facts, one)) : undefined;
+  if (!renamed) return {};
+  const message = `A Job of this name has succeeded on the data that ${describeRef(renamed.ref)} takes over. This one differs, perhaps only by the new name, and so would run too.`;
+  return risk('rerun', job, message, ifDone);
+}
+
+/** The receipts of the Jobs that have completed since an apply last looked. */
+export function unseenSuccessesOf({ state, reader, reconciled }: Facts): ReceiptEntry[] {
+  return [...state.receipts].flatMap(([key, receipt]): ReceiptEntry[] => {
+    const ref =
+      receipt.outcome === 'started' && isPlainJob(key, receipt) && !reconciled && state.inventory.get(key)?.object;
+    const live: Job | undefined = ref ? reader.live(ref) : undefined;
+    const hasSucceeded = live && isTrue(live, 'Complete') && live.spec?.completions !== 0;
+    return hasSucceeded ? [{ type: 'receipt', key, receipt: { ...receipt, outcome: 'succeeded' } }] : [];
+  });
 }
 
 /** Whether git is back at a Job that has succeeded, and another of its name has come since. */

@@ -24,6 +24,7 @@ import {
   warn,
   withPlacement,
 } from '../procedure/object-plan.js';
+import { Rank } from '../procedure/placement.js';
 import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
 import { databasesOf } from '../record/migrations.js';
 import { historyOfJob, notAgain } from './job-history.js';
@@ -52,7 +53,7 @@ export async function planJob(facts: Facts, job: Desired): Promise<ObjectPlan<Ma
     const plan = await planObject(facts, job);
     return combine(plan, job.annotations.hook && plan.procedure && refuseSuspended(facts, job, 'it is a hook'));
   }
-  const { is, ...history } = (await historyOfJob(facts, job)) ?? {};
+  const { is, ...history } = await historyOfJob(facts, job);
   if (is) return is === 'done' ? history : combine<MaybeGate>(history, await runOnItsData(facts, job));
   const status = await jobStatusOf(facts, job, facts.reader.live(job.ref));
   const { outcome, edited, comparison } = status;
@@ -63,7 +64,12 @@ export async function planJob(facts: Facts, job: Desired): Promise<ObjectPlan<Ma
   if (outcome === 'succeeded' && !edited) return combine(compared, isBackInGit && notAgain(job), settleJob(facts, run));
   const mustWait = facts.state.inventory.get(job.key)?.owed || valueAt(job.manifest, TTL) !== undefined;
   if (outcome === 'running' && !edited && !mustWait && comparison?.fields.length === 0) return compared;
-  return runJob(facts, run, await readinessGate(facts, job, true));
+  const plan = await runJob(facts, run, await readinessGate(facts, job, true));
+  // A snapshot must have all of a Job's work, or none.
+  const snapshotted = job.hookRun ? [] : databasesOf(facts, job).filter(({ annotations }) => annotations.snapshot);
+  const reason = 'its snapshot comes first';
+  const after = snapshotted.map(({ key }) => ({ key, until: 'open' as const, reason, rank: Rank.early }));
+  return combine<MaybeGate>(history, withPlacement(plan, { after }));
 }
 
 /** Whatever became of the Job's earlier run, this is another. */

@@ -10,10 +10,11 @@ import { type Json, type JsonObject, jsonEqual } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
-import { podTemplateOf } from '../../kube/pods.js';
+import { mountedClaims, podTemplateOf } from '../../kube/pods.js';
 import type { Entry } from '../../plan/model.js';
 import { completionOf, forgetting, readReceipt, receiptOf, type Task } from '../../plan/receipts.js';
 import type { Verb } from '../../plan/verbs.js';
+import { claimIn } from '../data/data-map.js';
 import type { Desired } from '../desired/desired.js';
 import { newValuesRefOf, valueVolumes } from '../desired/template-job.js';
 import { Unreadable } from '../facts/cluster-reader.js';
@@ -31,6 +32,7 @@ import {
   withPlacement,
 } from '../procedure/object-plan.js';
 import { type SingleStep, step } from '../procedure/procedure.js';
+import { databasesOf, isBeingRenamed, servicesNamedBy } from '../record/migrations.js';
 import { checkRuns, runStep } from './template-runs.js';
 import { writeOf } from './write.js';
 
@@ -96,6 +98,7 @@ async function rotate(
     `Change the password in ${describeRef(ref)}`,
     jobs.length > 0 ? 'gateplan-first' : 'gateplan',
     await checkRuns(facts, jobs, [keyOf(copyRef)]),
+    ...jobs.map((job) => refuseNewNames(facts, job)),
     ...back.map((job) => ({ procedure: runBack(job, secret) })),
     isCopyObsolete && { procedure: discard('discard-earlier', copyRef, { uid, completes: rotates ? [] : [task] }) },
     rotates && {
@@ -115,6 +118,20 @@ const runOf = ({ key }: Desired): Task => ({ is: 'rotated', key });
 
 function forgetRuns(jobs: Desired[]): Entry[] {
   return jobs.map(runOf).map(forgetting);
+}
+
+/** The password changes while the database still runs under its old name. */
+function refuseNewNames(facts: Facts, job: Desired): Remarks {
+  const renamed = databasesOf(facts, job).filter((one) => isBeingRenamed(facts, one));
+  const [missing] = renamed.flatMap((database) => [
+    ...mountedClaims(job.manifest)
+      .map((name) => claimIn(job.manifest, name))
+      .filter((ref) => facts.moves.byDestination.has(keyOf(ref))),
+    ...servicesNamedBy(facts, job, database).filter((ref) => !facts.reader.live(ref)),
+  ]);
+  if (!missing) return {};
+  const message = `The Job runs before its database is renamed, and needs ${describeRef(missing)}, which exists only afterwards.`;
+  return block('cannot-move', job, message, 'Rename in one commit, and change the password in the next.');
 }
 
 function warnOfUnknownPassword(secret: Desired, { name, namespace }: ObjectRef): Remarks {

@@ -73,11 +73,16 @@ export function applyOf(desired: Desired, comparison: Comparison, alsoKeep: Path
   });
 }
 
-export async function planCreate(facts: Facts, desired: Desired, gate: Gate | undefined): Promise<ObjectPlan> {
+export async function planCreate(
+  facts: Facts,
+  desired: Desired,
+  gate: Gate | undefined,
+  precondition?: Gate,
+): Promise<ObjectPlan> {
   const { key, ref } = desired;
   const creation = { title: `Create ${describeRef(ref)}`, action: writeOf('create', desired), gate, writes: key };
   return operation(creation.title, 'anyone', await describeCreation(facts, desired), {
-    procedure: step('create', ref, creation),
+    procedure: step('create', ref, { ...creation, precondition }),
   });
 }
 

@@ -11,12 +11,22 @@ import { type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { configurationOf } from '../../kube/pods.js';
 import { isSecret, type Setting } from '../../kube/variables.js';
 import { type Fit, fitOfPassword } from '../../plan/password-marks.js';
+import { readReceipt } from '../../plan/receipts.js';
 import { type DataMap, holdsData, nameOfUser, namesOfClaims, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { generatedKeysOf, keepsGeneratedParts } from '../desired/generated-values.js';
+import { newValuesRefOf } from '../desired/template-job.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { templatesFor } from '../facts/jobs.js';
-import { combine, combineAll, consequence, type Remarks, risk, unchecked } from '../procedure/object-plan.js';
+import {
+  combine,
+  combineAll,
+  consequence,
+  hasFindings,
+  type Remarks,
+  risk,
+  unchecked,
+} from '../procedure/object-plan.js';
 import { passwordsOf } from '../record/passwords.js';
 import { recordedVersionsOn } from '../record/versions.js';
 import type { Alike } from './once-per.js';
@@ -89,6 +99,19 @@ function isOnlyInCluster({ state, desired }: Facts, secret: KubeObject, name: st
   return item?.generatedKeys?.includes(name) ?? opensData;
 }
 
+/** Once the Secret has gone, nothing can finish the change, and the claims' records may be of the wrong password. */
+export function checkAbandonedRotations({ state, changes }: Facts, { after, before, gone }: DataMaps): Remarks {
+  const abandoned = [...changes].filter(
+    ([key, { action }]) => action === 'delete' && readReceipt(state, 'rotation', key),
+  );
+  if (before === after || before.uses.every((use) => !holdsData(use) || gone.has(use.claimKey))) return {};
+  const risks = abandoned.map(([, { object: ref }]) => {
+    const message = `An apply was cut short while it changed this Secret's values in the database, whose data stays. It may have the old ones, or those in Secret/${newValuesRefOf(ref).name}.`;
+    return risk('credentials', { ref }, message, 'Finish that change first, by an apply of the commit that made it.');
+  });
+  return combineAll(risks);
+}
+
 /** Most databases keep the password of their first start, and everything that reads the new one is locked out. */
 export async function checkDatabasePasswords(facts: Facts, { before, after, gone }: DataMaps): Promise<Remarks> {
   if (before === after && facts.moves.byDestination.size === 0) return {};
@@ -118,17 +141,22 @@ async function checkPassword(facts: Facts, before: DataMap, password: PasswordUs
     const snapshot = facts.moves.byDestination.get(claimKey)?.snapshot;
     return snapshot?.metadata.annotations?.[PASSWORD_PREFIX + name] !== undefined;
   });
-  if (was?.value !== undefined && is.value !== undefined && !isRestored) return checkChange(facts, password);
-  const fits = await Promise.all(starting.map((use) => fitOn(facts, before, use, password)));
-  const refused = starting.filter((_, at) => fits[at] === 'refused');
+  const isCompared = was?.value !== undefined && is.value !== undefined && !isRestored;
+  const change = isCompared ? checkChange(facts, password) : {};
+  if (hasFindings(change)) return change;
+  // A claim that was at rest has missed every change since.
+  const judged = starting.filter((use) => !isCompared || !before.usesOf(use.claimKey).some(({ isActive }) => isActive));
+  const fits = await Promise.all(judged.map((use) => fitOn(facts, before, use, password)));
+  const refused = judged.filter((_, at) => fits[at] === 'refused');
   const subject = subjectFor(facts, uses[0].user);
   if (refused.length > 0) {
     const message = `${name}${placeOf(is)} is not the password that opens ${isRestored ? 'the snapshot of ' : ''}${namesOfClaims(refused)}. ${nameOfUser(uses[0])} reads it only when it creates its data, so it would refuse this one.`;
-    const next = `Put the earlier password back, and change it in a later commit, with a ${Annotation.onChange} Job. If that password is lost, reset it in the database itself.`;
+    const next = `Put the earlier password back, and change it in a later commit, with a ${Annotation.onChange} Job. If that password is lost, reset it in the database itself.${isCompared ? ' If the member takes its password from its peers as it catches up, allow this.' : ''}`;
     return risk('credentials', subject, message, next);
   }
   // A value that is simply gone is for the check of what is in use.
-  const isKnown = !was || jsonEqual(was.source, is.source) || (fits.length > 0 && fits.every((fit) => fit === 'opens'));
+  const isKnown =
+    isCompared || !was || jsonEqual(was.source, is.source) || (fits.length > 0 && fits.every((fit) => fit === 'opens'));
   return isKnown ? {} : unchecked(subject, `that ${name} stays the same`, 'one of its two values cannot be read.');
 }
 

@@ -5,7 +5,7 @@ import { listClaimFates } from './claim-fates.js';
 import { checkClaimTemplates } from './claim-templates.js';
 import { checkCopiedData } from './copied-data.js';
 import { checkCrdLoss } from './crd-loss.js';
-import { checkDatabasePasswords, checkGeneratedSecrets } from './credentials.js';
+import { checkAbandonedRotations, checkDatabasePasswords, checkGeneratedSecrets } from './credentials.js';
 import { checkDataLoss, checkStaleOwners, refuseProtectedDeletes } from './data-loss.js';
 import { checkDeletedClaims } from './deleted-claims.js';
 import { checkEmptiedMembers } from './emptied-members.js';
@@ -42,6 +42,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Rema
   checkCopiedData,
   checkGeneratedSecrets,
   checkDatabasePasswords,
+  checkAbandonedRotations,
   checkInUse,
   refuseMountedReplacements,
   refuseClaimsOfEndedPods,

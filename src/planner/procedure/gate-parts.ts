@@ -59,8 +59,12 @@ export function intactGate(claims: KubeObject[]): Gate | undefined {
 }
 
 /** The StatefulSet has no claim but those that are `known`, and no member on those that are `unused`. */
-export function membersGate(set: ObjectRef, { known, unused }: Omit<MembersCheck, 'type'>, wants: string): Gate {
+export function membersGate(
+  set: ObjectRef,
+  { known, unused, prefixes }: Omit<MembersCheck, 'type'>,
+  wants: string,
+): Gate {
   const queries = { claims: { ...Kinds.Claim, namespace: set.namespace } };
-  const check: Check = { type: 'members', known: known.toSorted(), unused: unused.toSorted() };
+  const check: Check = { type: 'members', known: known.toSorted(), unused: unused.toSorted(), prefixes };
   return gateOn(set, check, wants, { queries, essential: true });
 }

@@ -5,7 +5,7 @@ import type { Json } from '../../kube/json.js';
 import { type Marks, namesAfter, PASSWORD_PREFIX } from '../../kube/marks.js';
 import { describeRef, keyOf } from '../../kube/object.js';
 import { fitOfPassword } from '../../plan/password-marks.js';
-import { succeededJobsIn } from '../../plan/receipts.js';
+import { jobsThatRanIn } from '../../plan/receipts.js';
 import { claimIn, holdsData, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
 import type { Facts } from '../facts/facts.js';
@@ -93,7 +93,7 @@ function jobsOf(facts: Facts, { userKey, claim }: Use, all: Use[]): JobsToRecord
   const claims = all.flatMap((use) => use.claim ?? []);
   const migrated = claim ? migratedMarksOf(facts, userKey, claim, claims) : {};
   return {
-    succeeded: succeededJobsIn(facts.state.receipts).length > 0 || undefined,
+    succeeded: jobsThatRanIn(facts.state.receipts).length > 0 || undefined,
     migrated: Object.keys(migrated).length > 0 ? migrated : undefined,
   };
 }

@@ -1,8 +1,7 @@
 // A workload that is new to the cluster may still start on data.
 
 import { type ClaimInGit, hasStorage, templatesOf, usesClaim } from '../../kube/claims.js';
-import { type Claim, isKind, Kinds, type PersistentVolume, type Workload } from '../../kube/kinds.js';
-import { namesAfter, RECEIPT_PREFIX } from '../../kube/marks.js';
+import { isKind, Kinds, type PersistentVolume, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
 import { claimIn } from '../data/data-map.js';
@@ -11,7 +10,7 @@ import { claimsOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import { orAbsent, orNone } from '../facts/or-none.js';
-import { stateMarksOf } from './snapshots.js';
+import { recordOf } from './snapshots.js';
 
 export interface InheritedData {
   /** In words, such as `the volume pv-1`. */
@@ -25,7 +24,7 @@ export async function inheritedDataOf(facts: Facts, { key, manifest }: Desired):
   const claims = await claimsOf(facts, manifest);
   if (claims instanceof Unreadable) return { source: 'PVCs that cannot be read', isCertain: false };
   const bound = claims.filter(({ status }) => status?.phase !== 'Pending');
-  const known = bound.find((claim) => facts.moves.byUser.has(key) || hasRecord(claim));
+  const known = bound.find((claim) => facts.moves.byUser.has(key) || Object.keys(recordOf(claim)).length > 0);
   if (known) return { source: known.metadata.name, isCertain: true };
 
   const wanted = [...claims, ...claimsInGitOf(facts, manifest)].map(({ spec }) => spec);
@@ -44,10 +43,6 @@ export async function dataSourcesOf(facts: Facts, workload: Workload): Promise<K
     return served && orAbsent(await facts.reader.get({ ...served, namespace: workload.metadata.namespace, name }));
   });
   return (await Promise.all(found)).flatMap((one) => one ?? []);
-}
-
-function hasRecord(claim: Claim): boolean {
-  return Object.keys(stateMarksOf(claim)).length > 0 || namesAfter(RECEIPT_PREFIX, claim).length > 0;
 }
 
 function claimsInGitOf({ desired }: Facts, workload: Workload): ClaimInGit[] {

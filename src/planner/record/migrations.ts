@@ -2,10 +2,10 @@
 
 import { distinct } from '../../base/grouping.js';
 import { hasStorage, usesClaim } from '../../kube/claims.js';
-import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
-import { itemsInMark, SUCCEEDED_JOBS } from '../../kube/marks.js';
-import { type KubeObject, keyOf, nameInKey } from '../../kube/object.js';
-import { configurationOf, containersOf, mountedClaims, podTemplateOf } from '../../kube/pods.js';
+import { isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
+import { itemsInMark, JOBS_RAN } from '../../kube/marks.js';
+import { type KubeObject, keyOf, nameInKey, type ObjectRef } from '../../kube/object.js';
+import { configurationOf, containersOf, mountedClaims, podTemplateOf, startsPods } from '../../kube/pods.js';
 import { labelsOfPods, serviceSelects } from '../../kube/services.js';
 import { type Lookup, settingsOf } from '../../kube/variables.js';
 import type { Receipt, ReceiptEntry } from '../../plan/model.js';
@@ -14,6 +14,7 @@ import type { Desired } from '../desired/desired.js';
 import { candidatesFor } from '../desired/references.js';
 import { claimsOf, originalOf } from '../facts/claims.js';
 import type { Facts } from '../facts/facts.js';
+import { isRenamed } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
 import { dataSourcesOf, inheritedDataOf } from './inherited-data.js';
 
@@ -38,7 +39,7 @@ export function databasesOf(facts: Facts, job: Desired): Desired[] {
   const signs = [
     () => nearby.filter(({ manifest }) => mountedClaims(job.manifest).some((claim) => usesClaim(manifest, claim))),
     () => all.filter(({ key }) => after.includes(key)),
-    () => nearby.filter((workload) => namesServiceOf(facts, job, workload)),
+    () => nearby.filter((workload) => servicesNamedBy(facts, job, workload).length > 0),
     () => nearby.filter((workload) => secretsOf(workload).some((key) => secrets.includes(key))),
   ];
   return signs.reduce<Desired[]>((found, sign) => (found.length > 0 ? found : sign()), []);
@@ -48,7 +49,8 @@ function secretsOf({ manifest }: Desired): string[] {
   return configurationOf(manifest, false).flatMap((ref) => (isKind(ref, Kinds.Secret) ? keyOf(ref) : []));
 }
 
-function namesServiceOf({ desired, reader }: Facts, { manifest }: Desired, workload: Desired): boolean {
+/** The Services that select the workload, and that the Job's command or variables name. */
+export function servicesNamedBy({ desired, reader }: Facts, { manifest }: Desired, workload: Desired): ObjectRef[] {
   const lookup: Lookup = (ref) => desired.get(keyOf(ref))?.manifest ?? reader.live(ref);
   const words = containersOf(podTemplateOf(manifest)?.spec)
     .flatMap((container) => [
@@ -57,28 +59,37 @@ function namesServiceOf({ desired, reader }: Facts, { manifest }: Desired, workl
       ...[...settingsOf(manifest, container, lookup).variables.values()].map(({ value }) => value ?? ''),
     ])
     .flatMap((text) => String(text).split(/[^\w-]+/));
-  return distinct(words).some((name) => {
-    const service = lookup({ ...Kinds.Service, namespace: workload.ref.namespace, name });
-    return serviceSelects(service, labelsOfPods(workload.manifest));
-  });
+  return distinct(words)
+    .map((name) => ({ ...Kinds.Service, namespace: workload.ref.namespace, name }))
+    .filter((ref) => serviceSelects(lookup(ref), labelsOfPods(workload.manifest)));
+}
+
+/** Whether this plan gives the workload its data under another name. */
+export function isBeingRenamed({ moves }: Facts, { key }: Desired): boolean {
+  return moves.byUser.get(key)?.transfers.some(isRenamed) ?? false;
 }
 
 /** Whether each of the Job's databases starts on new, empty volumes. */
 export async function startsOver(facts: Facts, job: Desired): Promise<boolean> {
-  const isNew = (workload: Desired): boolean => facts.desired.has(workload.key) && !originalOf(facts, workload);
-  const databases = workloadsWithData(facts).some(isNew) ? databasesOf(facts, job) : [];
-  if (databases.length === 0 || !databases.every(isNew)) return false;
+  const starts = (workload: Desired): boolean => {
+    const [original, wanted] = [originalOf(facts, workload), (workload.manifest as Workload).spec?.replicas ?? 0];
+    return facts.desired.has(workload.key) && (!original || (!startsPods(original) && wanted > 0));
+  };
+  const databases = workloadsWithData(facts).some(starts) ? databasesOf(facts, job) : [];
+  if (databases.length === 0 || !databases.every(starts)) return false;
   return !(await Promise.all(databases.map((one) => inheritedDataOf(facts, one)))).some(Boolean);
 }
 
-/** The hashes of the Jobs of this name that the claims of its databases record as succeeded. */
-export async function specsOnData(facts: Facts, job: Desired): Promise<string[]> {
+/** The Jobs that have run on the data of this Job's databases, as far as that data records them. */
+export async function jobsRanOnDataOf(facts: Facts, job: Desired): Promise<string[]> {
   const recorded = databasesOf(facts, job).map(async (database) => {
     const claims = orNone(await claimsOf(facts, database.manifest));
-    return claims.length > 0 || originalOf(facts, database) ? claims : dataSourcesOf(facts, database.manifest);
+    const sources =
+      claims.length > 0 || originalOf(facts, database) ? claims : await dataSourcesOf(facts, database.manifest);
+    const inFormerHome = isBeingRenamed(facts, database) ? (facts.formerHome?.jobs ?? []) : [];
+    return [...sources.flatMap((one) => itemsInMark(one, JOBS_RAN) ?? []), ...inFormerHome];
   });
-  const succeeded = (await Promise.all(recorded)).flat().flatMap((one) => itemsInMark(one, SUCCEEDED_JOBS) ?? []);
-  return specsAmong(succeeded, job.ref.name);
+  return (await Promise.all(recorded)).flat();
 }
 
 export interface UndoneMigrations {
@@ -96,9 +107,7 @@ export function migrationsUndoneBy(facts: Facts, restored: ReadonlyMap<string, K
     if (taskOf(key, receipt).is !== 'job' || receipt.stopped || succeeded.length === 0) continue;
     // Nothing shows any more what a Job worked on that has left git.
     const databases = job ? databasesOf(facts, job).map((one) => one.key) : [...restored.keys()];
-    const records = databases.flatMap((one) =>
-      restored.has(one) ? [itemsInMark(restored.get(one), SUCCEEDED_JOBS)] : [],
-    );
+    const records = databases.flatMap((one) => (restored.has(one) ? [itemsInMark(restored.get(one), JOBS_RAN)] : []));
     const kept = succeeded.filter((spec) =>
       records.every((items = []) => specsAmong(items, nameInKey(key)).includes(spec)),
     );

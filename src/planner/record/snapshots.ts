@@ -3,6 +3,7 @@
 import type { Claim } from '../../kube/kinds.js';
 import {
   Annotation,
+  JOBS_RAN,
   LAST_RAN,
   PASSWORD_PREFIX,
   RECEIPT_PREFIX,
@@ -11,7 +12,6 @@ import {
   SNAPSHOT_JOBS,
   STARTED_PREFIX,
   STARTED_SINCE,
-  SUCCEEDED_JOBS,
 } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
@@ -30,21 +30,23 @@ export function howToRestore(workload: Desired, suffix: string): string {
   return `To go back to them, annotate ${workload.ref.kind}/${workload.ref.name} with ${line}, and apply with --allow data-loss.${inConfigIfFromChart(workload, [line])}`;
 }
 
-/** The marks that say what opens the data: its versions, its passwords, and the Jobs that have run against it. */
-export function stateMarksOf({ metadata }: KubeObject): Record<string, string> {
-  const isOfState = (name: string): boolean =>
-    [LAST_RAN, STARTED_SINCE, SUCCEEDED_JOBS].includes(name) || name.startsWith(PASSWORD_PREFIX);
-  return Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([name]) => isOfState(name)));
+const OF_JOBS = [STARTED_PREFIX, RECEIPT_PREFIX, SKIPPED_PREFIX];
+
+/** The whole record of a claim or a snapshot. */
+export function recordOf({ metadata }: KubeObject): Record<string, string> {
+  const isOfRecord = (name: string): boolean =>
+    [LAST_RAN, STARTED_SINCE, JOBS_RAN].includes(name) ||
+    [PASSWORD_PREFIX, ...OF_JOBS].some((one) => name.startsWith(one));
+  return Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([name]) => isOfRecord(name)));
 }
 
 /** The annotations of a claim that goes back to the snapshot. `undone`: the names of the Jobs that ran on it since. */
 export function restoredMarksOf(claim: Claim, snapshot: KubeObject, undone: string[]): Record<string, string> {
-  const ofJobs = undone.flatMap((job) =>
-    [STARTED_PREFIX, RECEIPT_PREFIX, SKIPPED_PREFIX].map((prefix) => prefix + job),
-  );
-  const stale = [...ofJobs, ...Object.keys(stateMarksOf(claim))];
+  const stays = (name: string): boolean =>
+    OF_JOBS.some((prefix) => name.startsWith(prefix) && !undone.includes(name.slice(prefix.length)));
+  const stale = Object.keys(recordOf(claim)).filter((name) => !stays(name));
   const kept = Object.entries(claim.metadata.annotations ?? {}).filter(([name]) => !stale.includes(name));
-  return { ...Object.fromEntries(kept), ...stateMarksOf(snapshot) };
+  return { ...Object.fromEntries(kept), ...recordOf(snapshot) };
 }
 
 /**

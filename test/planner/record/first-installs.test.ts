@@ -14,7 +14,7 @@ const volume = (claimRef: object) => ({
   metadata: { name: 'disk' },
   spec: { claimRef: { namespace: 'shop', name: 'data-db-0', ...claimRef } },
 });
-const recorded = boundClaim('data-db-0', '10Gi', { metadata: { annotations: { 'jobs.gateplan/succeeded': 'v1' } } });
+const recorded = boundClaim('data-db-0', '10Gi', { metadata: { annotations: { 'jobs.gateplan/ran': 'v1' } } });
 const hook = (name: string, when: string) =>
   job(name, { claims: ['data-db-0'], annotations: { 'helm.sh/hook': when } });
 

@@ -1,7 +1,7 @@
 // A migration runs once for the data that a database has, whichever way git and the data go back.
 
-import { annotateClaim, database, deploy } from '../../helpers/databases.js';
-import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
+import { annotateClaim, database, deploy, upgradeJob } from '../../helpers/databases.js';
+import { applyCleanly, changesOf, findingsOf, planOf } from '../../helpers/expectations.js';
 import { exited, runsOf } from '../../helpers/recovery.js';
 import { configMap, job, secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
@@ -59,7 +59,7 @@ test.concurrent('a migration is done on a PVC that outlives the state, and due o
   expect(await runsOf(pods, 'first')).toBe(2);
 
   await remove(s);
-  await annotateClaim(s, 'data-db-0', { 'jobs.gateplan/succeeded': null });
+  await annotateClaim(s, 'data-db-0', { 'jobs.gateplan/ran': null });
   await applyCleanly(s);
   expect(await runsOf(pods, 'first'), 'the control').toBe(3);
 });
@@ -101,4 +101,44 @@ test.concurrent('a blocked way back names its snapshot, whose password the resto
   await deploy(s, ...mysql('8.0.40', 'second-password', restoring));
   expect(findingsOf(await planOf(s))).toContain('risk credentials StatefulSet/db');
   await apply(s, mysql('8.0.40', 'first-password', restoring), '--allow', 'data-loss');
+});
+
+test.concurrent('a restore of a later snapshot brings back the Jobs that an earlier one undid', async ({
+  s,
+  expect,
+}) => {
+  await s.lab.enableSnapshots();
+  const pods = await s.recordPods();
+  const set = (version: number, annotations: object = SNAPSHOT) => db({ image: `store:${version}`, annotations });
+  const jobs = [upgradeJob(), migration('first')];
+  await apply(s, [set(1)]);
+  await apply(s, [set(2), ...jobs]);
+  await apply(s, [set(3), ...jobs]);
+  const later = (await s.api.list('VolumeSnapshot.snapshot.storage.k8s.io'))
+    .map(({ metadata }) => metadata.name.replace('data-db-0-', ''))
+    .find((suffix) => suffix !== 'before-upgrade');
+  await apply(s, [set(1, { 'gateplan/restore-from': 'before-upgrade' })], '--allow', 'data-loss');
+  await apply(s, [set(2, { 'gateplan/restore-from': later })], '--allow', 'data-loss');
+  await apply(s, [set(2), ...jobs]);
+  expect([await runsOf(pods, 'upgrade'), await runsOf(pods, 'first')]).toEqual([1, 1]);
+});
+
+test.concurrent.for([
+  ['a success that no apply saw', 0, []],
+  ['a failure', 1, ['risk rerun Job/first']],
+])('a removal does not make %s forgotten', async ([, code, risks], { s, expect }) => {
+  await apply(s, [db()]);
+  await deploy(
+    s,
+    db(),
+    job('first', { annotations: AFTER, lab: { 'exit-code': code } }, { spec: { backoffLimit: 0 } }),
+  );
+  await s.apply('--no-wait');
+  await s.eventually(async () =>
+    (await s.get('Job', 'first')).status.conditions?.some(({ type }) => /^(Complete|Failed)$/.test(type)),
+  );
+  await remove(s);
+  const plan = await planOf(s);
+  expect(findingsOf(plan).filter((one) => one.startsWith('risk'))).toEqual(risks);
+  expect(changesOf(plan).includes('create Job/first')).toBe(code === 1);
 });

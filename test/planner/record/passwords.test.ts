@@ -37,8 +37,13 @@ test.each<[string, Situation, string[]]>([
   ],
   ['a PVC on which no member starts', { git: [db(), login('second')], others: [claim(FIRST, 'data-db-1')] }, []],
   [
-    'a member that catches up from its peers',
+    'a member that has missed a change',
     { applied: [db(), login('second')], git: [db(2), login('second')], others: [claim(FIRST, 'data-db-1')] },
+    RISK,
+  ],
+  [
+    'a member that has missed none',
+    { applied: [db(), login('first')], git: [db(2), login('first')], others: [claim(FIRST, 'data-db-1')] },
     [],
   ],
 ])('a database comes to old data with %s', async (_name, situation, expected) => {

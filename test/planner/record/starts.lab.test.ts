@@ -4,7 +4,7 @@ import { annotateClaim, database, deploy, upgradeJob } from '../../helpers/datab
 import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
 import { configure, movedFrom, store } from '../../helpers/moves.js';
 import { exited, refused, runsOf, savePlan } from '../../helpers/recovery.js';
-import { configMap, merge } from '../../lab/manifests.js';
+import { claim, configMap, job, merge } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 
 const db = (image: string, options = {}) => database({ replicas: 1, image, ...options });
@@ -88,8 +88,8 @@ test.concurrent('a removal does not make a failed Job forgotten, and consent doe
 test.concurrent('nor does the revert of a rename', async ({ s, expect }) => {
   const set = (name: string, image: string, annotations = {}) => store(name, { replicas: 1, image, annotations });
   await apply(s, set('db', 'store:1'));
-  const job = failing({ claims: ['data-pg-0'], annotations: { 'gateplan/while-stopped': 'StatefulSet/pg' } });
-  await deploy(s, set('pg', 'store:2', movedFrom('StatefulSet/db')), job);
+  const upgrade = failing({ claims: ['data-pg-0'], annotations: { 'gateplan/while-stopped': 'StatefulSet/pg' } });
+  await deploy(s, set('pg', 'store:2', movedFrom('StatefulSet/db')), upgrade);
   exited(5, await s.apply());
   await deploy(s, set('db', 'store:1'));
   expect(await risksIn(s)).toEqual(['risk data-loss StatefulSet/db']);
@@ -113,14 +113,22 @@ test.concurrent('a target that moves to another namespace takes its data along, 
   expect,
 }) => {
   const [name, namespace] = [s.unique('app'), s.unique('elsewhere')];
+  const migration = job('migrate', { annotations: { 'gateplan/after': 'StatefulSet/db' } });
   configure(s, { name });
-  await apply(s, db('store:1'));
+  await apply(s, db('store:1'), migration);
   const { volumeName } = (await s.get('PersistentVolumeClaim', 'data-db-0')).spec;
   configure(s, { name, namespace });
   await deploy(s, db('store:1'));
   const [, source] = /\[stranded-data\].*gateplan\/moved-from: (\S+)/s.exec(exited(3, await s.plan()));
 
-  await deploy(s, db('store:1', { annotations: movedFrom(source) }));
+  await deploy(s, db('store:1', { annotations: movedFrom(source) }), migration);
   await applyCleanly(s, '--allow', 'takeover');
   expect((await s.api.get('PersistentVolumeClaim', 'data-db-0', namespace)).spec.volumeName).toBe(volumeName);
+  expect(await s.api.list('Job', namespace)).toEqual([]);
+});
+
+test.concurrent('the plan of a first install is stale once one of its PVCs has appeared', async ({ s, expect }) => {
+  const file = await savePlan(s, { 'deploy/db.yaml': db('store:1') });
+  await s.api.create(claim('data-db-0', { storageClass: 'immediate' }));
+  expect(await refused(s, 4, ['apply', file])).toContain('data-db-0 has appeared');
 });

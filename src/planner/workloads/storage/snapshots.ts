@@ -6,13 +6,15 @@ import { canonicalJson, jsonEqual } from '../../../kube/json.js';
 import { type Claim, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
 import {
   Annotation,
+  markOf,
+  RECEIPT_PREFIX,
   SNAPSHOT_FOLDERS,
   SNAPSHOT_IMAGES,
   SNAPSHOT_JOBS,
   shortHash,
   snapshotNameOf,
 } from '../../../kube/marks.js';
-import { describeRef, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
+import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
 import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
@@ -35,9 +37,10 @@ import {
   warn,
   withPlacement,
 } from '../../procedure/object-plan.js';
+import { type Prerequisite, Rank } from '../../procedure/placement.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
-import { latePasswordsOf } from '../../record/passwords.js';
-import { howToRestore, stateMarksOf } from '../../record/snapshots.js';
+import { latePasswordsOf, passwordsOf } from '../../record/passwords.js';
+import { howToRestore, recordOf } from '../../record/snapshots.js';
 import { jobsOnData } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 
@@ -88,7 +91,8 @@ function marksFor(facts: WorkloadFacts, claim: Claim, { user, afterJobs = [] }: 
   const jobs = jobsOnData(facts, facts.workload.key, [claim]).filter(({ hasSucceeded }) => hasSucceeded);
   const folders = foldersWrittenBy(mountsOn(facts, user, claim), facts.reader.redact);
   return {
-    ...stateMarksOf(claim),
+    ...recordOf(claim),
+    ...Object.fromEntries(afterJobs.map((job) => [RECEIPT_PREFIX + job, markOf(['succeeded'])])),
     [SNAPSHOT_IMAGES]: imagesOf(user).join(),
     [SNAPSHOT_JOBS]: distinct([...jobs.map(({ name }) => name), ...afterJobs]).join(),
     ...(folders.length > 0 && { [SNAPSHOT_FOLDERS]: folders.join() }),
@@ -100,7 +104,13 @@ function snapshot(facts: WorkloadFacts, claim: Claim, request: Request): Procedu
   const ref = snapshotRefOf(claim, suffix);
   const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
   const metadata = { namespace: ref.namespace, name: ref.name, annotations: marksFor(facts, claim, request) };
-  const record = { passwordsOf: latePasswordsOf(user, mountsOn(facts, user, claim)), jobs: true };
+  const mounts = mountsOn(facts, user, claim);
+  const record = { passwordsOf: latePasswordsOf(user, mounts), jobs: true };
+  const after = [...passwordsOf([{ mounts }]).values()].flatMap(({ source }): Prerequisite[] =>
+    source
+      ? [{ key: keyOf(source.ref), until: 'open', reason: 'its password must be settled', rank: Rank.reference }]
+      : [],
+  );
   return {
     do: 'once',
     verb: 'snapshot',
@@ -110,6 +120,7 @@ function snapshot(facts: WorkloadFacts, claim: Claim, request: Request): Procedu
       ? undefined
       : { type: 'create', manifest: { ...Kinds.Snapshot, metadata, spec }, generated: true, record },
     done: snapshotGate(ref, timeoutSeconds),
+    after,
   };
 }
 
