@@ -105,7 +105,7 @@ async function rotate(
       entries: [receiptOf(task, 'due')],
       procedure: earlier === 'to-finish' ? undefined : copy(secret, copyRef),
     },
-    earlier !== 'to-finish' && { entries: forgetRuns(jobs) },
+    earlier !== 'to-finish' && { entries: forgetRuns(templatesFor(facts, key, 'onChange')) },
     ...forward.map((job) => runForward(job, secret)),
     withPlacement(write, { why: 'the database must have the new values' }),
     rotates && { procedure: discard('discard', copyRef, { completes: [task], forgets: forward.map(runOf) }) },
