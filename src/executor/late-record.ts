@@ -17,13 +17,13 @@ const MOST_JOBS = 1000;
 
 /** `object`: the claim or the snapshot, as it is without these annotations. */
 export async function lateMarksOf(
-  { passwordsOf, jobs }: LateRecord,
+  { passwordsOf, jobsOf }: LateRecord,
   object: KubeObject | undefined,
   { cluster, receipts }: { cluster: Cluster; receipts: TargetState['receipts'] },
 ): Promise<JsonObject> {
   const marks = passwordsOf ? await passwordMarksOf(passwordsOf, cluster) : {};
-  if (!jobs) return marks;
-  const ran = distinct([...(itemsInMark(object, JOBS_RAN) ?? []), ...jobsThatRanIn(receipts)]);
+  if (!jobsOf) return marks;
+  const ran = distinct([...(itemsInMark(object, JOBS_RAN) ?? []), ...jobsThatRanIn(receipts, jobsOf)]);
   return { ...marks, [JOBS_RAN]: markOf(ran.slice(-MOST_JOBS)) };
 }
 

@@ -683,8 +683,8 @@ export interface LateRecord {
     };
   };
 
-  /** The target's Jobs that have run, and whether each succeeded. */
-  jobs?: boolean;
+  /** The target's Jobs that have run on the data of the workload with this key, or may have. */
+  jobsOf?: string;
 }
 
 /** A JSON merge patch, under a second field manager. */
@@ -760,6 +760,8 @@ export interface Receipt {
   outcome: 'due' | 'started' | 'succeeded' | 'failed' | 'skipped' | 'declared' | 'launched';
   /** A hash of the Job's masked spec: a slow one, if that repeats a password or has a hash of a Secret. */
   spec: string;
+  /** For a Job that has left git: the keys of the workloads whose data has been restored or replaced since. */
+  outlived?: string[];
   /** The same hash, of each other Job of this name that has succeeded. */
   earlier?: string[];
   /** For one Job of a per-replica Job: the key that git has for them all. */

@@ -18,7 +18,7 @@ export type Task =
   | { is: 'release'; key: string; inputs: string; revision?: number };
 
 /** A Job that has run for the install runs once more as a `pre-delete` hook. */
-export interface JobTask extends Omit<Receipt, 'outcome' | 'revision' | 'earlier'> {
+export interface JobTask extends Omit<Receipt, 'outcome' | 'revision' | 'earlier' | 'outlived'> {
   is: 'job' | 'pre-delete';
   key: string;
 }
@@ -127,9 +127,12 @@ export function receiptAfter({ key, receipt }: ReceiptEntry, stored: Receipt | u
  * The Jobs that have run, as a claim or a snapshot records them: `NAME=HASH` for a success, and `NAME?HASH` for any other
  * start. Jobs on stopped data have marks of their own.
  */
-export function jobsThatRanIn(receipts: TargetState['receipts']): string[] {
+export function jobsThatRanIn(receipts: TargetState['receipts'], workload = ''): string[] {
   return [...receipts]
-    .filter(([key, receipt]) => taskOf(key, receipt).is === 'job' && !receipt.stopped)
+    .filter(
+      ([key, receipt]) =>
+        taskOf(key, receipt).is === 'job' && !receipt.stopped && !receipt.outlived?.includes(workload),
+    )
     .flatMap(([key, receipt]) => [
       ...succeededSpecsOf(receipt).map((spec) => `${nameInKey(key)}=${spec}`),
       ...(['started', 'failed'].includes(receipt.outcome) ? [`${nameInKey(key)}?${receipt.spec}`] : []),

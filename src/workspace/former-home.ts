@@ -7,6 +7,7 @@ import { Kinds } from '../kube/kinds.js';
 import { jobsThatRanIn } from '../plan/receipts.js';
 import type { TargetState } from '../plan/target-state.js';
 import type { Facts } from '../planner/facts/facts.js';
+import { problemsOf } from '../source/list-files.js';
 import { readState } from '../state/read.js';
 import { STATE_LABEL, type StateRef, stateName } from '../state/state-ref.js';
 import type { Loaded } from './load-target.js';
@@ -28,13 +29,13 @@ export async function formerHomeOf(
     const state = await readState(cluster, { name, namespace }).catch(() => undefined);
     const commit = state?.history[0]?.commit;
     if (!commit) continue;
-    // Another config may have a target of the same name. A commit that this clone lacks cannot rule that out.
+    // Another config, or another repository, may have a target of the same name. A shallow clone cannot tell.
     const wasHere = await workspace
       .openTree({ ref: commit })
       .then((tree) => targetAt(tree, config.path, name))
       .then(
         (earlier) => earlier !== undefined && (earlier.namespace ?? namespace) === namespace,
-        () => true,
+        (error) => problemsOf(error).some(({ code }) => code === 'shallow-clone'),
       );
     const objects = [...state.inventory.values()].map(({ object }) => object);
     if (wasHere) return { namespace, objects, jobs: jobsThatRanIn(state.receipts) };

@@ -1,5 +1,6 @@
 // The one rule for whether a plain Job runs: never again once it has succeeded, unless the data has lost its work.
 
+import { distinct } from '../../base/grouping.js';
 import { isTrue, type Job } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef } from '../../kube/object.js';
@@ -8,33 +9,36 @@ import { isPlainJob, specsAmong, succeededSpecsOf } from '../../plan/receipts.js
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
 import { note, type ObjectPlan, type Remarks, risk } from '../procedure/object-plan.js';
-import { databasesOf, isBeingRenamed, jobsRanOnDataOf, startsOver } from '../record/migrations.js';
+import { databasesOf, hasOutlivedItsData, isBeingRenamed, jobsRanOnDataOf } from '../record/migrations.js';
 import { isReceiptOf, isSpecOf, specHashOf } from './spec-hash.js';
 
 /** With no `is`, the Job is left to its live object and its own receipt. */
 export async function historyOfJob(facts: Facts, job: Desired): Promise<ObjectPlan & { is?: 'owed' | 'done' }> {
   const { state, reconciled, isRollback } = facts;
   if (reconciled || job.hookRun || job.annotations.done) return {};
-  const receipt = state.receipts.get(job.key);
-  const [isOwed, isOwn] = [receipt?.outcome === 'due', isReceiptOf(receipt, job)];
-  if (succeededSpecsOf(receipt).length > 0 && (await startsOver(facts, job)))
-    return { is: 'owed', ...recorded(job, { outcome: 'due', spec: specHashOf(job), earlier: [] }) };
-  if (hasSucceededEarlier(facts, job)) return { is: 'done', ...notAgain(job) };
-  if (isOwn && !isOwed) return {};
+  const stored = state.receipts.get(job.key);
+  const isVoid =
+    stored !== undefined && succeededSpecsOf(stored).length > 0 && (await hasOutlivedItsData(facts, job, stored));
+  const isOwed = isVoid || stored?.outcome === 'due';
+  if (!isVoid && hasSucceededEarlier(facts, job)) return { is: 'done', ...notAgain(job) };
+  if (!isOwed && isReceiptOf(stored, job)) return {};
 
-  const ran = isOwed || !(receipt || facts.reader.live(job.ref)) ? await jobsRanOnDataOf(facts, job) : [];
+  const ran = isOwed || !(stored || facts.reader.live(job.ref)) ? await jobsRanOnDataOf(facts, job) : [];
   const [succeeded, unfinished] = [specsAmong(ran, job.ref.name), specsAmong(ran, job.ref.name, 'unfinished')];
+  const receipt: Receipt | undefined = isVoid ? { outcome: 'due', spec: stored.spec, earlier: succeeded } : stored;
+  const isOwn = isReceiptOf(receipt, job);
   // Every Job of a commit that applied has succeeded, also where an earlier release has dropped its receipt.
-  if (succeeded.some((spec) => isSpecOf(spec, job)) || (isRollback && !isOwn)) {
+  if (succeeded.some((spec) => isSpecOf(spec, job)) || (isRollback && !isOwn && !isVoid)) {
     const spec = specHashOf(job);
     const known: Receipt =
       receipt && !isOwn
-        ? { ...receipt, earlier: [...(receipt.earlier ?? []), spec] }
+        ? { ...receipt, earlier: distinct([...(receipt.earlier ?? []), spec]) }
         : { ...receipt, outcome: 'succeeded', spec };
     return { is: 'done', ...recorded(job, known), ...notAgain(job) };
   }
   const hasNamesake = succeeded.length + succeededSpecsOf(receipt).length > 0;
-  return { is: isOwed ? 'owed' : undefined, ...askOnRerun(facts, job, hasNamesake, unfinished) };
+  const voided = isVoid && receipt ? recorded(job, receipt) : {};
+  return { is: isOwed ? 'owed' : undefined, ...voided, ...askOnRerun(facts, job, hasNamesake, unfinished) };
 }
 
 /** `hasNamesake`: another Job of its name has succeeded. `unfinished`: the hashes of those that the data records as begun. */

@@ -24,9 +24,10 @@ import {
   warn,
   withPlacement,
 } from '../procedure/object-plan.js';
-import { Rank } from '../procedure/placement.js';
+import { type Prerequisite, Rank } from '../procedure/placement.js';
 import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
 import { databasesOf } from '../record/migrations.js';
+import { snapshotsKeyOf } from '../record/snapshots.js';
 import { historyOfJob, notAgain } from './job-history.js';
 import { type JobStatus, jobStatusOf, runOf } from './job-status.js';
 import { readinessGate } from './readiness.js';
@@ -64,12 +65,21 @@ export async function planJob(facts: Facts, job: Desired): Promise<ObjectPlan<Ma
   if (outcome === 'succeeded' && !edited) return combine(compared, isBackInGit && notAgain(job), settleJob(facts, run));
   const mustWait = facts.state.inventory.get(job.key)?.owed || valueAt(job.manifest, TTL) !== undefined;
   if (outcome === 'running' && !edited && !mustWait && comparison?.fields.length === 0) return compared;
-  const plan = await runJob(facts, run, await readinessGate(facts, job, true));
-  // A snapshot must have all of a Job's work, or none.
-  const snapshotted = job.hookRun ? [] : databasesOf(facts, job).filter(({ annotations }) => annotations.snapshot);
-  const reason = 'its snapshot comes first';
-  const after = snapshotted.map(({ key }) => ({ key, until: 'open' as const, reason, rank: Rank.early }));
-  return combine<MaybeGate>(history, withPlacement(plan, { after }));
+  return combine<MaybeGate>(
+    history,
+    afterSnapshots(facts, job, await runJob(facts, run, await readinessGate(facts, job, true))),
+  );
+}
+
+/** A snapshot must have all of a Job's work, or none. A hook has its place in its release, and so waits for no more than that. */
+function afterSnapshots(facts: Facts, job: Desired, plan: ObjectPlan<MaybeGate>): ObjectPlan<MaybeGate> {
+  const after = databasesOf(facts, job)
+    .filter(({ annotations }) => annotations.snapshot)
+    .map((one): Prerequisite => {
+      const key = job.hookRun ? snapshotsKeyOf(one) : one.key;
+      return { key, until: 'open', reason: 'its snapshot comes first', rank: Rank.early };
+    });
+  return withPlacement(plan, { after });
 }
 
 /** Whatever became of the Job's earlier run, this is another. */
@@ -77,7 +87,11 @@ export async function runAnew(facts: Facts, job: Desired): Promise<ObjectPlan<Ma
   const found = await jobStatusOf(facts, job, facts.reader.live(job.ref));
   const isWaiting = found.outcome === 'unstarted' && !found.edited;
   const status = isWaiting ? found : { ...found, outcome: 'never-ran' as const, edited: true };
-  return runJob(facts, { job, inGit: job, status }, await readinessGate(facts, job, true));
+  return afterSnapshots(
+    facts,
+    job,
+    await runJob(facts, { job, inGit: job, status }, await readinessGate(facts, job, true)),
+  );
 }
 
 /** For a Job whose work the data has lost. */
@@ -86,7 +100,8 @@ export async function runOnItsData(facts: Facts, job: Desired): Promise<ObjectPl
     ({ key }) => facts.moves.byUser.has(key) || facts.state.holds.has(key),
   );
   const after = restored.map(({ key }) => ({ key, until: 'open' as const, reason: 'its data must be back' }));
-  return withPlacement(await runAnew(facts, job), { after });
+  const plan = await runAnew(facts, job);
+  return withPlacement(plan, { after: [...(plan.procedure?.after ?? []), ...after] });
 }
 
 export function declareDone({ state }: Facts, job: Desired, stopped?: Receipt['stopped']): ObjectPlan {

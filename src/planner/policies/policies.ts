@@ -1,6 +1,7 @@
 import type { DataMaps } from '../data/data-maps.js';
 import type { Facts } from '../facts/facts.js';
-import type { Remarks } from '../procedure/object-plan.js';
+import type { ObjectPlan } from '../procedure/object-plan.js';
+import { noteOtherData } from '../record/migrations.js';
 import { listClaimFates } from './claim-fates.js';
 import { checkClaimTemplates } from './claim-templates.js';
 import { checkCopiedData } from './copied-data.js';
@@ -26,7 +27,7 @@ import { warnOfUnstableFields } from './unstable-fields.js';
 import { checkWriters } from './writers.js';
 
 /** A policy is a function of the facts and the two data maps. A check of one object is called by that object's planner. */
-export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Remarks>)[] = [
+export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<ObjectPlan>)[] = [
   checkDataLoss,
   refuseSharedLosses,
   checkDeletedClaims,
@@ -56,4 +57,5 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => Remarks | Promise<Rema
   warnOfUnstableFields,
   checkUnnoticedConfigs,
   checkReleases,
+  noteOtherData,
 ];

@@ -105,7 +105,10 @@ function recordStep(
 ): SingleStep | undefined {
   if (!(withPasswords || succeeded || migrated)) return undefined;
   const claim = claimIn(use.user, use.claimName);
-  const record = { passwordsOf: withPasswords ? latePasswordsOf(use.user, use.mounts) : undefined, jobs: succeeded };
+  const record = {
+    passwordsOf: withPasswords ? latePasswordsOf(use.user, use.mounts) : undefined,
+    jobsOf: succeeded && use.userKey,
+  };
   const patch: Json = migrated ? { metadata: { annotations: migrated } } : {};
   return step('password', claim, {
     bookkeeping: true,

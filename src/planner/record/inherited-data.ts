@@ -1,9 +1,11 @@
 // A workload that is new to the cluster may still start on data.
 
+import { distinct } from '../../base/grouping.js';
 import { type ClaimInGit, hasStorage, templatesOf, usesClaim } from '../../kube/claims.js';
 import { isKind, Kinds, type PersistentVolume, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
+import { ordinalsOf } from '../../kube/statefulsets.js';
 import { claimIn } from '../data/data-map.js';
 import type { Desired } from '../desired/desired.js';
 import { claimsOf } from '../facts/claims.js';
@@ -42,12 +44,16 @@ export async function dataSourcesOf(facts: Facts, workload: Workload): Promise<K
     const served = [Kinds.Claim, Kinds.Snapshot].find((one) => one.kind === kind && facts.catalog.isServed(one));
     return served && orAbsent(await facts.reader.get({ ...served, namespace: workload.metadata.namespace, name }));
   });
-  return (await Promise.all(found)).flatMap((one) => one ?? []);
+  return distinct((await Promise.all(found)).flatMap((one) => one ?? []));
 }
 
+/** A PVC that git has for a member takes the place of its template. */
 function claimsInGitOf({ desired }: Facts, workload: Workload): ClaimInGit[] {
-  const own = mountedClaims(workload).flatMap((name) => desired.get(keyOf(claimIn(workload, name)))?.manifest ?? []);
-  return [...own, ...templatesOf(workload).map(({ wanted }) => wanted)];
+  const inGit = (name: string): ClaimInGit | undefined => desired.get(keyOf(claimIn(workload, name)))?.manifest;
+  const ofMembers = templatesOf(workload).flatMap(({ name, wanted }) =>
+    ordinalsOf(workload).map((ordinal) => inGit(`${name}-${workload.metadata.name}-${ordinal}`) ?? wanted),
+  );
+  return distinct([...mountedClaims(workload).flatMap((name) => inGit(name) ?? []), ...ofMembers]);
 }
 
 async function volumeReservedFor({ reader, desired }: Facts, workload: Workload): Promise<string | undefined> {

@@ -9,13 +9,15 @@ import { configurationOf, containersOf, mountedClaims, podTemplateOf, startsPods
 import { labelsOfPods, serviceSelects } from '../../kube/services.js';
 import { type Lookup, settingsOf } from '../../kube/variables.js';
 import type { Receipt, ReceiptEntry } from '../../plan/model.js';
-import { isFinished, specsAmong, succeededSpecsOf, taskOf } from '../../plan/receipts.js';
+import { isFinished, isPlainJob, specsAmong, succeededSpecsOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
 import { candidatesFor } from '../desired/references.js';
 import { claimsOf, originalOf } from '../facts/claims.js';
+import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import { isRenamed } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
+import type { ObjectPlan } from '../procedure/object-plan.js';
 import { dataSourcesOf, inheritedDataOf } from './inherited-data.js';
 
 const indexes = new WeakMap<object, Desired[]>();
@@ -69,23 +71,56 @@ export function isBeingRenamed({ moves }: Facts, { key }: Desired): boolean {
   return moves.byUser.get(key)?.transfers.some(isRenamed) ?? false;
 }
 
-/** Whether each of the Job's databases starts on new, empty volumes. */
-export async function startsOver(facts: Facts, job: Desired): Promise<boolean> {
-  const starts = (workload: Desired): boolean => {
-    const [original, wanted] = [originalOf(facts, workload), (workload.manifest as Workload).spec?.replicas ?? 0];
-    return facts.desired.has(workload.key) && (!original || (!startsPods(original) && wanted > 0));
+/** Whether the workload starts on volumes that are yet to be made, and whose Jobs are known: none, or those of a copy's source. */
+async function getsOtherData(facts: Facts, workload: Desired): Promise<boolean> {
+  const [original, wanted] = [originalOf(facts, workload), (workload.manifest as Workload).spec?.replicas];
+  const staysDown = wanted === 0 || (wanted === undefined && original !== undefined && !startsPods(original));
+  if (!facts.desired.has(workload.key) || staysDown) return false;
+  const claims = await claimsOf(facts, workload.manifest);
+  if (claims instanceof Unreadable || claims.length > 0) return false;
+  const sources = await dataSourcesOf(facts, workload.manifest);
+  if (sources.length > 0) return sources.every((one) => itemsInMark(one, JOBS_RAN));
+  return !(await inheritedDataOf(facts, workload));
+}
+
+/** Whether none of the Job's databases has the data any more that its receipt is about. */
+export async function hasOutlivedItsData(facts: Facts, job: Desired, { outlived = [] }: Receipt): Promise<boolean> {
+  const databases = databasesOf(facts, job);
+  const isOther = await Promise.all(databases.map((one) => outlived.includes(one.key) || getsOtherData(facts, one)));
+  return databases.length > 0 && !isOther.includes(false);
+}
+
+/** Nothing shows which database a Job had that has left git, so its receipt only notes those that get other data. */
+export async function noteOtherData(facts: Facts): Promise<ObjectPlan> {
+  if (facts.scope !== 'whole' || retiredJobsOf(facts).length === 0) return {};
+  const all = workloadsWithData(facts);
+  const isOther = await Promise.all(all.map((one) => getsOtherData(facts, one)));
+  return {
+    entries: outliving(
+      facts,
+      all.flatMap(({ key }, at) => (isOther[at] ? key : [])),
+    ),
   };
-  const databases = workloadsWithData(facts).some(starts) ? databasesOf(facts, job) : [];
-  if (databases.length === 0 || !databases.every(starts)) return false;
-  return !(await Promise.all(databases.map((one) => inheritedDataOf(facts, one)))).some(Boolean);
+}
+
+function retiredJobsOf({ state, desired }: Facts): [string, Receipt][] {
+  return [...state.receipts].filter(([key, receipt]) => !desired.has(key) && isPlainJob(key, receipt));
+}
+
+function outliving(facts: Facts, workloads: string[]): ReceiptEntry[] {
+  return retiredJobsOf(facts).flatMap(([key, receipt]): ReceiptEntry[] => {
+    const outlived = distinct([...(receipt.outlived ?? []), ...workloads]);
+    return outlived.length > (receipt.outlived?.length ?? 0)
+      ? [{ type: 'receipt', key, receipt: { ...receipt, outlived } }]
+      : [];
+  });
 }
 
 /** The Jobs that have run on the data of this Job's databases, as far as that data records them. */
 export async function jobsRanOnDataOf(facts: Facts, job: Desired): Promise<string[]> {
   const recorded = databasesOf(facts, job).map(async (database) => {
     const claims = orNone(await claimsOf(facts, database.manifest));
-    const sources =
-      claims.length > 0 || originalOf(facts, database) ? claims : await dataSourcesOf(facts, database.manifest);
+    const sources = claims.length > 0 ? claims : await dataSourcesOf(facts, database.manifest);
     const inFormerHome = isBeingRenamed(facts, database) ? (facts.formerHome?.jobs ?? []) : [];
     return [...sources.flatMap((one) => itemsInMark(one, JOBS_RAN) ?? []), ...inFormerHome];
   });
@@ -101,18 +136,18 @@ export interface UndoneMigrations {
 
 /** `restored`: the snapshots that these workloads go back to, by the key of each. */
 export function migrationsUndoneBy(facts: Facts, restored: ReadonlyMap<string, KubeObject>): UndoneMigrations {
-  const undone: UndoneMigrations = { owed: [], doubtful: [] };
+  const withRecord = [...restored].flatMap(([key, snapshot]) => (itemsInMark(snapshot, JOBS_RAN) ? key : []));
+  const undone: UndoneMigrations = { owed: outliving(facts, withRecord), doubtful: [] };
   for (const [key, receipt] of facts.state.receipts) {
     const [job, succeeded] = [facts.desired.get(key), succeededSpecsOf(receipt)];
-    if (taskOf(key, receipt).is !== 'job' || receipt.stopped || succeeded.length === 0) continue;
-    // Nothing shows any more what a Job worked on that has left git.
-    const databases = job ? databasesOf(facts, job).map((one) => one.key) : [...restored.keys()];
+    if (!job || receipt.stopped || succeeded.length === 0) continue;
+    const databases = databasesOf(facts, job).map((one) => one.key);
     const records = databases.flatMap((one) => (restored.has(one) ? [itemsInMark(restored.get(one), JOBS_RAN)] : []));
     const kept = succeeded.filter((spec) =>
       records.every((items = []) => specsAmong(items, nameInKey(key)).includes(spec)),
     );
     if (kept.length === succeeded.length) continue;
-    if (records.length < databases.length || records.includes(undefined)) undone.doubtful.push(...(job ? [job] : []));
+    if (records.length < databases.length || records.includes(undefined)) undone.doubtful.push(job);
     else undone.owed.push({ type: 'receipt', key, receipt: receiptWithOnly(kept, receipt) });
   }
   return undone;

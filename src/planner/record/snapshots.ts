@@ -67,3 +67,8 @@ export function historyOf(
     later: jobs.filter(({ name }) => !seen.includes(name)),
   };
 }
+
+/** The key by which other steps wait for a workload's snapshots. No object has it. */
+export function snapshotsKeyOf({ key }: Desired): string {
+  return `snapshots of ${key}`;
+}

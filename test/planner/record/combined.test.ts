@@ -68,3 +68,22 @@ test.each([
   const plan = await planFrom({ applied, git: [db(), login('first'), after], receipts: SUCCEEDED, statuses, others });
   expect(stepsIn(plan).includes('run migrate')).toBe(isDue);
 });
+
+test('a pre-upgrade hook waits for the snapshot', async () => {
+  const others = [{ apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshot', metadata: { name: 'any' } }];
+  const next = db({ image: 'postgres:16.1', annotations: { 'gateplan/snapshot': 'true' } });
+  const hook = job('hook', { container: { env }, annotations: { 'helm.sh/hook': 'pre-upgrade' } });
+  const plan = await planFrom({ applied: [db(), login('first')], git: [next, login('first'), hook], others });
+  const snapshot = stepsIn(plan).find((one) => one.startsWith('snapshot'));
+  expect([comesAfter(plan, 'run hook', snapshot), comesAfter(plan, 'apply db', 'run hook')]).toEqual([true, true]);
+});
+
+test('a copy of data that a Job has half changed is a risk', async () => {
+  const old = boundClaim('old', '10Gi', { metadata: { annotations: { 'started.gateplan/upgrade': 'v1' } } });
+  const copy = boundClaim('data-db-0', '10Gi', {
+    spec: { dataSource: { kind: 'PersistentVolumeClaim', name: 'old' } },
+  });
+  expect(findingsIn(await planFrom({ git: [db(), login('first'), copy], others: [old] }))).toContain(
+    'risk data-loss db',
+  );
+});

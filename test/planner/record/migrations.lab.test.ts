@@ -3,7 +3,7 @@
 import { annotateClaim, database, deploy, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, changesOf, findingsOf, planOf } from '../../helpers/expectations.js';
 import { exited, runsOf } from '../../helpers/recovery.js';
-import { configMap, job, secret } from '../../lab/manifests.js';
+import { claim, configMap, deployment, job, secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 
 const AFTER = { 'gateplan/after': 'StatefulSet/db' };
@@ -141,4 +141,30 @@ test.concurrent.for([
   const plan = await planOf(s);
   expect(findingsOf(plan).filter((one) => one.startsWith('risk'))).toEqual(risks);
   expect(changesOf(plan).includes('create Job/first')).toBe(code === 1);
+});
+
+test.concurrent('other volumes have only the migrations that their source records, in git or not', async ({
+  s,
+  expect,
+}) => {
+  await s.lab.enableSnapshots();
+  const pods = await s.recordPods();
+  const on = (name: string, image: string, spec = {}) => [
+    claim(name, { storageClass: 'immediate' }, { metadata: { annotations: { 'gateplan/keep': 'true' } }, spec }),
+    deployment('books', { image, claims: [name], annotations: SNAPSHOT }, { spec: { strategy: { type: 'Recreate' } } }),
+  ];
+  const step = (name: string, after = 'Deployment/books') => job(name, { annotations: { 'gateplan/after': after } });
+  const [first, second, elsewhere] = [step('first'), step('second'), step('elsewhere', 'StatefulSet/db')];
+  const runs = () => Promise.all(['first', 'second', 'elsewhere'].map((name) => runsOf(pods, name)));
+  await apply(s, [db(), ...on('one', 'store:1'), first]);
+  await apply(s, [db(), ...on('one', 'store:2'), first, second, elsewhere]);
+  const [{ metadata }] = await s.api.list('VolumeSnapshot.snapshot.storage.k8s.io');
+
+  const dataSource = { apiGroup: 'snapshot.storage.k8s.io', kind: 'VolumeSnapshot', name: metadata.name };
+  await apply(s, [db(), ...on('two', 'store:2', { dataSource }), first, second], '--allow', 'stranded-data');
+  expect(await runs()).toEqual([1, 2, 1]);
+  await apply(s, [db(), ...on('three', 'store:2'), second], '--allow', 'stranded-data');
+  expect(await runs()).toEqual([1, 3, 1]);
+  await apply(s, [db(), ...on('three', 'store:2'), first, second, elsewhere]);
+  expect(await runs()).toEqual([2, 3, 1]);
 });

@@ -1,11 +1,12 @@
 // Every start is held against the record of its PVCs. Each control wipes that record, and shows the harm.
 
+import { join } from 'node:path';
 import { annotateClaim, database, deploy, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
 import { configure, movedFrom, store } from '../../helpers/moves.js';
 import { exited, refused, runsOf, savePlan } from '../../helpers/recovery.js';
 import { claim, configMap, job, merge } from '../../lab/manifests.js';
-import { type Scenario, test } from '../../lab/scenario.js';
+import { createScenario, type Scenario, test } from '../../lab/scenario.js';
 
 const db = (image: string, options = {}) => database({ replicas: 1, image, ...options });
 const failing = (options = {}) => upgradeJob({ lab: { 'exit-code': 1 }, ...options }, { spec: { backoffLimit: 0 } });
@@ -131,4 +132,18 @@ test.concurrent('the plan of a first install is stale once one of its PVCs has a
   const file = await savePlan(s, { 'deploy/db.yaml': db('store:1') });
   await s.api.create(claim('data-db-0', { storageClass: 'immediate' }));
   expect(await refused(s, 4, ['apply', file])).toContain('data-db-0 has appeared');
+});
+
+test.concurrent('another repository’s target of the same name is no former home', async ({ s, expect }) => {
+  const other = await createScenario(s.lab);
+  s.defer(other.close);
+  for (const one of [other, s]) configure(one, { name: s.unique('app') });
+  await apply(other, db('store:1'));
+  await deploy(s, db('store:1'));
+  expect(await risksIn(s)).toEqual([]);
+
+  const clone = join(s.home, 'shallow');
+  await deploy(s, db('store:2'));
+  await s.git(['clone', '--depth=1', `file://${s.dir}`, clone]);
+  expect(exited(3, await s.plan('--repo', clone))).toContain('[stranded-data]');
 });

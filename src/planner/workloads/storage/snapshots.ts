@@ -40,7 +40,7 @@ import {
 import { type Prerequisite, Rank } from '../../procedure/placement.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
 import { latePasswordsOf, passwordsOf } from '../../record/passwords.js';
-import { howToRestore, recordOf } from '../../record/snapshots.js';
+import { howToRestore, recordOf, snapshotsKeyOf } from '../../record/snapshots.js';
 import { jobsOnData } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 
@@ -105,7 +105,7 @@ function snapshot(facts: WorkloadFacts, claim: Claim, request: Request): Procedu
   const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
   const metadata = { namespace: ref.namespace, name: ref.name, annotations: marksFor(facts, claim, request) };
   const mounts = mountsOn(facts, user, claim);
-  const record = { passwordsOf: latePasswordsOf(user, mounts), jobs: true };
+  const record = { passwordsOf: latePasswordsOf(user, mounts), jobsOf: facts.workload.key };
   const after = [...passwordsOf([{ mounts }]).values()].flatMap(({ source }): Prerequisite[] =>
     source
       ? [{ key: keyOf(source.ref), until: 'open', reason: 'its password must be settled', rank: Rank.reference }]
@@ -166,7 +166,7 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
   const procedure = sideBySide(claims.map((claim) => snapshot(facts, claim, request)));
   const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
   return {
-    plan: withPlacement(plan, { precedes, why: 'its data must be as it was' }),
+    plan: withPlacement(plan, { precedes, writes: snapshotsKeyOf(workload), why: 'its data must be as it was' }),
     when: timingOf(facts, claims),
     wayBack: `Fix the cause in git, and apply again. The snapshots ${request.suffix} have the data from before this change. ${howToRestore(workload, request.suffix)}`,
   };
