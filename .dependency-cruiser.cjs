@@ -4,7 +4,7 @@ const PURE = '^src/(base|kube|plan|planner|gates|report)/';
 /** The planner's folders, from the lowest. A plan passes through them in this order: see docs/architecture.md. */
 const LAYERS = [
   ...['procedure', 'desired', 'versions', 'facts', 'compare', 'data', 'record', 'checks', 'objects', 'moves'],
-  ...['workloads', 'operators', 'pruning', 'policies', 'steps', 'order', 'reconcilers'],
+  ...['workloads', 'restore-points', 'operators', 'pruning', 'policies', 'steps', 'order', 'reconcilers'],
 ];
 
 const rule = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });

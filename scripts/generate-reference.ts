@@ -43,7 +43,9 @@ function afterwordOf(command: Command): string {
 function commandsPage(): string[] {
   const program = createProgram();
   const shared = new Map<string, Option[]>();
-  const sections = program.commands.flatMap((command) => {
+  const commands = program.commands.flatMap((command) => [command, ...command.commands]);
+  const sections = commands.flatMap((command) => {
+    const name = command.parent === program ? command.name() : `${command.parent?.name()} ${command.name()}`;
     const options = command.options.filter(({ hidden }) => !hidden);
     const groups = [...new Set(options.flatMap(({ helpGroupHeading }) => helpGroupHeading?.replace(':', '') ?? []))];
     for (const group of groups.filter((name) => !shared.has(name))) {
@@ -55,8 +57,8 @@ function commandsPage(): string[] {
     const own = options.filter(({ helpGroupHeading }) => !helpGroupHeading);
     const links = groups.map((group) => `[${group.toLowerCase()}](#${group.toLowerCase().replaceAll(' ', '-')})`);
     return [
-      `## ${command.name()}`,
-      `\`gateplan ${command.name()} ${command.usage()}\`: ${command.description()}.${links.length > 0 ? ` Takes the ${links.join(' and the ')} flags.` : ''}`,
+      `## ${name}`,
+      `\`gateplan ${name} ${command.usage()}\`: ${command.description()}.${links.length > 0 ? ` Takes the ${links.join(' and the ')} flags.` : ''}`,
       ...(own.length > 0 ? [optionTable(own)] : []),
       afterwordOf(command),
     ];

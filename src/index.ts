@@ -10,6 +10,7 @@ export { rbac, type TargetRoles } from './commands/rbac.js';
 export { planRemoval } from './commands/remove.js';
 export { resume } from './commands/resume.js';
 export { planRollback, type RollbackOptions } from './commands/rollback.js';
+export { listSnapshots, planSnapshot, type SnapshotOptions } from './commands/snapshot.js';
 export { type StatusOptions, status } from './commands/status.js';
 export { unlock } from './commands/unlock.js';
 export { verify } from './commands/verify.js';
@@ -29,6 +30,14 @@ export {
   type TargetPlan,
 } from './plan/model.js';
 export { parsePlan, serializePlan } from './plan/plan-file.js';
-export type { ApplyResult, Status, TargetHistory, Unlocked, Verification } from './plan/results.js';
+export type {
+  ApplyResult,
+  KeptData,
+  Status,
+  TargetHistory,
+  TargetSnapshots,
+  Unlocked,
+  Verification,
+} from './plan/results.js';
 export { formatPlan } from './report/format-plan.js';
 export type { ApplyOptions, CommonOptions, Host, PlanOptions, SourceOptions } from './workspace/options.js';

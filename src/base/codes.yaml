@@ -234,20 +234,22 @@
         Do as the finding says. Often that is to split the change into two commits.
     no-snapshot:
       means: >-
-        `gateplan/restore-from` names [snapshots](../how-to/restore-a-snapshot.md) that do not exist or are not ready.
-        As a warning or a note: `gateplan/snapshot` takes no snapshot for this change, and the finding says why.
+        A command or `gateplan/restore-from` names a [restore point](../how-to/restore-a-snapshot.md) that does not
+        exist or is not ready, or the workload has no PVC to take one of. As a warning or a note: `gateplan/snapshot`
+        takes no snapshot for this change, and the finding says why.
       waysOn: >-
-        For a restore, use one of the names that the finding lists. A note needs no action.
+        Use a name that `gateplan snapshot list` shows. A note needs no action.
     no-snapshots:
       means: >-
         `gateplan/snapshot` needs VolumeSnapshots, and this cluster has none.
       waysOn: >-
-        Install your storage driver's snapshot controller, or remove the annotation.
+        Install your storage driver's snapshot controller. Or remove the annotation, and run `gateplan snapshot take`
+        before the change, which copies the volumes.
     snapshot-exists:
       means: >-
-        A snapshot with the name that the plan needs is left from an earlier time, and may lack recent writes.
+        A restore point with the name that the plan needs is left from an earlier time, and may lack recent writes.
       waysOn: >-
-        Delete that snapshot, or give the Job a new name.
+        Run `gateplan snapshot discard NAME`, or choose another name for the restore point or for its Job.
     jobs-unordered:
       means: >-
         Several while-stopped Jobs work on one workload's data, and nothing says which goes first.
@@ -555,9 +557,10 @@
     restored:
       saidOnce: true
       means: >-
-        `gateplan/restore-from` has done its work, and does nothing now.
+        `gateplan/restore-from` has done its work, and does nothing now. Or, in `status`: `gateplan snapshot restore`
+        has taken a workload back, and git has not been applied since.
       waysOn: >-
-        Remove the annotation.
+        Remove the annotation. After the command, take out of git what must not come back, and apply.
     leftover-claims:
       means: >-
         A per-replica Job does not run on the PVCs that a scale-down left. A later scale-up would find old data there.
@@ -1153,9 +1156,10 @@
         To apply what git has now, leave out `--resume`.
     no-rollback:
       means: >-
-        The history has no earlier commit to go back to, or Flux or Argo CD applies the target.
+        The history has no earlier commit to go back to, or Flux or Argo CD applies the target, and would undo a rollback
+        or a restore.
       waysOn: >-
-        Name a commit with `--to`, or revert in git and apply.
+        Name a commit with `--to`, or revert in git and apply. For data, add `gateplan/restore-from` to that revert.
     nothing-to-remove:
       means: >-
         The namespace has no state of a target with that name.

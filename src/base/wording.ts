@@ -12,3 +12,7 @@ export function listOf(items: string[], limit = 5): string {
 export function abridged(line: string, limit = 500): string {
   return line.length > limit ? `${line.slice(0, limit)}...` : line;
 }
+
+export function shellQuoted(word: string): string {
+  return /^[\w./:@+,-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

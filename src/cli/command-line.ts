@@ -1,4 +1,6 @@
 // Commands that continue an apply, ready to paste into a shell.
+import { shellQuoted } from '../base/wording.js';
+import type { SnapshotOptions } from '../commands/snapshot.js';
 import { printable } from '../report/printable.js';
 import type { ApplyFlags } from './flags.js';
 
@@ -12,6 +14,15 @@ export function applyCommand(file: string | undefined, flags: RepeatedFlags): st
 
 export function removeCommand(flags: RepeatedFlags): string {
   return commandLine(['remove', ...sourceWords(flags), ...flag('--allow', flags.allow)], flags);
+}
+
+/** Running the same command again finishes its work. */
+export function snapshotCommand(
+  { verb, point, only = [] }: Pick<SnapshotOptions, 'verb' | 'point' | 'only'>,
+  flags: RepeatedFlags,
+): string {
+  const what = verb === 'take' ? [...only, '--as', point] : [point, ...flag('--only', only)];
+  return commandLine(['snapshot', verb, ...what, ...sourceWords(flags), ...flag('--allow', flags.allow)], flags);
 }
 
 function sourceWords(flags: RepeatedFlags): string[] {
@@ -41,8 +52,4 @@ function commandLine(start: string[], flags: RepeatedFlags): string {
 
 function flag(name: string, values: string | string[] = []): string[] {
   return [values].flat().flatMap((value) => [name, value]);
-}
-
-function shellQuoted(word: string): string {
-  return /^[\w./:@+,-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

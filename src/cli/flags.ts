@@ -58,8 +58,9 @@ export function fullFlag(): Option {
   return new Option('--full', 'print every line of the plan, with nothing folded');
 }
 
-export function onlyFlag(): Option {
-  const help = 'only this object, Kind/name or namespace/Kind/name, and prune nothing; may be repeated';
+export function onlyFlag(
+  help = 'only this object, Kind/name or namespace/Kind/name, and prune nothing; may be repeated',
+): Option {
   return new Option('--only <object>', help).argParser(collect);
 }
 

@@ -11,6 +11,7 @@ import { addRbac } from './commands/rbac.js';
 import { addRemove } from './commands/remove.js';
 import { addRollback } from './commands/rollback.js';
 import { addShow } from './commands/show.js';
+import { addSnapshot } from './commands/snapshot.js';
 import { addStatus } from './commands/status.js';
 import { addTargets } from './commands/targets.js';
 import { addUnlock } from './commands/unlock.js';
@@ -47,6 +48,7 @@ export function createProgram(terminal: Terminal = process): Command {
     addStatus,
     addHistory,
     addRollback,
+    addSnapshot,
     addRemove,
     addUnlock,
     addTargets,

@@ -40,7 +40,10 @@ export function rbac(options: SourceOptions): Promise<TargetRoles[]> {
       const inGit = [...desired.values()];
       const snapshots = inGit
         .filter(({ annotations }) => annotations.snapshot ?? annotations.restoreFrom)
-        .map(({ ref }) => ({ ...Kinds.Snapshot, namespace: ref.namespace }));
+        .flatMap(({ ref: { namespace } }) => [
+          { ...Kinds.Snapshot, namespace },
+          { ...Kinds.Secret, namespace, isOnlySaved: true },
+        ]);
       const moving = inGit
         .filter((one) => asksForMove(one) || one.annotations.restoreFrom)
         .flatMap((one) => [one.ref, formerRefOf(one)].map((ref) => ({ ...ref, moves: true })));

@@ -10,18 +10,20 @@ import type { Json, JsonObject } from '../kube/json.js';
 import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
 import type { KubeObject, ManagedFieldsEntry } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
-import { valueAt, withValuesFrom } from '../kube/path.js';
+import { valueAt, withValueAt, withValuesFrom } from '../kube/path.js';
 import type { Action, DeleteAction, PatchAction, WriteAction } from '../plan/model.js';
 import type { Hold, TargetState } from '../plan/target-state.js';
-import { lateMarksOf } from './late-record.js';
+import { lateMarksOf, savedDataOf } from './late-record.js';
 import type { PlannedObject } from './planned-objects.js';
+
+const ANNOTATIONS = ['metadata', 'annotations'];
 
 export interface Write {
   cluster: Cluster;
   object: PlannedObject;
   live: KubeObject | undefined;
   hold: Hold | undefined;
-  receipts: TargetState['receipts'];
+  state: TargetState;
   beforeSend: () => void;
 }
 
@@ -31,7 +33,7 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
   const { uid, resourceVersion } = live?.metadata ?? {};
   switch (action.type) {
     case 'create':
-      return cluster.apply(onlyIfAbsent(await withRecord(bodyOf(action, write), action, write)), {
+      return cluster.apply(await creationOf(action, write), {
         beforeSend,
         manager: action.manager ?? (action.manifest && !action.generated ? MANAGER : SEQUENCE_MANAGER),
       });
@@ -64,18 +66,18 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
   }
 }
 
-async function withRecord(body: KubeObject, { record }: WriteAction, write: Write): Promise<KubeObject> {
-  return record ? mergePatched(body, { metadata: { annotations: await lateMarksOf(record, body, write) } }) : body;
+async function creationOf(action: WriteAction, write: Write): Promise<KubeObject> {
+  const [{ record, saves }, body] = [action, bodyOf(action, write)];
+  if (saves) return { ...body, data: await savedDataOf(saves, write) };
+  const annotations = record && (await lateMarksOf(record, body, write));
+  return onlyIfAbsent(annotations ? mergePatched(body, { metadata: { annotations } }) : body);
 }
 
-const annotationsIn = (patch: Json): JsonObject => valueAt(patch, ['metadata', 'annotations']) as JsonObject;
-
 async function patchOf({ patch, fromHold, latest, record }: PatchAction, write: Write): Promise<Json> {
-  if (record)
-    return {
-      metadata: { annotations: { ...annotationsIn(patch), ...(await lateMarksOf(record, write.live, write)) } },
-    };
-  return fromHold ? withValuesFrom(patch, heldBy(write)[latest ? 'object' : 'original'], fromHold) : patch;
+  if (fromHold) return withValuesFrom(patch, heldBy(write)[latest ? 'object' : 'original'], fromHold);
+  if (!record) return patch;
+  const marks = { ...(valueAt(patch, ANNOTATIONS) as JsonObject), ...(await lateMarksOf(record, write.live, write)) };
+  return withValueAt(patch, ANNOTATIONS, marks);
 }
 
 function bodyOf({ manifest, overlay }: WriteAction, write: Write): KubeObject {

@@ -47,7 +47,7 @@ export class Recorder {
       const { remember, forget, dropReceipts, entries, renders = [], said = state.said } = target.bookkeeping;
       state.said = said;
       state.spent = stillSpent(state, target);
-      await store.setRenders(renders);
+      if (!target.command) await store.setRenders(renders);
       for (const item of remember) state.inventory.set(keyOf(item.object), item);
       for (const key of forget) state.inventory.delete(key);
       for (const key of dropReceipts) state.receipts.delete(key);
@@ -61,6 +61,7 @@ export class Recorder {
       digest: target.digest,
       commit: plan.source.commit,
       only: target.only,
+      command: target.command && { verb: target.command.verb, name: target.command.name },
       by,
       startedAt: new Date().toISOString(),
       outcome: 'running',

@@ -68,8 +68,8 @@ export class Writer {
     const { action } = step;
     if (status.state === 'done' || !action) return { state: 'done' };
 
-    const { holds, receipts } = this.recorder.state;
-    const write = { cluster, object, live, hold: holds.get(object.id), receipts };
+    const { state } = this.recorder;
+    const write = { cluster, object, live, hold: state.holds.get(object.id), state };
     if (action.type === 'delete') await validateReplacement(action, { ...write, beforeSend: () => {} });
     this.attempted.add(step.id);
     const written = await this.lease.whileHeld((beforeSend) => perform(action, { ...write, beforeSend }));

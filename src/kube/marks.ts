@@ -53,7 +53,19 @@ export const BINDING = 'moves.gateplan/binding';
 export const KEPT_BY = 'moves.gateplan/kept-by';
 /** On a volume that is not gateplan's to discard, since it may have another's data: the owner id of the target. */
 export const SPARED_BY = 'moves.gateplan/spared-by';
-/** On a claim: the suffix of the snapshot that it was put back to, for as long as git asks for that. */
+/** On a claim that has taken another's place: the uid of the first that had its data, and then the names of those before it. */
+export const ORIGIN = 'moves.gateplan/origin';
+/** On the snapshots, copies and Secret of a restore point: the owner id of the target that took it. */
+export const TAKEN_BY = 'snapshots.gateplan/taken-by';
+/** On the same: the point's name, its workload, how many volumes it has, and an id. */
+export const RESTORE_POINT = 'snapshots.gateplan/point';
+/** On a snapshot or a copy: the name of its claim, and the uid in that claim's origin. */
+export const PART_OF = 'snapshots.gateplan/of';
+/** On a snapshot, a copy or a kept volume: its time, and the commit that had been applied then. */
+export const TAKEN = 'snapshots.gateplan/taken';
+/** On a snapshot that needs its workload stopped, until it has been seen ready with that still so. */
+export const UNFINISHED = 'snapshots.gateplan/unfinished';
+/** On a claim: the restore point that it was put back to, for as long as git asks for that. */
 export const RESTORED_FROM = 'snapshots.gateplan/restored-from';
 /** On a snapshot: its workload's images, and the names of the Jobs that had run on its data. Both have commas between. */
 export const SNAPSHOT_IMAGES = 'snapshots.gateplan/images';

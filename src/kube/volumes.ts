@@ -5,14 +5,15 @@ import type { KubeObject } from './object.js';
 import { valueAt } from './path.js';
 
 const SIZES = [
+  ['status', 'restoreSize'],
   ['status', 'capacity', 'storage'],
   ['spec', 'capacity', 'storage'],
   ['spec', 'resources', 'requests', 'storage'],
 ];
 
-/** The real size of a claim or a volume, or else the size that it asks for. */
+/** The real size of a claim, a volume or a snapshot, or else the size that it asks for. */
 export function sizeOf(object: KubeObject): string | undefined {
-  const size = isKind(object, Kinds.Claim, Kinds.Volume) && SIZES.map((path) => valueAt(object, path)).find(Boolean);
+  const size = isStorage(object) && SIZES.map((path) => valueAt(object, path)).find(Boolean);
   return size ? String(size) : undefined;
 }
 

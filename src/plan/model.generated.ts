@@ -117,6 +117,7 @@ export interface TargetPlan {
   allow: string[];
   /** The objects that `--only` named. Such a plan leaves all others alone, and prunes nothing. */
   only?: string[];
+  command?: SnapshotCommand;
   /** A row for each PVC that is not left as it is. Absent for version 1. */
   data?: DataRow[];
   consequences: Consequence[];
@@ -155,6 +156,24 @@ export interface ClusterIdentity {
    * `uid:` and the uid of kube-system; failing that `ca:` and a hash of its CA certificate, or `server:` and its address.
    */
   id: string;
+}
+
+/** The `gateplan snapshot` command that made the plan. */
+export interface SnapshotCommand {
+  verb: 'take' | 'restore' | 'discard';
+  /** Of a restore point, or of a kept volume. */
+  name: string;
+  restored?: RestoredWorkload[];
+}
+
+/**
+ * A workload that goes back to a restore point. Its manifests are git's, with the images and passwords that the point has saved.
+ */
+export interface RestoredWorkload {
+  workload: Ref;
+  secret?: Ref;
+  /** Those that the point's volumes record, for a point that has no Secret. */
+  images: string[];
 }
 
 /** What becomes of one PVC or volume. */
@@ -655,6 +674,9 @@ export interface WriteAction {
   /** The field manager of the reconciler in whose place it is written. */
   manager?: string;
   record?: LateRecord;
+  saves?: WorkloadPasswords;
+  /** It is left out if the credentials may not write it. */
+  optional?: boolean;
   /**
    * For a probe: it must not succeed twice. One like it that a killed apply left is taken over, unless that has failed, and none is made once the step's receipts are recorded.
    */
@@ -671,20 +693,25 @@ export interface InheritedValue {
 }
 
 /**
- * What is known of a PVC's data only when the step is due, and is then added to the annotations of the PVC or its snapshot.
+ * What is known of a PVC's data only when the step is due, and is then added to the annotations of the PVC, its volume or its snapshot.
  */
 export interface LateRecord {
-  /** A slow hash of each password that this workload has. */
-  passwordsOf?: {
-    workload: Ref;
-    /** By the name of each variable: the container that reads it. */
-    variables: {
-      [k: string]: string;
-    };
-  };
-
+  passwordsOf?: WorkloadPasswords;
   /** The target's Jobs that have run on the data of the workload with this key, or may have. */
   jobsOf?: string;
+  /** The time, and the commit that was last applied in full. */
+  moment?: boolean;
+}
+
+/**
+ * The passwords that a workload has when the step is due. As `passwordsOf`, a slow hash of each is recorded. As `saves`, they are written to a restore point's Secret with the workload's containers, whether or not that Secret exists.
+ */
+export interface WorkloadPasswords {
+  workload: Ref;
+  /** By the name of each variable: the container that reads it. */
+  variables: {
+    [k: string]: string;
+  };
 }
 
 /** A JSON merge patch, under a second field manager. */

@@ -62,7 +62,7 @@ export function isProbe(action: Action | undefined): action is WriteAction & { p
 }
 
 export function isOptional(action: Action | undefined): boolean {
-  return action?.type === 'patch' && action.optional === true;
+  return action !== undefined && 'optional' in action && action.optional === true;
 }
 
 /** What a step with `volumeOf` calls that claim's volume. */
@@ -79,4 +79,9 @@ export const OF_THE_RUN = { commit: '<gateplan:commit>', now: '<gateplan:now>' }
 /** The plan's steps, and then those that run only after a failure. */
 export function allStepsOf({ steps, fallbacks = [] }: Pick<TargetPlan, 'steps' | 'fallbacks'>): Step[] {
   return [...steps, ...fallbacks.flatMap((fallback) => fallback.steps)];
+}
+
+/** Whether the action writes a restore point's Secret, which is never read first. */
+export function savesSettings(action: Action | undefined): boolean {
+  return action?.type === 'create' && action.saves !== undefined;
 }

@@ -1,4 +1,5 @@
 import type { ExitCode, Problem } from '../base/problem.js';
+import type { ObjectRef } from '../kube/object.js';
 import type { Evidence, StepLabel, TargetResult } from './events.js';
 import type { Run } from './target-state.js';
 
@@ -59,4 +60,31 @@ export interface Status {
 
 export function needsNewPlan(targets: TargetResult[]): boolean {
   return targets.some(({ steps }) => steps.some((step) => step.needsNewPlan));
+}
+
+/** A restore point, or a volume that a move has kept. */
+export interface KeptData {
+  name: string;
+  /** `unfinished`: a restore point of which a part is missing, or is not ready. */
+  is: 'restore-point' | 'unfinished' | 'kept-volume';
+  /** The workload that has gone on with the data, or else what had it last. */
+  of: string;
+  takenAt: string;
+  /** Its VolumeSnapshots, PVCs or PersistentVolume, and the size of each that has one. */
+  objects: ObjectRef[];
+  sizes: string[];
+  version?: string;
+  /** A Job that had started on the data, and had not succeeded. */
+  unfinishedJob?: string;
+  /** The commit that had been applied by then. */
+  commit?: string;
+}
+
+export interface TargetSnapshots {
+  target: string;
+  namespace: string;
+  /** Newest first. */
+  kept: KeptData[];
+  /** Why no kept volume can be listed. */
+  unreadVolumes?: string;
 }

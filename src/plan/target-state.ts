@@ -1,7 +1,7 @@
 // What a target remembers between runs. `state/` keeps it in the cluster.
 
 import type { KubeObject, ObjectRef } from '../kube/object.js';
-import type { InventoryItem, Receipt, StepFailure } from './model.js';
+import type { InventoryItem, Receipt, SnapshotCommand, StepFailure } from './model.js';
 
 /** A workload that a sequence has begun to stop or to recreate, or a claim or a volume that it has begun to move. */
 export interface Hold {
@@ -31,6 +31,7 @@ export interface Run {
   changes: number;
   /** The run applied only these objects of its commit. */
   only?: string[];
+  command?: Pick<SnapshotCommand, 'verb' | 'name'>;
   failures?: StepFailure[];
 }
 
@@ -56,4 +57,14 @@ export interface TargetState {
 
 export function emptyState(): TargetState {
   return { inventory: new Map(), receipts: new Map(), holds: new Map(), journal: { begun: [], done: [] }, history: [] };
+}
+
+/** The latest run that was to change what the target runs. Taking or discarding a restore point is none. */
+export function lastDeployOf({ history }: Pick<TargetState, 'history'>): Run | undefined {
+  return history.find(({ command }) => !command || command.verb === 'restore');
+}
+
+/** The run that has left work unfinished, if one has. */
+export function unfinishedRunOf({ history }: TargetState): Run | undefined {
+  return [history[0], lastDeployOf({ history })].find((run) => run && run.outcome !== 'succeeded');
 }

@@ -18,7 +18,7 @@ type OnPasswords = 'password' | 'rotate' | 'rotate-back' | 'discard' | 'discard-
 
 type OnStops = 'stop' | 'quiet' | 'start' | 'release' | 'undo-stop' | 'undo-hold' | 'backup' | 'reset';
 
-type OnStorage = 'snapshot' | 'grow' | 'sized' | 'grown' | 'version' | 'unmark';
+type OnStorage = 'save' | 'snapshot' | 'seal' | 'grow' | 'sized' | 'grown' | 'version' | 'unmark';
 
 type OnRecreations = 'orphan' | 'relabel' | 'recreate' | 'readopt' | 'readopt-first';
 

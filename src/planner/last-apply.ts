@@ -4,11 +4,12 @@ import { count } from '../base/wording.js';
 import { isKind, Kinds, type Workload } from '../kube/kinds.js';
 import { type ObjectRef, refOf } from '../kube/object.js';
 import type { LastApply } from '../plan/model.js';
+import { unfinishedRunOf } from '../plan/target-state.js';
 import type { Facts } from './facts/facts.js';
 import { isApplication } from './facts/reconciled.js';
 
 export function lastApplyOf({ state, reader }: Pick<Facts, 'state' | 'reader'>): LastApply | undefined {
-  const [last] = state.history;
+  const last = unfinishedRunOf(state);
   if (!last || last.outcome === 'succeeded') return undefined;
   const held = [...state.holds.values()].map(({ object }) => refOf(object));
   const unproven = [...state.inventory].flatMap(([key, { object, owed }]) =>

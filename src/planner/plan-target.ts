@@ -12,6 +12,7 @@ import { profileOf } from './facts/profiles.js';
 import { changesByKey, finishPlan, type Planned } from './finish-plan.js';
 import { describeMovedClaim } from './moves/git-claims.js';
 import { planMoves } from './moves/moves.js';
+import { describeRestoredSecret, isRestoredSecret } from './moves/restored-secrets.js';
 import { planAdmissions } from './objects/admission.js';
 import { planClaim } from './objects/claim.js';
 import { planCreateOnly, reasonToLeaveAlone } from './objects/create-only.js';
@@ -189,6 +190,7 @@ async function planByKind(facts: Facts, desired: Desired, stoppedJobs: StoppedJo
   if (live && createOnly) return withRestart(facts, desired, await planCreateOnly(facts, desired, live, createOnly));
   if (isKind(ref, ...WORKLOAD_KINDS)) return withRestart(facts, desired, await planObject(facts, desired));
   if (isKind(ref, Kinds.Job)) return planJob(facts, desired);
+  if (isRestoredSecret(facts, desired)) return describeRestoredSecret(facts, desired);
   if (isKind(ref, Kinds.Secret)) return withRotation(facts, desired, await planObject(facts, desired));
   const profile = profileOf(facts, ref);
   if (profile) return planByProfile(facts, desired, profile);

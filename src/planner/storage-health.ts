@@ -7,7 +7,7 @@ import { listOf } from '../base/wording.js';
 import { describeVolumes } from '../gates/own-volume.js';
 import { volumeRefOf } from '../kube/claims.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../kube/kinds.js';
-import { KEPT_BY, SPARED_BY } from '../kube/marks.js';
+import { SPARED_BY } from '../kube/marks.js';
 import { keyOf, keyOfObject, refOf } from '../kube/object.js';
 import { sizeOf, volumesSharing } from '../kube/volumes.js';
 import { oldPodsOf } from '../plan/receipts.js';
@@ -18,6 +18,8 @@ import { commandsToDelete, commandToReclaim, howToSaveClaim, howToSaveVolume, sh
 import type { Facts } from './facts/facts.js';
 import { orNone } from './facts/or-none.js';
 import type { Subject } from './procedure/object-plan.js';
+import { commandFor } from './record/restore-points.js';
+import { keptVolumesAmong } from './restore-points/of-target.js';
 
 export async function examineStorage(facts: Facts): Promise<{ problems: Problem[]; remarks: Problem[] }> {
   const { before: map } = await readDataMaps(facts);
@@ -73,12 +75,9 @@ function unusedClaims(facts: Facts, map: DataMap): Promise<Problem[]> {
 }
 
 function keptVolumes(facts: Facts, map: DataMap, volumes: PersistentVolume[]): Problem[] {
-  const has = (label: string, { metadata }: PersistentVolume): boolean =>
-    metadata.labels?.[label] === facts.target.owner;
-  const kept = volumes.filter((one) => (has(KEPT_BY, one) || has(SPARED_BY, one)) && one.status?.phase === 'Released');
-  return kept.map((volume) => {
+  return keptVolumesAmong(facts, volumes).map((volume) => {
     const [subject, sharing] = [{ ref: refOf(volume) }, volumesSharing(volume, volumes)];
-    if (sharing.length === 0 && !has(SPARED_BY, volume)) {
+    if (sharing.length === 0 && !volume.metadata.labels?.[SPARED_BY]) {
       const message = `The volume has what ${claimOf(volume)} had before a copy, a rebuild or a restore (${sizeOf(volume)}), and nothing uses it.`;
       return problem('volume-kept', subject, message, adviceOnOldCopy(facts, map, volume));
     }
@@ -91,17 +90,16 @@ function keptVolumes(facts: Facts, map: DataMap, volumes: PersistentVolume[]): P
   });
 }
 
-function adviceOnOldCopy({ state }: Facts, map: DataMap, { metadata, spec }: PersistentVolume): string {
+function adviceOnOldCopy(facts: Facts, map: DataMap, { metadata, spec }: PersistentVolume): string {
   const { namespace, name = '' } = spec?.claimRef ?? {};
   const successor = map.get({ ...Kinds.Claim, namespace, name });
   if (successor?.metadata.deletionTimestamp) return 'Keep it: the PVC that took its place is being deleted.';
-  if (successor && map.usesOf(keyOfObject(successor)).some(({ userKey }) => state.holds.has(userKey)))
+  if (successor && map.usesOf(keyOfObject(successor)).some(({ userKey }) => facts.state.holds.has(userKey)))
     return 'Keep it: an apply has not finished its work on the workload.';
   const caveat = successor
     ? 'It is the only copy if that PVC has been deleted and created again since.'
     : 'No PVC has that name now, so it may be the only copy.';
-  // Deleting the object of such a volume would leave its disk behind.
-  return `${caveat} To destroy it and its data:\n${commandToReclaim(metadata.name, 'Delete')}`;
+  return `${caveat} To destroy it and its data:\n${commandFor(facts, 'discard', metadata.name)}\nOr, with kubectl:\n${commandToReclaim(metadata.name, 'Delete')}`;
 }
 
 function claimOf({ spec }: PersistentVolume): string {

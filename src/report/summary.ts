@@ -46,9 +46,12 @@ export function verdictOf(targets: TargetPlan[]): string {
   const changes = targets.flatMap((target) => target.changes);
   const steps = targets.reduce((total, target) => total + target.steps.length, 0);
   const unchanged = targets.reduce((total, target) => total + target.unchanged, 0);
-  const counts = tallyOf(changes);
+  const counts = [
+    ...targets.flatMap(({ command }) => (command ? `${command.verb} ${command.name}` : [])),
+    ...tallyOf(changes),
+  ];
   if (counts.length === 0 && steps > 0) counts.push(`${count(steps, 'step')} to finish`);
-  const tally = [...counts, `${unchanged} unchanged`].join(', ');
+  const tally = (targets.some(({ command }) => command) ? counts : [...counts, `${unchanged} unchanged`]).join(', ');
   if (targets.some(isBlocked)) return `Blocked plan: ${tally}.`;
   if (targets.some(hasWork)) return `Plan: ${tally}.`;
   if (targets.some((target) => target.basis === 'commit')) return 'The commits agree; the cluster was not checked.';
@@ -61,7 +64,7 @@ export function describeSource({ commit }: Pick<PlanSource, 'commit'>): string {
 
 /** `Target shop, from commit 1a2b3c4, on cluster prod (https://...).` */
 export function provenanceOf(target: TargetPlan, source: PlanSource): string {
-  const part = target.only ? ` (only ${listOf(target.only)})` : '';
+  const part = target.only?.length ? ` (only ${listOf(target.only)})` : '';
   const by = target.reconciler ? `, which ${target.reconciler === 'flux' ? 'Flux' : 'Argo CD'} applies` : '';
   const start = `Target ${target.name}${part}${by}, from ${describeSource(source)}`;
   if (target.basis === 'commit') {

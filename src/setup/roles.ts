@@ -10,7 +10,12 @@ export interface ManagedObjects {
   name: string;
   namespace: string;
   /** What git and the inventory have, and what their annotations make gateplan create. */
-  objects: (Omit<ObjectRef, 'name'> & { runsWhileStopped?: boolean; moves?: boolean; isOnlyRead?: boolean })[];
+  objects: (Omit<ObjectRef, 'name'> & {
+    runsWhileStopped?: boolean;
+    moves?: boolean;
+    isOnlyRead?: boolean;
+    isOnlySaved?: boolean;
+  })[];
   pluralOf(kind: KindRef): string | undefined;
 }
 
@@ -111,6 +116,10 @@ function grantsFor({ objects, namespace: home, pluralOf }: ManagedObjects, role:
 
   for (const object of objects) {
     const { namespace } = object;
+    if (object.isOnlySaved) {
+      grant(object, namespace, only('get', 'create', 'patch'));
+      continue;
+    }
     if (object.isOnlyRead) {
       grant(object, namespace, READ);
       continue;

@@ -123,7 +123,8 @@ async function applyOne(
       { plan: own, target, objects, secrets: opened.secrets, ...checked, lease, store, by },
       settings,
     );
-    if (result.outcome !== 'succeeded' || target.sources.length > 0 || store.state.inventory.size > 0) return result;
+    const isRemoval = target.sources.length === 0 && !target.command;
+    if (result.outcome !== 'succeeded' || !isRemoval || store.state.inventory.size > 0) return result;
     await store.remove();
     return { ...result, removed: true };
   } finally {

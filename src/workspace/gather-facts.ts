@@ -27,7 +27,7 @@ import { formerHomeOf } from './former-home.js';
 import { hideFormerSecrets } from './former-secrets.js';
 import { type Loaded, type LoadOptions, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
-import type { SelectedTarget, TargetSelection } from './targets.js';
+import { flagsFor, type SelectedTarget, type TargetSelection } from './targets.js';
 import type { Workspace } from './workspace.js';
 
 export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins' | 'rendersToKeep'> {
@@ -38,10 +38,11 @@ export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pi
 
 export async function gatherFacts(
   workspace: Workspace,
-  { tree, config }: TargetSelection,
+  selected: TargetSelection,
   target: SelectedTarget,
   options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'> & Pick<LoadOptions, 'recalls'>,
 ): Promise<GatheredFacts> {
+  const { tree, config } = selected;
   let inventoried: Promise<Map<string, KubeObject> | undefined> | undefined;
   const loaded = await loadTarget(workspace, tree, target, {
     recalls: options.recalls,
@@ -125,6 +126,7 @@ export async function gatherFacts(
     unselected: selection?.unselected ?? new Map(),
     scope: selection ? 'part' : target.sources.length === 0 ? 'removal' : 'whole',
     isRollback: target.isRollback,
+    targetFlags: target.flags ?? flagsFor(selected, target),
     formerHome: await formerHomeOf(workspace, loaded, config, stored),
     skippedHooks,
     deleteHooks,

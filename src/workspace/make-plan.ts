@@ -7,7 +7,7 @@ import { GateplanError } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { identify } from '../cluster/identity.js';
 import type { Json } from '../kube/json.js';
-import { keyOf } from '../kube/object.js';
+import { describeRef, keyOf } from '../kube/object.js';
 import { sealed } from '../plan/digest.js';
 import { brokenInvariants } from '../plan/invariants.js';
 import {
@@ -22,7 +22,7 @@ import {
 import { isGateplansJob } from '../planner/desired/beside-reconciler.js';
 import type { Planned } from '../planner/finish-plan.js';
 import { lastApplyOf } from '../planner/last-apply.js';
-import { type PlannerInput, planTarget } from '../planner/plan-target.js';
+import { factsOf, type PlannerInput, planTarget } from '../planner/plan-target.js';
 import { faultsInAllowances } from '../planner/policies/allow.js';
 import { type PlannedTarget, withSharedObjectsBlocked } from '../planner/policies/shared-objects.js';
 import { withQuietFindings } from '../planner/quiet-findings.js';
@@ -78,17 +78,16 @@ async function planOne(
 ): Promise<PlannedTarget> {
   const hasCharts = target.sources.some(({ helm }) => helm);
   const recalls = hasCharts ? (release: string) => !options.refresh && !distrusted.includes(release) : undefined;
-  const { cluster, warnings, pins, input, member, rendersToKeep } = await gatherFacts(workspace, selection, target, {
-    ...options,
-    recalls,
-  });
+  const gathered = await gatherFacts(workspace, selection, target, { ...options, recalls });
+  const { cluster, warnings, pins, member, rendersToKeep } = gathered;
+  const { input, only, plan } = await partOf(gathered.input, target, options);
   const {
     desired,
     allow,
     target: { name, namespace },
   } = input;
   const [planned, main, renders] = await Promise.all([
-    planTarget(input),
+    plan(),
     identityOf(cluster, namespace, target.context),
     hasCharts ? rendersToKeep() : undefined,
   ]);
@@ -120,7 +119,7 @@ async function planOne(
     sources: target.sources as Json[],
     annotate: target.annotate?.map(({ object, annotations }) => ({ object, annotations })),
     formerSources: input.deleteHooks?.size ? (target.formerSources as Json[]) : undefined,
-    reconciler: input.reconciled?.reconciler,
+    reconciler: target.command ? undefined : input.reconciled?.reconciler,
     deployBranch: target.deployBranch,
     pins: pinsOf(pins),
     after: target.after ?? [],
@@ -129,13 +128,34 @@ async function planOne(
     version: PLAN_VERSION,
     digest: '',
     allow,
-    only: input.scope === 'part' ? options.only : undefined,
+    only,
+    command: input.command,
     lastApply: planned.changes.length + planned.steps.length > 0 ? lastApplyOf(input) : undefined,
     ...planned,
     bookkeeping: { ...planned.bookkeeping, renders: renders?.filter(({ release }) => !edited.includes(release)) },
   };
   const whole = withQuietFindings(input, { ...body, findings: [...planned.findings, ...fromSources] });
   return { plan: checked(await sealSecrets(workspace, whole, input)), desired };
+}
+
+/** What is planned, and by which planner. `only`: the objects of a plan that is for a part. */
+async function partOf(
+  whole: PlannerInput,
+  { command }: SelectedTarget,
+  options: Pick<PlanOptions, 'only'>,
+): Promise<{ input: PlannerInput; only?: string[]; plan(): Promise<Planned> }> {
+  if (!command)
+    return { input: whole, only: whole.scope === 'part' ? options.only : undefined, plan: () => planTarget(whole) };
+  const { only, ...request } = command;
+  if (request.verb === 'restore') {
+    const { selectRestore } = await import('../planner/restore-points/select-restore.js');
+    const input = { ...whole, ...(await selectRestore(factsOf(whole), request.name, only)), scope: 'part' as const };
+    const restored = input.command.restored?.map(({ workload }) => describeRef(workload));
+    return { input, only: restored, plan: () => planTarget(input) };
+  }
+  const { planUpkeep } = await import('../planner/plan-upkeep.js');
+  const input = { ...whole, desired: new Map(), unselected: whole.desired, scope: 'part' as const, command: request };
+  return { input, only, plan: () => planUpkeep(input, request, only) };
 }
 
 /** A kept render only ever shows that nothing changes. What is written always comes from Helm, and so from git. */

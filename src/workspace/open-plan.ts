@@ -16,7 +16,7 @@ import { OWNER_LABEL, ownerId } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
 import { brokenInvariants, unallowedRisks } from '../plan/invariants.js';
 import { livePasswordsOf } from '../plan/live-secrets.js';
-import { blocks, isBlocked, MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
+import { blocks, isBlocked, MAIN_CLUSTER, type Plan, savesSettings, type TargetPlan } from '../plan/model.js';
 import { checkIntegrity } from '../plan/plan-file.js';
 import { secretValuesOf } from '../plan/secrets.js';
 import type { TargetState } from '../plan/target-state.js';
@@ -118,7 +118,9 @@ export async function checkStaleness(
 ): Promise<CheckedCluster> {
   const live = new Map<string, KubeObject | undefined>();
   for (const alias of Object.keys(target.clusters)) {
-    const here = [...objects.values()].filter(({ cluster }) => cluster === alias);
+    const here = [...objects.values()].filter(
+      ({ cluster, writes }) => cluster === alias && !savesSettings(writes[0]?.action),
+    );
     const found = await readObjects(
       clusters(alias),
       here.map(({ ref }) => ref),

@@ -13,6 +13,7 @@ import { originsPlannedIn } from '../planner/desired/generated-origins.js';
 import { adoptGeneratedValues, generatedPathsOf } from '../planner/desired/generated-values.js';
 import { secretWithValuesOf } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
+import { asTheyWere } from '../planner/restore-points/as-it-was.js';
 import type { Source, Target } from '../source/config.js';
 import { findStandIns, standInsOf, withRealNames, withStandIns } from './generated-names.js';
 import { withLiveSecretsMasked } from './live-secrets.js';
@@ -107,7 +108,8 @@ export async function reloadTarget(
   return formerSources ? { ...loaded, desired: loaded.deleteHooks } : loaded;
 }
 
-async function withLiveGenerated({ cluster, desired }: Loaded, { steps }: TargetPlan): Promise<Map<string, Desired>> {
+/** Git's manifests as the planner had them: with the values that only the cluster has. */
+async function withLiveValues({ cluster, desired }: Loaded, { steps, command }: TargetPlan): Promise<Secrets> {
   const unstable = [...desired.values()].filter(({ unstablePaths }) => unstablePaths.length > 0);
   const live = new Map(await Promise.all(unstable.map(async ({ key, ref }) => [key, await cluster.get(ref)] as const)));
   for (const { object, action } of steps) {
@@ -117,7 +119,11 @@ async function withLiveGenerated({ cluster, desired }: Loaded, { steps }: Target
     live.set(keyOf(object), inherited);
   }
   adoptGeneratedValues(desired, (ref) => live.get(keyOf(ref)), originsPlannedIn(steps));
-  return desired;
+  const { restored = [] } = command ?? {};
+  const saved = restored
+    .flatMap(({ secret }) => secret ?? [])
+    .map(async (ref) => [keyOf(ref), await cluster.get(ref)] as const);
+  return asTheyWere(desired, restored, new Map(await Promise.all(saved)));
 }
 
 export async function revealSecrets(
@@ -127,7 +133,7 @@ export async function revealSecrets(
 ): Promise<Secrets> {
   if (!target.secrets) return new Map();
   const atHand = workspace.secrets.planned.get(target.digest);
-  const secrets = atHand ?? secretsIn(target, await withLiveGenerated(await load(), target));
+  const secrets = atHand ?? secretsIn(target, await withLiveValues(await load(), target));
   workspace.redactor.learn(() =>
     [...secrets.values()].flatMap(({ manifest, secretPaths }) => secretValuesOf(manifest, secretPaths)),
   );

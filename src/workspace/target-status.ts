@@ -1,10 +1,11 @@
 // Whether one target is healthy now, and if not, why.
 
 import type { Problem } from '../base/problem.js';
+import { listOf } from '../base/wording.js';
 import { hasStatus } from '../cluster/api-error.js';
 import { gatherEvidence } from '../executor/evidence.js';
 import type { TargetStatus } from '../plan/results.js';
-import type { TargetState } from '../plan/target-state.js';
+import { lastDeployOf, type TargetState, unfinishedRunOf } from '../plan/target-state.js';
 import { examine, examineDeployed } from '../planner/health.js';
 import type { Target } from '../source/config.js';
 import { readLock } from '../state/lease.js';
@@ -47,15 +48,29 @@ export async function statusOf(
     objects: withoutGit ? input.state.inventory.size : input.desired.size,
     withoutGit,
     problems: await Promise.all(problems),
-    remarks: found.length > 0 && !lock ? [...remarks, ...unfinishedApply(input.state)] : remarks,
+    remarks:
+      found.length > 0 && !lock
+        ? [...remarks, ...unfinishedApply(input.state), ...restoreAheadOfGit(input.state)]
+        : remarks,
     lock,
   });
 }
 
-function unfinishedApply({ history: [last] }: TargetState): Problem[] {
-  if (!last || last.outcome === 'succeeded') return [];
+function unfinishedApply(state: TargetState): Problem[] {
+  const last = unfinishedRunOf(state);
+  if (!last) return [];
   const message = `The last apply, started by ${last.by} at ${last.startedAt}, did not finish.`;
   const next =
-    'Continue it with "gateplan apply --resume". If a Job has failed, or the fix is in git, plan and apply again instead.';
+    last === state.history[0]
+      ? 'Continue it with "gateplan apply --resume". If a Job has failed, or the fix is in git, plan and apply again instead.'
+      : 'Plan and apply again.';
   return [{ code: 'unfinished-apply', message, next }];
+}
+
+function restoreAheadOfGit(state: TargetState): Problem[] {
+  const { command, outcome, by, startedAt, only = [] } = lastDeployOf(state) ?? {};
+  if (!command || outcome !== 'succeeded') return [];
+  const message = `${by} took ${listOf(only)} back to the restore point ${command.name} at ${startedAt}, and git has not been applied since.`;
+  const next = 'Take out of git what must not come back. The next apply does all that git still asks for.';
+  return [{ code: 'restored', message, next }];
 }

@@ -1,8 +1,9 @@
 // From flags or a config file to the targets that a command works on.
 
 import { GateplanError } from '../base/problem.js';
-import { listOf } from '../base/wording.js';
+import { listOf, shellQuoted } from '../base/wording.js';
 import type { Cluster } from '../cluster/cluster.js';
+import type { SnapshotCommand } from '../plan/model.js';
 import type { Config, Target } from '../source/config.js';
 import type { SourceTree } from '../source/tree.js';
 import type { StateRef } from '../state/store.js';
@@ -14,6 +15,10 @@ export interface SelectedTarget extends Target {
   formerSources?: Target['sources'];
   /** The target goes back to a commit that has applied. */
   isRollback?: boolean;
+  /** For a `gateplan snapshot` command, with the workloads that it names. */
+  command?: SnapshotCommand & { only: string[] };
+  /** What chose the target, if its sources no longer show that. */
+  flags?: string;
 }
 
 export interface TargetSelection {
@@ -69,7 +74,15 @@ export async function targetAt(tree: SourceTree, path: string, name: string): Pr
   return (await readConfig(tree, path)).targets.find((target) => target.name === name);
 }
 
-export function onlyTarget({ targets }: TargetSelection, verb: string): Target {
+/** What chooses the target on a command line, at the root of the repository. */
+export function flagsFor({ config }: TargetSelection, { name, namespace, sources }: Target): string {
+  const words = config
+    ? [...(config.path === CONFIG_FILE ? [] : ['--config', config.path]), '--target', name]
+    : [...sources.flatMap(({ path }) => ['-f', path || '.']), '--name', name, ...(namespace ? ['-n', namespace] : [])];
+  return words.map(shellQuoted).join(' ');
+}
+
+export function onlyTarget({ targets }: TargetSelection, verb: string): SelectedTarget {
   const [target, other] = targets;
   if (target && !other) return target;
   const names = listOf(

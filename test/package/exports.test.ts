@@ -5,7 +5,7 @@ import * as library from '../../src/index.js';
 
 test('the library’s values', () => {
   expect(Object.keys(library).sort().join(' ')).toBe(
-    'ExitCode GateplanError apply formatPlan hasWork history init isBlocked listTargets parsePlan plan planRemoval planRollback rbac resume serializePlan status unlock verify',
+    'ExitCode GateplanError apply formatPlan hasWork history init isBlocked listSnapshots listTargets parsePlan plan planRemoval planRollback planSnapshot rbac resume serializePlan status unlock verify',
   );
   expect(library.ExitCode).toEqual({ ok: 0, error: 1, changes: 2, blocked: 3, stale: 4, failed: 5, locked: 6 });
 });
@@ -21,6 +21,6 @@ test('the library’s types', () => {
       .sort()
       .join(' '),
   ).toBe(
-    'ApplyEvent ApplyOptions ApplyResult Change CommonOptions Consequence Finding Gate Host InitOptions Initialised Json KubeObject ListedTarget ObjectRef Plan PlanOptions Problem Risk RollbackOptions SourceOptions Status StatusOptions Step StepResult TargetHistory TargetPlan TargetResult TargetRoles Unlocked Verification',
+    'ApplyEvent ApplyOptions ApplyResult Change CommonOptions Consequence Finding Gate Host InitOptions Initialised Json KeptData KubeObject ListedTarget ObjectRef Plan PlanOptions Problem Risk RollbackOptions SnapshotOptions SourceOptions Status StatusOptions Step StepResult TargetHistory TargetPlan TargetResult TargetRoles TargetSnapshots Unlocked Verification',
   );
 });

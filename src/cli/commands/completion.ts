@@ -23,8 +23,15 @@ export function addCompletion(program: Command, terminal: Terminal): void {
     .action((shell: keyof typeof SCRIPTS) => void terminal.stdout.write(SCRIPTS[shell](program)));
 }
 
-const choicesOf = ({ registeredArguments }: Command): string[] =>
-  registeredArguments.flatMap(({ argChoices }) => argChoices ?? []);
+const choicesOf = ({ registeredArguments, commands }: Command): string[] => [
+  ...registeredArguments.flatMap(({ argChoices }) => argChoices ?? []),
+  ...commands.map((command) => command.name()),
+];
+
+/** With those of its subcommands. */
+const optionsOf = (command: Command): Option[] => [
+  ...new Map([command, ...command.commands].flatMap(({ options }) => options).map((one) => [one.long, one])).values(),
+];
 
 /** The words that may follow a flag. Targets are asked for at that moment; their names hold nothing that a shell reads. */
 function valuesOf({ long, argChoices }: Option, substitution: string): string | undefined {
@@ -34,11 +41,11 @@ function valuesOf({ long, argChoices }: Option, substitution: string): string | 
 function bash({ commands }: Command): string {
   const cases = commands.flatMap((command) => {
     const name = command.name();
-    const values = command.options.flatMap((option) => {
+    const values = optionsOf(command).flatMap((option) => {
       const words = valuesOf(option, '$(gateplan targets 2>/dev/null)');
       return words ? `${name}:${option.long}:*) words="${words}" ;;` : [];
     });
-    const flags = [...command.options.map(({ long }) => long), '--help'].join(' ');
+    const flags = [...optionsOf(command).map(({ long }) => long), '--help'].join(' ');
     const choices = choicesOf(command).join(' ');
     return [...values, `${name}:*:-*) words="${flags}" ;;`, ...(choices ? [`${name}:*) words="${choices}" ;;`] : [])];
   });
@@ -61,7 +68,7 @@ function fish({ commands }: Command): string {
   const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
   const lines = commands.flatMap((command) => {
     const within = `-n ${quoted(`__fish_seen_subcommand_from ${command.name()}`)}`;
-    const flags = command.options.map((option) => {
+    const flags = optionsOf(command).map((option) => {
       const words = valuesOf(option, '(gateplan targets 2>/dev/null)');
       const value = words ? ` -x -a ${quoted(words)}` : option.required ? ' -r' : '';
       return `${within} -l ${option.long?.slice(2)}${value} -d ${quoted(option.description)}`;

@@ -6,7 +6,7 @@ import { lastWriterOf } from '../../kube/field-ownership.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keepMarkOf, ownerOf } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
-import type { DeleteAction, Step } from '../../plan/model.js';
+import { type DeleteAction, type Step, savesSettings } from '../../plan/model.js';
 import { isJournaled, type PlannedObject } from '../planned-objects.js';
 import { driftOf, hasNewValues, newSecretWriterOf } from './drift.js';
 
@@ -35,6 +35,7 @@ export function stepStatusOf(
 ): StepStatus {
   const { action } = step;
   if (!action) return DONE;
+  if (savesSettings(action)) return PENDING;
   if (action.type === 'delete') return statusOfDelete(step, action, object, live, progress);
   if (action.type === 'evict')
     return live?.metadata.uid === action.uid && !live.metadata.deletionTimestamp ? PENDING : DONE;

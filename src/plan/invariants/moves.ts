@@ -10,7 +10,7 @@ import type { StepGraph } from './graph.js';
 import { waitsFor } from './stops.js';
 
 const isClaim = ({ object }: Step): boolean => object !== undefined && isKind(object, Kinds.Claim);
-const isTemporary = ({ object }: Step): boolean => object?.name.startsWith('gateplan-new-') ?? false;
+const isTemporary = ({ object }: Step): boolean => /^gateplan-(new|copy)-/.test(object?.name ?? '');
 const holdOf = ({ before = [] }: Step): HoldEntry | undefined => before.find((entry) => entry.type === 'hold');
 const patchOf = ({ action }: Step, ...path: string[]): unknown =>
   action?.type === 'patch' ? valueAt(action.patch, path) : undefined;

@@ -11,9 +11,15 @@ import { selectorOf } from '../procedure/gate-parts.js';
 import { block, combineAll, type Remarks, type Subject, unchecked } from '../procedure/object-plan.js';
 import { type Prerequisite, Rank } from '../procedure/placement.js';
 
+const HARMS = {
+  jobs: 'its Jobs would not have the data to themselves',
+  move: 'the PVC cannot move',
+  copy: 'its data may change while it is copied',
+};
+
 interface ExclusiveUse {
   subject: Subject;
-  purpose: 'jobs' | 'move';
+  purpose: keyof typeof HARMS;
   namespace: string | undefined;
   isWanted(claim: string): boolean;
   /** The workloads that are stopped for it, and the Jobs that run meanwhile. */
@@ -64,7 +70,7 @@ function checkOwnUser(facts: Facts, use: ExclusiveUse, ref: ObjectRef): { refusa
     return claim ? { refusal: refuseSharing(facts, use, ref, claim) } : { after: release(live) };
   }
   // A Job ends by itself, and one that leaves git during a hold is waited for in the stop.
-  if (inGit ? inGit.annotations.whileStopped.length > 0 : use.purpose === 'jobs') return {};
+  if (inGit ? inGit.annotations.whileStopped.length > 0 : use.purpose !== 'move') return {};
   const after = release(use.purpose === 'jobs' ? afterwards : live);
   return { after: after && { ...after, rank: Rank.early } };
 }
@@ -79,8 +85,7 @@ function refuseSharing(
   user: ObjectRef,
   claim: string,
 ): Remarks {
-  const harm = purpose === 'jobs' ? 'its Jobs would not have the data to themselves' : 'the PVC cannot move';
-  const message = `${describeRef(user)} also mounts its PVC ${claim}, so ${harm}.`;
+  const message = `${describeRef(user)} also mounts its PVC ${claim}, so ${HARMS[purpose]}.`;
   return block('claim-shared', subject, message, adviceFor(user, desired.has(keyOf(user))));
 }
 

@@ -37,10 +37,14 @@ export function isDatabase({ image }: Container, rules: VersionRule[]): boolean 
   );
 }
 
+export function namesDataFolder(variable: string): boolean {
+  return FOLDER_VARIABLE.test(variable);
+}
+
 /** The paths at which a container is told to keep its data. */
 export function dataFoldersOf(container: Container, { variables, expand }: Settings, rules: VersionRule[]): string[] {
   const named = [...variables].flatMap(([name, setting]) =>
-    FOLDER_VARIABLE.test(name) && !isSecret(setting) ? (setting.value?.split(',') ?? []) : [],
+    namesDataFolder(name) && !isSecret(setting) ? (setting.value?.split(',') ?? []) : [],
   );
   const commandLine = expand([...itemsOf(container.command), ...itemsOf(container.args)].join(' '));
   const flagged = [...commandLine.matchAll(FOLDER_FLAG)].map(([, folder]) => String(folder));

@@ -37,6 +37,8 @@ export interface Annotations {
   timeoutSeconds?: number;
 }
 
+export const POINT_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
+
 type Texts = Record<string, string>;
 
 const DEPENDS_ON = 'config.kubernetes.io/depends-on';
@@ -218,7 +220,7 @@ function readPrimary(annotations: Texts, complain: Complain): Label | undefined 
 
 function readSuffix(annotations: Texts, complain: Complain): string | undefined {
   const suffix = annotations[Annotation.restoreFrom]?.trim();
-  if (suffix === undefined || /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/.test(suffix)) return suffix;
+  if (suffix === undefined || POINT_NAME.test(suffix)) return suffix;
   complain(
     `${Annotation.restoreFrom} is not the end of a snapshot's name.`,
     'For the snapshot data-db-0-before-upgrade of the PVC data-db-0, write "before-upgrade".',

@@ -3,7 +3,7 @@ import type { Workload } from '../../kube/kinds.js';
 import { keepMarkOf, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { rollsByItself } from '../../kube/pods.js';
-import type { Change, Consequence, InventoryItem } from '../../plan/model.js';
+import type { Change, Consequence, InventoryItem, SnapshotCommand } from '../../plan/model.js';
 import type { Profile } from '../../plan/profile.generated.js';
 import type { TargetState } from '../../plan/target-state.js';
 import { annotated, type PlacedAnnotations } from '../desired/annotate.js';
@@ -26,6 +26,10 @@ export interface Facts {
   readonly scope: 'whole' | 'part' | 'removal';
   /** The plan goes back to a commit that has applied, and whose Jobs have therefore run. */
   readonly isRollback?: boolean;
+  /** The plan is for a `gateplan snapshot` command, and so for a part. */
+  readonly command?: SnapshotCommand;
+  /** What chooses this target on a command line, for advice. */
+  readonly targetFlags?: string;
   /** What the target has left in another namespace, if the config has moved it from there. */
   readonly formerHome?: { namespace: string; objects: ObjectRef[]; jobs: string[] };
   /** The keys of objects that git has, as hooks that are never applied. */
@@ -57,8 +61,25 @@ export interface Facts {
 }
 
 /** Whether the plan prunes this object of the inventory, if nothing marks it to be kept. */
-export function isLeaving({ scope, state, desired }: Facts, key: string): boolean {
-  return scope !== 'part' && state.inventory.has(key) && !desired.has(key);
+export function isLeaving({ scope, state, desired, command, moves }: Facts, key: string): boolean {
+  // A restore takes away the Jobs that it undoes, and the workload that a rename had yet to delete.
+  const isPruned = scope !== 'part' || (command !== undefined && (moves.undone.has(key) || moves.byUser.has(key)));
+  return isPruned && state.inventory.has(key) && !desired.has(key);
+}
+
+/** Whether `gateplan snapshot restore` takes this workload back. */
+export function isRestoredByCommand({ command }: Facts, { key }: Desired): boolean {
+  return command?.restored?.some(({ workload }) => keyOf(workload) === key) ?? false;
+}
+
+/** The restore point that the command or git names for this workload. */
+export function restorePointOf(facts: Facts, workload: Desired): string | undefined {
+  return isRestoredByCommand(facts, workload) ? facts.command?.name : workload.annotations.restoreFrom;
+}
+
+/** An object of git, also if the plan leaves it out. */
+export function inGitAt({ desired, unselected }: Facts, key: string): Desired | undefined {
+  return desired.get(key) ?? unselected.get(key);
 }
 
 export function leaversIn(facts: Facts): { key: string; item: InventoryItem }[] {

@@ -32,7 +32,8 @@ export interface Transfer {
   /** What git says of that claim, and for a copy, what the old one cannot become. */
   wanted?: ClaimInGit;
   differences?: string[];
-  /** For a restore, also where only its holds are left. */
+  /** For a restore, also where only its holds are left: the restore point, and its VolumeSnapshot or copy of this claim. */
+  point?: string;
   snapshot?: KubeObject;
 }
 
@@ -84,6 +85,8 @@ export interface Moves {
   renamed: ReadonlyMap<string, ObjectRef>;
   /** The keys of all that an unfinished apply holds. The state after the moves has no claim or volume among those. */
   held: ReadonlySet<string>;
+  /** The keys of the while-stopped Jobs whose work a restore takes back. */
+  undone: ReadonlySet<string>;
 }
 
 export const NO_MOVES: Moves = {
@@ -91,6 +94,7 @@ export const NO_MOVES: Moves = {
   byDestination: new Map(),
   renamed: new Map(),
   held: new Set(),
+  undone: new Set(),
 };
 
 export function isRenamed({ source, to }: Transfer): boolean {

@@ -51,7 +51,8 @@ export function spentShapeOf(facts: Facts, desired: Desired, name: string): Clai
 }
 
 /** All that is spent once this plan is applied. `allowances`: the entries of the config that it uses up. */
-export function spentAfter({ desired, state, scope }: Facts, allowances: string[]): Spent {
+export function spentAfter(facts: Facts, allowances: string[]): Spent {
+  const { desired, state, scope, command } = facts;
   const ofOthers = Object.entries(scope === 'part' ? (state.spent ?? {}) : {}).filter(
     ([name]) => !desired.has(name.replace(/ .*/, '')),
   );
@@ -60,7 +61,7 @@ export function spentAfter({ desired, state, scope }: Facts, allowances: string[
     const shapes = moveData ? [...shapesIn(one.manifest)] : [];
     return [
       ...((movedFrom ?? claimsFrom) ? [[renameKeyOf(one), renameIn(one)]] : []),
-      ...(restoreFrom ? [[restoreKeyOf(one), restoreFrom]] : []),
+      ...(restoreFrom && (!command || isSpentRestore(facts, one)) ? [[restoreKeyOf(one), restoreFrom]] : []),
       ...shapes.map(([name, shape]) => [shapeKeyOf(one, name), canonicalJson(shape)]),
     ];
   });

@@ -74,7 +74,7 @@ export async function copierFor(
   }
   const message = `The pod that fills its new volumes would be refused: ${reason}`;
   const next =
-    'If the rule is about images, set copyImage in gateplan.yaml. Otherwise make an exception for the pods of Jobs named gateplan-new-*.';
+    'If the rule is about images, set copyImage in gateplan.yaml. Otherwise make an exception for the pods of Jobs named gateplan-new-* and gateplan-copy-*.';
   return { ...block('pod-refused', transfer.subject, message, next), copier: { staged, ...asUser } };
 }
 

@@ -10,6 +10,7 @@ import { finishBinding } from '../procedure/binding.js';
 import type { ObjectPlan } from '../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../procedure/procedure.js';
 import { claimGoneGate, volumeBoundTo, volumeNamed } from '../procedure/volumes.js';
+import { recordOf } from '../record/snapshots.js';
 import { sameClaim } from './new-claims.js';
 import { isStaged } from './sources.js';
 import { discard, madeFor, stagedClaims } from './staged.js';
@@ -52,9 +53,10 @@ async function releaseVolume(
   const isClaimed = !(claim instanceof Unreadable) && claim?.metadata.uid === now?.uid;
   // While a pod keeps its deleted claim, the volume is neither old nor safe, and stays held.
   if (isClaimed && claim?.metadata.deletionTimestamp) return undefined;
+  const former = held.find((one) => one.held?.spec?.volumeName === live.metadata.name)?.held;
   return live.status?.phase === 'Bound' && isClaimed
     ? { do: 'unretain', verb: 'undo-retain-earlier', volume }
-    : { do: 'dispose', verb: 'keep-earlier', volume, owner };
+    : { do: 'dispose', verb: 'keep-earlier', volume, owner, record: former && recordOf(former) };
 }
 
 async function hasItsData(reader: ClusterReader, ref: ObjectRef, held: MoveSource[]): Promise<boolean> {

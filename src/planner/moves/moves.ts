@@ -2,10 +2,9 @@
 
 import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
-import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import type { Desired } from '../desired/desired.js';
-import { type Facts, subjectFor } from '../facts/facts.js';
+import { type Facts, restorePointOf, subjectFor } from '../facts/facts.js';
 import { isRenamed, MOVES, type Move, type MoveSource, type Moves, type Transfer, type User } from '../facts/move.js';
 import { block, combine, type ObjectPlan, operation, type Remarks } from '../procedure/object-plan.js';
 import { type Holding, inOrder } from '../procedure/procedure.js';
@@ -39,9 +38,9 @@ export async function planMoves(facts: Facts): Promise<PlannedMoves> {
       });
     }),
   );
-  const moves = indexed(facts, planned);
-  const carried = carriedReceipts(facts.state, moves);
   const undone = restores.flatMap((restore) => restore.undone);
+  const moves = indexed(facts, planned, undone);
+  const carried = carriedReceipts(facts.state, moves);
   const plans = planned.map(
     ({ move, ...remarks }) => [`move ${move.id}`, combine(remarks, refusePart(facts, move), byItself(move))] as const,
   );
@@ -61,7 +60,7 @@ async function findTransfers(
   const inGit = [...facts.desired.values()];
   const [declared, restores] = await Promise.all([
     Promise.all(inGit.filter(asksForMove).map((one) => declaredTransfers(facts, one, held))),
-    Promise.all(inGit.filter(({ annotations }) => annotations.restoreFrom).map((one) => readRestore(facts, one, held))),
+    Promise.all(inGit.filter((one) => restorePointOf(facts, one)).map((one) => readRestore(facts, one, held))),
   ]);
   const bySource = groupBy(
     [...restores, ...declared].flatMap(({ transfers }) => transfers),
@@ -92,7 +91,7 @@ function undeclaredTransfer(facts: Facts, source: MoveSource, users: User[]): Tr
   return { subject, source, to: sameClaim(relabelled, name), by: 'rebinding' };
 }
 
-function indexed({ state }: Facts, planned: { move: Move }[]): Moves {
+function indexed({ state }: Facts, planned: { move: Move }[], undone: string[]): Moves {
   const moves = planned.map(({ move }) => move);
   const transfers = moves.flatMap((move) => move.transfers);
   const renames = transfers
@@ -105,6 +104,7 @@ function indexed({ state }: Facts, planned: { move: Move }[]): Moves {
     byDestination: new Map(transfers.map((transfer) => [keyOfObject(transfer.to), transfer])),
     renamed: new Map(renames.filter(([key, to]) => key !== keyOf(to))),
     held: new Set(state.holds.keys()),
+    undone: new Set(undone),
   };
 }
 
@@ -120,13 +120,13 @@ function refuseTwoAtOnce(transfers: Transfer[]): Remarks {
   const [first, second] = transfers.filter(({ by }) => by !== 'none');
   const isOneRestore = first?.snapshot && first.snapshot === second?.snapshot;
   if (!first || !second || isOneRestore) return {};
-  const other = first.snapshot ? Annotation.restoreFrom : describeRef(first.subject.ref);
+  const other = first.point ? `the restore of ${first.point}` : describeRef(first.subject.ref);
   const message = `The object is to move ${first.source.ref.name}, which ${other} asks for too.`;
   return block('cannot-move', second.subject, message, 'Do one in this commit, and the other in the next.');
 }
 
-function refusePart({ scope, desired }: Facts, { users, transfers }: Move): Remarks {
-  const left = scope === 'part' ? users.filter(({ key }) => !desired.has(key)) : [];
+function refusePart({ scope, desired, command }: Facts, { users, transfers }: Move): Remarks {
+  const left = scope === 'part' && !command ? users.filter(({ key }) => !desired.has(key)) : [];
   if (left.length === 0) return {};
   const message = `A move of its PVCs also needs ${listOf(left.map(({ ref }) => describeRef(ref)))}, which --only leaves out.`;
   return block('cannot-move', transfers[0]?.subject, message, 'Plan without --only.');

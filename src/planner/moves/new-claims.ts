@@ -1,15 +1,17 @@
 // The claim that takes another's place.
 
+import { distinct } from '../../base/grouping.js';
 import { type ClaimInGit, hasCapacity, requestOf } from '../../kube/claims.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { type Claim, type ClaimSpec, itemsOf, Kinds } from '../../kube/kinds.js';
-import { MANAGER, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
+import { MANAGER, markOf, ORIGIN, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
 import type { Metadata, ObjectRef } from '../../kube/object.js';
 import { atLeast, isQuantity } from '../../kube/quantity.js';
 import type { Desired } from '../desired/desired.js';
 import { storageClassOf } from '../facts/claims.js';
 import type { Facts } from '../facts/facts.js';
 import { spentShapeOf } from '../facts/spent.js';
+import { originOf } from '../record/restore-points.js';
 
 /** With these annotations, Kubernetes would take a new claim for one that is bound already, and mark it Lost. */
 const OF_THE_BINDING = /^((pv|volume|volume\.beta)\.kubernetes\.io|kubectl\.kubernetes\.io)\//;
@@ -24,7 +26,10 @@ export function claimInPlaceOf(old: Claim, ref: ObjectRef, spec: ClaimSpec, adde
     return Object.keys(all).length > 0 ? all : undefined;
   };
   const { name, namespace } = ref;
-  const metadata = { name, namespace, labels: carried('labels'), annotations: carried('annotations') };
+  const { uid, names } = originOf(old);
+  const origin = markOf([uid, ...distinct([...names, old.metadata.name]).filter((one) => one !== name)]);
+  const annotations = { ...carried('annotations'), [ORIGIN]: origin };
+  const metadata = { name, namespace, labels: carried('labels'), annotations };
   return { ...Kinds.Claim, metadata, spec };
 }
 

@@ -1,6 +1,6 @@
-// A new volume for a claim. A temporary claim brings it into being, and it is filled from the old one or from a snapshot.
+// A new volume for a claim. A temporary claim brings it into being, and it is filled from the old one or from a restore point.
 
-import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { STAGED_BY } from '../../kube/marks.js';
 import { describeRef, groupOf, type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { imagesOf } from '../../kube/pods.js';
@@ -33,12 +33,17 @@ const REQUIRED_PROBE = { type: 'create', generated: true, probe: true, required:
 const NOTHING_MOVED =
   'No data has moved, and the old volumes are as they were. Remove the cause, or revert the commit, and apply again.';
 
-export async function planNewVolume(facts: Facts, transfer: Transfer, user: Workload | undefined): Promise<NewVolume> {
+/** `prefix`: of the temporary claim's name. */
+export async function planNewVolume(
+  facts: Facts,
+  transfer: Transfer,
+  user: Workload | undefined,
+  prefix?: string,
+): Promise<NewVolume> {
   const { source, to, snapshot } = transfer;
-  const ref = await stagedRefFor(facts, source);
+  const ref = await stagedRefFor(facts, source, prefix);
   const { copier, ...refusal } = await copierFor(facts, transfer, ref, user);
   const [staged, volume] = [stagedClaimFor(facts, transfer, ref), newVolumeOf(ref, to.metadata.name)];
-  const copy = (phase: CopyPhase): SingleStep => copyStep(facts, transfer, copier, phase);
   const stage = step('stage', ref, {
     title: `Ask for a new volume for ${describeRef(refOf(to))}${snapshot ? `, from ${snapshot.metadata.name}` : ''}`,
     why: 'the old one is safe',
@@ -47,20 +52,37 @@ export async function planNewVolume(facts: Facts, transfer: Transfer, user: Work
     after: enablersOf(facts, staged, 'it must allow the new volume'),
     wayOut: NOTHING_MOVED,
   });
+  const { provision, beside, stopped } = fillingOf(facts, transfer, copier, user);
   const wayOut = `${NOTHING_MOVED}\nThe storage class must give each PVC a folder of its own, named after the PVC or its volume.`;
   return {
     ...refusal,
     staged,
     volume,
-    prepare: inOrder([
-      stage,
-      snapshot ? bindStep(transfer, copier, user) : copy('check'),
-      { do: 'retain', volume, gate: ownVolumeGate(volume), wayOut },
-      !snapshot && copier.beside && isShareable(source.claim) && copy('precopy'),
-    ]),
-    fill: snapshot ? undefined : copy('copy'),
+    prepare: inOrder([stage, provision, { do: 'retain', volume, gate: ownVolumeGate(volume), wayOut }, beside]),
+    fill: stopped,
     undo: inOrder([{ do: 'unretain', verb: 'undo-retain', volume, ifHeld: true }, discard(facts, 'undo-stage', ref)]),
   };
+}
+
+/** The Jobs that bring a new volume into being, that fill it beside the running server, and that finish it in the stop. */
+interface Filling {
+  provision: SingleStep;
+  beside?: SingleStep;
+  stopped?: SingleStep;
+}
+
+function fillingOf(facts: Facts, transfer: Transfer, copier: Copier, user: Workload | undefined): Filling {
+  const { source, snapshot } = transfer;
+  if (snapshot && isKind(snapshot, Kinds.Snapshot)) return { provision: bindStep(transfer, copier, user) };
+  if (snapshot) {
+    // Nothing runs on a restore point's copy, which may be on another node than the server.
+    const fromCopy = { ...transfer, source: { ref: refOf(snapshot), claim: snapshot, isClaimed: true } };
+    const copy = (phase: CopyPhase): SingleStep => copyStep(facts, fromCopy, { ...copier, beside: undefined }, phase);
+    return { provision: copy('check'), beside: copy('copy') };
+  }
+  const copy = (phase: CopyPhase): SingleStep => copyStep(facts, transfer, copier, phase);
+  const precopies = copier.beside && isShareable(source.claim);
+  return { provision: copy('check'), beside: precopies ? copy('precopy') : undefined, stopped: copy('copy') };
 }
 
 function copyStep(facts: Facts, transfer: Transfer, copier: Copier, phase: CopyPhase): SingleStep {
@@ -116,16 +138,16 @@ function watchOf({ subject, source }: Transfer, { staged }: Copier): Partial<Gat
 /** A backup schedule may give a snapshot's name to one of another day. */
 function sameSnapshotGate(snapshot: KubeObject): Gate {
   const isSame: Check = { type: 'cel', failed: `metadata.uid != '${snapshot.metadata.uid}'` };
-  const check: Check = { type: 'all', checks: [isSame, { type: 'snapshot' }] };
+  const isReady: Check = { type: isKind(snapshot, Kinds.Snapshot) ? 'snapshot' : 'bound' };
+  const check: Check = { type: 'all', checks: [isSame, isReady] };
   return gateOn(refOf(snapshot), check, 'the snapshot that the plan showed, ready to use', { essential: true });
 }
 
 function stagedClaimFor({ target }: Facts, { to, wanted, snapshot }: Transfer, { name, namespace }: ObjectRef): Claim {
-  const dataSource = snapshot && {
-    apiGroup: groupOf(snapshot.apiVersion),
-    kind: snapshot.kind,
-    name: snapshot.metadata.name,
-  };
+  const dataSource =
+    snapshot && isKind(snapshot, Kinds.Snapshot)
+      ? { apiGroup: groupOf(snapshot.apiVersion), kind: snapshot.kind, name: snapshot.metadata.name }
+      : undefined;
   // A driver may read a claim's annotations when it provisions the volume.
   const annotations = wanted?.metadata?.annotations;
   const spec = { ...to.spec, dataSource, dataSourceRef: undefined };

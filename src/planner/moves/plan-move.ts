@@ -17,12 +17,14 @@ import type { Prerequisite } from '../procedure/placement.js';
 import { unusedGate } from '../procedure/pods-gone.js';
 import { inOrder, type Procedure, sideBySide, step, type WhilePaused } from '../procedure/procedure.js';
 import { volumeBoundTo } from '../procedure/volumes.js';
+import { recordOf } from '../record/snapshots.js';
 import { checkTransfers } from './checks.js';
 import { arrivalOf } from './departures.js';
 import { applyMovedClaim } from './git-claims.js';
 import { putBack } from './leftovers.js';
 import { type NewVolume, planNewVolume } from './new-volume.js';
 import type { Restore } from './restore.js';
+import { restoreSecrets } from './restored-secrets.js';
 import { intactSources } from './sources.js';
 import { jobRefOf, stagedClaims } from './staged.js';
 import { deleteEndedPods, membersGates, uses } from './users.js';
@@ -62,7 +64,10 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
     trial: active.length > 0 ? copyWhileStopped(refOf(first), claims, running, fresh) : undefined,
     undo: sideBySide(active.flatMap((one) => [undoRetain(one), fresh.get(one)?.undo])),
     mayResume: transfers.every(isWhereItWas),
-    swap: sideBySide(await Promise.all(active.map((one) => swap(facts, one, fresh.get(one), running)))),
+    swap: inOrder([
+      sideBySide(await Promise.all(active.map((one) => swap(facts, one, fresh.get(one), running)))),
+      restores.length > 0 && (await restoreSecrets(facts)),
+    ]),
     settle: settle(facts, group, fresh),
     settlesLast: transfers.some(isRenamed),
     restoredImages: new Map(restores.map(({ workload, images }) => [workload.key, images])),
@@ -171,7 +176,8 @@ function settle(
   const volumes = transfers.flatMap((transfer): Procedure[] => {
     const [old, replacement] = [volumeBoundTo(transfer.source.claim), fresh.get(transfer)?.volume];
     const inUse: Procedure = { do: 'unretain', verb: 'unretain', volume: replacement ?? old };
-    return replacement ? [{ do: 'dispose', verb: 'keep', volume: old, owner: target.owner }, inUse] : [inUse];
+    const kept = { volume: old, owner: target.owner, record: recordOf(transfer.source.claim) };
+    return replacement ? [{ do: 'dispose', verb: 'keep', ...kept }, inUse] : [inUse];
   });
   const undone = restores.flatMap((restore) => restore.undone);
   return inOrder([{ do: 'settle', arrivals, claims, undone, owed }, sideBySide(volumes)]);
@@ -181,7 +187,7 @@ function titleOf(transfers: Transfer[]): string {
   const name = describeRef((transfers[0] as Transfer).subject.ref);
   if (transfers.some(({ by }) => by === 'copy')) return `Copy the data of ${name} to new volumes`;
   return transfers.some(({ by }) => by === 'snapshot')
-    ? `Restore the data of ${name} from snapshots`
+    ? `Restore the data of ${name} from ${transfers.find(({ point }) => point)?.point}`
     : `Move the volumes of ${name}`;
 }
 

@@ -1,20 +1,20 @@
-// `restore-from` puts each claim of a workload back to a snapshot, once. The volumes that it replaces are kept.
+// A restore puts each claim of a workload back to a restore point. The volumes that it replaces are kept.
 
 import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { isInUse, requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
-import { type Claim, Kinds } from '../../kube/kinds.js';
-import { Annotation, RESTORED_FROM, snapshotNameOf } from '../../kube/marks.js';
-import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
-import { valueAt, withValueAt } from '../../kube/path.js';
+import type { Claim } from '../../kube/kinds.js';
+import { Annotation, RESTORED_FROM } from '../../kube/marks.js';
+import { describeRef, type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
+import { withValueAt } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
 import { templateClaimsAmong } from '../../kube/statefulsets.js';
+import { sizeOf } from '../../kube/volumes.js';
 import type { ReceiptEntry } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { Unreadable } from '../facts/cluster-reader.js';
-import { type Facts, ownerLabelsIn } from '../facts/facts.js';
+import { type Facts, inGitAt, isRestoredByCommand, ownerLabelsIn, restorePointOf } from '../facts/facts.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
-import { orNone } from '../facts/or-none.js';
 import { isSpentRestore } from '../facts/spent.js';
 import {
   block,
@@ -30,7 +30,16 @@ import {
 } from '../procedure/object-plan.js';
 import { sideBySide, step } from '../procedure/procedure.js';
 import { migrationsUndoneBy } from '../record/migrations.js';
-import { historyOf, isReadyToUse, restoredMarksOf, takenAt } from '../record/snapshots.js';
+import {
+  commandFor,
+  isReady,
+  partFor,
+  pointsOn,
+  type RestorePoint,
+  readRestorePoints,
+  takenAt,
+} from '../record/restore-points.js';
+import { historyOf, restoredMarksOf, unfinishedJobOn } from '../record/snapshots.js';
 import { jobsOnData } from '../record/stopped-jobs.js';
 import type { Found } from './declared.js';
 import { formerRefOf } from './declared.js';
@@ -49,39 +58,49 @@ export interface Restore extends Found {
 const restoredFrom = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
 
 export async function readRestore(facts: Facts, workload: Desired, held: MoveSource[]): Promise<Restore> {
-  const { ref, manifest, annotations } = workload;
-  const suffix = annotations.restoreFrom ?? '';
+  const { ref, manifest } = workload;
+  const name = restorePointOf(facts, workload) ?? '';
   const nothing = (remarks: Remarks): Restore => ({ ...remarks, workload, transfers: [], undone: [], images: [] });
   const all = await sourcesIn(facts, ref.namespace, held);
   if (all instanceof Unreadable) return nothing(unreadable(workload, 'The PVCs that it is to restore', all.reason));
-  const sources = all.filter((source) => usesClaim(manifest, source.ref.name));
-  if (isRestoredAlready(facts, workload, all)) {
-    const message = `The workload's PVCs have been put back to ${suffix}, and that is not done again.`;
+  if (!isRestoredByCommand(facts, workload) && isRestoredAlready(facts, workload, all)) {
+    const message = `The workload's PVCs have been put back to ${name}, and that is not done again.`;
     return nothing(note('restored', workload, message, `Remove ${Annotation.restoreFrom}.`));
   }
 
-  const snapshots = await facts.reader.list(Kinds.Snapshot, ref.namespace);
-  const snapshotOf = ({ ref: claim }: MoveSource): KubeObject | undefined =>
-    orNone(snapshots).find(({ metadata }) => metadata.name === snapshotNameOf(claim.name, suffix));
-  const restorable = sources.filter((source) => isReadyToUse(snapshotOf(source)));
+  const sources = all.filter((source) => placeOf(workload, source));
+  const points = await restorePointsOf(facts, workload, sources);
+  if (points instanceof Unreadable) return nothing(unreadable(workload, 'Its restore points', points.reason));
+  const point = points.find((one) => one.name === name);
+  const partOf = ({ claim }: MoveSource): KubeObject | undefined => point && partFor(point, claim);
+  const restorable = sources.filter((source) => isReady(partOf(source)));
   const lacking = sources.filter((source) => !restorable.includes(source));
   const needed = lacking.filter(({ claim }) => isInUse(manifest, claim));
-  const first = restorable[0] && snapshotOf(restorable[0]);
-  if (!first || needed.length > 0) return nothing(refuse(workload, first ? needed : sources, snapshots));
+  const first = restorable[0] && partOf(restorable[0]);
+  if (!first || needed.length > 0) return nothing(refuse(workload, name, first ? needed : sources, points));
 
-  const jobs = jobsOnData(
-    facts,
-    workload.key,
-    restorable.map(({ held, claim }) => held ?? claim),
-  );
-  const { later, images } = historyOf(first, suffix, jobs);
-  const [undone, names] = [later.map(({ key }) => key), later.map(({ name }) => name)];
-  const transfers = restorable.map((one) => transferOf(facts, workload, one, snapshotOf(one) ?? first, names));
-  const remarks = combine(
-    announceRestore(workload, first, lacking),
-    refuseUndoneJobs(facts, workload, distinct(undone)),
-  );
+  const claims = restorable.flatMap(({ held, claim }) => [held ?? [], claim].flat());
+  const { later, images } = historyOf(first, name, jobsOnData(facts, workload.key, claims));
+  const [undone, names] = [distinct(later.map(({ key }) => key)), later.map((job) => job.name)];
+  const transfers = restorable.map((one) => transferOf(facts, workload, one, partOf(one) ?? first, names));
+  const remarks = combine(announceRestore(workload, name, first, lacking), refuseUndoneJobs(facts, workload, undone));
   return { ...remarks, workload, transfers, undone, images };
+}
+
+/** The claim as which the workload mounts this data. A rename that has yet to finish has given it another. */
+export function placeOf({ manifest }: Desired, { ref, claim }: MoveSource): ObjectRef | undefined {
+  return [ref, refOf(claim)].find((one) => uses(manifest, one));
+}
+
+/** Newest first. */
+export async function restorePointsOf(
+  facts: Facts,
+  { ref }: Desired,
+  sources: MoveSource[],
+): Promise<RestorePoint[] | Unreadable> {
+  const claims = sources.map(({ claim }) => claim);
+  const points = await readRestorePoints(facts, ref.namespace, claims);
+  return points instanceof Unreadable ? points : pointsOn(points, claims);
 }
 
 /** It may have been under the name that the workload has until this plan's rename. */
@@ -104,12 +123,12 @@ export function undoMigrations(facts: Facts, restores: Restore[]): Remarks & { o
   );
   if (snapshots.length === 0) return { owed: [] };
   const { owed, doubtful } = migrationsUndoneBy(facts, new Map(snapshots));
-  const inGit = owed.flatMap(({ key }) => facts.desired.get(key) ?? []);
+  const inGit = owed.flatMap(({ key }) => inGitAt(facts, key) ?? []);
   const undone = inGit.map((job) =>
     note(
       'job-undone',
       job,
-      'The restore undoes what a Job of this name did after the snapshots, so that Job is due again.',
+      'The restore undoes what a Job of this name did after the restore point, so that Job is due again.',
       `To go on without its work, take it out of git, or annotate it ${Annotation.done}: "true".`,
     ),
   );
@@ -125,33 +144,30 @@ export function undoMigrations(facts: Facts, restores: Restore[]): Remarks & { o
 }
 
 /** `spared`: the unused claims that have no snapshot. */
-function announceRestore(workload: Desired, snapshot: KubeObject, spared: MoveSource[]): Remarks {
-  const suffix = workload.annotations.restoreFrom;
-  const loss = `The workload goes back to the snapshots ${suffix}, taken at ${takenAt(snapshot)}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
-  const stays = `No pod uses ${listOf(spared.map(({ ref }) => ref.name))}, and there is no such snapshot of it, so it stays as it is.`;
+function announceRestore(workload: Desired, point: string, part: KubeObject, spared: MoveSource[]): Remarks {
+  const loss = `The workload goes back to the restore point ${point}, taken at ${takenAt(part)}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
+  const job = unfinishedJobOn(part);
+  const damage = job ? ` Job/${job} had started on that data and had not succeeded, so it may be half changed.` : '';
+  const stays = `No pod uses ${listOf(spared.map(({ ref }) => ref.name))}, and the restore point has no such volume, so it stays as it is.`;
   return combine(
-    risk('data-loss', workload, loss),
-    consequence('irreversible', workload.ref, `goes on from the snapshots ${suffix}, without what was written since`),
+    risk('data-loss', workload, loss + damage),
+    consequence(
+      'irreversible',
+      workload.ref,
+      `goes on from the restore point ${point}, without what was written since`,
+    ),
     spared.length > 0 && warn('no-snapshot', workload, stays, 'Delete it before you scale up.'),
   );
 }
 
-function refuse(workload: Desired, lacking: MoveSource[], snapshots: KubeObject[] | Unreadable): Remarks {
-  const suffix = workload.annotations.restoreFrom ?? '';
-  const claim = lacking[0]?.ref;
-  if (!claim) {
-    const next = `Remove ${Annotation.restoreFrom}. To make a PVC anew from a snapshot, put it in git with a dataSource.`;
+function refuse(workload: Desired, point: string, lacking: MoveSource[], points: RestorePoint[]): Remarks {
+  if (lacking.length === 0) {
+    const next = `Apply without ${Annotation.restoreFrom} first, so that it has PVCs. Or put them in git, each with a dataSource.`;
     return block('no-snapshot', workload, 'The workload has no PVCs to put back, and would start empty.', next);
   }
-  if (snapshots instanceof Unreadable) return unreadable(workload, "The workload's snapshots", snapshots.reason);
-  const others = snapshots
-    .filter((one) => isReadyToUse(one) && one.metadata.name.startsWith(`${claim.name}-`))
-    .map(({ metadata }) => metadata.name.slice(claim.name.length + 1));
-  const message = `The workload is to go back to ${listOf(lacking.map(({ ref }) => snapshotNameOf(ref.name, suffix)))}, but no such snapshot is ready to use.`;
-  const next =
-    others.length > 0
-      ? `The snapshots of ${claim.name} end in: ${others.join(', ')}.`
-      : `${claim.name} has no snapshot at all.`;
+  const others = points.filter(({ isWhole }) => isWhole).map(({ name }) => name);
+  const message = `The workload is to go back to ${point}, but no snapshot or copy of that name is ready for ${listOf(lacking.map(({ claim }) => claim.metadata.name))}.`;
+  const next = others.length > 0 ? `Its restore points are: ${others.join(', ')}.` : 'It has no restore point at all.';
   return block('no-snapshot', workload, message, next);
 }
 
@@ -162,20 +178,21 @@ function transferOf(
   snapshot: KubeObject,
   undone: string[],
 ): Transfer {
-  const { claim, ref } = source;
-  const suffix = subject.annotations.restoreFrom ?? '';
-  if (restoredFrom(claim) === suffix) return { subject, source, to: claim, by: 'none', snapshot };
+  const [{ claim, held }, ref] = [source, placeOf(subject, source) as ObjectRef];
+  const point = restorePointOf(facts, subject) ?? '';
+  const isSwapped = held !== undefined && held.spec?.volumeName !== claim.spec?.volumeName;
+  if (isSwapped && restoredFrom(claim) === point) return { subject, source, to: claim, by: 'none', point, snapshot };
 
   const inGit: Claim | undefined = facts.desired.get(keyOf(ref))?.manifest;
   const [member] = templateClaimsAmong([claim], subject.manifest);
   const asked = inGit
     ? requestOf(inGit)
     : (templateSizesOf(subject.manifest).get(member?.template ?? '') ?? requestOf(claim));
-  const needed = String(valueAt(snapshot, ['status', 'restoreSize']) ?? requestOf(claim));
+  const needed = sizeOf(snapshot) ?? requestOf(claim);
   const old = { ...claim, metadata: { ...claim.metadata, annotations: restoredMarksOf(claim, snapshot, undone) } };
   const spec = { ...inGit?.spec, ...shapeOf(claim, atLeast(asked, needed) ? asked : needed), volumeName: undefined };
-  const added = { annotations: { [RESTORED_FROM]: suffix }, labels: inGit && ownerLabelsIn(facts) };
-  return { subject, source, to: claimInPlaceOf(old, ref, spec, added), by: 'snapshot', snapshot };
+  const added = { annotations: { [RESTORED_FROM]: point }, labels: inGit && ownerLabelsIn(facts) };
+  return { subject, source, to: claimInPlaceOf(old, ref, spec, added), by: 'snapshot', point, snapshot };
 }
 
 /** An undone Job loses its receipt, and would run again at once, on the data that was just saved from it. */
@@ -195,7 +212,8 @@ export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Rem
     const suffix = restoredFrom(claim);
     if (snapshot || !held || !suffix || suffix === restoredFrom(held)) return undefined;
     const message = `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its PVCs and its receipts may not agree.`;
-    const next = `Finish it first, with ${Annotation.restoreFrom}: ${suffix}`;
+    const command = facts.reconciled ? '' : `, or with:\n${commandFor(facts, 'restore', suffix)}`;
+    const next = `Finish it first, with ${Annotation.restoreFrom}: ${suffix}${command}`;
     return risk('data-loss', facts.desired.get(keyOf(subject.ref)) ?? subject, message, next);
   });
   return combineAll(risks);

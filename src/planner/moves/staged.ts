@@ -14,9 +14,15 @@ import { inOrder, type Procedure, step } from '../procedure/procedure.js';
 import { claimGoneGate, newVolumeOf } from '../procedure/volumes.js';
 
 const STAGED_PREFIX = 'gateplan-new-';
+/** A restore point's copy is a temporary claim until it is whole. */
+export const COPY_PREFIX = 'gateplan-copy-';
 
 /** A driver may name a folder after its claim, so no two moves share a name, and no two attempts at one. */
-export async function stagedRefFor({ reader, state }: Facts, { claim }: MoveSource): Promise<ObjectRef> {
+export async function stagedRefFor(
+  { reader, state }: Facts,
+  { claim }: MoveSource,
+  prefix = STAGED_PREFIX,
+): Promise<ObjectRef> {
   const { namespace, name, uid } = claim.metadata;
   const volumes: PersistentVolume[] = [
     ...orNone(await reader.list(Kinds.Volume, undefined)),
@@ -27,7 +33,7 @@ export async function stagedRefFor({ reader, state }: Facts, { claim }: MoveSour
     ...orNone(await reader.list(Kinds.Claim, namespace)).map(({ metadata }) => metadata.name),
   ]);
   for (let attempt = 0; ; attempt++) {
-    const staged = shortened(`${STAGED_PREFIX}${name}-${shortHash(`${uid} ${attempt}`)}`, 253);
+    const staged = shortened(`${prefix}${name}-${shortHash(`${uid} ${attempt}`)}`, 253);
     if (!taken.has(staged)) return { ...Kinds.Claim, namespace, name: staged };
   }
 }
@@ -66,6 +72,7 @@ export function discard(
   uid?: string,
 ): Procedure | undefined {
   const [job, pods] = [jobRefOf(staged), podsOfJobOn(staged)];
+  const isUnfinished = gateOn(staged, { type: 'cel', ready: `'${STAGED_BY}' in metadata.labels` }, 'it is unfinished');
   return inOrder([
     { do: 'spare', verb: `${verb}-spare`, volume: newVolumeOf(staged, staged.name), owner: target.owner, pods },
     step(verb, job, {
@@ -77,6 +84,7 @@ export function discard(
     step(verb, staged, {
       title: `Delete the temporary ${describeRef(staged)}`,
       why: 'its volume goes with it',
+      postponedUnless: staged.name.startsWith(COPY_PREFIX) ? isUnfinished : undefined,
       action: { type: 'delete', uid, propagation: 'Background' },
       gate: claimGoneGate(staged),
     }),

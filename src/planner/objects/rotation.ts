@@ -54,7 +54,11 @@ export async function withRotation(facts: Facts, secret: Desired, plan: ObjectPl
     return combine(plan, block('unreadable', secret, message, 'Plan with credentials that can get it.'));
   }
   const isOnlyWritten = changesData && jobs.length === 0;
-  const earlier = earlierChange(left, live, secret.manifest, rotates ? 'rotated' : isOnlyWritten && 'written');
+  // A restore takes the database's password back too, whatever it has been changed to.
+  const earlier =
+    left && facts.command
+      ? 'settled'
+      : earlierChange(left, live, secret.manifest, rotates ? 'rotated' : isOnlyWritten && 'written');
   const over = { entries: [completionOf({ is: 'rotation', key }), ...forgetRuns(jobs)] };
   if (earlier === 'to-undo' && (jobs.length === 0 || !live))
     return combine(plan, over, warnOfUnknownPassword(secret, copyRef));

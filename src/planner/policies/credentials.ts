@@ -1,7 +1,7 @@
 // Data is only as good as the password that opens it.
 
 import { groupBy } from '../../base/grouping.js';
-import { listOf } from '../../base/wording.js';
+import { listOf, shellQuoted } from '../../base/wording.js';
 import { isCertificateOrItsKey } from '../../kube/certificates.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { jsonEqual } from '../../kube/json.js';
@@ -28,6 +28,7 @@ import {
   unchecked,
 } from '../procedure/object-plan.js';
 import { passwordsOf } from '../record/passwords.js';
+import { pointMarkOf, secretRefOf } from '../record/restore-points.js';
 import { recordedVersionsOn } from '../record/versions.js';
 import type { Alike } from './once-per.js';
 
@@ -137,10 +138,10 @@ async function checkPassword(facts: Facts, before: DataMap, password: PasswordUs
   const { uses, name, was, is } = password;
   const starting = uses.filter(({ isActive }) => isActive);
   // What the database reads today says nothing of a snapshot's data.
-  const isRestored = starting.some(({ claimKey }) => {
-    const snapshot = facts.moves.byDestination.get(claimKey)?.snapshot;
-    return snapshot?.metadata.annotations?.[PASSWORD_PREFIX + name] !== undefined;
-  });
+  const snapshot = starting
+    .map(({ claimKey }) => facts.moves.byDestination.get(claimKey)?.snapshot)
+    .find((one) => one?.metadata.annotations?.[PASSWORD_PREFIX + name] !== undefined);
+  const isRestored = snapshot !== undefined;
   const isCompared = was?.value !== undefined && is.value !== undefined && !isRestored;
   const change = isCompared ? checkChange(facts, password) : {};
   if (hasFindings(change)) return change;
@@ -152,12 +153,25 @@ async function checkPassword(facts: Facts, before: DataMap, password: PasswordUs
   if (refused.length > 0) {
     const message = `${name}${placeOf(is)} is not the password that opens ${isRestored ? 'the snapshot of ' : ''}${namesOfClaims(refused)}. ${nameOfUser(uses[0])} reads it only when it creates its data, so it would refuse this one.`;
     const next = `Put the earlier password back, and change it in a later commit, with a ${Annotation.onChange} Job. If that password is lost, reset it in the database itself.${isCompared ? ' If the member takes its password from its peers as it catches up, allow this.' : ''}`;
-    return risk('credentials', subject, message, next);
+    return risk('credentials', subject, message, howToPutBack(facts, snapshot, password) ?? next);
   }
   // A value that is simply gone is for the check of what is in use.
   const isKnown =
     isCompared || !was || jsonEqual(was.source, is.source) || (fits.length > 0 && fits.every((fit) => fit === 'opens'));
   return isKnown ? {} : unchecked(subject, `that ${name} stays the same`, 'one of its two values cannot be read.');
+}
+
+/** A restore point has the password. gateplan writes it only to a Secret that git has. */
+function howToPutBack(
+  facts: Facts,
+  part: KubeObject | undefined,
+  { name, is: { source } }: PasswordUse,
+): string | undefined {
+  const mark = part && pointMarkOf(part);
+  if (!mark || !source || !isSecret({ source }) || facts.desired.has(keyOf(source.ref))) return undefined;
+  const { namespace } = source.ref;
+  const patch = shellQuoted(`{"data":{"${source.key}":"{{index .data "${name}"}}"}}`);
+  return `Git does not have that Secret. Put the restore point's password there, or in whatever fills it, and run this again:\nkubectl get secret ${secretRefOf(mark, namespace).name} -n ${namespace} -o go-template=${patch} | kubectl patch secret ${source.ref.name} -n ${namespace} --patch-file /dev/stdin`;
 }
 
 /** A claim of an earlier release has no mark. If a database has been on it, it has the password that the Secret had. */

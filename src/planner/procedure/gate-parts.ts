@@ -25,6 +25,12 @@ export function observedGate(ref: ObjectRef, what: string): Gate {
   return gateOn(ref, { type: 'observed' }, `the controller has seen ${what}`, { essential: true });
 }
 
+export function templateSeenGate(ref: ObjectRef): Gate {
+  return gateOn(ref, { type: 'template-observed' }, 'the controller has seen the new pod template', {
+    essential: true,
+  });
+}
+
 /** One gate that is open when all of these are. Where two have a query of one name, the first counts. */
 export function allOf([first, ...rest]: [Gate, ...(Gate | undefined)[]]): Gate {
   const others = rest.filter((gate) => gate !== undefined);

@@ -79,13 +79,13 @@ export interface Replace extends Placement {
   create: Pick<SingleStep, 'title' | 'gate' | 'why' | 'wayOut' | 'bookkeeping'> & { action: WriteAction };
 }
 
-/** Something that must happen exactly once: a Job, an OpsRequest, a Backup or a snapshot. */
+/** Something that must happen exactly once: a Job, an OpsRequest or a Backup. */
 export interface Once<Done extends MaybeGate> extends Placement, Described {
   do: 'once';
   /** Absent where an earlier step or an earlier apply has set it going. */
   start?: Action;
   done: Done;
-  /** Absent where the object is its own record, as a snapshot is. */
+  /** Absent where the object is its own record, as a Backup is. */
   task?: JobTask;
 }
 

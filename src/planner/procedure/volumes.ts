@@ -57,6 +57,8 @@ export interface Dispose {
   verb: 'keep' | 'keep-earlier' | 'give-up';
   volume: Volume;
   owner: string;
+  /** What its claim had recorded of the data, which stays on a kept volume. */
+  record?: Record<string, string>;
 }
 
 /** Discarding a volume destroys whatever is in its folder. So one that may have another's data stays, and is not called kept. */

@@ -14,7 +14,7 @@ import type { Desired } from '../desired/desired.js';
 import { candidatesFor } from '../desired/references.js';
 import { claimsOf, originalOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
-import type { Facts } from '../facts/facts.js';
+import { type Facts, inGitAt } from '../facts/facts.js';
 import { isRenamed } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
 import type { ObjectPlan } from '../procedure/object-plan.js';
@@ -103,8 +103,8 @@ export async function noteOtherData(facts: Facts): Promise<ObjectPlan> {
   };
 }
 
-function retiredJobsOf({ state, desired }: Facts): [string, Receipt][] {
-  return [...state.receipts].filter(([key, receipt]) => !desired.has(key) && isPlainJob(key, receipt));
+function retiredJobsOf(facts: Facts): [string, Receipt][] {
+  return [...facts.state.receipts].filter(([key, receipt]) => !inGitAt(facts, key) && isPlainJob(key, receipt));
 }
 
 function outliving(facts: Facts, workloads: string[]): ReceiptEntry[] {
@@ -139,7 +139,7 @@ export function migrationsUndoneBy(facts: Facts, restored: ReadonlyMap<string, K
   const withRecord = [...restored].flatMap(([key, snapshot]) => (itemsInMark(snapshot, JOBS_RAN) ? key : []));
   const undone: UndoneMigrations = { owed: outliving(facts, withRecord), doubtful: [] };
   for (const [key, receipt] of facts.state.receipts) {
-    const [job, succeeded] = [facts.desired.get(key), succeededSpecsOf(receipt)];
+    const [job, succeeded] = [inGitAt(facts, key), succeededSpecsOf(receipt)];
     if (!job || receipt.stopped || succeeded.length === 0) continue;
     const databases = databasesOf(facts, job).map((one) => one.key);
     const records = databases.flatMap((one) => (restored.has(one) ? [itemsInMark(restored.get(one), JOBS_RAN)] : []));

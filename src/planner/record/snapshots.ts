@@ -5,6 +5,7 @@ import {
   Annotation,
   JOBS_RAN,
   LAST_RAN,
+  namesAfter,
   PASSWORD_PREFIX,
   RECEIPT_PREFIX,
   SKIPPED_PREFIX,
@@ -14,20 +15,19 @@ import {
   STARTED_SINCE,
 } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
-import { valueAt } from '../../kube/path.js';
 import { inConfigIfFromChart } from '../desired/annotate.js';
 import type { Desired } from '../desired/desired.js';
+import type { Facts } from '../facts/facts.js';
+import { commandFor } from './restore-points.js';
 import type { JobOnData } from './stopped-jobs.js';
 
-export const isReadyToUse = (snapshot?: KubeObject): boolean => valueAt(snapshot, ['status', 'readyToUse']) === true;
-
-export function takenAt(snapshot: KubeObject): string {
-  return String(valueAt(snapshot, ['status', 'creationTime']) ?? snapshot.metadata.creationTimestamp);
-}
-
-export function howToRestore(workload: Desired, suffix: string): string {
-  const line = `${Annotation.restoreFrom}: ${suffix}`;
-  return `To go back to them, annotate ${workload.ref.kind}/${workload.ref.name} with ${line}, and apply with --allow data-loss.${inConfigIfFromChart(workload, [line])}`;
+/** Beside a reconciler, only git can take a workload back. */
+export function howToRestore(facts: Facts, workload: Desired, point: string): string {
+  const line = `${Annotation.restoreFrom}: ${point}`;
+  const inGit = `annotate ${workload.ref.kind}/${workload.ref.name} with ${line}, and apply with --allow data-loss.${inConfigIfFromChart(workload, [line])}`;
+  return facts.reconciled
+    ? `To go back to it, ${inGit}`
+    : `To go back to it:\n${commandFor(facts, 'restore', point)}\nOr, in git, ${inGit}`;
 }
 
 const OF_JOBS = [STARTED_PREFIX, RECEIPT_PREFIX, SKIPPED_PREFIX];
@@ -66,6 +66,12 @@ export function historyOf(
     images: listIn(SNAPSHOT_IMAGES) ?? jobs[at]?.images ?? [],
     later: jobs.filter(({ name }) => !seen.includes(name)),
   };
+}
+
+/** A Job that had started on a snapshot's data, and had not succeeded. */
+export function unfinishedJobOn(snapshot: KubeObject): string | undefined {
+  const succeeded = snapshot.metadata.annotations?.[SNAPSHOT_JOBS]?.split(',') ?? [];
+  return namesAfter(STARTED_PREFIX, snapshot).find((job) => !succeeded.includes(job));
 }
 
 /** The key by which other steps wait for a workload's snapshots. No object has it. */

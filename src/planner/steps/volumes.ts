@@ -134,7 +134,7 @@ function unretain({ verb, volume, ifHeld, postponedUnless }: Unretain): Draft {
 }
 
 /** A volume that is given up is tied to its temporary claim again, and goes with that. */
-function dispose({ verb, volume, owner }: Dispose): Procedure | undefined {
+function dispose({ verb, volume, owner, record = {} }: Dispose): Procedure | undefined {
   const options: StepOptions =
     verb === 'give-up'
       ? {
@@ -144,7 +144,11 @@ function dispose({ verb, volume, owner }: Dispose): Procedure | undefined {
       : {
           bookkeeping: true,
           title: `Label ${volume.name} as kept`,
-          action: { type: 'patch', patch: { metadata: { labels: { [KEPT_BY]: owner } } } },
+          action: {
+            type: 'patch',
+            patch: { metadata: { labels: { [KEPT_BY]: owner }, annotations: record } },
+            record: { moment: true },
+          },
         };
   const doneIf = gateOn(volume.ref, { type: 'cel', ready: `'${SPARED_BY}' in metadata.labels` }, 'it is spared');
   return inOrder([

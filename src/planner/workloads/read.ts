@@ -85,10 +85,7 @@ async function readPodsOn({ reader }: Facts, workload: ObjectRef, claims: Claim[
   return pods.filter((pod) => belongsTo(pod, workload));
 }
 
-export async function readSnapshots(
-  { reader, catalog }: Facts,
-  { namespace }: ObjectRef,
-): Promise<KubeObject[] | Unreadable> {
+async function readSnapshots({ reader, catalog }: Facts, { namespace }: ObjectRef): Promise<KubeObject[] | Unreadable> {
   return catalog.isServed(Kinds.Snapshot) ? reader.list(Kinds.Snapshot, namespace) : [];
 }
 

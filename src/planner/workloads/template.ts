@@ -4,7 +4,7 @@ import { REPLICAS } from '../../kube/statefulsets.js';
 import type { Comparison } from '../compare/compare.js';
 import { readinessGate } from '../objects/readiness.js';
 import { planCreate, planUpdate, type UpdateOptions } from '../objects/write.js';
-import { gateOn, observedGate } from '../procedure/gate-parts.js';
+import { observedGate, templateSeenGate } from '../procedure/gate-parts.js';
 import { type ObjectPlan, withPlacement } from '../procedure/object-plan.js';
 import type { HeldBack } from './members/held-back.js';
 import { WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
@@ -24,8 +24,7 @@ export function writeTemplate(
 export async function writeStoppedTemplate(facts: WorkloadFacts): Promise<ObjectPlan> {
   const { workload, comparison } = facts;
   const ready = await readinessGate(facts, workload, true);
-  const wants = 'the controller has seen the new pod template';
-  const seen = gateOn(workload.ref, { type: 'template-observed' }, wants, { essential: true });
+  const seen = templateSeenGate(workload.ref);
   const options = comparison?.replaces ? { gate: ready } : { gate: seen, alsoKeep: [REPLICAS, WHEN_SCALED] };
   const write = comparison
     ? planUpdate(facts, workload, comparison, options)

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.js';
 import type { TargetHistory } from '../../plan/results.js';
 import { joinLines, paragraphs, printable } from '../printable.js';
+import { aligned } from './table.js';
 
 const HEADINGS = ['STARTED', 'OUTCOME', 'TOOK', 'CHANGES', 'COMMIT', 'DIGEST', 'BY'];
 
@@ -10,22 +11,14 @@ export function formatHistory(histories: TargetHistory[]): string {
 
 function linesOf({ target, namespace, runs }: TargetHistory): string[] {
   if (runs.length === 0) return [`Target ${target} has no applies in namespace ${namespace}.`];
-  const rows = runs.map(({ startedAt, endedAt, outcome, changes, commit, only, digest, by }) => [
+  const rows = runs.map(({ startedAt, endedAt, outcome, changes, commit, only, command, digest, by }) => [
     startedAt.replace(/\.\d+Z$/, 'Z'),
     outcome,
     endedAt ? formatDuration((Date.parse(endedAt) - Date.parse(startedAt)) / 1000) : '',
     String(changes),
-    (commit?.slice(0, 7) ?? 'worktree') + (only ? ' (part)' : ''),
+    (commit?.slice(0, 7) ?? 'worktree') + (command ? ` (${command.verb} ${command.name})` : only ? ' (part)' : ''),
     digest.slice(0, 'sha256:'.length + 12),
     by,
   ]);
-  const table = [HEADINGS, ...rows];
-  const widths = HEADINGS.map((_, column) => Math.max(...table.map((row) => row[column]?.length ?? 0)));
-  const aligned = table.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join('  ')
-      .trimEnd(),
-  );
-  return [`Target ${target}, latest first:`, ...aligned];
+  return [`Target ${target}, latest first:`, ...aligned([HEADINGS, ...rows])];
 }

@@ -3,7 +3,7 @@ import { eventually } from '../eventually.js';
 import { crd } from '../manifests.js';
 import { knob, now, numberKnob, persist } from './cluster-notes.js';
 import { Lives } from './lives.js';
-import { copyFolder, SNAPSHOT, type StorageNode } from './storage.js';
+import { copyFolder, PROVISIONER, SNAPSHOT, type StorageNode } from './storage.js';
 
 const GROUP = 'snapshot.storage.k8s.io';
 
@@ -11,7 +11,10 @@ const GROUP = 'snapshot.storage.k8s.io';
 export async function simulateSnapshots(api: Api, node: Pick<StorageNode, 'folderFor'> = {}): Promise<void> {
   const annotations = { 'api-approved.kubernetes.io': 'unapproved, a stand-in for tests' };
   await api.apply(crd(GROUP, 'VolumeSnapshot', {}, { metadata: { annotations } }));
+  await api.apply(crd(GROUP, 'VolumeSnapshotClass', {}, { metadata: { annotations }, spec: { scope: 'Cluster' } }));
   await eventually(() => api.list(SNAPSHOT));
+  const snapshotClass = { kind: 'VolumeSnapshotClass', metadata: { name: 'lab' }, driver: PROVISIONER };
+  await eventually(() => api.apply({ apiVersion: `${GROUP}/v1`, ...snapshotClass }));
 
   const lives = new Lives();
   await api.watch(SNAPSHOT, undefined, (type, snapshot) => {

@@ -4,6 +4,8 @@ import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
 import { Lives, type Pause } from './lives.js';
 
 export const PROVISIONER = 'lab.gateplan.example';
+/** The same driver under a name that has no VolumeSnapshotClass. */
+const WITHOUT_SNAPSHOTS = `plain.${PROVISIONER}`;
 const CLAIM = 'PersistentVolumeClaim';
 export const SNAPSHOT = 'VolumeSnapshot.snapshot.storage.k8s.io';
 
@@ -19,6 +21,7 @@ const CLASSES = [
   { metadata: { name: 'immediate' }, allowVolumeExpansion: true },
   { metadata: { name: 'fixed' }, allowVolumeExpansion: false },
   { metadata: { name: 'offline' }, allowVolumeExpansion: true, parameters: { resize: 'offline' } },
+  { metadata: { name: 'plain' }, provisioner: WITHOUT_SNAPSHOTS, parameters: FOLDER_PER_CLAIM },
   { metadata: { name: 'folders' }, parameters: FOLDER_PER_CLAIM },
 ];
 
@@ -43,7 +46,8 @@ export async function simulateStorage(api: Api, node: StorageNode): Promise<void
     const { uid, annotations } = claim.metadata;
     if (type === 'DELETED') return lives.end(uid);
     const isAsked =
-      annotations?.['volume.kubernetes.io/storage-provisioner'] === PROVISIONER && knob(claim, 'provision') !== 'never';
+      annotations?.['volume.kubernetes.io/storage-provisioner']?.endsWith(PROVISIONER) &&
+      knob(claim, 'provision') !== 'never';
     if (isAsked && !claim.spec.volumeName) return lives.enter(uid, 'provisioning', () => provision(api, claim, node));
     // A resizer goes by the volume, so it also serves a claim that was bound to one by hand.
     if (!provisioned.has(claim.spec.volumeName)) return;

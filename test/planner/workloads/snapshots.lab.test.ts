@@ -37,7 +37,7 @@ test.concurrent('a new image is snapshotted first, with no stop, and anew on eac
 
   s.resetAudit();
   await install(s, db({ image: 'postgres:16.1' }));
-  expect(await writtenTo(s)).toEqual(['volumesnapshots', 'volumesnapshots', 'statefulsets']);
+  expect(await writtenTo(s)).toEqual(['secrets', 'volumesnapshots', 'volumesnapshots', 'statefulsets']);
   expect(await snapshotsIn(s)).toEqual(
     [0, 1].map((n) => expect.stringMatching(new RegExp(`^data-db-${n}-before-[0-9a-f]{8}$`))),
   );
@@ -51,7 +51,7 @@ test.concurrent('a claim of git’s own grows only after its user’s snapshot',
   await install(s, claim('books'), server);
   s.resetAudit();
   await install(s, claim('books', { size: '2Gi' }), server);
-  expect(await writtenTo(s)).toEqual(['volumesnapshots', 'persistentvolumeclaims']);
+  expect(await writtenTo(s)).toEqual(['secrets', 'volumesnapshots', 'persistentvolumeclaims']);
 });
 
 test.concurrent('a member with two claims is stopped for them, and starts again if one fails', async ({
@@ -67,7 +67,9 @@ test.concurrent('a member with two claims is stopped for them, and starts again 
   await annotateClaim(s, 'wal-db-0', { 'lab/snapshot-error': null });
   await deploy(s, withWal({ image: 'postgres:16.1' }));
   const [{ steps, consequences }] = (await planOf(s)).targets;
-  expect(steps.map(({ id }) => id.split(' ')[0]).join(' ')).toContain('stop snapshot snapshot apply start');
+  expect(steps.map(({ id }) => id.split(' ')[0]).join(' ')).toContain(
+    'stop save snapshot snapshot seal seal apply start',
+  );
   expect(consequences).toMatchObject([{ type: 'downtime' }]);
   await applyCleanly(s);
 });

@@ -1,33 +1,32 @@
-// A start that is refused names the newest snapshots whose data git's images can open.
+// A start that is refused names the newest restore point whose data git's images can open.
 
-import { snapshotNameOf } from '../../../kube/marks.js';
-import type { KubeObject } from '../../../kube/object.js';
-import { valueAt } from '../../../kube/path.js';
 import { imagesOf } from '../../../kube/pods.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Remarks } from '../../procedure/object-plan.js';
-import { historyOf, howToRestore, isReadyToUse, takenAt } from '../../record/snapshots.js';
+import { isReady, partFor, type RestorePoint, readRestorePoints } from '../../record/restore-points.js';
+import { historyOf, howToRestore, unfinishedJobOn } from '../../record/snapshots.js';
 import type { JobOnData } from '../../record/stopped-jobs.js';
 import { areRelated, refusalOf } from '../../versions/hops.js';
 import { type Version, versionOf } from '../../versions/image-rules.js';
-import { readSnapshots } from '../read.js';
 import { activeClaimsOf, type WorkloadFacts } from '../workload-facts.js';
 
 export async function withWayBack(facts: WorkloadFacts, history: JobOnData[], refusal: Remarks): Promise<Remarks> {
-  const { workload, afterwards, claims } = facts;
-  const [first, ...others] = activeClaimsOf(afterwards, claims).map(({ metadata }) => metadata.name);
-  const all = first && !workload.annotations.restoreFrom ? await readSnapshots(facts, workload.ref) : [];
-  // Advice is no check, so snapshots that cannot be read only leave it out.
-  if (all instanceof Unreadable) return refusal;
-  const ready = new Map(all.filter(isReadyToUse).map((one) => [one.metadata.name, one]));
-  const suffixOf = ({ metadata }: KubeObject): string => metadata.name.slice(`${first}-`.length);
-  const [newest] = [...ready.values()]
-    .filter((one) => valueAt(one, ['spec', 'source', 'persistentVolumeClaimName']) === first)
-    .filter((one) => others.every((claim) => ready.has(snapshotNameOf(claim, suffixOf(one)))))
-    .filter((one) => canOpen(facts, historyOf(one, suffixOf(one), history).images))
-    .sort((left, right) => takenAt(right).localeCompare(takenAt(left)));
+  const { workload, afterwards, move } = facts;
+  const claims = activeClaimsOf(afterwards, facts.claims);
+  const isRestored = move?.restoredImages.has(workload.key);
+  const points = claims.length > 0 && !isRestored ? await readRestorePoints(facts, workload.ref.namespace) : [];
+  // Advice is no check, so restore points that cannot be read only leave it out.
+  if (points instanceof Unreadable) return refusal;
+  const fits = (point: RestorePoint): boolean =>
+    claims.every((claim) => {
+      const part = partFor(point, claim);
+      return (
+        part && isReady(part) && !unfinishedJobOn(part) && canOpen(facts, historyOf(part, point.name, history).images)
+      );
+    });
+  const newest = points.find(fits);
   if (!newest) return refusal;
-  const wayBack = `The snapshots ${suffixOf(newest)}, taken at ${takenAt(newest)}, have data that this version opens. ${howToRestore(workload, suffixOf(newest))}`;
+  const wayBack = `The restore point ${newest.name}, taken at ${newest.takenAt}, has data that this version opens. ${howToRestore(facts, workload, newest.name)}`;
   const findings = refusal.findings?.map((one) => (one.risk ? { ...one, next: `${wayBack}\n${one.next}` } : one));
   return { ...refusal, findings };
 }

@@ -105,17 +105,22 @@ function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | un
   const workload = reader.live(ref) ?? (hold ? undefined : move?.users.find(({ key }) => key === keyOf(ref))?.current);
   const isAsItWas = !hold || (hold.jobs.length === 0 && hold.original.metadata.uid === workload?.metadata.uid);
   if (!workload || !isAsItWas || move?.mayResume === false || (hold && move?.restoredImages.size)) return undefined;
-  const name = describeRef(ref);
-  const start = step('undo-stop', ref, {
-    title: `Start ${name} again, on the volumes that it had`,
+  return startAsItWas(hold?.original ?? workload, ['undo-stop', 'undo-hold'], move?.intact);
+}
+
+/** Gives a stopped workload its count back, and ends its hold. Nothing else of it may have changed. */
+export function startAsItWas(workload: Workload, verbs: [Verb, Verb], guard?: Gate): Procedure | undefined {
+  const ref = refOf(workload);
+  const start = step(verbs[0], ref, {
+    title: `Start ${describeRef(ref)} again, on the volumes that it had`,
     ifHeld: true,
-    guard: move?.intact,
+    guard,
     action: fromHold(REPLICAS),
-    gate: rolloutGate(ref, hold?.original ?? workload),
+    gate: rolloutGate(ref, workload),
   });
-  const release = step('undo-hold', ref, {
+  const release = step(verbs[1], ref, {
     bookkeeping: true,
-    title: `Record that the work is finished on ${name}`,
+    title: `Record that the work is finished on ${describeRef(ref)}`,
     why: 'it must be running again',
     ifHeld: true,
     action: fromHold(WHEN_SCALED, ['metadata', 'managedFields']),
@@ -140,7 +145,13 @@ function stopOwnPods(current: Workload, move: Move | undefined, timeoutSeconds?:
   return stopSteps(current, gate, move?.after ?? [], move?.members.get(keyOfObject(current)), move?.intact);
 }
 
-function stopSteps(current: Workload, gate: Gate, after: Prerequisite[], members?: Gate, intact?: Gate): SingleStep[] {
+export function stopSteps(
+  current: Workload,
+  gate: Gate,
+  after: Prerequisite[],
+  members?: Gate,
+  intact?: Gate,
+): SingleStep[] {
   const ref = refOf(current);
   const stop = step('stop', ref, {
     title: `Stop ${describeRef(ref)}`,

@@ -1,34 +1,23 @@
 // `gateplan/snapshot`: each claim is snapshotted before a Job works on it, and before any change of image or storage.
 
-import { distinct } from '../../../base/grouping.js';
 import { claimVolumesOf, requestOf, templateSizesOf } from '../../../kube/claims.js';
 import { canonicalJson, jsonEqual } from '../../../kube/json.js';
-import { type Claim, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
-import {
-  Annotation,
-  markOf,
-  RECEIPT_PREFIX,
-  SNAPSHOT_FOLDERS,
-  SNAPSHOT_IMAGES,
-  SNAPSHOT_JOBS,
-  shortHash,
-  snapshotNameOf,
-} from '../../../kube/marks.js';
-import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
+import { type Claim, Kinds, type Workload } from '../../../kube/kinds.js';
+import { Annotation, shortHash } from '../../../kube/marks.js';
+import { describeRef, keyOfObject } from '../../../kube/object.js';
 import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
-import { foldersWrittenBy, type Mount, mountsOf } from '../../data/mounts.js';
+import { mountsOf } from '../../data/mounts.js';
 import type { Desired } from '../../desired/desired.js';
 import { originalOf } from '../../facts/claims.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
 import { predecessorOf } from '../../facts/move.js';
 import { orNone } from '../../facts/or-none.js';
-import { snapshotGate } from '../../objects/readiness.js';
 import {
   block,
-  combineAll,
+  combine,
   note,
   type ObjectPlan,
   operation,
@@ -37,12 +26,11 @@ import {
   warn,
   withPlacement,
 } from '../../procedure/object-plan.js';
-import { type Prerequisite, Rank } from '../../procedure/placement.js';
-import { type Procedure, sideBySide } from '../../procedure/procedure.js';
-import { latePasswordsOf, passwordsOf } from '../../record/passwords.js';
-import { howToRestore, recordOf, snapshotsKeyOf } from '../../record/snapshots.js';
-import { jobsOnData } from '../../record/stopped-jobs.js';
+import { inOrder } from '../../procedure/procedure.js';
+import { commandFor, pointMarkOf } from '../../record/restore-points.js';
+import { howToRestore, snapshotsKeyOf } from '../../record/snapshots.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
+import { hasSeveralPerMember, saveSettings, snapshotRefOf, takeSnapshots } from './restore-point.js';
 
 interface Snapshots {
   plan: ObjectPlan;
@@ -57,71 +45,11 @@ function boundClaims({ current, workload, recreation, claims }: WorkloadFacts): 
   return claimsUsedBy(user, orNone(claims)).filter((claim) => claim.status?.phase === 'Bound');
 }
 
-function snapshotRefOf({ metadata }: Claim, suffix: string): ObjectRef {
-  return { ...Kinds.Snapshot, namespace: metadata.namespace, name: snapshotNameOf(metadata.name, suffix) };
-}
-
 function refuseWithoutSnapshots(subject: Desired): Remarks {
   const message = `${Annotation.snapshot} needs VolumeSnapshots, which this cluster does not serve.`;
-  const next = "Install your storage driver's snapshot controller, or remove the annotation.";
+  const next =
+    'Install your storage driver\'s snapshot controller. Or remove the annotation, and run "gateplan snapshot take" before the change, which copies the volumes.';
   return block('no-snapshots', subject, message, next);
-}
-
-interface Request {
-  suffix: string;
-  className?: string;
-  timeoutSeconds?: number;
-  /** The workload whose data it is, and the Jobs of this plan that have worked on it by then. */
-  user: Workload;
-  afterJobs?: string[];
-  /** An earlier apply has asked for the snapshot. */
-  exists?: boolean;
-}
-
-function mountsOn({ reader, imageRules }: Facts, user: Workload, claim: Claim): Mount[] {
-  const templates = templateClaimsAmong([claim], user).map(({ template }) => template);
-  const named = itemsOf(user.spec?.template?.spec?.volumes)
-    .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
-    .map(({ name }) => name);
-  return mountsOf(user, reader.live, imageRules).filter(({ volume }) => [...templates, ...named].includes(volume));
-}
-
-/** What a restore must know. An upgrade may also move the data to another folder. */
-function marksFor(facts: WorkloadFacts, claim: Claim, { user, afterJobs = [] }: Request): Record<string, string> {
-  const jobs = jobsOnData(facts, facts.workload.key, [claim]).filter(({ hasSucceeded }) => hasSucceeded);
-  const folders = foldersWrittenBy(mountsOn(facts, user, claim), facts.reader.redact);
-  return {
-    ...recordOf(claim),
-    ...Object.fromEntries(afterJobs.map((job) => [RECEIPT_PREFIX + job, markOf(['succeeded'])])),
-    [SNAPSHOT_IMAGES]: imagesOf(user).join(),
-    [SNAPSHOT_JOBS]: distinct([...jobs.map(({ name }) => name), ...afterJobs]).join(),
-    ...(folders.length > 0 && { [SNAPSHOT_FOLDERS]: folders.join() }),
-  };
-}
-
-function snapshot(facts: WorkloadFacts, claim: Claim, request: Request): Procedure {
-  const { suffix, className, timeoutSeconds, user, exists } = request;
-  const ref = snapshotRefOf(claim, suffix);
-  const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
-  const metadata = { namespace: ref.namespace, name: ref.name, annotations: marksFor(facts, claim, request) };
-  const mounts = mountsOn(facts, user, claim);
-  const record = { passwordsOf: latePasswordsOf(user, mounts), jobsOf: facts.workload.key };
-  const after = [...passwordsOf([{ mounts }]).values()].flatMap(({ source }): Prerequisite[] =>
-    source
-      ? [{ key: keyOf(source.ref), until: 'open', reason: 'its password must be settled', rank: Rank.reference }]
-      : [],
-  );
-  return {
-    do: 'once',
-    verb: 'snapshot',
-    object: ref,
-    title: `Snapshot ${describeRef(refOf(claim))} as ${ref.name}`,
-    start: exists
-      ? undefined
-      : { type: 'create', manifest: { ...Kinds.Snapshot, metadata, spec }, generated: true, record },
-    done: snapshotGate(ref, timeoutSeconds),
-    after,
-  };
 }
 
 /** `afterJobs`: the names of the Jobs that run earlier in the same stop. */
@@ -132,19 +60,20 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
   const { workload, moves } = facts;
   const user = originalOf(facts, workload) ?? predecessorOf(moves, workload.key) ?? workload.manifest;
   const { timeoutSeconds } = job.annotations;
-  const request = { ...wanted, suffix: `before-${job.ref.name}`, timeoutSeconds, user, afterJobs };
-  const snapshotOf = async (claim: Claim): Promise<ObjectPlan> => {
-    const ref = snapshotRefOf(claim, request.suffix);
-    const existing = await facts.reader.get(ref);
-    const next = 'Delete that snapshot, or give the Job a new name.';
-    const refuse = (cause: string): Remarks => block('snapshot-exists', job, `${describeRef(ref)} ${cause}.`, next);
+  const [name, claims] = [`before-${job.ref.name}`, boundClaims(facts)];
+  const point = { ...wanted, name, workload: workload.ref, user, claims, afterJobs, timeoutSeconds };
+  const found = await Promise.all(claims.map((claim) => facts.reader.get(snapshotRefOf(claim, name))));
+  const refusals = claims.map((claim, at) => {
+    const next = `Give the Job a new name. Or discard that restore point:\n${commandFor(facts, 'discard', name)}`;
+    const [snapshot, existing] = [describeRef(snapshotRefOf(claim, name)), found[at]];
+    const refuse = (cause: string): Remarks => block('snapshot-exists', job, `${snapshot} ${cause}.`, next);
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
-    if (existing && !facts.hold) return refuse('exists from an earlier time, and may lack recent writes');
-    return { procedure: snapshot(facts, claim, { ...request, exists: existing !== undefined }) };
-  };
-  const plans = await Promise.all(boundClaims(facts).map(snapshotOf));
-  const procedure = sideBySide(plans.map((plan) => plan.procedure));
-  return withPlacement({ ...combineAll(plans), procedure }, { why: 'nothing may be writing' });
+    return existing && !facts.hold && refuse('exists from an earlier time, and may lack recent writes');
+  });
+  const existing = claims.filter((_, at) => found[at]);
+  const isNew = claims.length > 0 && existing.length === 0;
+  const procedure = inOrder([isNew && saveSettings(facts, point, true), takeSnapshots(facts, point, existing)]);
+  return withPlacement(combine(...refusals, { procedure }), { why: 'nothing may be writing' });
 }
 
 /** The snapshots before a change of image or storage. A stop for a Job takes the Job's own instead. */
@@ -162,21 +91,26 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     .filter((key) => facts.desired.has(key) && !facts.moves.byDestination.has(key))
     .map((key) => ({ key, reason: 'its snapshot comes first' }));
   const { snapshot: wanted, timeoutSeconds } = workload.annotations;
-  const request = { ...wanted, suffix: unusedSuffixFor(facts, former, claims), timeoutSeconds, user: former };
-  const procedure = sideBySide(claims.map((claim) => snapshot(facts, claim, request)));
+  const point = {
+    ...wanted,
+    name: unusedNameFor(facts, former),
+    workload: workload.ref,
+    user: former,
+    claims,
+    timeoutSeconds,
+  };
+  const procedure = inOrder([saveSettings(facts, point, true), takeSnapshots(facts, point)]);
   const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
   return {
     plan: withPlacement(plan, { precedes, writes: snapshotsKeyOf(workload), why: 'its data must be as it was' }),
     when: timingOf(facts, claims),
-    wayBack: `Fix the cause in git, and apply again. The snapshots ${request.suffix} have the data from before this change. ${howToRestore(workload, request.suffix)}`,
+    wayBack: `Fix the cause in git, and apply again. The restore point ${point.name} has the data from before this change. ${howToRestore(facts, workload, point.name)}`,
   };
 }
 
 function timingOf({ workload, move }: WorkloadFacts, claims: Claim[]): Snapshots['when'] {
   if (move?.stops && move.settlesLast) return 'moved';
-  const members = templateClaimsAmong(claims, workload.manifest);
-  const perMember = distinct(members.map(({ template }) => template)).length + claims.length - members.length;
-  return perMember > 1 ? 'stopped' : 'running';
+  return hasSeveralPerMember(workload.manifest, claims) ? 'stopped' : 'running';
 }
 
 function reasonForNone(facts: WorkloadFacts, former: Workload, claims: Claim[]): Remarks | undefined {
@@ -205,14 +139,13 @@ function useOfData({ reader, imageRules }: Facts, workload: Workload): unknown {
   return [imagesOf(workload), mountedClaims(workload), templateNamesOf(workload), places];
 }
 
-function unusedSuffixFor(facts: WorkloadFacts, former: Workload, claims: Claim[]): string {
-  const { manifest } = facts.workload;
-  const names = new Set(orNone(facts.snapshots).map(({ metadata }) => metadata.name));
-  const what = canonicalJson([imagesOf(former), imagesOf(manifest), [...templateSizesOf(manifest)]]);
+function unusedNameFor({ workload: { key, manifest }, snapshots }: WorkloadFacts, former: Workload): string {
+  const taken = orNone(snapshots).map((one) => pointMarkOf(one)?.name);
+  const what = canonicalJson([key, imagesOf(former), imagesOf(manifest), [...templateSizesOf(manifest)]]);
   // A snapshot from an earlier attempt lacks what was written since.
   const unused = (attempt: number): string => {
-    const suffix = `before-${shortHash(`${what} ${attempt}`)}`;
-    return claims.some((claim) => names.has(snapshotRefOf(claim, suffix).name)) ? unused(attempt + 1) : suffix;
+    const name = `before-${shortHash(`${what} ${attempt}`)}`;
+    return taken.includes(name) ? unused(attempt + 1) : name;
   };
   return unused(0);
 }

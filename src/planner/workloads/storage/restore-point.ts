@@ -1,0 +1,149 @@
+// What makes a restore point, whether an annotation or a command asks for it.
+
+import { distinct } from '../../../base/grouping.js';
+import { type Claim, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
+import {
+  markOf,
+  PART_OF,
+  RECEIPT_PREFIX,
+  RESTORE_POINT,
+  SNAPSHOT_FOLDERS,
+  SNAPSHOT_IMAGES,
+  SNAPSHOT_JOBS,
+  shortHash,
+  snapshotNameOf,
+  TAKEN_BY,
+  UNFINISHED,
+} from '../../../kube/marks.js';
+import { describeRef, keyOf, type Metadata, type ObjectRef, refOf } from '../../../kube/object.js';
+import { imagesOf } from '../../../kube/pods.js';
+import { templateClaimsAmong } from '../../../kube/statefulsets.js';
+import type { LateRecord } from '../../../plan/model.js';
+import { foldersWrittenBy, type Mount, mountsOf } from '../../data/mounts.js';
+import type { Facts } from '../../facts/facts.js';
+import { snapshotGate } from '../../objects/readiness.js';
+import { type Prerequisite, Rank } from '../../procedure/placement.js';
+import { unusedGate } from '../../procedure/pods-gone.js';
+import { inOrder, type Procedure, type SingleStep, sideBySide, step } from '../../procedure/procedure.js';
+import { latePasswordsOf, passwordsOf } from '../../record/passwords.js';
+import { originOf, type PointMark, secretRefOf } from '../../record/restore-points.js';
+import { recordOf } from '../../record/snapshots.js';
+import { jobsOnData } from '../../record/stopped-jobs.js';
+
+export interface NewPoint {
+  name: string;
+  workload: ObjectRef;
+  /** The workload that has run on the data. Before a rename, it is another. */
+  user: Workload;
+  claims: Claim[];
+  /** The Jobs of this plan that have worked on the data by then. */
+  afterJobs?: string[];
+  className?: string;
+  timeoutSeconds?: number;
+}
+
+export function snapshotRefOf({ metadata }: Claim, point: string): ObjectRef {
+  return { ...Kinds.Snapshot, namespace: metadata.namespace, name: snapshotNameOf(metadata.name, point) };
+}
+
+/** A member's claims agree with each other only while nothing writes. */
+export function hasSeveralPerMember(workload: Workload, claims: Claim[]): boolean {
+  const members = templateClaimsAmong(claims, workload);
+  return distinct(members.map(({ template }) => template)).length + claims.length - members.length > 1;
+}
+
+function markFor({ name, workload, claims }: NewPoint): PointMark {
+  const id = shortHash(String(claims.map(({ metadata }) => metadata.name).sort()));
+  return { name, workload: `${workload.kind}/${workload.name}`, parts: claims.length, id };
+}
+
+function metadataOf({ target }: Facts, point: NewPoint): Pick<Metadata, 'labels' | 'annotations'> {
+  const { name, workload, parts, id } = markFor(point);
+  return {
+    labels: { [TAKEN_BY]: target.owner },
+    annotations: { [RESTORE_POINT]: markOf([name, workload, String(parts), id]) },
+  };
+}
+
+function mountsOn({ reader, imageRules }: Facts, user: Workload, claim: Claim): Mount[] {
+  const templates = templateClaimsAmong([claim], user).map(({ template }) => template);
+  const named = itemsOf(user.spec?.template?.spec?.volumes)
+    .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
+    .map(({ name }) => name);
+  return mountsOf(user, reader.live, imageRules).filter(({ volume }) => [...templates, ...named].includes(volume));
+}
+
+/** What a restore must know of one claim. An upgrade may also move the data to another folder. */
+export function marksOfPart(
+  facts: Facts,
+  point: NewPoint,
+  claim: Claim,
+): Pick<Metadata, 'labels' | 'annotations'> & { record: LateRecord } {
+  const { workload, user, afterJobs = [] } = point;
+  const jobs = jobsOnData(facts, keyOf(workload), [claim]).filter(({ hasSucceeded }) => hasSucceeded);
+  const mounts = mountsOn(facts, user, claim);
+  const folders = foldersWrittenBy(mounts, facts.reader.redact);
+  const { labels, annotations } = metadataOf(facts, point);
+  return {
+    labels,
+    annotations: {
+      ...annotations,
+      ...recordOf(claim),
+      ...Object.fromEntries(afterJobs.map((job) => [RECEIPT_PREFIX + job, markOf(['succeeded'])])),
+      [PART_OF]: markOf([claim.metadata.name, originOf(claim).uid]),
+      [SNAPSHOT_IMAGES]: imagesOf(user).join(),
+      [SNAPSHOT_JOBS]: distinct([...jobs.map(({ name }) => name), ...afterJobs]).join(),
+      ...(folders.length > 0 && { [SNAPSHOT_FOLDERS]: folders.join() }),
+    },
+    record: { passwordsOf: latePasswordsOf(user, mounts), jobsOf: keyOf(workload), moment: true },
+  };
+}
+
+/** The Secret comes first, so that no point is whole without it. */
+export function saveSettings(facts: Facts, point: NewPoint, optional?: true): SingleStep {
+  const { user, claims, workload } = point;
+  const mounts = claims.flatMap((claim) => mountsOn(facts, user, claim));
+  const ref = secretRefOf(markFor(point), workload.namespace);
+  const metadata = { namespace: ref.namespace, name: ref.name, ...metadataOf(facts, point) };
+  const saves = latePasswordsOf(user, mounts) ?? { workload: refOf(user), variables: {} };
+  const after = [...passwordsOf([{ mounts }]).values()].flatMap(({ source }): Prerequisite[] =>
+    source
+      ? [{ key: keyOf(source.ref), until: 'open', reason: 'its password must be settled', rank: Rank.reference }]
+      : [],
+  );
+  return step('save', ref, {
+    title: `Save the passwords and images of ${describeRef(workload)} for ${point.name}`,
+    action: { type: 'create', manifest: { ...Kinds.Secret, metadata }, generated: true, saves, optional },
+    after,
+  });
+}
+
+/** `existing`: the claims whose snapshots an earlier apply has asked for. */
+export function takeSnapshots(facts: Facts, point: NewPoint, existing: Claim[] = []): Procedure | undefined {
+  const { name, user, claims, className, timeoutSeconds } = point;
+  const guard = hasSeveralPerMember(user, claims) ? unusedGate([user], []) : undefined;
+  const snapshots = claims.map((claim) => {
+    const [ref, { labels, annotations, record }] = [snapshotRefOf(claim, name), marksOfPart(facts, point, claim)];
+    const marks = guard ? { ...annotations, [UNFINISHED]: markOf([]) } : annotations;
+    const metadata = { namespace: ref.namespace, name: ref.name, labels, annotations: marks };
+    const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
+    const manifest = { ...Kinds.Snapshot, metadata, spec };
+    return step('snapshot', ref, {
+      title: `Snapshot ${describeRef(refOf(claim))} as ${ref.name}`,
+      guard,
+      action: existing.includes(claim) ? undefined : { type: 'create', manifest, generated: true, record },
+      gate: snapshotGate(ref, timeoutSeconds),
+    });
+  });
+  // A snapshot that is cut only after its workload has started again does not agree with the others.
+  const seals = snapshots.map(({ object }) =>
+    step('seal', object, {
+      bookkeeping: true,
+      title: `Record that ${object.name} was taken while nothing wrote`,
+      why: 'all must be ready',
+      guard,
+      action: { type: 'patch', patch: { metadata: { annotations: { [UNFINISHED]: null } } } },
+    }),
+  );
+  return inOrder([sideBySide(snapshots), guard && sideBySide(seals)]);
+}

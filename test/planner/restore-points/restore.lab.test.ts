@@ -1,0 +1,240 @@
+import { deploy, upgradeJob } from '../../helpers/databases.js';
+import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
+import { movedFrom, volumesOf } from '../../helpers/moves.js';
+import { exited, runsOf } from '../../helpers/recovery.js';
+import {
+  BOTH_KINDS,
+  CONSENT,
+  changePassword,
+  install,
+  listed,
+  login,
+  runningOn,
+  SNAPSHOTS,
+  server,
+  snapshot,
+  take,
+} from '../../helpers/restore-points.js';
+import { claim, deployment, job, secret } from '../../lab/manifests.js';
+import { type Scenario, test } from '../../lab/scenario.js';
+import { storedState } from '../../lab/sweep-state.js';
+
+const [FIRST, SECOND] = ['first-pa55word', 'second-pa55word'];
+const PGDATA = (major: number) => [{ name: 'PGDATA', value: `/data/${major}` }];
+const upgrade = (name: string, code: number) =>
+  upgradeJob({
+    claims: [`data-${name}-0`],
+    annotations: { 'gateplan/while-stopped': `StatefulSet/${name}` },
+    lab: { 'exit-code': code },
+  });
+const migration = (name: string) => job('migrate', { annotations: { 'gateplan/after': `StatefulSet/${name}` } });
+const restore = async (s: Scenario, name: string) => exited(0, await snapshot(s, 'restore', name, ...CONSENT));
+const status = (s: Scenario) => s.run(['status', ...s.target]);
+
+test.concurrent.for(BOTH_KINDS)(
+  'one command goes back past a migration, a new password, a rename and a failed upgrade, with %s',
+  async ([, storageClass], { s, expect }) => {
+    const pods = await s.recordPods();
+    const old = { storageClass, env: PGDATA(16) };
+    await install(s, server('db', old), login(FIRST), secret('client', { url: `postgres://app:${FIRST}@db/shop` }));
+    await take(s, 'good');
+    const rest = [login(SECOND), secret('client', { url: `postgres://app:${SECOND}@db/shop` }), changePassword()];
+    await install(s, server('db', old), ...rest, migration('db'));
+    const renamed = { ...old, annotations: movedFrom('StatefulSet/db') };
+    await install(s, server('pg', renamed), ...rest, migration('pg'));
+    const next = server('pg', { ...renamed, image: 'postgres:17', env: PGDATA(17), args: ['-c', 'summarize_wal=on'] });
+    await deploy(s, next, ...rest, migration('pg'), upgrade('pg', 1));
+    exited(5, await s.apply());
+
+    await deploy(s, server('pg', renamed), ...rest, migration('pg'));
+    expect(exited(3, await s.plan())).toContain(
+      `gateplan snapshot restore good ${s.target.join(' ')} --allow data-loss`,
+    );
+    expect(exited(3, await snapshot(s, 'restore', 'good'))).toContain('Risk [data-loss]');
+    expect(await restore(s, 'good')).not.toMatch(new RegExp(`${FIRST}|${btoa(FIRST)}`));
+
+    expect(await runningOn(s, 'pg-0')).toEqual({
+      image: 'postgres:16',
+      password: FIRST,
+      from: expect.stringContaining('good'),
+    });
+    const [{ env, args }] = (await s.get('Pod', 'pg-0')).spec.containers;
+    expect([env.at(-1).value, args]).toEqual(['/data/16', undefined]);
+    expect(atob((await s.get('Secret', 'client')).data.url)).toContain(FIRST);
+    expect(await listed(s)).toEqual(['kept-volume', 'restore-point good']);
+    expect(exited(5, await status(s))).toMatch(
+      /Secret\/login.*\n.*differs from git[\s\S]*back to the restore point good/,
+    );
+    expect([await runsOf(pods, 'migrate'), await runsOf(pods, 'set-password')]).toEqual([1, 1]);
+
+    await install(s, next, ...rest, migration('pg'), upgrade('pg', 0));
+    expect(await Promise.all(['migrate', 'set-password', 'upgrade'].map((one) => runsOf(pods, one)))).toEqual([
+      2, 2, 2,
+    ]);
+    exited(0, await status(s));
+  },
+);
+
+test.concurrent('an upgrade that succeeded is due again after a restore, though git still has its Job', async ({
+  s,
+  expect,
+}) => {
+  const pods = await s.recordPods();
+  const annotations = { 'gateplan/snapshot': 'true' };
+  await install(s, server('db', { annotations }), login(FIRST));
+  await install(s, server('db', { annotations, image: 'postgres:17' }), login(FIRST), upgrade('db', 0));
+  await restore(s, 'before-upgrade');
+  expect(await runningOn(s)).toMatchObject({ image: 'postgres:16', from: 'data-db-0-before-upgrade' });
+
+  expect(exited(3, await s.plan())).toContain('gateplan snapshot discard before-upgrade');
+  exited(0, await snapshot(s, 'discard', 'before-upgrade'));
+  await applyCleanly(s);
+  expect(await runsOf(pods, 'upgrade')).toBe(2);
+});
+
+test.concurrent('a rename whose upgrade Job failed goes back under the new name', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  const renamed = { annotations: movedFrom('StatefulSet/db') };
+  await deploy(s, server('pg', { ...renamed, image: 'postgres:17' }), login(FIRST), upgrade('pg', 1));
+  exited(5, await s.apply());
+  await restore(s, 'good');
+  expect(await runningOn(s, 'pg-0')).toMatchObject({ image: 'postgres:16', from: 'data-db-0-good' });
+  expect([await s.get('StatefulSet', 'db'), (await storedState(s)).holds]).toEqual([undefined, []]);
+  await install(s, server('pg', renamed), login(FIRST));
+});
+
+test.concurrent('the command restores each time, and leaves a finished restore-from finished', async ({
+  s,
+  expect,
+}) => {
+  await install(s, server('db', { storageClass: 'plain' }), login(FIRST));
+  await take(s, 'one');
+  await take(s, 'two');
+  await deploy(
+    s,
+    server('db', { storageClass: 'plain', annotations: { 'gateplan/restore-from': 'one' } }),
+    login(FIRST),
+  );
+  await applyCleanly(s, ...CONSENT);
+  expect((await runningOn(s)).from).toContain('copy-one-');
+  const volumes = [];
+  for (const name of ['two', 'two']) volumes.push((await restore(s, name)) && (await volumesOf(s))['data-db-0']);
+  expect([new Set(volumes).size, (await runningOn(s)).from]).toEqual([2, expect.stringContaining('copy-two-')]);
+  expect(findingsOf(await planOf(s))).toEqual(['note restored StatefulSet/db']);
+});
+
+test.concurrent('a restore that fails before the swap leaves the password as it is', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await install(s, server(), login(SECOND), changePassword());
+  await s.api.patch('Pod', 'db-0', { metadata: { finalizers: ['lab.example/hold'] } });
+  s.defer(() => s.api.patch('Pod', 'db-0', { metadata: { finalizers: null } }));
+  const run = s.begin(['snapshot', 'restore', 'good', ...s.target, '--yes', ...CONSENT, '--format', 'json']);
+  await run.waitFor(/"step-waiting".*"stop /);
+  run.stop();
+  exited(5, await run.finished);
+  expect(atob((await s.get('Secret', 'login')).data.password)).toBe(SECOND);
+
+  await s.api.patch('Pod', 'db-0', { metadata: { finalizers: null } });
+  exited(0, await s.run(['apply', ...s.target, '--resume']));
+  expect(await runningOn(s)).toMatchObject({ password: FIRST, from: 'data-db-0-good' });
+});
+
+test.concurrent('a restore ends a password change that failed', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await deploy(s, server(), login(SECOND), changePassword({ lab: { 'exit-code': 1 } }));
+  exited(5, await s.apply());
+  expect(exited(3, await snapshot(s, 'take', 'StatefulSet/db', '--as', 'bad'))).toContain('changed a password');
+  await restore(s, 'good');
+  expect((await runningOn(s)).password).toBe(FIRST);
+  expect((await s.api.list('Secret')).map(({ metadata }) => metadata.name)).toEqual([
+    expect.stringContaining('point-good'),
+    'login',
+  ]);
+});
+
+test.concurrent('a Secret that git does not have is put back by the command that the risk gives', async ({
+  s,
+  expect,
+}) => {
+  await s.api.create(login(FIRST));
+  await install(s, server());
+  await take(s, 'good');
+  await s.api.patch('Secret', 'login', { stringData: { password: SECOND } });
+  const output = exited(3, await snapshot(s, 'restore', 'good', ...CONSENT));
+  const [read, write] = /kubectl get secret.*/.exec(output)[0].split(' | ');
+  const words = (line: string) =>
+    line
+      .match(/(?:[^\s']|'[^']*')+/g)
+      .slice(1)
+      .map((word) => word.replaceAll("'", ''));
+  const input = (await s.lab.kubectl(words(read))).stdout;
+  s.write({ 'patch.json': input });
+  exited(0, await s.lab.kubectl(words(write.replace('/dev/stdin', `${s.dir}/patch.json`))));
+  await restore(s, 'good');
+  expect((await runningOn(s)).password).toBe(FIRST);
+});
+
+test.concurrent('members that have joined since are stopped, and keep their claims', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'alone');
+  await install(s, server('db', { replicas: 2 }), login(FIRST));
+  const before = await volumesOf(s);
+  expect(await restore(s, 'alone')).toContain('No pod uses data-db-1');
+  expect((await s.get('StatefulSet', 'db')).spec.replicas).toBe(1);
+  expect((await volumesOf(s))['data-db-1']).toBe(before['data-db-1']);
+});
+
+test.concurrent('a restore point outlives its target, and is restored onto a new install', async ({ s, expect }) => {
+  const wiki = [claim('pages'), deployment('wiki', { claims: ['pages'], lab: { history: true } })];
+  await install(s, ...wiki);
+  await take(s, 'good', 'deployment/wiki');
+  const removal = exited(0, await s.run(['remove', ...s.target, '--yes', '--allow', 'empty', ...CONSENT]));
+  expect(removal).toMatch(/Left behind.*Secret\/gateplan-point-good[\s\S]*Left behind.*pages-good/);
+  expect(exited(1, await snapshot(s, 'restore', 'good', ...CONSENT))).toContain('apply it first');
+  await applyCleanly(s);
+  await restore(s, 'good');
+  const { metadata } = await s.get('PersistentVolume', (await volumesOf(s)).pages);
+  expect(metadata.annotations['lab/from-snapshot']).toBe('pages-good');
+  exited(0, await status(s));
+});
+
+test.concurrent('a restore reads the commit that was applied, and not what git has gained', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await s.commit({ 'deploy/db.yaml': 'kind: [' });
+  await take(s, 'later');
+  await restore(s, 'good');
+  expect((await runningOn(s)).from).toBe('data-db-0-good');
+});
+
+test.concurrent('the point of a renamed workload is not that of a new one with its old name', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await install(s, server('pg', { annotations: movedFrom('StatefulSet/db') }), login(FIRST));
+  await install(s, server('pg'), server(), login(FIRST));
+  await restore(s, 'good');
+  expect([(await runningOn(s, 'pg-0')).from, (await runningOn(s)).from]).toEqual(['data-db-0-good', undefined]);
+});
+
+test.concurrent('snapshots of one name that another tool took of two workloads need --only', async ({ s, expect }) => {
+  await install(s, server(), server('other'), login(FIRST));
+  for (const name of ['data-db-0', 'data-other-0']) {
+    const spec = { source: { persistentVolumeClaimName: name } };
+    await s.api.create({
+      apiVersion: 'snapshot.storage.k8s.io/v1',
+      kind: 'VolumeSnapshot',
+      metadata: { name: `${name}-night` },
+      spec,
+    });
+  }
+  await s.eventually(async () => (await s.api.list(SNAPSHOTS)).every((one) => one.status?.readyToUse));
+  for (const verb of ['restore', 'discard'])
+    expect(exited(1, await snapshot(s, verb, 'night', ...CONSENT))).toContain('--only');
+  exited(0, await snapshot(s, 'restore', 'night', '--only', 'StatefulSet/other', ...CONSENT));
+  expect([(await runningOn(s, 'other-0')).from, (await runningOn(s)).from]).toEqual(['data-other-0-night', undefined]);
+  exited(0, await snapshot(s, 'discard', 'night', '--only', 'StatefulSet/other'));
+  expect((await s.api.list(SNAPSHOTS)).map(({ metadata }) => metadata.name)).toEqual(['data-db-0-night']);
+});
