@@ -1,8 +1,10 @@
 // The process that owns a lab: it runs the control planes and the simulation, so that neither waits on a busy test.
+
 import { createServer } from 'node:http';
 import { ControlPlane } from './control-plane.js';
 import { type LabDescriptor, type LabSettings, POOLED_USERS } from './descriptor.js';
 import { listen } from './ports.js';
+import { Databases } from './simulation/databases.js';
 import { simulateNode } from './simulation/node.js';
 import { simulateSnapshots } from './simulation/snapshots.js';
 import { simulateStorage } from './simulation/storage.js';
@@ -13,6 +15,7 @@ const contexts = ['main', ...Array.from({ length: settings.members }, (_, index)
 const planes = new Map(contexts.map((context) => [context, new ControlPlane(context, settings)]));
 const snapshotters = new Map<string, Promise<void>>();
 const history = new VolumeHistory();
+const databases = new Databases();
 let usersDrawn = 0;
 
 async function obey(path: string): Promise<string> {
@@ -24,9 +27,10 @@ async function obey(path: string): Promise<string> {
     return `tool-${usersDrawn++}`;
   }
   if (command === 'volume-history') return JSON.stringify(history.in(operands));
+  if (command === 'visit-databases') return JSON.stringify(databases.visit(operands[0]));
   if (command === 'restart-api-server') await plane.restartApiServer();
   else if (command === 'enable-snapshots') {
-    if (!snapshotters.has(context)) snapshotters.set(context, simulateSnapshots(plane.api));
+    if (!snapshotters.has(context)) snapshotters.set(context, simulateSnapshots(plane.api, { databases }));
     await snapshotters.get(context);
   } else throw new Error(`No such command: ${command}`);
   return 'done';
@@ -37,8 +41,8 @@ async function start(): Promise<LabDescriptor> {
     [...planes.values()].map(async (plane) => {
       await plane.start();
       if (settings.simulate) {
-        const pods = await simulateNode(plane.api, plane.endpoint, history);
-        await simulateStorage(plane.api, { pods: () => [...pods.values()] });
+        const pods = await simulateNode(plane.api, plane.endpoint, history, databases);
+        await simulateStorage(plane.api, { pods: () => [...pods.values()], databases });
       }
       await plane.controllersStarted();
       return plane.endpoint;

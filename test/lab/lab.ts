@@ -6,6 +6,7 @@ import { type AuditEvent, readAudit } from './audit.js';
 import { type Endpoint, type LabDescriptor, tokenOf } from './descriptor.js';
 import { writeKubeconfig } from './kubeconfig.js';
 import { type ProcessOptions, type Result, startProcess } from './process.js';
+import type { DatabaseView } from './simulation/databases.js';
 import type { Mounting } from './simulation/volume-history.js';
 import { hasStatus } from './transport.js';
 
@@ -44,6 +45,8 @@ export interface Lab extends Member {
   audit(filter?: { users?: string[]; since?: AuditMark }): Promise<AuditEvent[]>;
   markAudit(): AuditMark;
   volumeHistory(namespaces: string[]): Promise<Mounting[]>;
+  /** What the namespace's simulated databases have. Each takes one more write first. */
+  visitDatabases(namespace: string): Promise<DatabaseView>;
 }
 
 export type AuditMark = number[];
@@ -82,6 +85,7 @@ export function connectLab(descriptor: LabDescriptor): Lab {
     },
     volumeHistory: async (namespaces) =>
       JSON.parse(await command(descriptor, 'main', `volume-history/${namespaces.join('/')}`)),
+    visitDatabases: async (namespace) => JSON.parse(await command(descriptor, 'main', `visit-databases/${namespace}`)),
     markAudit: () => endpoints.map(({ auditLog }) => statSync(auditLog).size),
   };
 }

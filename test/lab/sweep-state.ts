@@ -7,7 +7,8 @@ const KINDS = ['ConfigMap', 'Secret', 'Service', 'Deployment', 'StatefulSet', 'J
 const VOLATILE_ANNOTATION = /^(deployment|pv|volume|volume\.beta)\.kubernetes\.io\//;
 const VOLATILE_FIELD = /^(clusterIPs?|volumeName|(batch\.kubernetes\.io\/)?controller-uid)$/;
 const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
-const STAGED = /(gateplan-new-[\w-]+?)-[0-9a-f]{8}\b/g;
+const STAGED = /(gateplan-(?:new|copy)-[\w-]+?)-[0-9a-f]{8}\b/g;
+const COMMIT = /(?<=TIME,)[0-9a-f]{40}/g;
 const SALTED = /scrypt:[0-9a-f]{32}/g;
 const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
@@ -68,6 +69,7 @@ export function anonymous<T>(s: Scenario, value: T): T {
     text
       .replaceAll(s.unique(''), '-ID')
       .replace(TIME, 'TIME')
+      .replace(COMMIT, 'COMMIT')
       .replace(UID, 'UID')
       .replace(STAGED, '$1')
       .replace(SALTED, 'HASH'),

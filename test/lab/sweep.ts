@@ -29,6 +29,10 @@ export interface Sweep {
   before(s: Scenario): Promise<unknown>;
   /** Commits the change whose apply is killed. */
   change(s: Scenario): Promise<unknown>;
+  /** The command that is killed, in place of an apply of the change. `fresh` runs it again, and `revert` applies git. */
+  command?(s: Scenario): Promise<string[]> | string[];
+  /** What the command says as it refuses to run again, once it has done all its work. */
+  alreadyDone?: RegExp;
   /** For every plan of the change or its revert, such as `--allow`. */
   args?: string[];
   /** Default: resume, fresh and revert. */
@@ -135,8 +139,8 @@ function describeKill({ when, what, nth, recovery }: Kill): string {
 }
 
 async function runUndisturbed(s: Scenario, sweep: Sweep): Promise<Reference> {
-  const { proxy, planFile, start, check } = await prepare(s, sweep);
-  succeeded(await s.run(['apply', planFile], { kubeconfig: proxy.kubeconfig }), 'the apply');
+  const { proxy, command, start, check } = await prepare(s, sweep);
+  succeeded(await s.run(command, { kubeconfig: proxy.kubeconfig }), 'the apply');
   await check?.({ recovery: 'undisturbed', blocked: false });
   await expectNothingLeft(s);
   // A Job whose TTL is 0 takes a moment to go.
@@ -146,7 +150,7 @@ async function runUndisturbed(s: Scenario, sweep: Sweep): Promise<Reference> {
 
 /** False if the write never came: saves of the state that fall close together are made as one. */
 async function runKilled(s: Scenario, sweep: Sweep, point: Kill, reference: Reference): Promise<boolean> {
-  const { proxy, planFile, base, check } = await prepare(s, sweep);
+  const { proxy, command, base, check } = await prepare(s, sweep);
   const isLike = (request: ProxiedRequest) => request.writeNumber !== undefined && whatOf(s, request) === point.what;
   let [accepted, queue] = [0, Promise.resolve<unknown>(undefined)];
   const strike: Fault = async (request, forward) => {
@@ -163,7 +167,7 @@ async function runKilled(s: Scenario, sweep: Sweep, point: Kill, reference: Refe
     queue = reply.catch(() => undefined);
     return reply;
   });
-  const run = s.start(['apply', planFile], { kubeconfig: proxy.kubeconfig });
+  const run = s.start(command, { kubeconfig: proxy.kubeconfig });
   const killed = await run.finished;
   if (killed.signal !== 'SIGKILL') {
     succeeded(killed, 'the apply that was not killed');
@@ -174,9 +178,9 @@ async function runKilled(s: Scenario, sweep: Sweep, point: Kill, reference: Refe
   await sweep.killed?.(s);
   succeeded(await s.run(['unlock', ...s.target]), 'unlock');
   const { recovery } = point;
-  const result = await recover(s, recovery, { planFile, base, args: sweep.args ?? [] });
+  const result = await recover(s, recovery, sweep, { command, base });
   const blocked = recovery === 'revert' && result.code === 3;
-  if (!blocked) succeeded(result, 'the recovery');
+  if (!blocked && !sweep.alreadyDone?.test(result.stdout + result.stderr)) succeeded(result, 'the recovery');
   await check?.({ recovery, blocked });
   if (blocked) return true;
 
@@ -197,15 +201,17 @@ async function prepare(s: Scenario, sweep: Sweep) {
   const check = await sweep.watch?.(s);
   await sweep.change(s);
   const planFile = join(s.home, 'plan.json');
-  succeeded(await s.plan('--out', planFile, ...(sweep.args ?? [])), 'the plan');
+  if (!sweep.command) succeeded(await s.plan('--out', planFile, ...(sweep.args ?? [])), 'the plan');
   await sweep.reviewed?.(s);
-  return { base, start, check, planFile, proxy: await startFaultProxy(s) };
+  const command = sweep.command ? [...(await sweep.command(s)), ...s.target, '--yes'] : ['apply', planFile];
+  return { base, start, check, command, proxy: await startFaultProxy(s) };
 }
 
 async function recover(
   s: Scenario,
   recovery: Recovery,
-  { planFile, base, args }: { planFile: string; base: string; args: string[] },
+  sweep: Sweep,
+  { command, base }: { command: string[]; base: string },
 ): Promise<Result> {
   if (recovery === 'resume' && (await storedState(s)).history[0]?.outcome === 'running') {
     const clone = join(s.home, 'clone');
@@ -213,12 +219,12 @@ async function recover(
     copyFileSync(join(s.dir, '.git/config'), join(clone, '.git/config'));
     return s.run(['apply', ...s.target, '--resume'], { cwd: clone });
   }
-  if (recovery === 'resume' || recovery === 'saved') return s.run(['apply', planFile]);
+  if (recovery === 'resume' || recovery === 'saved' || (recovery === 'fresh' && sweep.command)) return s.run(command);
   if (recovery === 'revert') {
     await s.git(['read-tree', '--reset', '-u', base]);
     await s.commit({}, 'Revert the change');
   }
-  return s.apply(...args);
+  return s.apply(...(sweep.args ?? []));
 }
 
 async function expectNothingLeft(s: Scenario): Promise<void> {

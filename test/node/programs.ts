@@ -51,3 +51,9 @@ export async function patroniPrefix(): Promise<string> {
 export function argoCdPrefix(): Promise<string> {
   return condaPrefix('argocd-3', ['argocd-cli=3.4', 'redis-server']);
 }
+
+export const MYSQL_VERSIONS = ['8.0.33', '8.4.2'] as const;
+
+export function mysqlPrefix(version: string): Promise<string> {
+  return condaPrefix(`mysql-${version}`, [`mysql-server=${version}`, `mysql-client=${version}`]);
+}

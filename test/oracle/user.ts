@@ -42,7 +42,7 @@ export class User {
   /** Applies the plan that it has just made. With `killAt`, the process is killed after that many writes, if it makes them. */
   async apply({ plan }: Proposal, timeout: string, killAt?: number): Promise<Proposal> {
     const args = ['apply', this.file, '--timeout', timeout];
-    const result = await (killAt ? this.runKilled(args, killAt) : this.s.run(args));
+    const result = await (killAt ? runKilled(this.s, args, killAt, this.target) : this.s.run(args));
     if (plan) this.applied.push(plan);
     return { code: result.code, output: result.stdout + result.stderr };
   }
@@ -50,18 +50,6 @@ export class User {
   async planAndApply(consents: boolean, timeout: string): Promise<Proposal> {
     const proposal = await this.plan(consents);
     return proposal.code === 0 ? this.apply(proposal, timeout) : proposal;
-  }
-
-  private async runKilled(args: string[], writeNumber: number): Promise<Result> {
-    const proxy = await startFaultProxy(this.s);
-    proxy.on(
-      { writeNumber },
-      kill('after', () => run.child),
-    );
-    const run = this.s.start(args, { kubeconfig: proxy.kubeconfig });
-    const result = await run.finished;
-    if (result.signal) await this.s.run(['unlock', ...this.target]);
-    return result;
   }
 
   /** Runs it once more with the flags that its risks name, if it consents and nothing else is in the way. */
@@ -93,4 +81,17 @@ export function describe(plan: ShownPlan | undefined): string {
     ...data.map(({ fate, object, message }) => `${fate} ${object.name}: ${message}`),
     ...steps.map(({ title }) => `step: ${title}`),
   ].join('\n');
+}
+
+/** Kills the command after this many writes, if it makes them, and then frees its lock. */
+export async function runKilled(s: Scenario, args: string[], writeNumber: number, target: string[]): Promise<Result> {
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    { writeNumber },
+    kill('after', () => run.child),
+  );
+  const run = s.start(args, { kubeconfig: proxy.kubeconfig });
+  const result = await run.finished;
+  if (result.signal) await s.run(['unlock', ...target]);
+  return result;
 }

@@ -3,6 +3,7 @@ import type { Api, KubeObject } from '../api.js';
 import type { Endpoint } from '../descriptor.js';
 import { listen } from '../ports.js';
 import { knob, now } from './cluster-notes.js';
+import type { Databases } from './databases.js';
 import { Lives } from './lives.js';
 import { PodLife } from './pod-life.js';
 import type { VolumeHistory } from './volume-history.js';
@@ -14,6 +15,7 @@ export async function simulateNode(
   api: Api,
   endpoint: Endpoint,
   history: VolumeHistory,
+  databases: Databases,
 ): Promise<Map<string, PodLife>> {
   const pods = new Map<string, PodLife>();
   const lives = new Lives();
@@ -24,9 +26,10 @@ export async function simulateNode(
     if (type === 'DELETED') {
       pods.delete(uid);
       history.unmount(uid);
+      databases.stop(uid);
       return lives.end(uid);
     }
-    const life = pods.get(uid) ?? new PodLife(api, pod, podAddress(addresses++), history);
+    const life = pods.get(uid) ?? new PodLife(api, pod, podAddress(addresses++), history, databases);
     pods.set(uid, life);
     // The watch lags behind our own writes of the status.
     life.pod = { ...pod, status: life.pod.status };

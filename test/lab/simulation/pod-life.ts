@@ -1,5 +1,6 @@
 import type { Api, KubeObject } from '../api.js';
 import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
+import type { Databases } from './databases.js';
 import type { Pause } from './lives.js';
 import { unmetNeed } from './pod-needs.js';
 import { type Moment, podStatus, terminated, waiting } from './pod-status.js';
@@ -17,6 +18,7 @@ export class PodLife {
     public pod: KubeObject,
     private readonly ip: string,
     private readonly history: VolumeHistory,
+    private readonly databases: Databases,
   ) {}
 
   async run(pause: Pause): Promise<void> {
@@ -72,7 +74,8 @@ export class PodLife {
 
   private async runContainers(pause: Pause): Promise<void> {
     const { restartPolicy, initContainers = [] } = this.pod.spec;
-    const crasher = this.containerWith('crash') ?? this.containerWith(`fails-${this.pod.spec.containers[0].args?.[0]}`);
+    const faulty = this.containerWith('crash') ?? this.containerWith(`fails-${this.pod.spec.containers[0].args?.[0]}`);
+    const crasher = faulty ?? ((await this.databases.run(this.api, this.pod)) && this.pod.spec.containers[0]);
     const culprit = crasher?.name;
     const exitCode = numberKnob(
       this.pod,
@@ -109,6 +112,7 @@ export class PodLife {
   private async exit(code: number, startedAt: string, culprit?: string): Promise<void> {
     this.mountedAt = undefined;
     this.history.unmount(this.pod.metadata.uid, code);
+    this.databases.stop(this.pod.metadata.uid);
     const restartCount = this.pod.status.containerStatuses?.[0].restartCount;
     const phase = code === 0 ? 'Succeeded' : 'Failed';
     await this.report({ phase, culprit, restartCount, state: terminated(code, startedAt) });

@@ -8,7 +8,7 @@ import { copyFolder, PROVISIONER, SNAPSHOT, type StorageNode } from './storage.j
 const GROUP = 'snapshot.storage.k8s.io';
 
 /** A stand-in for the snapshot controller. Its knobs are read from the snapshot, or else from the claim. */
-export async function simulateSnapshots(api: Api, node: Pick<StorageNode, 'folderFor'> = {}): Promise<void> {
+export async function simulateSnapshots(api: Api, node: Omit<StorageNode, 'pods'> = {}): Promise<void> {
   const annotations = { 'api-approved.kubernetes.io': 'unapproved, a stand-in for tests' };
   await api.apply(crd(GROUP, 'VolumeSnapshot', {}, { metadata: { annotations } }));
   await api.apply(crd(GROUP, 'VolumeSnapshotClass', {}, { metadata: { annotations }, spec: { scope: 'Cluster' } }));

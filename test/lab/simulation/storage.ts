@@ -1,6 +1,7 @@
 import type { Api, KubeObject } from '../api.js';
 import { outputOf } from '../process.js';
 import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
+import type { Databases } from './databases.js';
 import { Lives, type Pause } from './lives.js';
 
 export const PROVISIONER = 'lab.gateplan.example';
@@ -33,6 +34,8 @@ export interface StorageNode {
   pods(): { pod: KubeObject; mountedAt?: number }[];
   /** Makes a folder for a volume whose pods really write. */
   folderFor?(volume: string): string;
+  /** Has what simulated databases write. */
+  databases?: Pick<Databases, 'copy'>;
 }
 
 /** Plays a CSI driver with its provisioner and resizer. The real controllers bind, protect and release. */
@@ -109,10 +112,11 @@ async function provision(api: Api, { metadata, spec }: KubeObject, node: Storage
 
 /** A snapshot of a folder is a copy of it, so it is whole only while nothing writes there. */
 export async function copyFolder(
-  { folderFor }: Pick<StorageNode, 'folderFor'>,
+  { folderFor, databases }: Omit<StorageNode, 'pods'>,
   from: string,
   to: string,
 ): Promise<void> {
+  databases?.copy(from, to);
   if (folderFor) await outputOf('cp', ['-a', `${folderFor(from)}/.`, folderFor(to)]);
 }
 

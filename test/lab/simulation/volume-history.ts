@@ -29,17 +29,11 @@ export class VolumeHistory {
   async mount(api: Api, { metadata, spec }: KubeObject): Promise<void> {
     const { name, namespace, uid, labels } = metadata;
     const pod = { name, namespace, uid, app: labels.app ?? 'copier', isJob: spec.restartPolicy !== 'Always' };
-    const get = (kind: string, named: string) => persist(() => api.get(kind, named, namespace));
     const found: Omit<Mounting, 'from'>[] = [];
-    for (const { image, env = [], volumeMounts = [] } of spec.containers) {
-      const variables: Record<string, string> = {};
-      for (const { name: variable, value, valueFrom } of env) {
-        const source = valueFrom?.secretKeyRef;
-        variables[variable] = source ? atob((await get('Secret', source.name))?.data?.[source.key] ?? '') : value;
-      }
+    for (const container of spec.containers) {
+      const [{ image, volumeMounts = [] }, variables] = [container, await variablesOf(api, namespace, container)];
       for (const { name: volumeName, mountPath, subPath = '', readOnly = false } of volumeMounts) {
-        const claim = spec.volumes.find((one) => one.name === volumeName).persistentVolumeClaim?.claimName;
-        const volume = claim && (await get('PersistentVolumeClaim', claim))?.spec.volumeName;
+        const { claim, volume } = await claimOf(api, { metadata, spec }, volumeName);
         if (volume) found.push({ pod, image, variables, claim, volume, mountPath, subPath, readOnly });
       }
     }
@@ -50,4 +44,35 @@ export class VolumeHistory {
     for (const mounting of this.mountings.filter(({ pod, until }) => pod.uid === uid && !until))
       Object.assign(mounting, { until: performance.now(), exitCode });
   }
+}
+
+/** With the values of Secrets. */
+export async function variablesOf(
+  api: Api,
+  namespace: string,
+  { env = [] }: KubeObject,
+): Promise<Record<string, string>> {
+  const variables: Record<string, string> = {};
+  for (const { name, value, valueFrom } of env) {
+    const source = valueFrom?.secretKeyRef;
+    const secret = source && (await persist(() => api.get('Secret', source.name, namespace)));
+    variables[name] = source ? atob(secret?.data?.[source.key] ?? '') : value;
+  }
+  return variables;
+}
+
+async function claimOf(
+  api: Api,
+  { metadata, spec }: KubeObject,
+  name: string,
+): Promise<{ claim?: string; volume?: string }> {
+  const claim = spec.volumes.find((one) => one.name === name)?.persistentVolumeClaim?.claimName;
+  const bound = claim && (await persist(() => api.get('PersistentVolumeClaim', claim, metadata.namespace)));
+  return { claim, volume: bound?.spec.volumeName };
+}
+
+/** The volume that the pod's first container has at this path. */
+export async function volumeAt(api: Api, pod: KubeObject, path: string): Promise<string | undefined> {
+  const mount = pod.spec.containers[0].volumeMounts?.find(({ mountPath }) => mountPath === path);
+  return mount && (await claimOf(api, pod, mount.name)).volume;
 }

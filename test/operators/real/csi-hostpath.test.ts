@@ -1,4 +1,4 @@
-// The real CSI hostpath driver with its sidecars and the snapshot controller, under a real PostgreSQL.
+// The real CSI hostpath driver with its sidecars and the snapshot controller, under a real PostgreSQL and a real MySQL.
 
 import { capacitiesOf, uidsOf } from '../../helpers/databases.js';
 import { COPY, expectVolumes } from '../../helpers/moves.js';
@@ -8,6 +8,7 @@ import { asFlags, inScratch, launch, NODE_ADDRESS, NODE_NAME } from '../../node/
 import { Database, renameIntoAnotherNamespace, restoreAfterFailedUpgrade } from '../../node/database.js';
 import { exampleImages } from '../../node/example-images.js';
 import { copierImage } from '../../node/images.js';
+import { goBackOnMysql, mysqlImages } from '../../node/mysql.js';
 import { startRealNode } from '../../node/real-node.js';
 import { crdsOf, partOf } from './suite.js';
 
@@ -15,8 +16,8 @@ const FOLDER = 'csi-hostpath-1.18.0';
 const DRIVER = 'hostpath.csi.k8s.io';
 
 const test = testOn(async () => {
-  const lab = await startPrivateLab({ simulate: false, nodeAddress: NODE_ADDRESS });
-  await startRealNode(lab, [...exampleImages(), copierImage()]);
+  const lab = await startPrivateLab({ simulate: false, nodeAddress: NODE_ADDRESS, services: true });
+  await startRealNode(lab, [...exampleImages(), ...(await mysqlImages()), copierImage()]);
   await startDriver(lab);
   return lab;
 });
@@ -100,3 +101,5 @@ test.concurrent('a copy to another class, and growth of the copy', async ({ s, e
   expect(await capacitiesOf(s)).toEqual({ 'data-db-0': '3Gi' });
   await expectVolumes(s, 'Bound Delete data-db-0', 'Released Retain data-db-0 kept');
 });
+
+test('MySQL goes back to a restore point', ({ s }) => goBackOnMysql(s, 'late', 'snapshots'));

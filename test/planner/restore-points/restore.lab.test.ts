@@ -1,4 +1,4 @@
-import { deploy, upgradeJob } from '../../helpers/databases.js';
+import { deploy, retention, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
 import { movedFrom, volumesOf } from '../../helpers/moves.js';
 import { exited, runsOf } from '../../helpers/recovery.js';
@@ -15,7 +15,7 @@ import {
   snapshot,
   take,
 } from '../../helpers/restore-points.js';
-import { claim, deployment, job, secret } from '../../lab/manifests.js';
+import { claim, deployment, job, merge, secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 import { storedState } from '../../lab/sweep-state.js';
 
@@ -237,4 +237,26 @@ test.concurrent('snapshots of one name that another tool took of two workloads n
   expect([(await runningOn(s, 'other-0')).from, (await runningOn(s)).from]).toEqual(['data-other-0-night', undefined]);
   exited(0, await snapshot(s, 'discard', 'night', '--only', 'StatefulSet/other'));
   expect((await s.api.list(SNAPSHOTS)).map(({ metadata }) => metadata.name)).toEqual(['data-db-0-night']);
+});
+
+test.concurrent('a point that is taken of a removed database knows its version by the record', async ({
+  s,
+  expect,
+}) => {
+  const annotations = { 'gateplan/snapshot': 'true' };
+  const keeping = (image: string) =>
+    merge(server('db', { annotations, image }), { spec: retention('Retain', 'Retain') });
+  await install(s, keeping('postgres:16'), login(FIRST));
+  const first = await s.git(['rev-parse', 'HEAD']);
+  exited(0, await s.run(['remove', ...s.target, '--yes', '--allow', 'empty']));
+  await deploy(s, keeping('postgres:17'), login(FIRST), upgrade('db', 1));
+  exited(5, await s.apply());
+  // No hold shows that the Job's second try may use the point of its first.
+  await install(s, keeping('postgres:17'), login(FIRST), upgrade('db', 0));
+
+  expect(exited(3, await snapshot(s, 'restore', 'before-upgrade', ...CONSENT))).toContain(
+    'has PostgreSQL 16 with --ref',
+  );
+  exited(0, await snapshot(s, 'restore', 'before-upgrade', ...CONSENT, '--ref', first));
+  expect(await runningOn(s)).toMatchObject({ image: 'postgres:16', from: 'data-db-0-before-upgrade' });
 });

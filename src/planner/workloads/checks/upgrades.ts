@@ -10,13 +10,13 @@ import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts/facts.js';
 import { combine, combineAll, consequence, type Remarks, risk, warn } from '../../procedure/object-plan.js';
 import { jobsOnData } from '../../record/stopped-jobs.js';
-import { everyVersionOf } from '../../record/versions.js';
+import { everyVersionOf, labelOf, recordedVersionsOn } from '../../record/versions.js';
 import { changeOfLibrary } from '../../versions/c-library.js';
 import { areRelated, choresOf, describeHop, isSameSeries, refusalOf } from '../../versions/hops.js';
 import { type Version, versionOf } from '../../versions/image-rules.js';
 import type { StoppedJob } from '../stop/stopped-jobs.js';
 import { versionsOnData } from '../storage/last-ran.js';
-import type { WorkloadFacts } from '../workload-facts.js';
+import { activeClaimsOf, type WorkloadFacts } from '../workload-facts.js';
 
 /** Whether a Job works on the workload's data in this plan or its hold, or is declared to have done so. */
 export function isWorkedOn(facts: WorkloadFacts): boolean {
@@ -57,14 +57,13 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
   );
   const leftBehind = ran.flatMap(({ images }) => images);
   const restored = move?.restoredImages.get(workload.key);
-  const before = restored
-    ? restored.map((image) => ({ container: { name: '', image }, version: versionOf({ image }, facts.imageRules) }))
-    : serversOf(facts, current);
+  const before = restored ? restoredServersOf(facts, restored) : serversOf(facts, current);
 
   const remarks = serversOf(facts, workload.manifest).map((to) => {
     const isNamesake = ({ container }: Server): boolean => container.name === to.container.name;
     const related = before.filter(({ version }) => version && to.version && areRelated(version, to.version));
-    const from = to.version ? (related.find(isNamesake) ?? related[0]) : before.find(isNamesake);
+    const refusing = restored && related.find(({ version }) => version && to.version && refusalOf(version, to.version));
+    const from = to.version ? (refusing ?? related.find(isNamesake) ?? related[0]) : before.find(isNamesake);
     if (!from?.version || leftBehind.includes(String(from.container.image))) return {};
     const versions = restored ? [from.version] : writersOf(facts, from.version);
     // The new version must open whichever of them has written last.
@@ -76,6 +75,17 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
   });
   // Containers that share an image say the same.
   return combineAll([...new Map(remarks.map((one) => [JSON.stringify(one.findings ?? one), one])).values()]);
+}
+
+/** What may have written a restore point's data. Its record counts too, unless its images are known to have run on it. */
+function restoredServersOf({ imageRules, afterwards, claims }: WorkloadFacts, images: string[]): Server[] {
+  const recorded = activeClaimsOf(afterwards, claims)
+    .map(recordedVersionsOn)
+    .flatMap(({ ready, started }) => (ready && (images.length === 0 || started.length > 0) ? ready : []));
+  return [
+    ...images.map((image) => ({ container: { name: '', image }, version: versionOf({ image }, imageRules) })),
+    ...recorded.map((version) => ({ container: { name: '', image: labelOf(version) }, version })),
+  ];
 }
 
 /** The versions that may have written the data which a server of the live template has. */
@@ -109,8 +119,12 @@ function judgeHop(facts: WorkloadFacts, old: Server & { version: Version }, next
   const refusal = refusalOf(from, to);
   if (!refusal) return announceHop(workload, from, to);
   if (move?.restoredImages.has(workload.key)) {
-    const message = `The workload's snapshots hold the data of ${from.name} ${from.number}, and git has ${to.number}, which will not start on that.`;
-    return risk('major-upgrade', workload, message, `Go back to ${old.container.image} in the same commit.`);
+    const message = `The restore point has the data of ${from.name} ${from.number}, and git has ${to.number}, which will not start on that.`;
+    const { image } = old.container;
+    const next = facts.command
+      ? `Name a commit that has ${image} with --ref.`
+      : `Go back to ${image} in the same commit.`;
+    return risk('major-upgrade', workload, message, next);
   }
   const hop = `${describeHop(from, to)} on the same storage`;
   if (refusal.why !== 'needs-job') return risk('major-upgrade', workload, `${hop}. ${refusal.cause}`, refusal.next);

@@ -36,6 +36,7 @@ import {
 } from '../../procedure/object-plan.js';
 import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
 import { inheritedDataOf } from '../../record/inherited-data.js';
+import { commandFor } from '../../record/restore-points.js';
 import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { objectsOfJob, replicaRuns } from './replica-jobs.js';
 
@@ -120,6 +121,15 @@ function heldObjectsOf({ state }: Facts, job: Desired, workloads: Desired[]): De
   return keys.includes(job.key) ? objectsOfJob(job, workloads, distinct(keys)) : [];
 }
 
+function wayBackFrom(facts: Facts, job: Desired, workloads: Desired[]): string {
+  const [point, names] = [`before-${job.ref.name}`, workloads.map(({ ref }) => describeRef(ref))];
+  if (!workloads.some((one) => job.annotations.snapshot ?? one.annotations.snapshot))
+    return '- restore the data, as from a restore point that "gateplan snapshot list" shows, and revert the commit.';
+  const inGit = `- revert the commit, add ${Annotation.restoreFrom}: ${point} to ${listOf(names)}, and apply with --allow data-loss.`;
+  const only = names.length > 1 ? names.map((name) => ` --only ${name}`).join('') : '';
+  return facts.reconciled ? inGit : `${inGit} With no commit:\n  ${commandFor(facts, 'restore', point)}${only}`;
+}
+
 async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: JobRun[]): Promise<ObjectPlan> {
   const names = listOf(workloads.map(({ ref }) => describeRef(ref)));
   const wayOut = [
@@ -127,9 +137,7 @@ async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: 
     '- fix the Job in git and apply, which runs it again where it has not succeeded;',
     '- apply with --allow rerun, to run it again as it is;',
     `- finish its work by hand, annotate it ${Annotation.done}: "true", and apply; or`,
-    workloads.some((one) => (job.annotations.snapshot ?? one.annotations.snapshot) !== undefined)
-      ? `- revert the commit, add ${Annotation.restoreFrom}: before-${job.ref.name} to ${names}, and apply with --allow data-loss.`
-      : '- restore the data, revert the commit, and apply with --allow data-loss.',
+    wayBackFrom(facts, job, workloads),
   ].join('\n');
   const planRun = async (run: JobRun): Promise<ObjectPlan> => {
     if (run.status.outcome === 'succeeded') return planAfterSuccess(facts, run);

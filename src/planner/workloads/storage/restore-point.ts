@@ -35,6 +35,8 @@ export interface NewPoint {
   workload: ObjectRef;
   /** The workload that has run on the data. Before a rename, it is another. */
   user: Workload;
+  /** No workload has the data now, and `user` is git's. Only the claims' records then say what opens it. */
+  isUnused?: boolean;
   claims: Claim[];
   /** The Jobs of this plan that have worked on the data by then. */
   afterJobs?: string[];
@@ -79,9 +81,9 @@ export function marksOfPart(
   point: NewPoint,
   claim: Claim,
 ): Pick<Metadata, 'labels' | 'annotations'> & { record: LateRecord } {
-  const { workload, user, afterJobs = [] } = point;
+  const { workload, user, isUnused, afterJobs = [] } = point;
   const jobs = jobsOnData(facts, keyOf(workload), [claim]).filter(({ hasSucceeded }) => hasSucceeded);
-  const mounts = mountsOn(facts, user, claim);
+  const mounts = isUnused ? [] : mountsOn(facts, user, claim);
   const folders = foldersWrittenBy(mounts, facts.reader.redact);
   const { labels, annotations } = metadataOf(facts, point);
   return {
@@ -91,7 +93,7 @@ export function marksOfPart(
       ...recordOf(claim),
       ...Object.fromEntries(afterJobs.map((job) => [RECEIPT_PREFIX + job, markOf(['succeeded'])])),
       [PART_OF]: markOf([claim.metadata.name, originOf(claim).uid]),
-      [SNAPSHOT_IMAGES]: imagesOf(user).join(),
+      [SNAPSHOT_IMAGES]: isUnused ? '' : imagesOf(user).join(),
       [SNAPSHOT_JOBS]: distinct([...jobs.map(({ name }) => name), ...afterJobs]).join(),
       ...(folders.length > 0 && { [SNAPSHOT_FOLDERS]: folders.join() }),
     },

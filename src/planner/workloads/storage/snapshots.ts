@@ -29,6 +29,7 @@ import {
 import { inOrder } from '../../procedure/procedure.js';
 import { commandFor, pointMarkOf } from '../../record/restore-points.js';
 import { howToRestore, snapshotsKeyOf } from '../../record/snapshots.js';
+import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 import { hasSeveralPerMember, saveSettings, snapshotRefOf, takeSnapshots } from './restore-point.js';
 
@@ -58,20 +59,24 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
   if (!wanted) return {};
   if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(job);
   const { workload, moves } = facts;
-  const user = originalOf(facts, workload) ?? predecessorOf(moves, workload.key) ?? workload.manifest;
+  const former = originalOf(facts, workload) ?? predecessorOf(moves, workload.key);
+  const [user, isUnused] = [former ?? workload.manifest, !former];
   const { timeoutSeconds } = job.annotations;
   const [name, claims] = [`before-${job.ref.name}`, boundClaims(facts)];
-  const point = { ...wanted, name, workload: workload.ref, user, claims, afterJobs, timeoutSeconds };
+  const point = { ...wanted, name, workload: workload.ref, user, isUnused, claims, afterJobs, timeoutSeconds };
   const found = await Promise.all(claims.map((claim) => facts.reader.get(snapshotRefOf(claim, name))));
   const refusals = claims.map((claim, at) => {
     const next = `Give the Job a new name. Or discard that restore point:\n${commandFor(facts, 'discard', name)}`;
     const [snapshot, existing] = [describeRef(snapshotRefOf(claim, name)), found[at]];
     const refuse = (cause: string): Remarks => block('snapshot-exists', job, `${snapshot} ${cause}.`, next);
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
-    return existing && !facts.hold && refuse('exists from an earlier time, and may lack recent writes');
+    // Nothing has written since a try of this very Job, also where a rename or a removal has left no hold.
+    const isRetry =
+      facts.hold || jobsMarkedOn(facts.state, claim).some((one) => one.key === job.key && !one.hasSucceeded);
+    return existing && !isRetry && refuse('exists from an earlier time, and may lack recent writes');
   });
   const existing = claims.filter((_, at) => found[at]);
-  const isNew = claims.length > 0 && existing.length === 0;
+  const isNew = claims.length > 0 && existing.length === 0 && !isUnused;
   const procedure = inOrder([isNew && saveSettings(facts, point, true), takeSnapshots(facts, point, existing)]);
   return withPlacement(combine(...refusals, { procedure }), { why: 'nothing may be writing' });
 }
@@ -96,10 +101,11 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     name: unusedNameFor(facts, former),
     workload: workload.ref,
     user: former,
+    isUnused: former === workload.manifest,
     claims,
     timeoutSeconds,
   };
-  const procedure = inOrder([saveSettings(facts, point, true), takeSnapshots(facts, point)]);
+  const procedure = inOrder([!point.isUnused && saveSettings(facts, point, true), takeSnapshots(facts, point)]);
   const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
   return {
     plan: withPlacement(plan, { precedes, writes: snapshotsKeyOf(workload), why: 'its data must be as it was' }),
