@@ -38,6 +38,7 @@ export interface Health {
 }
 
 const LAST_RUN_FAILED = "The Job's last run failed.";
+const IS_DUE = 'The Job is due again, and the next apply runs it.';
 const MISSING = 'The object is not in the cluster.';
 
 export async function examine(input: PlannerInput): Promise<Health> {
@@ -78,6 +79,8 @@ async function examineObject(facts: Facts, desired: Desired, change: Change | un
   if (annotations.hook && !state.inventory.has(key) && !state.receipts.has(key)) return [];
   const hasRun = isFinished(state.receipts.get(key)) || annotations.done || hasSucceededEarlier(facts, desired);
   const live = reader.live(ref);
+  // A Job that has succeeded may still be there when the data has lost its work.
+  if (live && !hasRun && state.receipts.get(key)?.outcome === 'due') return [problem('not-ready', desired, IS_DUE)];
   if (!live) return !hasRun && (change || !isKind(ref, Kinds.Job)) ? [problem('missing', desired, MISSING)] : [];
   const gate = hasRun ? undefined : await readinessGate(facts, desired, false);
   return [

@@ -48,10 +48,11 @@ export async function statusOf(
     objects: withoutGit ? input.state.inventory.size : input.desired.size,
     withoutGit,
     problems: await Promise.all(problems),
-    remarks:
-      found.length > 0 && !lock
-        ? [...remarks, ...unfinishedApply(input.state), ...restoreAheadOfGit(input.state)]
-        : remarks,
+    remarks: [
+      ...remarks,
+      ...(found.length > 0 && !lock ? unfinishedApply(input.state) : []),
+      ...restoreAheadOfGit(input.state),
+    ],
     lock,
   });
 }

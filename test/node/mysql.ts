@@ -18,8 +18,10 @@ const [FIRST, SECOND] = ['first-example', 'second-example'];
 const ENTRY_POINT = `
 set -- --user=root --datadir=/data/mysql --innodb-redo-log-capacity=16M --skip-log-bin --performance-schema=OFF --skip-name-resolve
 if [ ! -d /data/mysql/mysql ]; then
-  echo "CREATE USER root@'%' IDENTIFIED BY '$MYSQL_ROOT_PASSWORD'; GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;
-    CREATE USER probe IDENTIFIED WITH mysql_native_password BY 'probe'; CREATE DATABASE shop;" >/tmp/first.sql
+  echo "CREATE USER root@'%' IDENTIFIED BY '$MYSQL_ROOT_PASSWORD';
+    GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;
+    CREATE USER probe IDENTIFIED WITH mysql_native_password BY 'probe';
+    CREATE DATABASE shop;" >/tmp/first.sql
   mysqld "$@" --initialize-insecure --init-file=/tmp/first.sql
 fi
 exec mysqld "$@"`;
@@ -73,9 +75,9 @@ function manifestsOf(
 
 /** Restore point, migration, new password, rename, failed upgrade, and one command back. */
 export async function goBackOnMysql(s: Scenario, storageClass: string, madeOf: 'snapshots' | 'copies'): Promise<void> {
-  const apply = async (code: number, options: object, ...args: string[]) => {
+  const apply = async (code: number, options: object) => {
     await deploy(s, ...manifestsOf(storageClass, options));
-    return exited(code, await s.apply(...args));
+    return exited(code, await s.apply('--timeout', code === 5 ? '30s' : '90s'));
   };
   const ask = async (pod: string, password: string, sql: string) => {
     const args = [
@@ -105,7 +107,7 @@ export async function goBackOnMysql(s: Scenario, storageClass: string, madeOf: '
   const latest = { migrates: true, password: SECOND, name: 'mysql' };
   await apply(0, latest);
   expect(await ask('mysql-0', SECOND, 'INSERT INTO orders VALUES (3, 0); SELECT * FROM orders')).toBe('1 1 2 1 3 0');
-  await apply(5, { ...latest, version: NEW }, '--timeout', '30s');
+  await apply(5, { ...latest, version: NEW });
   await s.eventually(async () => (await ask('mysql-0', SECOND, 'SELECT VERSION()')) === NEW, { timeoutMs: 300_000 });
   expect(await apply(3, latest)).toContain('gateplan snapshot restore good');
 

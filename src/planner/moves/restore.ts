@@ -1,17 +1,18 @@
 // A restore puts each claim of a workload back to a restore point. The volumes that it replaces are kept.
 
 import { distinct } from '../../base/grouping.js';
-import { listOf } from '../../base/wording.js';
 import { isInUse, requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
-import type { Claim } from '../../kube/kinds.js';
+import type { Claim, Workload } from '../../kube/kinds.js';
 import { Annotation, RESTORED_FROM } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
-import { withValueAt } from '../../kube/path.js';
+import { startsWith, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
-import { templateClaimsAmong } from '../../kube/statefulsets.js';
+import { REPLICAS, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { sizeOf } from '../../kube/volumes.js';
 import type { ReceiptEntry } from '../../plan/model.js';
+import { fieldsKeptLive } from '../compare/kept-fields.js';
 import type { Desired } from '../desired/desired.js';
+import { originalOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, inGitAt, isRestoredByCommand, ownerLabelsIn, restorePointOf } from '../facts/facts.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
@@ -20,7 +21,6 @@ import {
   block,
   combine,
   combineAll,
-  consequence,
   note,
   type ObjectPlan,
   type Remarks,
@@ -37,13 +37,13 @@ import {
   pointsOn,
   type RestorePoint,
   readRestorePoints,
-  takenAt,
 } from '../record/restore-points.js';
-import { historyOf, restoredMarksOf, unfinishedJobOn } from '../record/snapshots.js';
+import { historyOf, restoredMarksOf } from '../record/snapshots.js';
 import { jobsOnData } from '../record/stopped-jobs.js';
 import type { Found } from './declared.js';
 import { formerRefOf } from './declared.js';
 import { claimInPlaceOf, shapeOf } from './new-claims.js';
+import { announceRestore, refuseMissing, refusePartial, warnOfLostSettings } from './restore-findings.js';
 import { sourcesIn } from './sources.js';
 import { uses } from './users.js';
 
@@ -58,7 +58,7 @@ export interface Restore extends Found {
 const restoredFrom = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
 
 export async function readRestore(facts: Facts, workload: Desired, held: MoveSource[]): Promise<Restore> {
-  const { ref, manifest } = workload;
+  const { ref } = workload;
   const name = restorePointOf(facts, workload) ?? '';
   const nothing = (remarks: Remarks): Restore => ({ ...remarks, workload, transfers: [], undone: [], images: [] });
   const all = await sourcesIn(facts, ref.namespace, held);
@@ -75,16 +75,30 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const partOf = ({ claim }: MoveSource): KubeObject | undefined => point && partFor(point, claim);
   const restorable = sources.filter((source) => isReady(partOf(source)));
   const lacking = sources.filter((source) => !restorable.includes(source));
-  const needed = lacking.filter(({ claim }) => isInUse(manifest, claim));
+  const starting = await asItStarts(facts, workload);
+  const needed = lacking.filter(({ claim }) => isInUse(starting, claim));
   const first = restorable[0] && partOf(restorable[0]);
-  if (!first || needed.length > 0) return nothing(refuse(workload, name, first ? needed : sources, points));
+  if (!point || !first) return nothing(refuseMissing(workload, name, sources, points));
+  if (needed.length > 0) return nothing(refusePartial(facts, workload, point, needed));
 
   const claims = restorable.flatMap(({ held, claim }) => [held ?? [], claim].flat());
   const { later, images } = historyOf(first, name, jobsOnData(facts, workload.key, claims));
   const [undone, names] = [distinct(later.map(({ key }) => key)), later.map((job) => job.name)];
   const transfers = restorable.map((one) => transferOf(facts, workload, one, partOf(one) ?? first, names));
-  const remarks = combine(announceRestore(workload, name, first, lacking), refuseUndoneJobs(facts, workload, undone));
+  const remarks = combine(
+    announceRestore(workload, name, first, lacking),
+    refuseUndoneJobs(facts, workload, undone),
+    await warnOfLostSettings(facts, workload, point),
+  );
   return { ...remarks, workload, transfers, undone, images };
+}
+
+/** Git may leave the number of members to an autoscaler, or to whoever scales it. */
+async function asItStarts(facts: Facts, workload: Desired): Promise<Workload> {
+  const [{ manifest }, original] = [workload, originalOf(facts, workload)];
+  const kept = original ? await fieldsKeptLive(facts, workload, facts.reader.live(workload.ref) ?? original) : [];
+  const isOthers = valueAt(manifest, REPLICAS) === undefined || kept.some((path) => startsWith(path, REPLICAS));
+  return original && isOthers ? withValuesFrom(manifest, original, [REPLICAS]) : manifest;
 }
 
 /** The claim as which the workload mounts this data. A rename that has yet to finish has given it another. */
@@ -141,34 +155,6 @@ export function undoMigrations(facts: Facts, restores: Restore[]): Remarks & { o
     ),
   );
   return { ...combine(...undone, ...unknown), owed };
-}
-
-/** `spared`: the unused claims that have no snapshot. */
-function announceRestore(workload: Desired, point: string, part: KubeObject, spared: MoveSource[]): Remarks {
-  const loss = `The workload goes back to the restore point ${point}, taken at ${takenAt(part)}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
-  const job = unfinishedJobOn(part);
-  const damage = job ? ` Job/${job} had started on that data and had not succeeded, so it may be half changed.` : '';
-  const stays = `No pod uses ${listOf(spared.map(({ ref }) => ref.name))}, and the restore point has no such volume, so it stays as it is.`;
-  return combine(
-    risk('data-loss', workload, loss + damage),
-    consequence(
-      'irreversible',
-      workload.ref,
-      `goes on from the restore point ${point}, without what was written since`,
-    ),
-    spared.length > 0 && warn('no-snapshot', workload, stays, 'Delete it before you scale up.'),
-  );
-}
-
-function refuse(workload: Desired, point: string, lacking: MoveSource[], points: RestorePoint[]): Remarks {
-  if (lacking.length === 0) {
-    const next = `Apply without ${Annotation.restoreFrom} first, so that it has PVCs. Or put them in git, each with a dataSource.`;
-    return block('no-snapshot', workload, 'The workload has no PVCs to put back, and would start empty.', next);
-  }
-  const others = points.filter(({ isWhole }) => isWhole).map(({ name }) => name);
-  const message = `The workload is to go back to ${point}, but no snapshot or copy of that name is ready for ${listOf(lacking.map(({ claim }) => claim.metadata.name))}.`;
-  const next = others.length > 0 ? `Its restore points are: ${others.join(', ')}.` : 'It has no restore point at all.';
-  return block('no-snapshot', workload, message, next);
 }
 
 function transferOf(

@@ -10,7 +10,7 @@ import { type Json, type JsonObject, jsonEqual } from '../../kube/json.js';
 import { itemsOf } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
-import { mountedClaims, podTemplateOf } from '../../kube/pods.js';
+import { mountedClaims, podTemplateOf, startsPods } from '../../kube/pods.js';
 import type { Entry } from '../../plan/model.js';
 import { completionOf, forgetting, readReceipt, receiptOf, type Task } from '../../plan/receipts.js';
 import type { Verb } from '../../plan/verbs.js';
@@ -33,6 +33,7 @@ import {
 } from '../procedure/object-plan.js';
 import { type SingleStep, step } from '../procedure/procedure.js';
 import { databasesOf, isBeingRenamed, servicesNamedBy } from '../record/migrations.js';
+import { howToFinishRestore } from '../record/restore-points.js';
 import { checkRuns, runStep } from './template-runs.js';
 import { writeOf } from './write.js';
 
@@ -102,7 +103,7 @@ async function rotate(
     `Change the password in ${describeRef(ref)}`,
     jobs.length > 0 ? 'gateplan-first' : 'gateplan',
     await checkRuns(facts, jobs, [keyOf(copyRef)]),
-    ...jobs.map((job) => refuseNewNames(facts, job)),
+    ...jobs.map((job) => combine(refuseNewNames(facts, job), refuseStoppedDatabase(facts, job))),
     ...back.map((job) => ({ procedure: runBack(job, secret) })),
     isCopyObsolete && { procedure: discard('discard-earlier', copyRef, { uid, completes: rotates ? [] : [task] }) },
     rotates && {
@@ -136,6 +137,21 @@ function refuseNewNames(facts: Facts, job: Desired): Remarks {
   if (!missing) return {};
   const message = `The Job runs before its database is renamed, and needs ${describeRef(missing)}, which exists only afterwards.`;
   return block('cannot-move', job, message, 'Rename in one commit, and change the password in the next.');
+}
+
+/** The password changes before its database is started, so a Job that logs in would only fail. */
+function refuseStoppedDatabase(facts: Facts, job: Desired): Remarks {
+  const isStopped = ({ key, ref }: Desired): boolean => {
+    const live = facts.reader.live(ref);
+    return facts.state.holds.has(key) && live !== undefined && !startsPods(live);
+  };
+  const logsIn = mountedClaims(job.manifest).length === 0 && job.annotations.after.length === 0;
+  const stopped = logsIn ? databasesOf(facts, job).find(isStopped) : undefined;
+  if (!stopped) return {};
+  const message = `The Job cannot reach ${describeRef(stopped.ref)}, which an apply that did not finish has left stopped.`;
+  const otherwise =
+    'Finish that apply first, with the password as it is. To go back to a restore point with its password, take the Job out of git.';
+  return block('held', job, message, howToFinishRestore(facts) ?? otherwise);
 }
 
 function warnOfUnknownPassword(secret: Desired, { name, namespace }: ObjectRef): Remarks {

@@ -196,7 +196,7 @@ function checkChange(facts: Facts, { uses: [use], name, was, is }: PasswordUse):
     'credentials',
     subjectFor(facts, use.user),
     `${name} changes${source ? ',' : ''}${placeOf(is)}, but ${nameOfUser(use)} reads it only when it creates its data. It would keep the old password, and refuse the new one.`,
-    `Change the password in the database itself first${source && isSecret({ source }) ? `, or have a Job do that: ${Annotation.onChange}: Secret/${source.ref.name}` : '.'}`,
+    `Change the password in the database itself first${source && isSecret({ source }) && jsonEqual(was?.source, source) ? `, or have a Job do that: ${Annotation.onChange}: Secret/${source.ref.name}` : '.'}`,
   );
 }
 

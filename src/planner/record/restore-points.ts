@@ -15,6 +15,7 @@ import {
 } from '../../kube/marks.js';
 import type { KubeObject, ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
+import { lastDeployOf } from '../../plan/target-state.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 
@@ -138,4 +139,11 @@ export function pointsOn(points: RestorePoint[], claims: Claim[]): RestorePoint[
 export function commandFor({ targetFlags }: Facts, verb: 'restore' | 'discard', name: string): string {
   const words = [`gateplan snapshot ${verb} ${name}`, targetFlags, verb === 'restore' && '--allow data-loss'];
   return words.filter(Boolean).join(' ');
+}
+
+/** Advice, if the last run that changed the target was a `snapshot restore` that did not finish. */
+export function howToFinishRestore(facts: Facts): string | undefined {
+  const { command, outcome } = lastDeployOf(facts.state) ?? {};
+  if (!command || outcome === 'succeeded') return undefined;
+  return `A restore was cut short. Finish it:\n${commandFor(facts, 'restore', command.name)}`;
 }

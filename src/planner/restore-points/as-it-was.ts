@@ -12,10 +12,10 @@ import { ordinalsOf, REPLICAS, templateNamesOf } from '../../kube/statefulsets.j
 import { isSecret, settingsOf, variableOrFileOf } from '../../kube/variables.js';
 import type { RestoredWorkload } from '../../plan/model.js';
 import { type SavedSettings, settingsIn } from '../../plan/saved-settings.js';
-import { isOrdinaryWord } from '../../plan/secret-parts.js';
 import { withSecretMark } from '../../plan/secrets.js';
 import { namesDataFolder } from '../data/databases.js';
 import type { Desired } from '../desired/desired.js';
+import { withPassword } from './clients-passwords.js';
 
 type Manifests = Map<string, Desired>;
 
@@ -26,8 +26,6 @@ interface Edit {
 }
 
 const POD: Path = ['spec', 'template', 'spec'];
-/** Anything shorter could be part of another value by chance. */
-const SHORTEST_SHARED = 8;
 
 /** Git's objects, of which those that the restore changes are new values. `secrets`: the restore points' own, by key. */
 export function asTheyWere(
@@ -135,21 +133,16 @@ function putBack(all: Manifests, ref: ObjectRef, variable: string, password: str
   }
 }
 
-/** Clients have the password too, alone or in a URL. */
 function replaceInSecrets(all: Manifests, source: { ref: ObjectRef; key: string }, from: string, to: string): void {
-  const isTelling = from.length >= SHORTEST_SHARED && !isOrdinaryWord(from);
   for (const secret of [...all.values()].filter(({ ref }) => isKind(ref, Kinds.Secret))) {
-    const edits = Object.entries(secret.manifest.data ?? {})
-      .filter(([key]) => isTelling || (secret.key === keyOf(source.ref) && key === source.key))
-      .map(([key, encoded]) => ({
-        path: ['data', key],
-        text: Buffer.from(String(encoded), 'base64').toString('latin1'),
-      }))
-      .filter(({ text }) => text.includes(from))
-      .map(({ path, text }) => ({
-        path,
-        value: Buffer.from(from ? text.split(from).join(to) : to, 'latin1').toString('base64'),
-      }));
+    const edits = Object.entries(secret.manifest.data ?? {}).flatMap(([key, encoded]) => {
+      const text = Buffer.from(String(encoded), 'base64').toString('latin1');
+      const isSource = secret.key === keyOf(source.ref) && key === source.key;
+      const restored = isSource ? to : withPassword(key, text, from, to);
+      return restored === text
+        ? []
+        : { path: ['data', key], value: Buffer.from(restored, 'latin1').toString('base64') };
+    });
     all.set(secret.key, edited(secret, edits));
   }
 }

@@ -82,7 +82,7 @@ function choose(candidates: Candidate[], name: string, only: string[]): Match[] 
     );
   if (found.length === 0) {
     const names = distinct(candidates.flatMap(({ points }) => points.map((point) => point.name)));
-    const message = `No workload of this target${only.length > 0 ? ' that --only names' : ''} has a restore point named ${name}.`;
+    const message = `No workload of this target${only.length > 0 ? ' that --only names' : ''} has a finished restore point named ${name}.`;
     const others = names.length > 0 ? `Its restore points are ${listOf(names, 20)}. ` : '';
     const next = `${others}If the workload or its PVCs are gone, apply it first, and then restore it.`;
     throw new GateplanError({ code: 'no-snapshot', message, next });

@@ -15,6 +15,7 @@ import {
   snapshot,
   take,
 } from '../../helpers/restore-points.js';
+import { kill, startFaultProxy } from '../../lab/fault-proxy.js';
 import { claim, deployment, job, merge, secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 import { storedState } from '../../lab/sweep-state.js';
@@ -259,4 +260,87 @@ test.concurrent('a point that is taken of a removed database knows its version b
   );
   exited(0, await snapshot(s, 'restore', 'before-upgrade', ...CONSENT, '--ref', first));
   expect(await runningOn(s)).toMatchObject({ image: 'postgres:16', from: 'data-db-0-before-upgrade' });
+});
+
+test.concurrent('no member starts on later data than the others, whoever has scaled it', async ({ s, expect }) => {
+  await install(s, merge(server(), { spec: { replicas: null } }), login(FIRST));
+  await take(s, 'alone');
+  await s.kubectl(['scale', 'statefulset/db', '--replicas=2']);
+  await s.eventually(
+    async () => (await volumesOf(s))['data-db-1'] && (await s.get('StatefulSet', 'db')).status.readyReplicas === 2,
+  );
+  expect(exited(3, await snapshot(s, 'restore', 'alone', ...CONSENT))).toContain('would start on data-db-1');
+});
+
+test.concurrent('a volume that was added since is left out by the commit that the finding names', async ({
+  s,
+  expect,
+}) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  const storage = { data: { size: '10Gi', storageClass: 'immediate' }, wal: { storageClass: 'immediate' } };
+  await install(s, server('db', { storage }), login(FIRST));
+  const ref = /--ref \w+/.exec(exited(3, await snapshot(s, 'restore', 'good', ...CONSENT)))[0].split(' ');
+  const goBack = () =>
+    snapshot(s, 'restore', 'good', ...CONSENT, ...ref, '--allow', 'replace', '--allow', 'stranded-data');
+  expect(exited(3, await goBack())).toContain('First apply whenDeleted: Retain');
+  await install(s, merge(server('db', { storage }), { spec: retention('Retain', 'Retain') }), login(FIRST));
+  exited(0, await goBack());
+  expect((await runningOn(s)).from).toBe('data-db-0-good');
+});
+
+test.concurrent('status names a migration that a restore has undone', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await install(s, server(), login(FIRST), migration('db'));
+  await restore(s, 'good');
+  expect(exited(5, await status(s))).toMatch(/Job\/migrate.*\n.*is due again/);
+});
+
+test.concurrent('a password that is an ordinary word goes back only where it is a password', async ({ s, expect }) => {
+  const client = (password: string) => ({
+    user: 'postgres',
+    password,
+    url: `postgres://postgres:${encodeURIComponent(password)}@db/postgres`,
+    jdbc: `jdbc:postgresql://db/postgres?user=postgres&password=${password}&ssl=true`,
+  });
+  await install(s, server(), login('o/d'), secret('client', client('o/d')));
+  await take(s, 'good');
+  await install(s, server(), login('postgres'), secret('client', client('postgres')), changePassword());
+  await restore(s, 'good');
+  const { data } = await s.get('Secret', 'client');
+  expect(Object.fromEntries(Object.entries<string>(data).map(([key, value]) => [key, atob(value)]))).toEqual(
+    client('o/d'),
+  );
+});
+
+test.concurrent('after a restore that was cut short with the database down, git is not applied before it is finished', async ({
+  s,
+  expect,
+}) => {
+  const slow = server('db', { lab: { history: true, 'start-ms': 20 } });
+  await install(s, slow, login(FIRST));
+  await take(s, 'good');
+  await install(
+    s,
+    slow,
+    login(SECOND),
+    changePassword({
+      annotations: { 'gateplan/on-change': 'Secret/login' },
+      container: { envFrom: [{ secretRef: { name: 'login' } }] },
+    }),
+  );
+  const proxy = await startFaultProxy(s);
+  proxy.on({ write: true, resource: 'persistentvolumes' }, async (request, forward) =>
+    String(request.body).includes('kept-by":"') ? kill('before', () => run.child)(request, forward) : forward(),
+  );
+  const run = s.start(['snapshot', 'restore', 'good', ...s.target, '--yes', ...CONSENT], {
+    kubeconfig: proxy.kubeconfig,
+  });
+  await run.finished;
+  exited(0, await s.run(['unlock', ...s.target]));
+  expect(exited(5, await status(s))).toContain('gateplan snapshot restore good');
+  expect(exited(3, await s.plan())).toMatch(/The Job cannot reach.*\n.*Finish it:\n *gateplan snapshot restore good/);
+  await restore(s, 'good');
+  await applyCleanly(s);
 });

@@ -2,6 +2,7 @@
 
 import { hasStorage, usesClaim } from '../../../kube/claims.js';
 import { keyOfObject } from '../../../kube/object.js';
+import { deletesClaims } from '../../../kube/statefulsets.js';
 import { checkOtherClaimUsers } from '../../checks/claim-users.js';
 import { checkNewPods } from '../../checks/new-pods.js';
 import { block, combineAll, type Remarks } from '../../procedure/object-plan.js';
@@ -27,7 +28,14 @@ export async function checkBeforeStop(facts: WorkloadFacts): Promise<Remarks & {
   const message =
     'A Job cannot work on its data in the commit that restores it, or that renames a volumeClaimTemplate.';
   const refusal = isOverloaded && block('cannot-move', workload, message, 'Add the Job in a later commit.');
-  return { ...combineAll([users, ...checks, refusal]), after };
+  return { ...combineAll([users, ...checks, refusal, refuseReplacement(facts)]), after };
+}
+
+function refuseReplacement({ workload, current, comparison, move }: WorkloadFacts): Remarks {
+  if (!move?.stops || !comparison?.replaces || !current || !deletesClaims(current, 'whenDeleted')) return {};
+  const message =
+    'The StatefulSet would be deleted and created again, and would take along the PVCs that have just got their data.';
+  return block('cannot-move', workload, message, 'First apply whenDeleted: Retain, in a commit of its own.');
 }
 
 async function checkUsersOfJobs(facts: WorkloadFacts): ReturnType<typeof checkOtherClaimUsers> {

@@ -25,7 +25,7 @@ import { checkMajorUpgrade, isWorkedOn } from './upgrades.js';
 import { withWayBack } from './way-back.js';
 
 const restoreBefore = (job: string): string =>
-  `restore the data: from a backup, or from a restore point. ${Annotation.snapshot} names its own before-${job}`;
+  `restore the data: from a backup, or from a restore point. If ${Annotation.snapshot} took one, that is before-${job}`;
 
 export async function checkStart(facts: WorkloadFacts, coverage: JobCoverage, stops: boolean): Promise<Remarks> {
   const { workload, afterwards, claims } = facts;
