@@ -78,5 +78,16 @@ export async function followAdvice(s: Scenario, output: string): Promise<string[
     const args = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''));
     expect(await s.lab.kubectl(args, { input }), command).toMatchObject({ code: 0 });
   }
+  // A plan that is made while the members are still starting rightly calls the workload degraded.
+  for (const [, kind, name, namespace, count] of output.matchAll(
+    /kubectl scale (\w+)\/(\S+) -n (\S+) --replicas=([1-9]\d*)/g,
+  ))
+    await s.eventually(async () => {
+      const { metadata, status } = await s.api.get(kind, name, namespace);
+      const pods = await s.api.list('Pod', namespace, { labelSelector: `app=${name}` });
+      const isSettled =
+        status.observedGeneration === metadata.generation && pods.every((one) => !one.metadata.deletionTimestamp);
+      return isSettled && status.readyReplicas === Number(count);
+    });
   return commands;
 }
