@@ -3,7 +3,9 @@
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { database, deploy, upgradeJob } from '../helpers/databases.js';
+import { movedFrom } from '../helpers/moves.js';
 import { exited } from '../helpers/recovery.js';
+import { CONSENT, install, listed, login, runningOn, server, snapshot } from '../helpers/restore-points.js';
 import { buildRelease, isInHistory, RELEASE_1, RELEASE_2 } from '../lab/earlier-release.js';
 import { test } from '../lab/scenario.js';
 
@@ -30,4 +32,26 @@ describe.skipIf(![RELEASE_1, RELEASE_2].every(isInHistory))('the marks of earlie
     await deploy(s, db(2));
     expect(exited(3, await s.plan())).toMatch(/\[data-loss\].*Job\/second has not succeeded/s);
   });
+
+  test.concurrent.for([RELEASE_1, RELEASE_2])(
+    'of %s on a snapshot make a restore point, which follows a rename',
+    async (release, { s, expect }) => {
+      const cli = await buildRelease(release, join(s.home, release));
+      await s.lab.enableSnapshots();
+      const upgrade = upgradeJob({ annotations: { 'gateplan/snapshot': 'true' } });
+      for (const objects of [[server()], [server('db', { image: 'postgres:17' }), upgrade]]) {
+        await deploy(s, login('first-pa55word'), ...objects);
+        exited(0, await s.start(['apply', ...s.target, '--yes'], { cli, input: '' }).finished);
+      }
+      await install(
+        s,
+        login('first-pa55word'),
+        server('pg', { image: 'postgres:17', annotations: movedFrom('StatefulSet/db') }),
+      );
+
+      expect(await listed(s)).toEqual(['restore-point before-upgrade']);
+      expect(exited(0, await snapshot(s, 'restore', 'before-upgrade', ...CONSENT))).toContain('has no Secret');
+      expect(await runningOn(s, 'pg-0')).toMatchObject({ image: 'postgres:16', from: 'data-db-0-before-upgrade' });
+    },
+  );
 });
