@@ -22,8 +22,15 @@ export async function resumeIn(workspace: Workspace, options: SourceOptions & Ap
       plans.push(await checkPlan(stored, `the journal of ${ref.name}`));
       continue;
     }
-    const [last] = (await readState(cluster, ref)).history;
+    const {
+      history: [last],
+      holds,
+    } = await readState(cluster, ref);
     const next = 'To apply what git has now, leave out --resume.';
+    if (holds.size > 0) {
+      const message = `${ref.name} has unfinished work, and a later command has taken the place of its plan.`;
+      throw new GateplanError({ code: 'nothing-to-resume', message, next });
+    }
     if (!last && plans.length === 0)
       throw new GateplanError({
         code: 'nothing-to-resume',

@@ -43,7 +43,11 @@ export async function savedDataOf(saves: WorkloadPasswords, { cluster, state }: 
   if (!workload) return {};
   const unstopped: Workload = state.holds.get(keyOf(saves.workload))?.original ?? workload;
   const replicas = workload.spec?.replicas || unstopped.spec?.replicas;
-  return settingsAsData(workload, replicas, await passwordsOf(workload, saves, cluster));
+  return settingsAsData(
+    saves.withContainers ? workload : undefined,
+    replicas,
+    await passwordsOf(workload, saves, cluster),
+  );
 }
 
 async function passwordMarksOf(wanted: WorkloadPasswords, cluster: Cluster): Promise<JsonObject> {

@@ -67,6 +67,8 @@ export const TAKEN = 'snapshots.gateplan/taken';
 export const UNFINISHED = 'snapshots.gateplan/unfinished';
 /** On a claim: the restore point that it was put back to, for as long as git asks for that. */
 export const RESTORED_FROM = 'snapshots.gateplan/restored-from';
+/** On a claim: the restore point that `snapshot restore` has put it back to, until that command has finished. */
+export const RESTORING = 'snapshots.gateplan/restoring';
 /** On a snapshot: its workload's images, and the names of the Jobs that had run on its data. Both have commas between. */
 export const SNAPSHOT_IMAGES = 'snapshots.gateplan/images';
 export const SNAPSHOT_JOBS = 'snapshots.gateplan/jobs';

@@ -704,7 +704,7 @@ export interface LateRecord {
 }
 
 /**
- * The passwords that a workload has when the step is due. As `passwordsOf`, a slow hash of each is recorded. As `saves`, they are written to a restore point's Secret with the workload's containers, whether or not that Secret exists.
+ * The passwords that a workload has when the step is due. As `passwordsOf`, a slow hash of each is recorded. As `saves`, they are written to a restore point's Secret, whether or not that Secret exists.
  */
 export interface WorkloadPasswords {
   workload: Ref;
@@ -712,6 +712,9 @@ export interface WorkloadPasswords {
   variables: {
     [k: string]: string;
   };
+
+  /** As `saves`: the workload's containers are saved too. */
+  withContainers?: boolean;
 }
 
 /** A JSON merge patch, under a second field manager. */

@@ -1,6 +1,6 @@
 // What a restore point's Secret holds. The executor writes it, and a restore reads it.
 
-import { itemsOf, type PodSpec, type Workload } from '../kube/kinds.js';
+import type { PodSpec, Workload } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import { hiddenPathsOf } from './secrets.js';
 
@@ -16,14 +16,14 @@ export interface SavedSettings extends Pick<PodSpec, 'containers' | 'initContain
 const WORKLOAD = 'workload.json';
 const VERSION = 1;
 
-/** `replicas`: the count from before any stop. */
+/** `workload`: absent if its containers are not known to open the data. `replicas`: the count from before any stop. */
 export function settingsAsData(
-  workload: Workload,
+  workload: Workload | undefined,
   replicas: number | undefined,
   passwords: SavedSettings['passwords'],
 ): Record<string, string> {
-  const { containers, initContainers } = workload.spec?.template?.spec ?? {};
-  const hasSecrets = hiddenPathsOf(workload).length > 0;
+  const { containers, initContainers } = workload?.spec?.template?.spec ?? {};
+  const hasSecrets = workload && hiddenPathsOf(workload).length > 0;
   const json = JSON.stringify({ version: VERSION, replicas, hasSecrets, containers, initContainers });
   const encoded = Object.entries(passwords).map(([name, text]) => [
     name,
@@ -38,8 +38,7 @@ export function settingsIn(secret: KubeObject | undefined): SavedSettings | unde
   const decoded = Object.entries(encoded).map(([name, text]) => [name, Buffer.from(text, 'base64').toString('latin1')]);
   try {
     const { version, ...saved } = JSON.parse(Buffer.from(json, 'base64').toString());
-    const isKnown = version === VERSION && itemsOf(saved.containers).length > 0;
-    return isKnown ? { ...saved, passwords: Object.fromEntries(decoded) } : undefined;
+    return version === VERSION ? { ...saved, passwords: Object.fromEntries(decoded) } : undefined;
   } catch {
     return undefined;
   }

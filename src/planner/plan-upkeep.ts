@@ -5,12 +5,12 @@ import { listOf } from '../base/wording.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { describeRef, type KubeObject, refOf } from '../kube/object.js';
 import type { SnapshotCommand } from '../plan/model.js';
-import { lastDeployOf } from '../plan/target-state.js';
 import { isNamedBy, parseObjectName } from './desired/object-name.js';
 import { Unreadable } from './facts/cluster-reader.js';
 import { type Facts, liveObjectsOf } from './facts/facts.js';
 import { orNone } from './facts/or-none.js';
 import { finishPlan, type Planned } from './finish-plan.js';
+import { clearLeftovers } from './moves/leftovers.js';
 import { factsOf, type PlannerInput } from './plan-target.js';
 import { type ObjectPlan, type Remarks, warn } from './procedure/object-plan.js';
 import { planDiscard, planVolumeDiscard } from './restore-points/discard.js';
@@ -68,7 +68,10 @@ async function discard(facts: Facts, name: string, only: string[]): Promise<Obje
     );
   const workloads = new Set(named.map((point) => workloadsOf(point).join()));
   if (workloads.size > 1 && only.length === 0) throw ambiguity(name, [...workloads]);
-  if (named.length > 0) return Promise.all(named.map((point) => planDiscard(facts, point)));
+  // The copies of a take that was cut short are still temporary claims.
+  const isMoving = [...facts.state.holds.values()].some(({ object }) => isKind(object, Kinds.Claim));
+  const leftovers = named.some(({ isWhole }) => !isWhole) && !isMoving ? [clearLeftovers(facts, [])] : [];
+  if (named.length > 0) return Promise.all([...named.map((point) => planDiscard(facts, point)), ...leftovers]);
 
   const volumes = await facts.reader.list(Kinds.Volume, undefined);
   const volume = keptVolumesAmong(facts, orNone(volumes)).find(({ metadata }) => metadata.name === name);
@@ -81,9 +84,14 @@ async function discard(facts: Facts, name: string, only: string[]): Promise<Obje
 }
 
 /** The state has the plan of one run only. */
-function warnOfJournal({ state }: Facts): Remarks {
-  const last = lastDeployOf(state);
-  if (!last || last !== state.history[0] || last.outcome === 'succeeded') return {};
+function warnOfJournal({
+  state: {
+    history: [last],
+  },
+  command,
+}: Facts): Remarks {
+  const isRepeat = last?.command?.verb === command?.verb && last?.command?.name === command?.name;
+  if (!last || last.outcome === 'succeeded' || isRepeat) return {};
   const message = 'The last apply did not finish, and after this command "apply --resume" no longer has its plan.';
   return warn('unfinished-apply', undefined, message, 'To finish that apply afterwards, plan and apply again.');
 }

@@ -8,16 +8,24 @@ import type { Facts } from '../facts/facts.js';
 import type { MoveSource } from '../facts/move.js';
 import { block, combine, consequence, note, type Remarks, risk, warn } from '../procedure/object-plan.js';
 import { type RestorePoint, takenAt } from '../record/restore-points.js';
-import { unfinishedJobOn } from '../record/snapshots.js';
+import { isBetweenJobs, unfinishedJobOn } from '../record/snapshots.js';
 
 /** `spared`: the unused claims that have no snapshot. */
 export function announceRestore(workload: Desired, point: string, part: KubeObject, spared: MoveSource[]): Remarks {
   const loss = `The workload goes back to the restore point ${point}, taken at ${takenAt(part)}. All that was written since is missing afterwards, and stays only on the volumes that are kept.`;
   const job = unfinishedJobOn(part);
   const damage = job ? ` Job/${job} had started on that data and had not succeeded, so it may be half changed.` : '';
+  const unknown = `The restore point ${point} was taken between two Jobs, and nothing shows which version opens its data.`;
   const stays = `No pod uses ${listOf(spared.map(({ ref }) => ref.name))}, and the restore point has no such volume, so it stays as it is.`;
   return combine(
     risk('data-loss', workload, loss + damage),
+    isBetweenJobs(part) &&
+      risk(
+        'major-upgrade',
+        workload,
+        unknown,
+        'Choose the restore point from before the first Job, or allow this for an image that you know to fit.',
+      ),
     consequence(
       'irreversible',
       workload.ref,

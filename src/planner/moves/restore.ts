@@ -3,7 +3,7 @@
 import { distinct } from '../../base/grouping.js';
 import { isInUse, requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
 import type { Claim, Workload } from '../../kube/kinds.js';
-import { Annotation, RESTORED_FROM } from '../../kube/marks.js';
+import { Annotation, itemsInMark, markOf, RESTORED_FROM, RESTORING } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { startsWith, valueAt, withValueAt, withValuesFrom } from '../../kube/path.js';
 import { atLeast } from '../../kube/quantity.js';
@@ -29,7 +29,7 @@ import {
   warn,
 } from '../procedure/object-plan.js';
 import { sideBySide, step } from '../procedure/procedure.js';
-import { migrationsUndoneBy } from '../record/migrations.js';
+import { jobsRunningOn, migrationsUndoneBy } from '../record/migrations.js';
 import {
   commandFor,
   isReady,
@@ -56,6 +56,9 @@ export interface Restore extends Found {
 }
 
 const restoredFrom = ({ metadata }: Claim): string | undefined => metadata.annotations?.[RESTORED_FROM];
+/** The command has a mark of its own, so that a `restore-from` which stays in git is still known to be done. */
+const lastRestoredFrom = (claim: Claim): string | undefined =>
+  itemsInMark(claim, RESTORING)?.[0] ?? restoredFrom(claim);
 
 export async function readRestore(facts: Facts, workload: Desired, held: MoveSource[]): Promise<Restore> {
   const { ref } = workload;
@@ -154,7 +157,20 @@ export function undoMigrations(facts: Facts, restores: Restore[]): Remarks & { o
       'If the data needs it, give the Job a new name.',
     ),
   );
-  return { ...combine(...undone, ...unknown), owed };
+  const running = jobsRunningOn(
+    facts,
+    snapshots.map(([key]) => key),
+  ).map((job) => {
+    const message = 'The Job is still running, and would be recorded as done on data that no longer has its work.';
+    const { name, namespace } = job.ref;
+    return block(
+      'held',
+      job,
+      message,
+      `Wait until it has ended, or end it: kubectl delete job ${name} -n ${namespace}`,
+    );
+  });
+  return { ...combine(...undone, ...unknown, ...running), owed };
 }
 
 function transferOf(
@@ -167,7 +183,8 @@ function transferOf(
   const [{ claim, held }, ref] = [source, placeOf(subject, source) as ObjectRef];
   const point = restorePointOf(facts, subject) ?? '';
   const isSwapped = held !== undefined && held.spec?.volumeName !== claim.spec?.volumeName;
-  if (isSwapped && restoredFrom(claim) === point) return { subject, source, to: claim, by: 'none', point, snapshot };
+  if (isSwapped && lastRestoredFrom(claim) === point)
+    return { subject, source, to: claim, by: 'none', point, snapshot };
 
   const inGit: Claim | undefined = facts.desired.get(keyOf(ref))?.manifest;
   const [member] = templateClaimsAmong([claim], subject.manifest);
@@ -177,7 +194,12 @@ function transferOf(
   const needed = sizeOf(snapshot) ?? requestOf(claim);
   const old = { ...claim, metadata: { ...claim.metadata, annotations: restoredMarksOf(claim, snapshot, undone) } };
   const spec = { ...inGit?.spec, ...shapeOf(claim, atLeast(asked, needed) ? asked : needed), volumeName: undefined };
-  const added = { annotations: { [RESTORED_FROM]: point }, labels: inGit && ownerLabelsIn(facts) };
+  const isMarked = isRestoredByCommand(facts, subject) || itemsInMark(claim, RESTORING);
+  const marks = {
+    ...(isMarked && { [RESTORING]: markOf([point]) }),
+    ...(!isRestoredByCommand(facts, subject) && { [RESTORED_FROM]: point }),
+  };
+  const added = { annotations: marks, labels: inGit && ownerLabelsIn(facts) };
   return { subject, source, to: claimInPlaceOf(old, ref, spec, added), by: 'snapshot', point, snapshot };
 }
 
@@ -195,8 +217,8 @@ function refuseUndoneJobs({ desired, state }: Facts, workload: Desired, undone: 
 /** After half a restore, some claims may be from before a Job, and others from after it. */
 export function checkAbandonedRestores(facts: Facts, transfers: Transfer[]): Remarks {
   const risks = transfers.map(({ subject, source: { claim, held }, snapshot }) => {
-    const suffix = restoredFrom(claim);
-    if (snapshot || !held || !suffix || suffix === restoredFrom(held)) return undefined;
+    const suffix = lastRestoredFrom(claim);
+    if (snapshot || !held || !suffix || suffix === lastRestoredFrom(held)) return undefined;
     const message = `A restore was cut short after it had put ${claim.metadata.name} back, and git no longer asks for it. Its PVCs and its receipts may not agree.`;
     const command = facts.reconciled ? '' : `, or with:\n${commandFor(facts, 'restore', suffix)}`;
     const next = `Finish it first, with ${Annotation.restoreFrom}: ${suffix}${command}`;
@@ -215,8 +237,10 @@ export function clearRestoreMarks(
     [...desired.values(), ...unselected.values()].some(
       (one) => one.annotations.restoreFrom && uses(one.manifest, refOf(claim)),
     );
+  const spentMarksOn = (claim: Claim): string[] =>
+    [RESTORING, ...(isAskedFor(claim) ? [] : [RESTORED_FROM])].filter((mark) => claim.metadata.annotations?.[mark]);
   const steps = claims
-    .filter((claim) => restoredFrom(claim) && usesClaim(manifest, claim.metadata.name) && !isAskedFor(claim))
+    .filter((claim) => usesClaim(manifest, claim.metadata.name) && spentMarksOn(claim).length > 0)
     .map((claim) =>
       step('unmark', refOf(claim), {
         bookkeeping: true,
@@ -225,7 +249,7 @@ export function clearRestoreMarks(
           type: 'patch',
           // A claim that moves is another by then.
           uid: moves.byDestination.has(keyOfObject(claim)) ? undefined : claim.metadata.uid,
-          patch: { metadata: { annotations: { [RESTORED_FROM]: null } } },
+          patch: { metadata: { annotations: Object.fromEntries(spentMarksOn(claim).map((mark) => [mark, null])) } },
         },
       }),
     );

@@ -2,7 +2,7 @@
 
 import { distinct } from '../../base/grouping.js';
 import { hasStorage, usesClaim } from '../../kube/claims.js';
-import { isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
+import { isKind, isTrue, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { itemsInMark, JOBS_RAN } from '../../kube/marks.js';
 import { type KubeObject, keyOf, nameInKey, type ObjectRef } from '../../kube/object.js';
 import { configurationOf, containersOf, mountedClaims, podTemplateOf, startsPods } from '../../kube/pods.js';
@@ -125,6 +125,16 @@ export async function jobsRanOnDataOf(facts: Facts, job: Desired): Promise<strin
     return [...sources.flatMap((one) => itemsInMark(one, JOBS_RAN) ?? []), ...inFormerHome];
   });
   return (await Promise.all(recorded)).flat();
+}
+
+/** The Jobs of git that an earlier apply has started on these databases, and that have not ended. */
+export function jobsRunningOn(facts: Facts, databases: string[]): Desired[] {
+  return [...facts.state.receipts].flatMap(([key, { outcome, stopped }]) => {
+    const job = ['started', 'launched'].includes(outcome) && !stopped ? inGitAt(facts, key) : undefined;
+    const live = job && facts.reader.live(job.ref);
+    const isRunning = live && isKind(live, Kinds.Job) && !isTrue(live, 'Complete') && !isTrue(live, 'Failed');
+    return isRunning && databasesOf(facts, job).some((one) => databases.includes(one.key)) ? job : [];
+  });
 }
 
 export interface UndoneMigrations {

@@ -14,20 +14,21 @@ import {
   STARTED_PREFIX,
   STARTED_SINCE,
 } from '../../kube/marks.js';
-import type { KubeObject } from '../../kube/object.js';
+import { describeRef, type KubeObject } from '../../kube/object.js';
 import { inConfigIfFromChart } from '../desired/annotate.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
 import { commandFor } from './restore-points.js';
 import type { JobOnData } from './stopped-jobs.js';
 
-/** Beside a reconciler, only git can take a workload back. */
-export function howToRestore(facts: Facts, workload: Desired, point: string): string {
+/** Beside a reconciler, only git can take a workload back. `isShared`: another workload has a point of that name. */
+export function howToRestore(facts: Facts, workload: Desired, point: string, isShared = false): string {
+  const only = isShared ? ` --only ${describeRef(workload.ref)}` : '';
   const line = `${Annotation.restoreFrom}: ${point}`;
   const inGit = `annotate ${workload.ref.kind}/${workload.ref.name} with ${line}, and apply with --allow data-loss.${inConfigIfFromChart(workload, [line])}`;
   return facts.reconciled
     ? `To go back to it, ${inGit}`
-    : `To go back to it:\n${commandFor(facts, 'restore', point)}\nOr, in git, ${inGit}`;
+    : `To go back to it:\n${commandFor(facts, 'restore', point)}${only}\nOr, in git, ${inGit}`;
 }
 
 const OF_JOBS = [STARTED_PREFIX, RECEIPT_PREFIX, SKIPPED_PREFIX];
@@ -72,6 +73,11 @@ export function historyOf(
 export function unfinishedJobOn(snapshot: KubeObject): string | undefined {
   const succeeded = snapshot.metadata.annotations?.[SNAPSHOT_JOBS]?.split(',') ?? [];
   return namesAfter(STARTED_PREFIX, snapshot).find((job) => !succeeded.includes(job));
+}
+
+/** A Job has worked on the snapshot's data, and no server has run on it since. */
+export function isBetweenJobs({ metadata: { annotations = {} } }: KubeObject): boolean {
+  return annotations[SNAPSHOT_IMAGES] === '' && !annotations[LAST_RAN] && Boolean(annotations[SNAPSHOT_JOBS]);
 }
 
 /** The key by which other steps wait for a workload's snapshots. No object has it. */

@@ -4,11 +4,12 @@ import { volumeRefOf } from '../../kube/claims.js';
 import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kinds.js';
 import { itemsInMark, ORIGIN, PART_OF, SPARED_BY } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOfObject, refOf } from '../../kube/object.js';
+import { mountedClaims } from '../../kube/pods.js';
 import { volumesSharing } from '../../kube/volumes.js';
 import type { Gate } from '../../plan/model.js';
-import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, liveObjectsOf } from '../facts/facts.js';
 import { judgeNow } from '../facts/observe.js';
+import { orNone } from '../facts/or-none.js';
 import { uses } from '../moves/users.js';
 import { deleteOf, goneGate } from '../procedure/deletion.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
@@ -50,11 +51,19 @@ export async function deletePoint(facts: Facts, { parts, savedIn }: TargetPoint)
     const message = `Deleting the copy may destroy other data: ${verdict?.sees}`;
     const next = 'Set its volume to Retain, with credentials that can read PersistentVolumes.';
     const refusal = verdict && verdict.state !== 'open' && block('data-loss', { ref: refOf(object) }, message, next);
-    return combine(refusal, { procedure: { ...deletion(object), precondition } });
+    return combine(refusal, await refuseMounted(facts, object), { procedure: { ...deletion(object), precondition } });
   });
   const plans = await Promise.all(deletes);
   const procedure = inOrder([sideBySide(plans.map((plan) => plan.procedure)), savedIn && deletion(savedIn)]);
   return { ...combineAll(plans), procedure };
+}
+
+async function refuseMounted({ reader }: Facts, part: KubeObject): Promise<Remarks> {
+  const pods = isKind(part, Kinds.Claim) ? orNone(await reader.list(Kinds.Pod, part.metadata.namespace)) : [];
+  const pod = pods.find((one) => mountedClaims(one).includes(part.metadata.name));
+  if (!pod) return {};
+  const message = `${describeRef(refOf(pod))} mounts the copy, and would keep it from being deleted.`;
+  return block('claim-shared', { ref: refOf(part) }, message, 'Delete that pod first.');
 }
 
 export async function planVolumeDiscard(
@@ -83,7 +92,7 @@ export async function planVolumeDiscard(
     gate: isGone,
   });
   const claims = await facts.reader.list(Kinds.Claim, namespace);
-  const successor = (claims instanceof Unreadable ? [] : claims).find(
+  const successor = orNone(claims).find(
     (claim) => itemsInMark(claim, ORIGIN) && [claim.metadata.name, ...originOf(claim).names].includes(name),
   );
   const what = destroying(volume, `it has what ${namespace}/${name} had before a copy, a rebuild or a restore`);

@@ -13,6 +13,7 @@ import { isNamedBy, parseObjectName } from '../desired/object-name.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import type { MoveSource } from '../facts/move.js';
+import { formerRefOf } from '../moves/declared.js';
 import { placeOf, restorePointsOf } from '../moves/restore.js';
 import { heldSources, sourcesIn } from '../moves/sources.js';
 import { uses } from '../moves/users.js';
@@ -33,7 +34,9 @@ type Part = Pick<Facts, 'desired' | 'unselected'> & { command: SnapshotCommand }
 /** `only`: the workloads that are meant, where several have a point of this name. */
 export async function selectRestore(facts: Facts, name: string, only: string[] = []): Promise<Part> {
   const matches = choose(await candidatesIn(facts), name, only);
-  const restored = matches.map((match) => describe(facts, match));
+  const restored = matches.map((match) =>
+    isOwnPoint(match, matches) ? describe(facts, match) : { workload: match.workload.ref, images: [] },
+  );
   const refs = restored.flatMap(({ secret }) => secret ?? []);
   const secrets = await Promise.all(
     refs.map(async (ref) => [keyOf(ref), readable(await facts.reader.get(ref))] as const),
@@ -84,7 +87,7 @@ function choose(candidates: Candidate[], name: string, only: string[]): Match[] 
     const names = distinct(candidates.flatMap(({ points }) => points.map((point) => point.name)));
     const message = `No workload of this target${only.length > 0 ? ' that --only names' : ''} has a finished restore point named ${name}.`;
     const others = names.length > 0 ? `Its restore points are ${listOf(names, 20)}. ` : '';
-    const next = `${others}If the workload or its PVCs are gone, apply it first, and then restore it.`;
+    const next = `${others}If a PVC is being deleted, "gateplan status" has the commands that save it. If the workload or its PVCs are gone, apply it first, and then restore it.`;
     throw new GateplanError({ code: 'no-snapshot', message, next });
   }
   // A workload that only shares one of the point's claims is stopped too, and is not itself restored.
@@ -110,6 +113,13 @@ export function isAmong(only: string[], ref: ObjectRef): boolean {
 export function ambiguity(name: string, workloads: string[]): GateplanError {
   const message = `Each of ${listOf(workloads, 20)} has a restore point named ${name}.`;
   return new GateplanError({ code: 'usage', message, next: 'Name each one that is meant with --only.' });
+}
+
+/** Of the workloads that share a point's claims, only one has run its containers. */
+function isOwnPoint({ workload, point }: Match, all: Match[]): boolean {
+  const sharers = all.filter((one) => one.point.secret?.name === point.secret?.name);
+  const names = [workload.ref, formerRefOf(workload)].map(({ kind, name }) => `${kind}/${name}`);
+  return !point.workload || sharers.length === 1 || names.includes(point.workload);
 }
 
 function describe(facts: Facts, { workload, sources, point }: Match): RestoredWorkload {

@@ -99,7 +99,7 @@ class Stage {
   /** A refusal leaves all as it was. Only a Job that is meant to fail may fail. */
   private async attempt(app: Application, chapter: Chapter): Promise<void> {
     const code = await this.apply(app);
-    if (code === 3) return this.mustApply(this.withoutMoves(this.good));
+    if (code === 3) return this.mustApply(this.good);
     if (code !== 0) await this.afterFailedUpgrade(app, chapter);
   }
 
@@ -120,7 +120,7 @@ class Stage {
     await this.mustApply(fixed, ['--allow', `rerun:Job/${fixed.upgradeJob.name}`]);
   }
 
-  /** As the command asks, git then follows. */
+  /** As the command asks, git then follows. A rollback takes no data back, and so neither does that commit. */
   private async rollBack(): Promise<void> {
     const moment = this.truth.last;
     const { code } = await this.run('rollback');
@@ -129,7 +129,7 @@ class Stage {
     const [, app] = [...this.commits].find(([id]) => id.startsWith(commit));
     await this.truth.check({ ...app, migration: undefined });
     await this.notePoints(moment, this.good, true);
-    await this.mustApply(this.withoutMoves(app));
+    await this.mustApply({ ...app, restoreFrom: undefined });
   }
 
   private async reinstall(app: Application, chapter: Chapter): Promise<void> {
@@ -180,11 +180,6 @@ class Stage {
     const app = { ...this.good, major, minor, upgradeJob: undefined, restoreFrom: point.name };
     const code = await this.apply(withPassword ? { ...app, password, hasPasswordJob: false } : app, point);
     if (code !== 0) await this.mustApply(this.good);
-  }
-
-  /** A blocked plan advises taking out an annotation that has nothing left to do. */
-  private withoutMoves(app: Application): Application {
-    return { ...app, restoreFrom: undefined };
   }
 
   private async mustApply(app: Application, consent: string[] = []): Promise<void> {

@@ -1,7 +1,7 @@
 import { deploy, retention, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
 import { movedFrom, volumesOf } from '../../helpers/moves.js';
-import { exited, runsOf } from '../../helpers/recovery.js';
+import { applyUntil, exited, FOREVER, letGo, runsOf } from '../../helpers/recovery.js';
 import {
   BOTH_KINDS,
   CONSENT,
@@ -16,7 +16,7 @@ import {
   take,
 } from '../../helpers/restore-points.js';
 import { kill, startFaultProxy } from '../../lab/fault-proxy.js';
-import { claim, deployment, job, merge, secret } from '../../lab/manifests.js';
+import { claim, deployment, job, merge, namespace, secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 import { storedState } from '../../lab/sweep-state.js';
 
@@ -123,6 +123,9 @@ test.concurrent('the command restores each time, and leaves a finished restore-f
   for (const name of ['two', 'two']) volumes.push((await restore(s, name)) && (await volumesOf(s))['data-db-0']);
   expect([new Set(volumes).size, (await runningOn(s)).from]).toEqual([2, expect.stringContaining('copy-two-')]);
   expect(findingsOf(await planOf(s))).toEqual(['note restored StatefulSet/db']);
+  expect(
+    (await s.get('PersistentVolumeClaim', 'data-db-0')).metadata.annotations['snapshots.gateplan/restored-from'],
+  ).toBe('one');
 });
 
 test.concurrent('a restore that fails before the swap leaves the password as it is', async ({ s, expect }) => {
@@ -343,4 +346,91 @@ test.concurrent('after a restore that was cut short with the database down, git 
   expect(exited(3, await s.plan())).toMatch(/The Job cannot reach.*\n.*Finish it:\n *gateplan snapshot restore good/);
   await restore(s, 'good');
   await applyCleanly(s);
+});
+
+test.concurrent('a workload that shares a PVC keeps its own container', async ({ s, expect }) => {
+  const user = (name: string, image: string, mount: object) =>
+    deployment(
+      name,
+      { image, claims: ['books'], container: { volumeMounts: [{ name: 'books', ...mount }] } },
+      { spec: { strategy: { type: 'Recreate' } } },
+    );
+  const reader = user('reader', 'backup:1', { mountPath: '/src', readOnly: true });
+  await install(s, claim('books'), user('db', 'postgres:16', { mountPath: '/data' }), reader);
+  await take(s, 'good', 'Deployment/db');
+  await install(s, claim('books'), user('db', 'postgres:16.1', { mountPath: '/data' }), reader);
+  await restore(s, 'good');
+  const containers = (await s.api.list('Deployment')).map(({ spec }) => spec.template.spec.containers[0]);
+  expect(containers).toMatchObject([{ image: 'postgres:16' }, reader.spec.template.spec.containers[0]]);
+});
+
+test.concurrent('a point between two upgrade Jobs is neither advised nor taken for the old version’s', async ({
+  s,
+  expect,
+}) => {
+  const annotations = { 'gateplan/snapshot': 'true' };
+  const second = merge(upgrade('db', 1), {
+    metadata: { name: 'second', annotations: { 'gateplan/after': 'Job/upgrade' } },
+  });
+  await install(s, server('db', { annotations }), login(FIRST));
+  await deploy(s, server('db', { annotations, image: 'postgres:18' }), login(FIRST), upgrade('db', 0), second);
+  expect(exited(5, await s.apply())).not.toContain('restore before-second');
+  await deploy(s, server('db', { annotations }), login(FIRST));
+  expect(exited(3, await s.plan())).toContain('gateplan snapshot restore before-upgrade');
+  expect(exited(3, await snapshot(s, 'restore', 'before-second', ...CONSENT))).toContain('between two Jobs');
+  await restore(s, 'before-upgrade');
+});
+
+test.concurrent('a point that is taken during a rollout that never became ready has no image', async ({
+  s,
+  expect,
+}) => {
+  await install(s, server(), login(FIRST));
+  await deploy(s, server('db', { image: 'postgres:16.1-missing' }), login(FIRST));
+  await applyUntil(s, ['apply', ...s.target, '--yes'], /ImagePull/);
+  await take(s, 'meanwhile');
+  await install(s, server(), login(FIRST));
+  await restore(s, 'meanwhile');
+  expect(await runningOn(s)).toMatchObject({ image: 'postgres:16', from: 'data-db-0-meanwhile' });
+});
+
+test.concurrent('a restore waits for a migration that is running, and then makes it due again', async ({
+  s,
+  expect,
+}) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await deploy(
+    s,
+    server(),
+    login(FIRST),
+    merge(migration('db'), { spec: { template: { metadata: { annotations: { 'lab/run-ms': `${FOREVER}` } } } } }),
+  );
+  await applyUntil(s, ['apply', ...s.target, '--yes'], /"step-waiting".*"run /);
+  expect(exited(3, await snapshot(s, 'restore', 'good', ...CONSENT))).toContain('still running');
+  await letGo(s, 'migrate');
+  await s.eventually(async () => (await s.get('Job', 'migrate')).status.completionTime);
+  expect(await restore(s, 'good')).toContain('due again');
+});
+
+test.concurrent('a point of a rename has the password of the same commit', async ({ s, expect }) => {
+  const annotations = { 'gateplan/snapshot': 'true' };
+  await install(s, server('db', { annotations }), login(FIRST));
+  await install(
+    s,
+    server('pg', { annotations: { ...annotations, ...movedFrom('StatefulSet/db') } }),
+    login(SECOND),
+    changePassword(),
+  );
+  await restore(s, (await listed(s))[0].replace('restore-point ', ''));
+  expect((await runningOn(s, 'pg-0')).password).toBe(SECOND);
+});
+
+test.concurrent('a move to another namespace names the points that it leaves', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  const elsewhere = s.unique('elsewhere');
+  const moved = [server('db', { annotations: movedFrom(`${s.namespace}/StatefulSet/db`) }), login(FIRST)];
+  await deploy(s, namespace(elsewhere), ...moved.map((one) => merge(one, { metadata: { namespace: elsewhere } })));
+  expect(exited(0, await s.plan())).toMatch(/Left behind.*data-db-0-good.*can no longer be restored/);
 });

@@ -1,7 +1,7 @@
 import { annotateClaim, deploy, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly } from '../../helpers/expectations.js';
 import { expectVolumes, store, volumesOf, wipedVolumes } from '../../helpers/moves.js';
-import { exited, refused } from '../../helpers/recovery.js';
+import { applyUntil, exited, refused } from '../../helpers/recovery.js';
 import {
   BOTH_KINDS,
   CONSENT,
@@ -139,4 +139,18 @@ test.concurrent('a point whose PVC was deleted and made anew is discarded only w
   await applyCleanly(s);
   expect(await refused(s, 3, command(s, 'discard', 'good'))).toContain('no PVC is known to have gone on');
   exited(0, await snapshot(s, 'discard', 'good', ...CONSENT));
+});
+
+test.concurrent('the discard of a take that was cut short takes its copy along, and hides no stopped server', async ({
+  s,
+  expect,
+}) => {
+  await install(s, server('db', { storageClass: 'plain' }), login(PASSWORD));
+  await s.api.patch('Pod', 'db-0', { metadata: { finalizers: ['lab.example/hold'] } });
+  await applyUntil(s, command(s, 'take', 'StatefulSet/db', '--as', 'cut'), /"step-waiting".*"stop /);
+  await s.api.patch('Pod', 'db-0', { metadata: { finalizers: null } });
+  expect(exited(0, await snapshot(s, 'discard', 'cut'))).toContain('[unfinished-apply]');
+  await expectVolumes(s, 'Bound Delete data-db-0');
+  expect(exited(1, await s.run(['apply', ...s.target, '--resume']))).toContain('has unfinished work');
+  await applyCleanly(s);
 });

@@ -79,13 +79,15 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
 
 /** What may have written a restore point's data. Its record counts too, unless its images are known to have run on it. */
 function restoredServersOf({ imageRules, afterwards, claims }: WorkloadFacts, images: string[]): Server[] {
+  const servers = images.map((image) => ({
+    container: { name: '', image },
+    version: versionOf({ image }, imageRules),
+  }));
+  const hasImageOf = (one: Version): boolean => servers.some(({ version }) => version && areRelated(version, one));
   const recorded = activeClaimsOf(afterwards, claims)
     .map(recordedVersionsOn)
-    .flatMap(({ ready, started }) => (ready && (images.length === 0 || started.length > 0) ? ready : []));
-  return [
-    ...images.map((image) => ({ container: { name: '', image }, version: versionOf({ image }, imageRules) })),
-    ...recorded.map((version) => ({ container: { name: '', image: labelOf(version) }, version })),
-  ];
+    .flatMap(({ ready, started }) => (ready && (!hasImageOf(ready) || started.length > 0) ? ready : []));
+  return [...servers, ...recorded.map((version) => ({ container: { name: '', image: labelOf(version) }, version }))];
 }
 
 /** The versions that may have written the data which a server of the live template has. */

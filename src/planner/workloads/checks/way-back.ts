@@ -26,7 +26,8 @@ export async function withWayBack(facts: WorkloadFacts, history: JobOnData[], re
     });
   const newest = points.find(fits);
   if (!newest) return refusal;
-  const wayBack = `The restore point ${newest.name}, taken at ${newest.takenAt}, has data that this version opens. ${howToRestore(facts, workload, newest.name)}`;
+  const isShared = points.some((other) => other !== newest && other.name === newest.name);
+  const wayBack = `The restore point ${newest.name}, taken at ${newest.takenAt}, has data that this version opens. ${howToRestore(facts, workload, newest.name, isShared)}`;
   const findings = refusal.findings?.map((one) => (one.risk ? { ...one, next: `${wayBack}\n${one.next}` } : one));
   return { ...refusal, findings };
 }

@@ -123,8 +123,10 @@ function heldObjectsOf({ state }: Facts, job: Desired, workloads: Desired[]): De
 
 function wayBackFrom(facts: Facts, job: Desired, workloads: Desired[]): string {
   const [point, names] = [`before-${job.ref.name}`, workloads.map(({ ref }) => describeRef(ref))];
-  if (!workloads.some((one) => job.annotations.snapshot ?? one.annotations.snapshot))
-    return '- restore the data, as from a restore point that "gateplan snapshot list" shows, and revert the commit.';
+  const hasPoint = workloads.some((one) => job.annotations.snapshot ?? one.annotations.snapshot);
+  const followsJob = job.annotations.after.some(({ kind }) => kind.toLowerCase() === 'job');
+  if (!hasPoint || followsJob)
+    return '- revert the commit, and restore the data. The plan of that revert names the newest restore point that fits.';
   const inGit = `- revert the commit, add ${Annotation.restoreFrom}: ${point} to ${listOf(names)}, and apply with --allow data-loss.`;
   const only = names.length > 1 ? names.map((name) => ` --only ${name}`).join('') : '';
   return facts.reconciled ? inGit : `${inGit} With no commit:\n  ${commandFor(facts, 'restore', point)}${only}`;

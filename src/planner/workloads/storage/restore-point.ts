@@ -1,8 +1,10 @@
 // What makes a restore point, whether an annotation or a command asks for it.
 
 import { distinct } from '../../../base/grouping.js';
+import { usesClaim } from '../../../kube/claims.js';
 import { type Claim, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
 import {
+  LAST_RAN,
   markOf,
   PART_OF,
   RECEIPT_PREFIX,
@@ -15,8 +17,8 @@ import {
   TAKEN_BY,
   UNFINISHED,
 } from '../../../kube/marks.js';
-import { describeRef, keyOf, type Metadata, type ObjectRef, refOf } from '../../../kube/object.js';
-import { imagesOf } from '../../../kube/pods.js';
+import { describeRef, keyOf, keyOfObject, type Metadata, type ObjectRef, refOf } from '../../../kube/object.js';
+import { imagesOf, isRolledOut, startsPods } from '../../../kube/pods.js';
 import { templateClaimsAmong } from '../../../kube/statefulsets.js';
 import type { LateRecord } from '../../../plan/model.js';
 import { foldersWrittenBy, type Mount, mountsOf } from '../../data/mounts.js';
@@ -35,8 +37,8 @@ export interface NewPoint {
   workload: ObjectRef;
   /** The workload that has run on the data. Before a rename, it is another. */
   user: Workload;
-  /** No workload has the data now, and `user` is git's. Only the claims' records then say what opens it. */
-  isUnused?: boolean;
+  /** `unused`: no workload has the data, and `user` is git's. `moved-on`: a Job has changed the data since `user` ran on it. */
+  data?: 'unused' | 'moved-on';
   claims: Claim[];
   /** The Jobs of this plan that have worked on the data by then. */
   afterJobs?: string[];
@@ -67,7 +69,19 @@ function metadataOf({ target }: Facts, point: NewPoint): Pick<Metadata, 'labels'
   };
 }
 
-function mountsOn({ reader, imageRules }: Facts, user: Workload, claim: Claim): Mount[] {
+/** A template that has never become ready says nothing of the data. */
+function knowsImages({ state }: Facts, { user, data }: NewPoint): boolean {
+  return !data && !(state.inventory.get(keyOfObject(user))?.owed && startsPods(user) && !isRolledOut(user));
+}
+
+/** The claim under the name by which `user` knows it. */
+function asUsedBy({ moves }: Facts, user: Workload, claim: Claim): Claim {
+  const name = moves.byDestination.get(keyOfObject(claim))?.source.ref.name;
+  return name && usesClaim(user, name) ? { ...claim, metadata: { ...claim.metadata, name } } : claim;
+}
+
+function mountsOn(facts: Facts, user: Workload, moved: Claim): Mount[] {
+  const [{ reader, imageRules }, claim] = [facts, asUsedBy(facts, user, moved)];
   const templates = templateClaimsAmong([claim], user).map(({ template }) => template);
   const named = itemsOf(user.spec?.template?.spec?.volumes)
     .filter(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === claim.metadata.name)
@@ -81,19 +95,20 @@ export function marksOfPart(
   point: NewPoint,
   claim: Claim,
 ): Pick<Metadata, 'labels' | 'annotations'> & { record: LateRecord } {
-  const { workload, user, isUnused, afterJobs = [] } = point;
+  const { workload, user, data, afterJobs = [] } = point;
   const jobs = jobsOnData(facts, keyOf(workload), [claim]).filter(({ hasSucceeded }) => hasSucceeded);
-  const mounts = isUnused ? [] : mountsOn(facts, user, claim);
-  const folders = foldersWrittenBy(mounts, facts.reader.redact);
+  const [mounts, isKnown] = [data === 'unused' ? [] : mountsOn(facts, user, claim), knowsImages(facts, point)];
+  const folders = isKnown ? foldersWrittenBy(mounts, facts.reader.redact) : [];
+  const record = Object.entries(recordOf(claim)).filter(([name]) => data !== 'moved-on' || name !== LAST_RAN);
   const { labels, annotations } = metadataOf(facts, point);
   return {
     labels,
     annotations: {
       ...annotations,
-      ...recordOf(claim),
+      ...Object.fromEntries(record),
       ...Object.fromEntries(afterJobs.map((job) => [RECEIPT_PREFIX + job, markOf(['succeeded'])])),
       [PART_OF]: markOf([claim.metadata.name, originOf(claim).uid]),
-      [SNAPSHOT_IMAGES]: isUnused ? '' : imagesOf(user).join(),
+      [SNAPSHOT_IMAGES]: isKnown ? imagesOf(user).join() : '',
       [SNAPSHOT_JOBS]: distinct([...jobs.map(({ name }) => name), ...afterJobs]).join(),
       ...(folders.length > 0 && { [SNAPSHOT_FOLDERS]: folders.join() }),
     },
@@ -107,7 +122,8 @@ export function saveSettings(facts: Facts, point: NewPoint, optional?: true): Si
   const mounts = claims.flatMap((claim) => mountsOn(facts, user, claim));
   const ref = secretRefOf(markFor(point), workload.namespace);
   const metadata = { namespace: ref.namespace, name: ref.name, ...metadataOf(facts, point) };
-  const saves = latePasswordsOf(user, mounts) ?? { workload: refOf(user), variables: {} };
+  const passwords = latePasswordsOf(user, mounts) ?? { workload: refOf(user), variables: {} };
+  const saves = { ...passwords, withContainers: knowsImages(facts, point) };
   const after = [...passwordsOf([{ mounts }]).values()].flatMap(({ source }): Prerequisite[] =>
     source
       ? [{ key: keyOf(source.ref), until: 'open', reason: 'its password must be settled', rank: Rank.reference }]
@@ -123,7 +139,8 @@ export function saveSettings(facts: Facts, point: NewPoint, optional?: true): Si
 /** `existing`: the claims whose snapshots an earlier apply has asked for. */
 export function takeSnapshots(facts: Facts, point: NewPoint, existing: Claim[] = []): Procedure | undefined {
   const { name, user, claims, className, timeoutSeconds } = point;
-  const guard = hasSeveralPerMember(user, claims) ? unusedGate([user], []) : undefined;
+  const used = claims.map((claim) => asUsedBy(facts, user, claim));
+  const guard = hasSeveralPerMember(user, used) ? unusedGate([user], []) : undefined;
   const snapshots = claims.map((claim) => {
     const [ref, { labels, annotations, record }] = [snapshotRefOf(claim, name), marksOfPart(facts, point, claim)];
     const marks = guard ? { ...annotations, [UNFINISHED]: markOf([]) } : annotations;

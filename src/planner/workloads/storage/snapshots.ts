@@ -8,6 +8,7 @@ import { describeRef, keyOfObject } from '../../../kube/object.js';
 import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
+import { isFinished } from '../../../plan/receipts.js';
 import { mountsOf } from '../../data/mounts.js';
 import type { Desired } from '../../desired/desired.js';
 import { originalOf } from '../../facts/claims.js';
@@ -31,7 +32,7 @@ import { commandFor, pointMarkOf } from '../../record/restore-points.js';
 import { howToRestore, snapshotsKeyOf } from '../../record/snapshots.js';
 import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
-import { hasSeveralPerMember, saveSettings, snapshotRefOf, takeSnapshots } from './restore-point.js';
+import { hasSeveralPerMember, type NewPoint, saveSettings, snapshotRefOf, takeSnapshots } from './restore-point.js';
 
 interface Snapshots {
   plan: ObjectPlan;
@@ -60,10 +61,10 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
   if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(job);
   const { workload, moves } = facts;
   const former = originalOf(facts, workload) ?? predecessorOf(moves, workload.key);
-  const [user, isUnused] = [former ?? workload.manifest, !former];
+  const [user, data] = [former ?? workload.manifest, dataBeforeJob(facts, former, afterJobs)];
   const { timeoutSeconds } = job.annotations;
   const [name, claims] = [`before-${job.ref.name}`, boundClaims(facts)];
-  const point = { ...wanted, name, workload: workload.ref, user, isUnused, claims, afterJobs, timeoutSeconds };
+  const point = { ...wanted, name, workload: workload.ref, user, data, claims, afterJobs, timeoutSeconds };
   const found = await Promise.all(claims.map((claim) => facts.reader.get(snapshotRefOf(claim, name))));
   const refusals = claims.map((claim, at) => {
     const next = `Give the Job a new name. Or discard that restore point:\n${commandFor(facts, 'discard', name)}`;
@@ -76,9 +77,16 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
     return existing && !isRetry && refuse('exists from an earlier time, and may lack recent writes');
   });
   const existing = claims.filter((_, at) => found[at]);
-  const isNew = claims.length > 0 && existing.length === 0 && !isUnused;
+  const isNew = claims.length > 0 && existing.length === 0 && data !== 'unused';
   const procedure = inOrder([isNew && saveSettings(facts, point, true), takeSnapshots(facts, point, existing)]);
   return withPlacement(combine(...refusals, { procedure }), { why: 'nothing may be writing' });
+}
+
+function dataBeforeJob(facts: WorkloadFacts, former: Workload | undefined, afterJobs: string[]): NewPoint['data'] {
+  const { workload, hold, state } = facts;
+  const followsJob = afterJobs.length > 0 || hold?.jobs.some((key) => isFinished(state.receipts.get(key)));
+  if (!former) return 'unused';
+  return followsJob && !jsonEqual(imagesOf(former), imagesOf(workload.manifest)) ? 'moved-on' : undefined;
 }
 
 /** The snapshots before a change of image or storage. A stop for a Job takes the Job's own instead. */
@@ -101,11 +109,11 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     name: unusedNameFor(facts, former),
     workload: workload.ref,
     user: former,
-    isUnused: former === workload.manifest,
+    data: former === workload.manifest ? ('unused' as const) : undefined,
     claims,
     timeoutSeconds,
   };
-  const procedure = inOrder([!point.isUnused && saveSettings(facts, point, true), takeSnapshots(facts, point)]);
+  const procedure = inOrder([!point.data && saveSettings(facts, point, true), takeSnapshots(facts, point)]);
   const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
   return {
     plan: withPlacement(plan, { precedes, writes: snapshotsKeyOf(workload), why: 'its data must be as it was' }),
