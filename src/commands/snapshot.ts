@@ -4,7 +4,7 @@ import { Kinds } from '../kube/kinds.js';
 import { Annotation } from '../kube/marks.js';
 import type { Plan, SnapshotCommand } from '../plan/model.js';
 import type { TargetSnapshots } from '../plan/results.js';
-import { lastDeployOf } from '../plan/target-state.js';
+import { lastDeployOf, type Run } from '../plan/target-state.js';
 import { POINT_NAME } from '../planner/desired/annotations.js';
 import { Unreadable } from '../planner/facts/cluster-reader.js';
 import { orNone } from '../planner/facts/or-none.js';
@@ -80,8 +80,17 @@ async function lastDeployed(workspace: Workspace, options: SnapshotOptions): Pro
     throw new GateplanError({ code: 'no-rollback', message, next });
   }
   const { cluster, ref } = await reachState(workspace, target);
-  const commit = lastDeployOf(await readState(cluster, ref))?.commit;
-  if (!commit || options.ref || options.worktree) return current;
+  const { history } = await readState(cluster, ref);
+  // An apply of other objects alone has left the workload at an earlier commit.
+  const isAside = ({ only, command }: Run): boolean =>
+    !command && only?.every((name) => !/statefulset/i.test(name)) === true;
+  const last = lastDeployOf({ history: history.filter((run) => !isAside(run)) });
+  if (!last || options.ref || options.worktree) return current;
+  const { commit } = last;
+  if (!commit) {
+    const message = `The last apply of ${target.name} was of the working tree, so no commit says what runs now.`;
+    throw new GateplanError({ code: 'usage', message, next: 'Add --worktree, or name a commit with --ref.' });
+  }
   const tree = await workspace.openTree({ ref: commit }).catch((error) => {
     if (!(error instanceof GateplanError)) throw error;
     const next = 'That commit was the last to be applied. Fetch it, or name one like it with --ref.';

@@ -11,6 +11,7 @@ import { type Facts, liveObjectsOf } from './facts/facts.js';
 import { orNone } from './facts/or-none.js';
 import { finishPlan, type Planned } from './finish-plan.js';
 import { clearLeftovers } from './moves/leftovers.js';
+import { unseenSuccessesOf } from './objects/job-history.js';
 import { factsOf, type PlannerInput } from './plan-target.js';
 import { type ObjectPlan, type Remarks, warn } from './procedure/object-plan.js';
 import { planDiscard, planVolumeDiscard } from './restore-points/discard.js';
@@ -32,7 +33,7 @@ export async function planUpkeep(
   const { fallbacks, ...graph } = compile(new Map(plans.map(({ procedure }, at) => [`${name} ${at}`, procedure])));
   const planned = finishPlan(
     { ...facts, reconciled: undefined },
-    [...plans, warnOfJournal(facts)],
+    [{ entries: unseenSuccessesOf(facts) }, ...plans, warnOfJournal(facts)],
     sortSteps(graph).steps,
     input,
   );

@@ -1,6 +1,7 @@
 // A restore puts each claim of a workload back to a restore point. The volumes that it replaces are kept.
 
 import { distinct } from '../../base/grouping.js';
+import { listOf } from '../../base/wording.js';
 import { isInUse, requestOf, templateSizesOf, usesClaim } from '../../kube/claims.js';
 import type { Claim, Workload } from '../../kube/kinds.js';
 import { Annotation, itemsInMark, markOf, RESTORED_FROM, RESTORING } from '../../kube/marks.js';
@@ -12,6 +13,7 @@ import { sizeOf } from '../../kube/volumes.js';
 import type { ReceiptEntry } from '../../plan/model.js';
 import { fieldsKeptLive } from '../compare/kept-fields.js';
 import type { Desired } from '../desired/desired.js';
+import { candidatesFor } from '../desired/references.js';
 import { originalOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, inGitAt, isRestoredByCommand, ownerLabelsIn, restorePointOf } from '../facts/facts.js';
@@ -91,6 +93,7 @@ export async function readRestore(facts: Facts, workload: Desired, held: MoveSou
   const remarks = combine(
     announceRestore(workload, name, first, lacking),
     refuseUndoneJobs(facts, workload, undone),
+    refuseSharedJobs(facts, workload, undone),
     await warnOfLostSettings(facts, workload, point),
   );
   return { ...remarks, workload, transfers, undone, images };
@@ -210,6 +213,22 @@ function refuseUndoneJobs({ desired, state }: Facts, workload: Desired, undone: 
     const message = `The restore of ${describeRef(workload.ref)} undoes its work, and git still has it.`;
     const next = 'Take it out of git in this commit, with the image that it upgrades to. Try it again in a later one.';
     return desired.has(key) && block('cannot-move', desired.get(key), message, next);
+  });
+  return combineAll(refusals);
+}
+
+/** The claims of a workload that stays would go on saying that the Job is done. */
+function refuseSharedJobs(facts: Facts, workload: Desired, undone: string[]): Remarks {
+  const refusals = undone.map((key) => {
+    const job = facts.unselected.get(facts.state.receipts.get(key)?.replicaOf ?? key);
+    const stopped = (job?.annotations.whileStopped ?? [])
+      .flatMap((name) => candidatesFor(facts, name, workload.ref))
+      .flatMap((ref) => inGitAt(facts, keyOf(ref)) ?? []);
+    const others = stopped.filter((one) => !restorePointOf(facts, one));
+    if (!job || others.length === 0) return undefined;
+    const message = `The restore undoes its work on ${describeRef(workload.ref)}, and not on ${listOf(others.map(({ ref }) => describeRef(ref)))}.`;
+    const next = `Restore them together, with ${stopped.map(({ ref }) => `--only ${describeRef(ref)}`).join(' ')}. Or take the Job out of git, and name that commit with --ref.`;
+    return block('cannot-move', job, message, next);
   });
   return combineAll(refusals);
 }

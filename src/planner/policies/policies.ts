@@ -23,6 +23,7 @@ import { refuseSharedLosses } from './shared-volumes.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
 import { checkUnnoticedConfigs } from './unnoticed-configs.js';
+import { warnOfUnrestoredSecrets } from './unrestored-secrets.js';
 import { warnOfUnstableFields } from './unstable-fields.js';
 import { checkWriters } from './writers.js';
 
@@ -56,6 +57,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   warnOfReclaimedVolumes,
   warnOfUnstableFields,
   checkUnnoticedConfigs,
+  warnOfUnrestoredSecrets,
   checkReleases,
   noteOtherData,
 ];

@@ -33,7 +33,11 @@ export function checkUnnoticedConfigs(facts: Facts): ObjectPlan {
   const warnings = [...groupBy(unnoticing, ({ configs }) => configs)].map(([key, readers]) => {
     const names = readers.map(({ workload }) => describeRef(workload.ref));
     const message = `The pods of ${listOf(names, 8)} are not restarted. They keep the old values in variables and subPath mounts; other mounted files change under them.`;
-    return warn('config-unnoticed', desired.get(key), message, reconciled ? undefined : next);
+    const restarts = readers.map(
+      ({ workload: { ref } }) => `kubectl rollout restart ${ref.kind}/${ref.name} -n ${ref.namespace}`,
+    );
+    const advice = facts.command ? ['To restart them afterwards:', ...restarts].join('\n') : next;
+    return warn('config-unnoticed', desired.get(key), message, reconciled ? undefined : advice);
   });
   return combineAll([{ entries }, ...warnings]);
 }

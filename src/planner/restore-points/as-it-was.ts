@@ -4,18 +4,18 @@
 import { claimVolumesOf } from '../../kube/claims.js';
 import { splitImage } from '../../kube/images.js';
 import { type Json, jsonEqual } from '../../kube/json.js';
-import { type Container, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
+import { type Container, itemsOf, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { type Path, valueAt, withValueAt } from '../../kube/path.js';
 import { containersOf } from '../../kube/pods.js';
 import { ordinalsOf, REPLICAS, templateNamesOf } from '../../kube/statefulsets.js';
-import { isSecret, settingsOf, variableOrFileOf } from '../../kube/variables.js';
+import { isSecret, pathWithin, settingsOf, variableOrFileOf } from '../../kube/variables.js';
 import type { RestoredWorkload } from '../../plan/model.js';
 import { type SavedSettings, settingsIn } from '../../plan/saved-settings.js';
 import { withSecretMark } from '../../plan/secrets.js';
 import { namesDataFolder } from '../data/databases.js';
 import type { Desired } from '../desired/desired.js';
-import { withPassword } from './clients-passwords.js';
+import { hostsOf, secretsOfClients, withPassword } from './clients-passwords.js';
 
 type Manifests = Map<string, Desired>;
 
@@ -80,12 +80,18 @@ function imageEditsOf({ manifest }: Desired, images: string[]): Edit[] {
 
 function editsOf({ manifest, secretPaths }: Desired, saved: SavedSettings): Edit[] {
   const isSecret = saved.hasSecrets || secretPaths.length > 0;
-  const ofContainers = serversOf(manifest).flatMap(({ path, container }) => {
+  const images = itemsOf(saved.containers).map(({ image }) => image);
+  const changesImage =
+    images.length > 0 &&
+    serversOf(manifest).some(({ path, container }) => path.includes('containers') && !images.includes(container.image));
+  const ofContainers = serversOf(manifest).flatMap(({ path, container }): Edit | Edit[] => {
     const earlier = itemsOf(path.includes('containers') ? saved.containers : saved.initContainers);
     // A renamed release may have renamed its containers too.
     const former =
       earlier.find(({ name }) => name === container.name) ??
-      earlier.find(({ image }) => path.includes('containers') && isAlike(image, container.image));
+      earlier.find(({ image }) => isAlike(image, container.image));
+    // One that has come since may be there to upgrade the data before the server starts.
+    if (!former && path.includes('initContainers') && changesImage) return { path, value: undefined };
     const edits = former ? [...startOf(container, former, isSecret), ...placeOf(manifest, container, former)] : [];
     return edits.map((edit) => ({ ...edit, path: [...path, ...edit.path] }));
   });
@@ -94,9 +100,17 @@ function editsOf({ manifest, secretPaths }: Desired, saved: SavedSettings): Edit
   return hasGrown ? [...ofContainers, { path: REPLICAS, value: saved.replicas }] : ofContainers;
 }
 
-/** An old version may refuse the flags of a new one. */
+/** The words of a command line that name a place on the container's volumes. */
+function placesNamedBy({ command, args, volumeMounts }: Container): string[] {
+  const words = [...itemsOf(command), ...itemsOf(args)].flatMap((text) => String(text).split(/[\s='"]+/));
+  const isOn = (word: string): boolean =>
+    itemsOf(volumeMounts).some(({ mountPath }) => pathWithin(String(mountPath), word) !== undefined);
+  return words.filter((word) => word.startsWith('/') && isOn(word));
+}
+
+/** An old version may refuse the flags of a new one, and a flag may name the data folder. */
 function startOf(container: Container, former: Container, isSecret: boolean): Edit[] {
-  if (container.image === former.image) return [];
+  if (container.image === former.image && jsonEqual(placesNamedBy(container), placesNamedBy(former))) return [];
   const ofCommand = (['command', 'args'] as const).map((field) => ({ path: [field], value: former[field], isSecret }));
   return [{ path: ['image'], value: former.image }, ...ofCommand];
 }
@@ -129,16 +143,23 @@ function putBack(all: Manifests, ref: ObjectRef, variable: string, password: str
     if (!source) {
       const literal = { path: [...path, 'env', { name: variable }, 'value'], value: password, isSecret: true };
       all.set(workload.key, edited(workload, [literal]));
-    } else if (isSecret({ source })) replaceInSecrets(all, source, value, password);
+    } else if (isSecret({ source })) replaceInSecrets(all, workload, source, value, password);
   }
 }
 
-function replaceInSecrets(all: Manifests, source: { ref: ObjectRef; key: string }, from: string, to: string): void {
-  for (const secret of [...all.values()].filter(({ ref }) => isKind(ref, Kinds.Secret))) {
+function replaceInSecrets(
+  all: Manifests,
+  database: Desired,
+  source: { ref: ObjectRef; key: string },
+  from: string,
+  to: string,
+): void {
+  const hosts = hostsOf(all, database);
+  for (const secret of secretsOfClients(all, hosts, source.ref)) {
     const edits = Object.entries(secret.manifest.data ?? {}).flatMap(([key, encoded]) => {
       const text = Buffer.from(String(encoded), 'base64').toString('latin1');
       const isSource = secret.key === keyOf(source.ref) && key === source.key;
-      const restored = isSource ? to : withPassword(key, text, from, to);
+      const restored = isSource ? to : withPassword({ key, text, hosts }, from, to);
       return restored === text
         ? []
         : { path: ['data', key], value: Buffer.from(restored, 'latin1').toString('base64') };

@@ -434,3 +434,94 @@ test.concurrent('a move to another namespace names the points that it leaves', a
   await deploy(s, namespace(elsewhere), ...moved.map((one) => merge(one, { metadata: { namespace: elsewhere } })));
   expect(exited(0, await s.plan())).toMatch(/Left behind.*data-db-0-good.*can no longer be restored/);
 });
+
+test.concurrent('another system keeps the same password, and the plan names it', async ({ s, expect }) => {
+  const others = (password: string) => [
+    secret('smtp', { password }),
+    secret('urls', {
+      ours: `postgres://app:${password}@db/shop`,
+      theirs: `postgres://app:${password}@other.example/db`,
+    }),
+  ];
+  await install(s, server(), login(FIRST), ...others(FIRST));
+  await take(s, 'good');
+  await install(s, server(), login(SECOND), ...others(SECOND), changePassword());
+  expect(await restore(s, 'good')).toMatch(/Secret\/smtp.* has a password that this Secret gives up/);
+  const [smtp, { data }] = [await s.get('Secret', 'smtp'), await s.get('Secret', 'urls')];
+  expect([smtp.data.password, data.ours, data.theirs].map((value) => atob(value).includes(FIRST))).toEqual([
+    false,
+    true,
+    false,
+  ]);
+});
+
+test.concurrent('a point has no image that its pods are yet to get', async ({ s, expect }) => {
+  const onDelete = (image: string) =>
+    merge(server('db', { image }), { spec: { updateStrategy: { type: 'OnDelete' } } });
+  await install(s, onDelete('postgres:16'), login(FIRST));
+  await install(s, onDelete('postgres:16.1-crash'), login(FIRST));
+  await take(s, 'good');
+  exited(0, await snapshot(s, 'restore', 'good', ...CONSENT, '--ref', 'HEAD~1'));
+  expect((await runningOn(s)).image).toBe('postgres:16');
+});
+
+test.concurrent('an upgrader that came with the new image, and a folder in args, go back too', async ({
+  s,
+  expect,
+}) => {
+  const upgrader = { name: 'upgrade', image: 'upgrader:17', volumeMounts: [{ name: 'data', mountPath: '/data' }] };
+  const podOf = async () => (await s.get('Pod', 'db-0')).spec;
+  await install(s, server('db', { args: ['-D', '/data/old'] }), login(FIRST));
+  await take(s, 'good');
+  await install(s, server('db', { args: ['-D', '/data/new'] }), login(FIRST));
+  await restore(s, 'good');
+  expect((await podOf()).containers[0].args).toEqual(['-D', '/data/old']);
+  await install(
+    s,
+    merge(server('db', { image: 'postgres:16.1' }), { spec: { template: { spec: { initContainers: [upgrader] } } } }),
+    login(FIRST),
+  );
+  await restore(s, 'good');
+  expect((await podOf()).initContainers).toBeUndefined();
+});
+
+test.concurrent('workloads that one Job has changed go back together', async ({ s }) => {
+  const annotations = { 'gateplan/while-stopped': 'StatefulSet/db,StatefulSet/two', 'gateplan/snapshot': 'true' };
+  await install(s, server(), server('two'), login(FIRST));
+  await install(
+    s,
+    server(),
+    server('two'),
+    login(FIRST),
+    upgradeJob({ claims: ['data-db-0', 'data-two-0'], annotations }),
+  );
+  const output = exited(3, await snapshot(s, 'restore', 'before-upgrade', '--only', 'StatefulSet/db', ...CONSENT));
+  exited(
+    0,
+    await snapshot(s, 'restore', 'before-upgrade', .../together, with (.*?)\. /.exec(output)[1].split(' '), ...CONSENT),
+  );
+  exited(5, await status(s));
+});
+
+test.concurrent('a point has the migration that ended after its apply', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await deploy(s, server(), login(FIRST), migration('db'));
+  exited(0, await s.apply('--no-wait'));
+  await s.eventually(async () => (await s.get('Job', 'migrate')).status.completionTime);
+  await take(s, 'good');
+  expect(await restore(s, 'good')).not.toContain('job-undone');
+});
+
+test.concurrent('a restore brings in nothing that --only has left out, and guesses no working tree', async ({
+  s,
+  expect,
+}) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  await deploy(s, server('db', { replicas: 0 }), login(FIRST), deployment('web'));
+  exited(0, await s.apply('--only', 'Deployment/web'));
+  await restore(s, 'good');
+  expect((await runningOn(s)).from).toBe('data-db-0-good');
+  exited(0, await s.apply('--worktree', ...CONSENT));
+  expect(exited(1, await snapshot(s, 'restore', 'good', ...CONSENT))).toContain('Add --worktree');
+});

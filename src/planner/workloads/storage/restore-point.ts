@@ -69,9 +69,12 @@ function metadataOf({ target }: Facts, point: NewPoint): Pick<Metadata, 'labels'
   };
 }
 
-/** A template that has never become ready says nothing of the data. */
+/** A template that has never become ready says nothing of the data, nor does one that some pods have yet to get. */
 function knowsImages({ state }: Facts, { user, data }: NewPoint): boolean {
-  return !data && !(state.inventory.get(keyOfObject(user))?.owed && startsPods(user) && !isRolledOut(user));
+  const { status } = user;
+  if (data || !status || !startsPods(user)) return !data;
+  const hasOldPods = (status.updatedReplicas ?? 0) < (status.replicas ?? 0);
+  return !hasOldPods && (isRolledOut(user) || !state.inventory.get(keyOfObject(user))?.owed);
 }
 
 /** The claim under the name by which `user` knows it. */

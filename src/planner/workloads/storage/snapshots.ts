@@ -66,8 +66,9 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
   const [name, claims] = [`before-${job.ref.name}`, boundClaims(facts)];
   const point = { ...wanted, name, workload: workload.ref, user, data, claims, afterJobs, timeoutSeconds };
   const found = await Promise.all(claims.map((claim) => facts.reader.get(snapshotRefOf(claim, name))));
+  const only = job.annotations.whileStopped.length > 1 ? ` --only ${describeRef(workload.ref)}` : '';
   const refusals = claims.map((claim, at) => {
-    const next = `Give the Job a new name. Or discard that restore point:\n${commandFor(facts, 'discard', name)}`;
+    const next = `Give the Job a new name. Or discard that restore point:\n${commandFor(facts, 'discard', name)}${only}`;
     const [snapshot, existing] = [describeRef(snapshotRefOf(claim, name)), found[at]];
     const refuse = (cause: string): Remarks => block('snapshot-exists', job, `${snapshot} ${cause}.`, next);
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
