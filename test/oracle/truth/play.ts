@@ -57,6 +57,7 @@ class Stage {
   private earlier = FIRST_COMMIT;
   private serial = 1;
   private killAt?: number;
+  private wasKilled = false;
 
   constructor(
     private readonly s: Scenario,
@@ -76,7 +77,7 @@ class Stage {
     const point = this.points.at(-1 - (chapter.point % this.points.length));
     if (move.startsWith('restore') && (!point || point.name === this.good.restoreFrom)) return;
     this.serial++;
-    this.killAt = killAt;
+    [this.killAt, this.wasKilled] = [killAt, false];
     this.begin(move, ['commit', 'remove and reinstall'].includes(move) ? edits : []);
     const edited = { ...this.good };
     for (const edit of edits) Object.assign(edited, EDITS[edit](edited, this.serial));
@@ -99,7 +100,12 @@ class Stage {
   /** A refusal leaves all as it was. Only a Job that is meant to fail may fail. */
   private async attempt(app: Application, chapter: Chapter): Promise<void> {
     const code = await this.apply(app);
-    if (code === 3) return this.mustApply(this.good);
+    // A Job that may have started before a kill is, to its user, one that has failed.
+    const isInDoubt =
+      this.wasKilled &&
+      app.upgradeJob &&
+      this.printed.includes(`[rerun] ${this.s.namespace}/Job/${app.upgradeJob.name}`);
+    if (code === 3 && !isInDoubt) return this.mustApply(this.good);
     if (code !== 0) await this.afterFailedUpgrade(app, chapter);
   }
 
@@ -134,7 +140,8 @@ class Stage {
 
   private async reinstall(app: Application, chapter: Chapter): Promise<void> {
     await this.remove();
-    await this.attempt(app, chapter);
+    // Under another name, and with nothing to tie the two, it would be another database.
+    await this.attempt(app.name === this.good.name ? app : { ...app, movedFrom: this.good.name }, chapter);
   }
 
   private async remove(): Promise<void> {
@@ -220,9 +227,13 @@ class Stage {
     const [args, killAt] = [[...command, ...USUAL], this.killAt];
     this.killAt = undefined;
     const result = await (killAt ? runKilled(this.s, args, killAt, []) : this.s.run(args));
-    this.told.push(`  gateplan ${command.join(' ')}: ${result.signal ? `killed after ${killAt} writes` : result.code}`);
+    const reasons = result.stdout.match(/(?<=^ +(?:Risk|Blocker) )\[.*?]/gm)?.join(' ') ?? '';
+    this.told.push(
+      `  gateplan ${command.join(' ')}: ${result.signal ? `killed after ${killAt} writes` : `${result.code} ${reasons}`}`,
+    );
     this.printed = result.stdout + result.stderr;
     if (result.signal) this.count('kills');
+    this.wasKilled ||= Boolean(result.signal);
     return result.signal ? this.run(...command) : result;
   }
 }

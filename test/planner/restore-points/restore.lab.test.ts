@@ -255,6 +255,7 @@ test.concurrent('a point that is taken of a removed database knows its version b
   exited(0, await s.run(['remove', ...s.target, '--yes', '--allow', 'empty']));
   await deploy(s, keeping('postgres:17'), login(FIRST), upgrade('db', 1));
   exited(5, await s.apply());
+  expect(exited(3, await snapshot(s, 'restore', 'before-upgrade', ...CONSENT))).toContain('[major-upgrade]');
   // No hold shows that the Job's second try may use the point of its first.
   await install(s, keeping('postgres:17'), login(FIRST), upgrade('db', 0));
 

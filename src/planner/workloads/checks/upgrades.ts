@@ -49,14 +49,15 @@ function serversOf({ imageRules }: Facts, workload: Workload): Server[] {
 }
 
 export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
-  const { workload, current, hold, changesTemplate, move } = facts;
+  const { workload, hold, changesTemplate, move } = facts;
+  const restored = move?.restoredImages.get(workload.key);
+  const current = facts.current ?? (restored && workload.manifest);
   if (!current || ![current, workload.manifest].every(hasStorage) || !(changesTemplate || hold || move)) return {};
   // A Job that has run during this hold may since have left git.
   const ran = jobsOnData(facts, workload.key, []).filter(
     ({ key }) => hold?.jobs.includes(key) && !facts.desired.has(key),
   );
   const leftBehind = ran.flatMap(({ images }) => images);
-  const restored = move?.restoredImages.get(workload.key);
   const before = restored ? restoredServersOf(facts, restored) : serversOf(facts, current);
 
   const remarks = serversOf(facts, workload.manifest).map((to) => {
