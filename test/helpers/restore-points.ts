@@ -1,7 +1,7 @@
 // What the tests of restore points share.
 import { job, secret } from '../lab/manifests.js';
 import type { Scenario } from '../lab/scenario.js';
-import { deploy } from './databases.js';
+import { deploy, upgradeJob } from './databases.js';
 import { applyCleanly } from './expectations.js';
 import { store } from './moves.js';
 import { exited } from './recovery.js';
@@ -55,3 +55,15 @@ export async function runningOn(s: Scenario, pod = 'db-0') {
   const { annotations } = (await s.get('PersistentVolume', volume)).metadata;
   return { image, password: variables.POSTGRES_PASSWORD, from: annotations['lab/from-snapshot'] ?? sourceOf(volume) };
 }
+
+export const [FIRST, SECOND] = ['first-pa55word', 'second-pa55word'];
+export const PGDATA = (major: number) => [{ name: 'PGDATA', value: `/data/${major}` }];
+export const upgrade = (name: string, code: number) =>
+  upgradeJob({
+    claims: [`data-${name}-0`],
+    annotations: { 'gateplan/while-stopped': `StatefulSet/${name}` },
+    lab: { 'exit-code': code },
+  });
+export const migration = (name: string) => job('migrate', { annotations: { 'gateplan/after': `StatefulSet/${name}` } });
+export const restore = async (s: Scenario, name: string) => exited(0, await snapshot(s, 'restore', name, ...CONSENT));
+export const status = (s: Scenario) => s.run(['status', ...s.target]);

@@ -5,9 +5,11 @@ import { exited } from '../helpers/recovery.js';
 import {
   CONSENT,
   changePassword,
+  FIRST,
   install,
   listed,
   login,
+  SECOND,
   SNAPSHOTS,
   server,
   snapshot,
@@ -16,7 +18,6 @@ import {
 import type { Scenario } from '../lab/scenario.js';
 import { killSweep, SWEEPS_ALL, type Sweep } from '../lab/sweep.js';
 
-const [FIRST, SECOND] = ['first-pa55word', 'second-pa55word'];
 const LAB = { database: 'server', 'start-ms': 20 };
 const db = (storageClass: string, options = {}) => server('db', { storageClass, lab: LAB, ...options });
 const withWal = () => db('immediate', { storage: { data: '1Gi', wal: '1Gi' } });

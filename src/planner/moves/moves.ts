@@ -13,8 +13,9 @@ import { asksForMove, declaredTransfers, type Found } from './declared.js';
 import { clearLeftovers } from './leftovers.js';
 import { sameClaim } from './new-claims.js';
 import { aroundStop, planMove } from './plan-move.js';
-import { checkAbandonedRestores, type Restore, readRestore, undoMigrations } from './restore.js';
+import { checkAbandonedRestores, type Restore, readRestore } from './restore.js';
 import { heldSources } from './sources.js';
+import { undoMigrations } from './undone-jobs.js';
 import { byUsers, possibleUsers, uses } from './users.js';
 
 interface PlannedMoves extends Pick<Facts, 'moves' | 'reader' | 'state'> {
