@@ -24,7 +24,7 @@ export async function recordOnClaims(facts: Facts, maps: DataMaps): Promise<Plan
   const byUser = (uses: Use[]): [string, Use[]][] => [...groupBy(uses, ({ userKey }) => userKey)];
   const before = byUser(distinct([...leaving, ...unused])).map(([key, uses]) => {
     const steps = uses.map((use) =>
-      recordStep(use, leaving.includes(use), unused.includes(use) ? jobsOf(facts, use, uses) : {}),
+      recordStep(asItStands(use), leaving.includes(use), unused.includes(use) ? jobsOf(facts, use, uses) : {}),
     );
     const precedes = keysAround(uses).map((one) => ({ key: one, reason: 'its PVCs get their record first' }));
     return [`record before ${key}`, withPlacement(recording(steps), { precedes })] as const;
@@ -76,6 +76,11 @@ async function withoutPassword(uses: Use[]): Promise<Use[]> {
   };
   const lacking = await Promise.all(uses.map(lacksMark));
   return uses.filter((_, at) => lacking[at]);
+}
+
+/** An unfinished rename may have put the data under its new name already. */
+function asItStands(use: Use): Use {
+  return { ...use, claimName: use.claim?.metadata.name ?? use.claimName };
 }
 
 /** The keys of the workload, of its claims, and of the objects that have its passwords. */

@@ -146,7 +146,9 @@ class Stage {
 
   private async remove(): Promise<void> {
     const { code } = await this.run('remove', '--allow', 'empty');
-    if (code !== 0) await this.expectRefusal(code, [3]);
+    // A removal that is killed after its last write has left nothing to remove.
+    if (code !== 0)
+      await this.expectRefusal(code, this.wasKilled && /nothing-to-remove/.test(this.printed) ? [1] : [3]);
   }
 
   private async deleteSecret(): Promise<void> {

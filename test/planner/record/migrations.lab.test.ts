@@ -2,8 +2,9 @@
 
 import { annotateClaim, database, deploy, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, changesOf, findingsOf, planOf } from '../../helpers/expectations.js';
+import { movedFrom } from '../../helpers/moves.js';
 import { exited, runsOf } from '../../helpers/recovery.js';
-import { claim, configMap, deployment, job, secret } from '../../lab/manifests.js';
+import { claim, configMap, deployment, job, merge, secret } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 
 const AFTER = { 'gateplan/after': 'StatefulSet/db' };
@@ -167,4 +168,25 @@ test.concurrent('other volumes have only the migrations that their source record
   expect(await runs()).toEqual([1, 3, 1]);
   await apply(s, [db(), ...on('three', 'store:2'), first, second, elsewhere]);
   expect(await runs()).toEqual([2, 3, 1]);
+});
+
+test.concurrent('a removal in the middle of a rename forgets no migration', async ({ s, expect }) => {
+  const pods = await s.recordPods();
+  const renamed = (exitCode: number) => [
+    merge(database({ replicas: 1, version: 17, annotations: movedFrom('StatefulSet/db') }), {
+      metadata: { name: 'pg' },
+    }),
+    migration('first', 'tool:1', { 'gateplan/after': 'StatefulSet/pg' }),
+    upgradeJob({
+      claims: ['data-pg-0'],
+      annotations: { 'gateplan/while-stopped': 'StatefulSet/pg' },
+      lab: { 'exit-code': exitCode },
+    }),
+  ];
+  await apply(s, [database({ replicas: 1 }), migration('first')]);
+  await deploy(s, ...renamed(1));
+  exited(5, await s.apply());
+  await remove(s);
+  await apply(s, renamed(0), '--allow', 'rerun:Job/upgrade');
+  expect(await runsOf(pods, 'first')).toBe(1);
 });
