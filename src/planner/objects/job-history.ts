@@ -23,7 +23,8 @@ export async function historyOfJob(facts: Facts, job: Desired): Promise<ObjectPl
   if (!isVoid && hasSucceededEarlier(facts, job)) return { is: 'done', ...notAgain(job) };
   if (!isOwed && isReceiptOf(stored, job)) return {};
 
-  const ran = isOwed || !(stored || facts.reader.live(job.ref)) ? await jobsRanOnDataOf(facts, job) : [];
+  // A receipt knows only the Jobs of its name since the target's state began. The data knows those from before.
+  const ran = stored || !facts.reader.live(job.ref) ? await jobsRanOnDataOf(facts, job) : [];
   const [succeeded, unfinished] = [specsAmong(ran, job.ref.name), specsAmong(ran, job.ref.name, 'unfinished')];
   const receipt: Receipt | undefined = isVoid ? { outcome: 'due', spec: stored.spec, earlier: succeeded } : stored;
   const isOwn = isReceiptOf(receipt, job);

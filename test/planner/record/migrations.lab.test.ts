@@ -190,3 +190,13 @@ test.concurrent('a removal in the middle of a rename forgets no migration', asyn
   await apply(s, renamed(0), '--allow', 'rerun:Job/upgrade');
   expect(await runsOf(pods, 'first')).toBe(1);
 });
+
+test.concurrent('a revert repeats no migration that only the PVC remembers', async ({ s, expect }) => {
+  const pods = await s.recordPods();
+  const withTool = (image: string) => [database({ replicas: 1 }), migration('migrate', image)];
+  await apply(s, withTool('tool:1'));
+  await remove(s);
+  await apply(s, withTool('tool:2'));
+  await apply(s, withTool('tool:1'), '--allow', 'replace');
+  expect(await runsOf(pods, 'migrate')).toBe(2);
+});
