@@ -1,17 +1,21 @@
 import { reconcilerOf } from '../base/application.js';
 import { GateplanError } from '../base/problem.js';
-import { Kinds } from '../kube/kinds.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { hasStorage } from '../kube/claims.js';
+import { isKind, Kinds } from '../kube/kinds.js';
 import { Annotation } from '../kube/marks.js';
+import { type ObjectRef, refOf } from '../kube/object.js';
 import type { Plan, SnapshotCommand } from '../plan/model.js';
 import type { TargetSnapshots } from '../plan/results.js';
-import { lastDeployOf, type Run } from '../plan/target-state.js';
+import { lastDeployOf, type Run, type TargetState } from '../plan/target-state.js';
 import { POINT_NAME } from '../planner/desired/annotations.js';
 import { Unreadable } from '../planner/facts/cluster-reader.js';
 import { orNone } from '../planner/facts/or-none.js';
 import { factsOf } from '../planner/plan-target.js';
+import { newestFirst } from '../planner/record/restore-points.js';
 import { describePoint, describeVolume } from '../planner/restore-points/listing.js';
 import { keptVolumesAmong, readTargetPoints } from '../planner/restore-points/of-target.js';
-import { readable } from '../planner/restore-points/select-restore.js';
+import { isAmong, readable } from '../planner/restore-points/select-restore.js';
 import { readState } from '../state/read.js';
 import { gatherFacts } from '../workspace/gather-facts.js';
 import { planSelection } from '../workspace/make-plan.js';
@@ -80,11 +84,7 @@ async function lastDeployed(workspace: Workspace, options: SnapshotOptions): Pro
     throw new GateplanError({ code: 'no-rollback', message, next });
   }
   const { cluster, ref } = await reachState(workspace, target);
-  const { history } = await readState(cluster, ref);
-  // An apply of other objects alone has left the workload at an earlier commit.
-  const isAside = ({ only, command }: Run): boolean =>
-    !command && only?.every((name) => !/statefulset/i.test(name)) === true;
-  const last = lastDeployOf({ history: history.filter((run) => !isAside(run)) });
+  const last = await lastDeployOfData(cluster, await readState(cluster, ref));
   if (!last || options.ref || options.worktree) return current;
   const { commit } = last;
   if (!commit) {
@@ -100,6 +100,18 @@ async function lastDeployed(workspace: Workspace, options: SnapshotOptions): Pro
   return { ...current, tree, targets: [{ ...target, sources, annotate }] };
 }
 
+/** An apply of other objects alone has left the workloads with data at an earlier commit. */
+async function lastDeployOfData(cluster: Cluster, { history, inventory }: TargetState): Promise<Run | undefined> {
+  const names = history.flatMap(({ only = [] }) => only);
+  const named = [...inventory.values()]
+    .map(({ object }) => object)
+    .filter((ref) => names.length > 0 && isKind(ref, Kinds.StatefulSet, Kinds.Deployment) && isAmong(names, ref));
+  const lives = await Promise.all(named.map((ref) => cluster.get(ref)));
+  const withData = lives.flatMap((live): ObjectRef[] => (live && hasStorage(live) ? [refOf(live)] : []));
+  const covers = ({ only, command }: Run): boolean => !!command || !only || withData.some((ref) => isAmong(only, ref));
+  return lastDeployOf({ history: history.filter(covers) });
+}
+
 /** Each target's restore points and kept volumes, newest first. It writes nothing. */
 export function listSnapshots(options: SourceOptions): Promise<TargetSnapshots[]> {
   return inWorkspace(options, async (workspace) => {
@@ -113,7 +125,7 @@ export function listSnapshots(options: SourceOptions): Promise<TargetSnapshots[]
       const kept = [
         ...readable(points).map((point) => describePoint(facts, point)),
         ...keptVolumesAmong(facts, orNone(volumes)).map(describeVolume),
-      ].sort((left, right) => right.takenAt.localeCompare(left.takenAt));
+      ].sort(newestFirst);
       const unreadVolumes = volumes instanceof Unreadable ? volumes.reason : undefined;
       return { target: target.name, namespace: facts.target.namespace, kept, unreadVolumes };
     });

@@ -1,5 +1,6 @@
 // What a target remembers between runs. `state/` keeps it in the cluster.
 
+import { isKind, Kinds } from '../kube/kinds.js';
 import type { KubeObject, ObjectRef } from '../kube/object.js';
 import type { InventoryItem, Receipt, SnapshotCommand, StepFailure } from './model.js';
 
@@ -67,4 +68,9 @@ export function lastDeployOf({ history }: Pick<TargetState, 'history'>): Run | u
 /** The run that has left work unfinished, if one has. */
 export function unfinishedRunOf({ history }: TargetState): Run | undefined {
   return [history[0], lastDeployOf({ history })].find((run) => run && run.outcome !== 'succeeded');
+}
+
+/** An apply was cut short while it moved PVCs. */
+export function isMovingClaims({ holds }: TargetState): boolean {
+  return [...holds.values()].some(({ object }) => isKind(object, Kinds.Claim));
 }

@@ -5,6 +5,7 @@ import { listOf } from '../base/wording.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { describeRef, type KubeObject, refOf } from '../kube/object.js';
 import type { SnapshotCommand } from '../plan/model.js';
+import { isMovingClaims } from '../plan/target-state.js';
 import { isNamedBy, parseObjectName } from './desired/object-name.js';
 import { Unreadable } from './facts/cluster-reader.js';
 import { type Facts, liveObjectsOf } from './facts/facts.js';
@@ -70,8 +71,8 @@ async function discard(facts: Facts, name: string, only: string[]): Promise<Obje
   const workloads = new Set(named.map((point) => workloadsOf(point).join()));
   if (workloads.size > 1 && only.length === 0) throw ambiguity(name, [...workloads]);
   // The copies of a take that was cut short are still temporary claims.
-  const isMoving = [...facts.state.holds.values()].some(({ object }) => isKind(object, Kinds.Claim));
-  const leftovers = named.some(({ isWhole }) => !isWhole) && !isMoving ? [clearLeftovers(facts, [])] : [];
+  const leftovers =
+    named.some(({ isWhole }) => !isWhole) && !isMovingClaims(facts.state) ? [clearLeftovers(facts, [])] : [];
   if (named.length > 0) return Promise.all([...named.map((point) => planDiscard(facts, point)), ...leftovers]);
 
   const volumes = await facts.reader.list(Kinds.Volume, undefined);

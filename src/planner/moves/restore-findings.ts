@@ -3,9 +3,11 @@
 import { listOf } from '../../base/wording.js';
 import { Annotation, itemsInMark, TAKEN } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
+import { settingsIn } from '../../plan/saved-settings.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
 import type { MoveSource } from '../facts/move.js';
+import { orAbsent } from '../facts/or-none.js';
 import { block, combine, consequence, note, type Remarks, risk, warn } from '../procedure/object-plan.js';
 import { type RestorePoint, takenAt } from '../record/restore-points.js';
 import { isBetweenJobs, unfinishedJobOn } from '../record/snapshots.js';
@@ -70,7 +72,7 @@ export async function warnOfLostSettings(
   workload: Desired,
   point: RestorePoint,
 ): Promise<Remarks> {
-  if (!command || (point.secret && (await reader.get(point.secret)))) return {};
-  const message = `The restore point ${point.name} has no Secret, so only its data and the images that it records go back, and no password or data folder.`;
+  if (!command || settingsIn(orAbsent(point.secret && (await reader.get(point.secret))))) return {};
+  const message = `The restore point ${point.name} has no Secret with its settings, so only its data and the images that it records go back, and no password or data folder.`;
   return note('no-snapshot', workload, message);
 }

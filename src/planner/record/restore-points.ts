@@ -72,6 +72,10 @@ export function takenAt(part: KubeObject): string {
   return String(valueAt(part, ['status', 'creationTime']) ?? marked);
 }
 
+export function newestFirst(left: { takenAt: string }, right: { takenAt: string }): number {
+  return right.takenAt.localeCompare(left.takenAt);
+}
+
 /** A namespace's restore points, newest first. `unclaimed`: claims that an unfinished move has deleted. */
 export async function readRestorePoints(
   { reader, catalog }: Facts,
@@ -88,7 +92,7 @@ export async function readRestorePoints(
   const parts = [...snapshots, ...listed.filter(pointMarkOf)].flatMap((object) => partOf(object, claims) ?? []);
   return [...groupBy(parts, (part) => `${pointNameOf(part)} ${pointMarkOf(part.object)?.id}`).values()]
     .map((own) => pointOf(own as [Part]))
-    .sort((left, right) => right.takenAt.localeCompare(left.takenAt));
+    .sort(newestFirst);
 }
 
 function pointOf(parts: [Part, ...Part[]]): RestorePoint {

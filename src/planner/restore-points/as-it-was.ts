@@ -80,11 +80,11 @@ function imageEditsOf({ manifest }: Desired, images: string[]): Edit[] {
 
 function editsOf({ manifest, secretPaths }: Desired, saved: SavedSettings): Edit[] {
   const isSecret = saved.hasSecrets || secretPaths.length > 0;
-  const images = itemsOf(saved.containers).map(({ image }) => image);
+  const [servers, images] = [serversOf(manifest), itemsOf(saved.containers).map(({ image }) => image)];
   const changesImage =
     images.length > 0 &&
-    serversOf(manifest).some(({ path, container }) => path.includes('containers') && !images.includes(container.image));
-  const ofContainers = serversOf(manifest).flatMap(({ path, container }): Edit | Edit[] => {
+    servers.some(({ path, container }) => path.includes('containers') && !images.includes(container.image));
+  const ofContainers = servers.flatMap(({ path, container }): Edit | Edit[] => {
     const earlier = itemsOf(path.includes('containers') ? saved.containers : saved.initContainers);
     // A renamed release may have renamed its containers too.
     const former =

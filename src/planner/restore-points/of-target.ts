@@ -10,6 +10,7 @@ import { orNone } from '../facts/or-none.js';
 import { uses } from '../moves/users.js';
 import {
   isReady,
+  newestFirst,
   type Part,
   pointMarkOf,
   type RestorePoint,
@@ -30,7 +31,6 @@ export async function readTargetPoints(facts: Facts): Promise<TargetPoint[] | Un
   const refs = managedRefsOf(facts).filter((ref) => isKind(ref, Kinds.StatefulSet, Kinds.Deployment, Kinds.Namespace));
   const namespaces = distinct([facts.target.namespace, ...refs.map(({ namespace, name }) => namespace ?? name)]);
   const lists = await Promise.all(namespaces.map((namespace) => pointsIn(facts, namespace)));
-  const newestFirst = (left: TargetPoint, right: TargetPoint): number => right.takenAt.localeCompare(left.takenAt);
   return lists.find((list) => list instanceof Unreadable) ?? lists.flatMap(orNone).sort(newestFirst);
 }
 

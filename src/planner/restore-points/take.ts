@@ -1,13 +1,14 @@
 // `gateplan snapshot take`: a restore point of a workload as it runs, whatever git says of it.
 
 import { jsonEqual } from '../../kube/json.js';
-import { type Claim, isKind, Kinds, type Workload } from '../../kube/kinds.js';
+import type { Claim, Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { withValuesFrom } from '../../kube/path.js';
 import { configurationOf, startsPods } from '../../kube/pods.js';
 import { REPLICAS } from '../../kube/statefulsets.js';
 import { maskedLike } from '../../plan/masked-like.js';
 import { readReceipt } from '../../plan/receipts.js';
+import { isMovingClaims } from '../../plan/target-state.js';
 import { annotated } from '../desired/annotate.js';
 import { readAnnotations } from '../desired/annotations.js';
 import { claimsOf } from '../facts/claims.js';
@@ -67,7 +68,7 @@ export async function planTake(facts: Facts, live: Workload, name: string): Prom
 /** No restore point is taken of data whose place or password is in doubt. */
 function refuseUnsettled({ state }: Facts, live: Workload, claims: Claim[]): Remarks {
   const subject = { ref: refOf(live) };
-  const moving = [...state.holds.values()].some(({ object }) => isKind(object, Kinds.Claim));
+  const moving = isMovingClaims(state);
   const rotating = configurationOf(live, false).some((ref) => readReceipt(state, 'rotation', keyOf(ref)));
   if (moving || rotating) {
     const message = `An apply was cut short while it ${moving ? 'moved PVCs' : 'changed a password that the workload reads'}.`;

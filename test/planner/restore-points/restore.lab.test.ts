@@ -235,3 +235,27 @@ test.concurrent('a restore brings in nothing that --only has left out, and guess
   exited(0, await s.apply('--worktree', ...CONSENT));
   expect(exited(1, await snapshot(s, 'restore', 'good', ...CONSENT))).toContain('Add --worktree');
 });
+
+test.concurrent('a restore keeps what --only has applied to a Deployment with data', async ({ s, expect }) => {
+  const onClaim = (revision) => {
+    const db = deployment('db');
+    const pod = db.spec.template.spec;
+    pod.volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    pod.containers[0].volumeMounts = [{ name: 'data', mountPath: '/data' }];
+    return { ...db, spec: { ...db.spec, replicas: 1, strategy: { type: 'Recreate' }, revisionHistoryLimit: revision } };
+  };
+  await install(s, onClaim(3), claim('data', { storageClass: 'immediate' }));
+  await take(s, 'good', 'Deployment/db');
+  await deploy(s, onClaim(5), claim('data', { storageClass: 'immediate' }));
+  exited(0, await s.apply('--only', 'Deployment/db'));
+  await restore(s, 'good');
+  expect((await s.get('Deployment', 'db')).spec.revisionHistoryLimit).toBe(5);
+});
+
+test.concurrent('a restore says that no password goes back if its Secret has been emptied', async ({ s, expect }) => {
+  await install(s, server(), login(FIRST));
+  await take(s, 'good');
+  const { metadata } = (await s.api.list('Secret')).find((one) => one.metadata.name.startsWith('gateplan-point-'));
+  await s.api.patch('Secret', metadata.name, { data: null });
+  expect(exited(0, await snapshot(s, 'restore', 'good', ...CONSENT))).toContain('no Secret with its settings');
+});
