@@ -111,7 +111,11 @@ function codesPage(): string[] {
     ...sections.flatMap(({ section, intro, codes }) => [
       `## ${section}`,
       ...(intro ? [intro] : []),
-      ...Object.entries(codes).flatMap(([code, { means, waysOn }]) => [`### \`${code}\``, means, `Ways on: ${waysOn}`]),
+      ...Object.entries(codes).flatMap(([code, { means, waysOn, needsCluster }]) => [
+        `### \`${code}\``,
+        needsCluster === true ? `${means} Only a plan against a cluster shows it.` : means,
+        `Ways on: ${waysOn}`,
+      ]),
     ]),
   ];
 }

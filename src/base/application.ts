@@ -1,5 +1,5 @@
 import { type KubeObject, keyOf, type ObjectRef } from '../kube/object.js';
-import type { Origin } from './problem.js';
+import type { Origin, Problem } from './problem.js';
 
 /** A Kustomization or a HelmRelease of Flux's, or an Application of Argo CD's. */
 export interface Application {
@@ -26,9 +26,26 @@ export interface Application {
   };
 }
 
+/** An application that could not be rendered, or a generator of applications that is not run. */
+export interface Unrendered {
+  ref: ObjectRef;
+  origin?: Origin;
+  cause: Problem;
+  /** The reconciler would fail on it too. Otherwise only gateplan lacks something, such as a plugin or a login. */
+  isBroken: boolean;
+  /** For a generator: its applications are read from the cluster, and so are known until it changes. */
+  isFollowed?: boolean;
+  /** The objects that it is made from. */
+  inputs: ObjectRef[];
+  /** What it reads in this repository, as globs. One that ends in a slash stands for the folders' names alone. */
+  paths: string[];
+  /** What applies its object. */
+  parent?: Application;
+}
+
 export type Reconciler = 'flux' | 'argocd';
 
-export function ancestorsOf({ parent }: Application): Application[] {
+export function ancestorsOf({ parent }: Pick<Application, 'parent'>): Application[] {
   return parent ? [parent, ...ancestorsOf(parent)] : [];
 }
 

@@ -5,7 +5,7 @@ export type Code = keyof typeof CODES;
 /** Where a code applies. codes.yaml explains each column. */
 interface Columns {
   inStatus?: 'fault' | 'remark';
-  fromCommits?: true;
+  needsCluster?: true | 'to-block';
   saidOnce?: true;
   folds?: true;
   isNote?: true;

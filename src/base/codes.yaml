@@ -2,7 +2,7 @@
 #
 # Beside its meaning and the ways on, a code has columns that say where it applies:
 #   inStatus     A plan's finding is true of the cluster too, so `status` lists it: as a `fault` or as a `remark`.
-#   fromCommits  The finding follows from two commits alone, so `plan --base` reports it.
+#   needsCluster Two commits cannot show the finding, so `plan --base` leaves it out. `to-block`: it is a warning there.
 #   saidOnce     A warning or note needs no action, and is quiet once an apply has seen it.
 #   folds        Like findings are printed as one. Never for a finding about data or a version.
 #   isNote       Reading the sources gives a note, not a warning.
@@ -13,7 +13,6 @@
     A risk blocks the plan, with exit code 3, until you [allow it](../concepts/planning.md#risks).
   codes:
     data-loss:
-      fromCommits: true
       toData: true
       means: >-
         The plan would [destroy data](../concepts/data.md#what-destroys-data), as by deleting a PVC, or would start a
@@ -26,7 +25,6 @@
         done](../how-to/upgrade-postgresql.md#if-the-job-fails). If the data may go, pass `--allow data-loss:Kind/name`.
         For the blocker, remove the `ownerReferences`, or set the shared volume to `Retain`.
     stranded-data:
-      fromCommits: true
       toData: true
       means: >-
         A workload would [go on without its data](../concepts/data.md#data-that-is-left-behind), as when a renamed
@@ -36,7 +34,6 @@
         For a rename, [add `gateplan/moved-from`](../how-to/rename-a-statefulset.md). For a member that has left, delete
         its PVC first. Otherwise undo the change, or pass `--allow stranded-data:Kind/name` to leave the data behind.
     credentials:
-      fromCommits: true
       toData: true
       means: >-
         The plan would delete or overwrite the only copy of a generated secret. Or it changes a password that [the
@@ -46,7 +43,6 @@
         Keep the Secret with `gateplan/keep=true`, or [change the password with a Job](../how-to/change-a-password.md).
         If you have saved the value, or changed it in the database by hand, pass `--allow credentials`.
     in-use:
-      fromCommits: true
       means: >-
         The plan would delete a Secret, key, ConfigMap, ServiceAccount or PVC that [a pod or a pod template still
         needs](../concepts/data.md#what-is-still-in-use). Running pods go on, but no new pod would start.
@@ -54,20 +50,36 @@
         Keep the object, or change the workload that needs it in the same commit. To delete it anyway, pass `--allow
         in-use`.
     major-upgrade:
-      fromCommits: true
       toData: true
       means: >-
         A database would start on data that [its version cannot take over](../concepts/versions.md), as PostgreSQL 17 on
-        the data of 16, or MongoDB 8.0 on that of 5.0.
+        the data of 16, or MongoDB 8.0 on that of 5.0. Or its new image shows no version, as with `latest`, or gives
+        PostgreSQL another C library.
       waysOn: >-
         [Add a Job that upgrades the data](../how-to/upgrade-postgresql.md), or go to the version that the finding names
         first. If the image converts the data by itself, pass `--allow major-upgrade`.
     degraded:
+      needsCluster: true
       means: >-
         A ready member of a StatefulSet would [restart while another member is not
         ready](../concepts/rolls.md#the-degraded-risk).
       waysOn: >-
         Bring the unready member back first. If this commit is the cure, pass `--allow degraded`.
+    selects-nothing:
+      folds: true
+      means: >-
+        A Service would lose all its endpoints: its selector will match no pod, its pods lose the port that it names, or the order that you declared changes the
+        selector before the new pods are ready. If the Service has none today either, this is a warning. In `status`, a
+        Service that matches no pod is a fault.
+      waysOn: >-
+        Compare the selector with the pods' labels, or change the selector in a commit of its own. If the Service is to
+        have no pods, pass `--allow selects-nothing:Service/name`.
+    unexamined:
+      toData: true
+      means: >-
+        The change touches [something that gateplan could not look into](../concepts/unexamined.md), so the plan cannot say that it is safe.
+      waysOn: >-
+        Let gateplan see it, as the finding says. Or review it by other means, and pass `--allow unexamined:Kind/name`.
     replace:
       means: >-
         A field cannot change in place, such as a Service's `clusterIP`, so the object would be deleted and created
@@ -75,6 +87,7 @@
       waysOn: >-
         Undo the change, or give the object a new name. To accept the gap, pass `--allow replace:Kind/name`.
     takeover:
+      needsCluster: true
       folds: true
       means: >-
         Another tool, target or controller owns the object, and would undo gateplan's changes or delete the object.
@@ -95,6 +108,7 @@
         Fix the Job in git, and it runs again. To run it again as it is, pass `--allow rerun:Job/NAME`. If its work is
         done, annotate the Job `gateplan/done: "true"`.
     repair:
+      needsCluster: true
       toData: true
       means: >-
         A CloudNativePG Cluster [never started](../concepts/operators.md#the-bootstrap-wedge), and gateplan would delete
@@ -114,12 +128,14 @@
       waysOn: >-
         Correct the manifest at the file and line that the finding names.
     missing-namespace:
+      needsCluster: true
       folds: true
       means: >-
         The object's namespace is in neither git nor the cluster.
       waysOn: >-
         Add a Namespace to the sources, or correct the name.
     unknown-reference:
+      needsCluster: true
       means: >-
         An annotation such as `gateplan/after`, or a KubeBlocks OpsRequest, names an object that does not exist.
       waysOn: >-
@@ -137,6 +153,7 @@
       waysOn: >-
         Remove one of the annotations on the path that the finding shows, or split the change into two commits.
     terminating:
+      needsCluster: true
       inStatus: fault
       means: >-
         The object is being deleted, and is a PVC, volume, namespace, CRD or Job. For other kinds this is a warning, and
@@ -147,6 +164,7 @@
         For a PVC or a volume, run the commands in the finding, which save its data. Otherwise save what you need from
         the object, let the deletion finish, and plan again.
     unreadable:
+      needsCluster: true
       inStatus: fault
       means: >-
         A safeguard needs something that your credentials cannot read, such as PersistentVolumes for a move. If no
@@ -154,6 +172,7 @@
       waysOn: >-
         [Grant the permission](../how-to/limit-permissions.md), or plan with other credentials.
     missing-need:
+      needsCluster: true
       means: >-
         A pod [names a PVC, ConfigMap, Secret, key or
         ServiceAccount](../concepts/planning.md#pods-that-would-be-refused) that neither git nor the cluster has, or a
@@ -162,6 +181,7 @@
         Add the object to git, or correct the name. If something else creates the object, apply that first, in its own
         commit.
     pod-refused:
+      needsCluster: true
       folds: true
       means: >-
         The cluster [would refuse a new pod](../concepts/planning.md#pods-that-would-be-refused), as under Pod Security
@@ -170,23 +190,25 @@
         Change the pod template, or the rule that refuses it. If the pod is the one that copies a volume, set
         `copyImage`.
     shrink:
-      fromCommits: true
       means: >-
         Git asks for a smaller volume than the PVC has, and a volume cannot shrink.
       waysOn: >-
         Set the size back, or [copy the data to a smaller volume](../how-to/change-a-storage-class.md).
     class-cannot-expand:
+      needsCluster: true
       means: >-
         A PVC is to grow, but its StorageClass lacks `allowVolumeExpansion`, or the PVC has no class.
       waysOn: >-
         If the driver can expand volumes, set that field, in the same commit if you like. Otherwise [copy the data to a
         larger volume](../how-to/change-a-storage-class.md).
     claim-unbound:
+      needsCluster: true
       means: >-
         A PVC is to grow, but has no volume yet.
       waysOn: >-
         Wait until the PVC is bound. Or delete the PVC, which holds no data.
     quota:
+      needsCluster: true
       means: >-
         Larger or additional PVCs would exceed a ResourceQuota.
       waysOn: >-
@@ -199,7 +221,6 @@
         Finish the rollout in a commit that leaves the immutable fields alone, or set the partition to 0.
     claims-differ:
       inStatus: fault
-      fromCommits: true
       means: >-
         A volumeClaimTemplate gets a class or access mode that [the existing PVCs cannot
         take](../concepts/data.md#pvcs-that-differ-from-their-template), so no data would move. If the PVCs differed
@@ -219,6 +240,7 @@
       waysOn: >-
         Add the other workload to the Job's `gateplan/while-stopped`, suspend the CronJob, or stop the pod.
     claim-taken:
+      needsCluster: true
       inStatus: fault
       means: >-
         A volume is to move to a PVC whose name is taken, as after someone scaled the workload up in the middle of a
@@ -233,6 +255,7 @@
       waysOn: >-
         Do as the finding says. Often that is to split the change into two commits.
     no-snapshot:
+      needsCluster: true
       means: >-
         A command or `gateplan/restore-from` names a [restore point](../how-to/restore-a-snapshot.md) that does not
         exist or is not ready, or the workload has no PVC to take one of. As a warning or a note: `gateplan/snapshot`
@@ -240,12 +263,14 @@
       waysOn: >-
         Use a name that `gateplan snapshot list` shows. A note needs no action.
     no-snapshots:
+      needsCluster: true
       means: >-
         `gateplan/snapshot` needs VolumeSnapshots, and this cluster has none.
       waysOn: >-
         Install your storage driver's snapshot controller. Or remove the annotation, and run `gateplan snapshot take`
         before the change, which copies the volumes.
     snapshot-exists:
+      needsCluster: true
       means: >-
         A restore point with the name that the plan needs is left from an earlier time, and may lack recent writes.
       waysOn: >-
@@ -268,6 +293,7 @@
       waysOn: >-
         Run `kubectl rollout resume` on the Deployment, or remove `spec.paused` from git.
     job-running:
+      needsCluster: true
       means: >-
         A while-stopped Job was edited while it is still running on the data.
       waysOn: >-
@@ -280,6 +306,7 @@
       waysOn: >-
         Keep the member in this commit, and scale down in the next.
     hold-lost:
+      needsCluster: true
       inStatus: fault
       means: >-
         An apply stopped a workload, and the record of that was lost with [the target's
@@ -288,6 +315,7 @@
       waysOn: >-
         Set `spec.replicas` in git.
     held-removed:
+      needsCluster: true
       means: >-
         An apply did not finish, and this plan would drop what that apply left: a StatefulSet in the middle of being
         recreated, or a paused application.
@@ -324,11 +352,13 @@
       waysOn: >-
         Remove the cause that the finding names, and plan again.
     upgrade-under-way:
+      needsCluster: true
       means: >-
         A CloudNativePG upgrade is running, and this plan would go back to the old image.
       waysOn: >-
         Let the upgrade end. The image can be reverted only if the upgrade Job fails.
     ops-failed:
+      needsCluster: true
       means: >-
         A KubeBlocks OpsRequest has failed, and an OpsRequest cannot run twice.
       waysOn: >-
@@ -340,20 +370,18 @@
       waysOn: >-
         Remove the OpsRequest, and raise the size in the Cluster's manifest.
     reconciler-first:
-      fromCommits: true
+      needsCluster: to-block
       means: >-
         The change needs gateplan's steps first, but Flux or Argo CD would apply it as soon as it is merged.
       waysOn: >-
         For Flux, [use `deployBranch`, or suspend before the merge](../how-to/use-with-flux.md#let-gateplan-go-first).
         For Argo CD, first take automated sync, `Force` and `Replace` off the Application.
     remediation:
-      fromCommits: true
       means: >-
         A HelmRelease's data changes, and after a failed upgrade Flux would roll the release back or uninstall it.
       waysOn: >-
         Set `spec.upgrade.strategy.name: RetryOnFailure`, or take the upgrade retries off.
     reconciler-runs-job:
-      fromCommits: true
       means: >-
         Flux or Argo CD would create a Job that only gateplan may run, beside the running database.
       waysOn: >-
@@ -407,11 +435,6 @@
         The object is [a hook that no apply runs](../concepts/rendering.md#hooks), such as a chart's test.
       waysOn: >-
         None is needed.
-    hooks-unread:
-      means: >-
-        `remove` cannot read the target's sources, so it runs no pre-delete hook.
-      waysOn: >-
-        If the hooks matter, fix the sources first.
     unstable-render:
       saidOnce: true
       folds: true
@@ -420,13 +443,6 @@
         gateplan sets the value once, and then keeps the live one.
       waysOn: >-
         None is needed. To choose or change the value, give it in the chart's values.
-    release-state:
-      folds: true
-      means: >-
-        A chart [depends on `lookup` or on being an upgrade](../concepts/rendering.md#charts-that-ask-the-cluster), and
-        was rendered as a first install.
-      waysOn: >-
-        To render the chart as Helm would, give its source `lookup: true`.
     fetching:
       means: >-
         gateplan is about to [reach a host](../concepts/rendering.md#what-is-fetched) that the repository names, for a
@@ -434,6 +450,7 @@
       waysOn: >-
         None is needed, if you trust that host.
     server-warning:
+      needsCluster: true
       saidOnce: true
       folds: true
       means: >-
@@ -441,18 +458,12 @@
       waysOn: >-
         Read the warning, and update the manifest if it applies.
     webhook-unavailable:
+      needsCluster: true
       folds: true
       means: >-
         An admission webhook did not answer the dry run, so the object has not been checked.
       waysOn: >-
         The object is checked when it is applied. If the webhook should be up, look at its pods.
-    unchecked:
-      folds: true
-      means: >-
-        Your credentials do not permit one of gateplan's checks, so the plan went on without that check.
-      waysOn: >-
-        [Install the roles again](../how-to/limit-permissions.md#install-the-roles), or grant the permission that the
-        finding names.
     ignored:
       saidOnce: true
       folds: true
@@ -469,14 +480,8 @@
         update it.
       waysOn: >-
         To have the object updated, remove that annotation.
-    selects-nothing:
-      folds: true
-      means: >-
-        A Service's selector will match no pod. Or the order that you declared changes the selector before the new pods
-        are ready.
-      waysOn: >-
-        Compare the selector with the pods' labels, or change the selector in a commit of its own.
     hand-edit:
+      needsCluster: true
       inStatus: remark
       folds: true
       means: >-
@@ -484,18 +489,21 @@
       waysOn: >-
         Add the field to git, or remove it by hand.
     unhealthy:
+      needsCluster: true
       folds: true
       means: >-
         The object matches git, but is not ready.
       waysOn: >-
         Run `gateplan status` for the cause.
     gate-owed:
+      needsCluster: true
       folds: true
       means: >-
         An earlier apply ended before the object became ready, so this plan waits for the object again.
       waysOn: >-
         Apply. If the object cannot become ready, fix it in git.
     held:
+      needsCluster: true
       inStatus: fault
       means: >-
         An earlier apply stopped, paused or deleted the object, and did not finish. The object stays that way until an
@@ -503,12 +511,12 @@
       waysOn: >-
         [Apply again](../how-to/recover-an-apply.md). Do not start or resume the object by hand.
     left-stopped:
+      needsCluster: true
       means: >-
         An object leaves git while an unfinished apply has it stopped. gateplan leaves the object as it is.
       waysOn: >-
         If the object should run, put it back in git and apply first.
     config-unnoticed:
-      fromCommits: true
       folds: true
       means: >-
         A ConfigMap or Secret changes, and [the pods that read it are not
@@ -537,6 +545,7 @@
       waysOn: >-
         Take the PersistentVolume out of git too. To keep the disk, first apply `persistentVolumeReclaimPolicy: Retain`.
     resize-stuck:
+      needsCluster: true
       inStatus: fault
       means: >-
         A PVC still asks for [a size that its driver
@@ -562,35 +571,17 @@
       waysOn: >-
         Remove the annotation. After the command, take out of git what must not come back, and apply.
     leftover-claims:
+      needsCluster: true
       means: >-
         A per-replica Job does not run on the PVCs that a scale-down left. A later scale-up would find old data there.
       waysOn: >-
         Delete those PVCs, or raise the replica count in the same commit.
     two-writers:
-      fromCommits: true
       means: >-
         [Two pods would write to one volume](../concepts/data.md#two-writers-on-one-volume), as in a Deployment's
         rolling update.
       waysOn: >-
         Set `strategy: {type: Recreate}`, keep to one replica, or give each pod its own PVC.
-    unknown-data:
-      means: >-
-        A database starts on a PVC that exists already, and nothing shows which version wrote its data.
-      waysOn: >-
-        Make sure that the same major version last ran there.
-    unknown-version:
-      means: >-
-        A database's new image shows no version, as with `latest` or a bare digest, so gateplan cannot check the
-        upgrade.
-      waysOn: >-
-        Use a tag with a version, such as `postgres:17@sha256:...`. For an image of your own, [add an `imageRules`
-        entry](../concepts/versions.md#which-images-are-known).
-    other-c-library:
-      means: >-
-        PostgreSQL's image goes to another base system, such as from Debian to Alpine. Text may sort differently there,
-        which breaks indexes.
-      waysOn: >-
-        Keep the same base image, or run `REINDEX` on every database before it takes writes.
     upgrade-chores:
       means: >-
         The version change is allowed, but the database's makers ask for [something before or after
@@ -598,6 +589,7 @@
       waysOn: >-
         Do what the finding lists, such as raising MongoDB's `featureCompatibilityVersion`.
     no-single-primary:
+      needsCluster: true
       means: >-
         No pod, or more than one pod, has the label that `gateplan/primary` names. A roll waits until exactly one has.
       waysOn: >-
@@ -605,9 +597,11 @@
     autoscaled-members:
       means: >-
         An autoscaler scales a StatefulSet that has a `before-scale-down` Job, and takes members away without that Job.
+        To add such an autoscaler is the `data-loss` risk.
       waysOn: >-
         Remove the autoscaler, and set the count in git.
     unused-allow:
+      needsCluster: true
       inStatus: remark
       means: >-
         The `allow` list in `gateplan.yaml` has an entry that this plan does not need. An entry for a risk to data is
@@ -633,22 +627,14 @@
       waysOn: >-
         For a hook that is needed, and is safe on data: make it an upgrade hook too.
     job-undone:
+      needsCluster: true
       means: >-
         A restore takes the data back to before a Job, which is therefore due again. This is a warning, and the Job is not
         due, if the snapshot does not record its Jobs, or if the Job also uses data that stays as it is.
       waysOn: >-
         To keep a Job from running, take it out of git. To run one that is not due, give it a new name.
-    no-backup:
-      means: >-
-        A CloudNativePG Cluster is to be upgraded, and has no backup method, so no Backup is taken first.
-      waysOn: >-
-        Take a backup by other means before you apply.
-    archive-reused:
-      means: >-
-        An upgraded CloudNativePG Cluster would archive its WAL under the old name, although its timeline starts again.
-      waysOn: >-
-        Change `serverName` in the same commit, and take a new base backup afterwards.
     wedged:
+      needsCluster: true
       means: >-
         A CloudNativePG Cluster [never started](../concepts/operators.md#the-bootstrap-wedge), and gateplan will not
         repair it, because the Cluster may hold data.
@@ -664,11 +650,6 @@
         The plan compares two commits, and has seen no cluster. It cannot be applied.
       waysOn: >-
         For a plan that you can apply, leave out `--base`, or give the Action a kubeconfig.
-    base-unreadable:
-      means: >-
-        The commit that `--base` names has a fault, so some objects may wrongly show as new.
-      waysOn: >-
-        None is needed, if your commit fixes that fault.
     rollback:
       means: >-
         This plan goes back to an earlier commit, but git still has the change. The next apply would bring the change
@@ -681,13 +662,11 @@
     These are warnings and notes, unless the entry says otherwise.
   codes:
     unrendered:
-      folds: true
       means: >-
-        gateplan [cannot render an application](../concepts/flux-and-argo-cd.md#what-is-not-rendered), so the plan says
-        nothing of that application's objects or data.
+        gateplan [cannot render an application](../concepts/unexamined.md#applications) that is new, or that the change does
+        not touch. If the change breaks an application that rendered before, this is a blocker.
       waysOn: >-
-        Remove the cause that the finding names, such as a missing registry login. Otherwise review that application by
-        other means.
+        Remove the cause that the finding names, such as a missing file or registry login. `--full` has each application's cause.
     not-decrypted:
       folds: true
       isNote: true
@@ -718,6 +697,7 @@
       waysOn: >-
         If the object should go, delete it by hand.
     drift-left:
+      needsCluster: true
       inStatus: fault
       means: >-
         The cluster differs from a chart, but Helm already has this chart version and these values, so Flux will not
@@ -731,6 +711,7 @@
       waysOn: >-
         Give the object a new name, or delete it by hand after the merge.
     suspended:
+      needsCluster: true
       inStatus: remark
       means: >-
         The Kustomization or HelmRelease is suspended, so Flux applies nothing of it.
@@ -742,6 +723,7 @@
       waysOn: >-
         Sync the Application in Argo CD.
     other-branch:
+      needsCluster: true
       inStatus: remark
       means: >-
         The target has a `deployBranch`, but Flux follows another branch, and so does not wait for gateplan.

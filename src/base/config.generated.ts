@@ -76,7 +76,7 @@ export interface HelmSource {
   /** Leave out the chart's `crds/` folder. */
   skipCrds?: boolean;
   /**
-   * Let the chart's `lookup` read the cluster, and have `.Release.IsInstall`, `IsUpgrade` and `Revision` follow Helm.
+   * With `false`, the chart is rendered as a first install, whose `lookup` finds nothing. A change to a chart that depends on that is the risk `unexamined`.
    */
   lookup?: boolean;
 }

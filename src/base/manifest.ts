@@ -36,10 +36,15 @@ export interface Release {
   namespace: string;
   /** For a chart that asks about its release or the cluster: a fingerprint of the chart and its values. */
   inputs?: string;
-  /** With `lookup`: the revision that it was rendered as. */
+  /** The revision that it was rendered as. Absent under `lookup: false`. */
   revision?: number;
-  /** Without: what its output depends on, and is not told. It is looked for only when the inputs have changed. */
+  readsItsRevision?: boolean;
+  /** Its chart may call `lookup`, and there is no cluster to answer. */
+  lacksCluster?: boolean;
+  /** Under `lookup: false`: what its output depends on, and is not told. It is looked for only when the inputs have changed. */
   unanswered?: string[];
+  /** Why the cluster did not answer some of its lookups. */
+  refused?: string[];
   /** If its render may be kept: a fast hash of all that Helm was given. It is never stored as it is if `hasSecrets`. */
   given?: { hash: string; hasSecrets: boolean };
   /** The fingerprint of the kept render that stands in for Helm's. */

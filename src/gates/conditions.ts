@@ -2,7 +2,7 @@ import { isJsonObject } from '../kube/json.js';
 import { type Condition, conditionOf } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import type { ConditionsCheck } from '../plan/model.js';
-import { complaintOf, conditionsOf } from './complaints.js';
+import { complaintOf, conditionsOf, notYetOf } from './complaints.js';
 import { asGeneration, behind, describeCondition, observedGenerationOf, suspect } from './observation.js';
 import { failed, open, type Verdict, waiting } from './verdict.js';
 
@@ -21,7 +21,8 @@ export function judgeConditions(object: KubeObject, check: ConditionsCheck, elap
   const lag = behind(object, observedGenerationOf(object)) ?? behind(object, seen);
   if (lag) return lag;
 
-  const complaint = deciding?.type === 'Stalled' ? undefined : complaintOf(object);
+  const complaint =
+    deciding?.type === 'Stalled' ? undefined : (complaintOf(object) ?? notYetOf(object, deciding !== undefined));
   if (complaint) return waiting(complaint, suspect(object));
   if (!deciding) {
     const silent = open('exists, and reports no Ready condition');

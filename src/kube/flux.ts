@@ -7,6 +7,8 @@ import type { Path } from './path.js';
 
 const SOURCES = 'source.toolkit.fluxcd.io/v1';
 
+export const RESOURCE_SET = { apiVersion: 'fluxcd.controlplane.io/v1', kind: 'ResourceSet' };
+
 export const Flux = {
   Kustomization: { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kustomization' },
   HelmRelease: { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease' },

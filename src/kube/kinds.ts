@@ -59,6 +59,8 @@ export interface PodSpec {
   imagePullSecrets?: ConfigSource[];
   serviceAccountName?: string;
   hostNetwork?: boolean;
+  nodeName?: string;
+  nodeSelector?: Record<string, string>;
   priorityClassName?: string;
   runtimeClassName?: string;
   terminationGracePeriodSeconds?: number;

@@ -17,7 +17,9 @@ export type Risk =
   | 'stranded-data'
   | 'credentials'
   | 'in-use'
-  | 'degraded';
+  | 'degraded'
+  | 'selects-nothing'
+  | 'unexamined';
 /** Field names, and the keys of list items. */
 export type FieldPath = (
   | string
@@ -90,7 +92,9 @@ export interface TargetPlan {
     [k: string]: string;
   };
 
-  /** For a removal: the sources of its pre-delete hooks. */
+  /** The commit that has `formerSources`, if that is not the plan's own. */
+  formerCommit?: string;
+  /** The sources of the pre-delete hooks, for a removal or for a release that leaves git. */
   formerSources?: Json[];
   /** What applies the target. Changes that no step writes are its to make. */
   reconciler?: 'flux' | 'argocd';

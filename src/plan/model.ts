@@ -28,6 +28,8 @@ export const RISKS: Risk[] = [
   'credentials',
   'in-use',
   'degraded',
+  'selects-nothing',
+  'unexamined',
 ];
 
 export function blocks(finding: Finding): boolean {

@@ -15,7 +15,9 @@ export type Task =
   /** No pod shows that it has replaced an old one and is yet to be checked. */
   | { is: 'turn'; key: string; ordinal: number | string; oldUid?: string }
   /** Which revision a Helm release's chart and values made. Its key is its namespace and name. */
-  | { is: 'release'; key: string; inputs: string; revision?: number };
+  | { is: 'release'; key: string; inputs: string; revision?: number }
+  /** The Helm release has a pre-delete hook. */
+  | { is: 'uninstall'; key: string };
 
 /** A Job that has run for the install runs once more as a `pre-delete` hook. */
 export interface JobTask extends Omit<Receipt, 'outcome' | 'revision' | 'earlier' | 'outlived'> {
@@ -42,6 +44,7 @@ function storedFieldsOf(task: Task): Omit<Receipt, 'outcome'> {
       return { spec: task.count };
     case 'rotation':
     case 'rotated':
+    case 'uninstall':
       return { spec: '' };
     case 'turn':
       return { spec: task.oldUid ?? '' };
@@ -55,7 +58,7 @@ export function taskOf(storedKey: string, { spec, revision, stopped, phase, repl
   if (key === 'release') return { is: 'release', key: suffix, inputs: spec, revision };
   if (suffix === 'member') return { is: 'turn', key, ordinal, oldUid: spec };
   if (suffix === 'restart') return { is: 'restart', key, count: spec };
-  if (suffix === 'rotation' || suffix === 'rotated') return { is: suffix, key };
+  if (suffix === 'rotation' || suffix === 'rotated' || suffix === 'uninstall') return { is: suffix, key };
   return { is: suffix === 'pre-delete' ? suffix : 'job', key, spec, stopped, phase, replicaOf };
 }
 

@@ -5,20 +5,20 @@ import { columnsOf } from '../base/codes.js';
 import { distinct } from '../base/grouping.js';
 import type { Discovery } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
-import { keepMarkOf } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
-import type { Change, Consequence, Finding } from '../plan/model.js';
+import { blocks, type Change, type Consequence, type Finding } from '../plan/model.js';
 import { changedFields, fieldsOfNew } from './compare/changed-fields.js';
-import { annotated } from './desired/annotate.js';
 import type { Desired } from './desired/desired.js';
 import { originsIn } from './desired/generated-origins.js';
 import { adoptGeneratedValues } from './desired/generated-values.js';
 import { assumeApplied } from './facts/assumed-cluster.js';
 import type { ClusterReader } from './facts/cluster-reader.js';
 import type { Reconciled } from './facts/reconciled.js';
+import { spentAfter } from './facts/spent.js';
 import type { Planned } from './finish-plan.js';
 import { inheritGeneratedValues } from './moves/passwords.js';
-import { type PlannerInput, planTarget } from './plan-target.js';
+import { assumeOperated } from './operators/assumed.js';
+import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { byApplication } from './reconcilers/grouping.js';
 
 const CLUSTER_SCOPED =
@@ -40,7 +40,8 @@ export function assumedDiscovery(objects: KubeObject[]): Discovery {
 
 type ComparisonSettings = Pick<
   PlannerInput,
-  'target' | 'catalog' | 'imageRules' | 'profiles' | 'ignore' | 'annotate' | 'allow'
+  | ('target' | 'catalog' | 'imageRules' | 'profiles' | 'ignore' | 'annotate' | 'copyImage')
+  | ('allow' | 'allowedInConfig' | 'skippedHooks' | 'emptySources' | 'former')
 > &
   Pick<ClusterReader, 'redact'> & { reconciled?: Omit<Reconciled, 'deployedBy'> };
 
@@ -53,15 +54,15 @@ export async function compareCommits(
     [...base].flatMap(([key, { application }]) => (application ? [[key, application] as const] : [])),
   );
   const reconciled = settings.reconciled && { ...settings.reconciled, deployedBy };
-  const { reader, state } = assumeApplied(base);
+  const { reader, state } = assumeApplied(base, (object) => assumeOperated(settings, object));
   const predecessors = await inheritGeneratedValues({ desired: head, reader, state });
   adoptGeneratedValues(
     head,
     (ref) => reader.live(ref) ?? predecessors.get(keyOf(ref)),
     originsIn(state, (ref) => reader.live(ref)),
   );
-  const differences = changesBetween(base, head, settings);
-  const { consequences, data, findings, ...planned } = await planTarget({
+  const differences = changesBetween(base, head);
+  const input: PlannerInput = {
     ...settings,
     reconciled,
     reader: { ...reader, redact: settings.redact },
@@ -69,16 +70,15 @@ export async function compareCommits(
     desired: head,
     unselected: new Map(),
     scope: 'whole',
-    skippedHooks: new Set(),
-    emptySources: [],
-    allowedInConfig: [],
     refresh: true,
-  });
-  const changes = reconciled ? asReconciled(head, differences, planned.changes) : differences;
+  };
+  state.spent = spentAfter(factsOf({ ...input, desired: base }), []);
+  const { consequences, data, findings, ...planned } = await planTarget(input);
+  const changes = asPlanned(head, differences, planned.changes);
   const compared: Planned = {
-    consequences: changes.size > 0 ? [...unseenContents(changes), ...consequences] : [],
+    consequences: [...unseenContents(changes), ...consequences],
     data,
-    findings: withoutCluster(findings),
+    findings: withoutCluster(findings, changes),
     changes: [...changes.values()],
     unchanged: [...head.keys()].filter((key) => !changes.has(key)).length,
     steps: [],
@@ -88,31 +88,35 @@ export async function compareCommits(
   return reconciled ? byApplication({ desired: head, reconciled }, compared) : compared;
 }
 
-/** What rests on an assumption may be wrong, so a blocker becomes a warning. */
-function withoutCluster(findings: Finding[]): Finding[] {
-  const likely = findings
-    .filter(({ code }) => columnsOf(code).fromCommits)
-    .map((finding): Finding => (finding.severity === 'blocker' ? { ...finding, severity: 'warning' } : finding));
+function withoutCluster(findings: Finding[], changes: Map<string, Change>): Finding[] {
+  const shown = findings.flatMap((finding): Finding | [] => {
+    const { needsCluster, saidOnce } = columnsOf(finding.code);
+    if (needsCluster) return needsCluster === 'to-block' ? { ...finding, severity: 'warning' } : [];
+    // The plan of the base has said it.
+    return saidOnce && finding.object && !changes.has(keyOf(finding.object)) && !blocks(finding)
+      ? { ...finding, quiet: true }
+      : finding;
+  });
   const message =
-    'No live comparison was made: this shows how two commits differ, and takes the base to be running. A plan against the cluster may have other changes, and risks.';
-  return [...likely, { severity: 'warning', code: 'no-cluster', message }];
+    'No live comparison was made: this shows how two commits differ, and takes the base to be running and healthy. Only a cluster can show drift, other owners, quotas and admission, what git does not describe, and what a chart looks up.';
+  return [...shown, { severity: 'warning', code: 'no-cluster', message }];
 }
 
-/** What a reconciler deletes follows its own settings, which the planner has worked out. */
-function asReconciled(
+/** What is replaced, deleted or left alone, the planner has worked out. */
+function asPlanned(
   head: Map<string, Desired>,
   differences: Map<string, Change>,
   planned: Change[],
 ): Map<string, Change> {
   const actions = new Map(planned.map((change) => [keyOf(change.object), change]));
-  const reinstalled = [...actions]
-    .filter(([, { action }]) => action === 'replace')
-    .map(([key, change]) => [key, { ...change, live: undefined }] as const);
+  const replaced = [...actions]
+    .filter(([key, { action }]) => action === 'replace' && head.has(key))
+    .map(([key, change]) => [key, { ...change, checked: 'local', live: undefined }] as const);
   return new Map(
-    [...differences, ...reinstalled]
+    [...differences, ...replaced]
       .sort(([left], [right]) => (left < right ? -1 : 1))
       .map(([key, change]) => {
-        const action = head.has(key) ? change.action : actions.has(key) ? 'delete' : 'forget';
+        const action = head.has(key) ? change.action : actions.get(key)?.action === 'delete' ? 'delete' : 'forget';
         return [key, { ...change, action }];
       }),
   );
@@ -128,11 +132,7 @@ function unseenContents(changes: Map<string, Change>): Consequence[] {
     }));
 }
 
-function changesBetween(
-  base: Map<string, Desired>,
-  head: Map<string, Desired>,
-  { annotate }: ComparisonSettings,
-): Map<string, Change> {
+function changesBetween(base: Map<string, Desired>, head: Map<string, Desired>): Map<string, Change> {
   const changes = new Map<string, Change>();
   for (const key of distinct([...base.keys(), ...head.keys()]).sort()) {
     const [before, after] = [base.get(key), head.get(key)];
@@ -143,10 +143,7 @@ function changesBetween(
         : fieldsOfNew(after);
       if (fields.length > 0 || !before)
         changes.set(key, { action: before ? 'update' : 'create', object: ref, origin, checked: 'local', fields });
-    } else if (before) {
-      const isKept = keepMarkOf(annotated(before.manifest, annotate)) !== undefined;
-      changes.set(key, { action: isKept ? 'forget' : 'delete', object: before.ref, checked: 'local', fields: [] });
-    }
+    } else if (before) changes.set(key, { action: 'delete', object: before.ref, checked: 'local', fields: [] });
   }
   return changes;
 }

@@ -92,9 +92,9 @@ function oneRowEach(rows: DataRow[]): DataRow[] {
   });
 }
 
-function retiredReceipts({ desired, deleteHooks, state, scope }: Facts): string[] {
+function retiredReceipts({ desired, former, state, scope }: Facts): string[] {
   if (scope === 'part') return [];
-  const isInGit = ({ key }: Task): boolean => desired.has(key) || deleteHooks?.has(key) === true;
+  const isInGit = ({ key }: Task): boolean => desired.has(key) || former?.deleteHooks.has(key) === true;
   const retired = [...state.receipts].filter(([key, receipt]) => !isInGit(taskOf(key, receipt)));
   const lasting = retired.filter(([key, receipt]) => receipt.stopped || isPlainJob(key, receipt));
   const kept = new Set(lasting.slice(-RETIRED_RECEIPTS));

@@ -24,6 +24,7 @@ import { hasSucceededEarlier } from './objects/job-history.js';
 import { readinessGate } from './objects/readiness.js';
 import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { warnOfPause } from './policies/holds.js';
+import { emptyServicesOf } from './policies/selectors.js';
 import type { Subject } from './procedure/object-plan.js';
 import { examineStorage, problem } from './storage-health.js';
 
@@ -46,7 +47,8 @@ export async function examine(input: PlannerInput): Promise<Health> {
   const facts = factsOf(input);
   const changeOf = new Map(changes.filter(({ cluster }) => !cluster).map((change) => [keyOf(change.object), change]));
   const ofObjects = [...facts.desired.values()].map((one) => examineObject(facts, one, changeOf.get(one.key)));
-  const [storage, ...ofGates] = await Promise.all([examineStorage(facts), ...ofObjects, laggingClaims(facts, steps)]);
+  const others = [laggingClaims(facts, steps), emptyServicesOf(facts)];
+  const [storage, ...ofGates] = await Promise.all([examineStorage(facts), ...ofObjects, ...others]);
 
   const leftGit = `The object has left git, and ${facts.reconciled ? 'its reconciler' : 'the next apply'} deletes it.`;
   const leftOver = changes.flatMap(({ action, object: ref }) =>

@@ -32,8 +32,12 @@ export function shownApplications(target: TargetPlan): { shown: ShownApplication
         ([fate, rows]) => `${count(rows.length, 'PVC')}: ${fate}`,
       );
       const codes = distinct(risks.get(name)?.map(({ severity, code }) => `${severity} ${code}`) ?? []);
+      const isUnrendered = applications.some(
+        ({ object, objects }) => objects === undefined && describeRef(object) === name,
+      );
       const parts = [
         tallyOf(changes.get(name) ?? []),
+        isUnrendered ? ['not rendered'] : [],
         distinct(effects.map(({ label }) => label.toLowerCase())),
         fates,
         codes,

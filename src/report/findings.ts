@@ -42,8 +42,7 @@ export function findingGroups({ findings }: TargetPlan, full: boolean): FindingG
     const shown = byMessage.slice(0, MOST_UNFOLDED).map((same) => same.slice(0, 1));
     const others = alike.filter((one) => !shown.flat().includes(one));
     const likeness = byMessage.length <= MOST_UNFOLDED ? 'The same' : 'The like';
-    // What a plan leaves out is named in full.
-    const names = listOf(others.map(nameOf), first.code === 'unrendered' ? others.length : MOST_NAMED);
+    const names = listOf(others.map(nameOf), MOST_NAMED);
     return {
       parts: shown,
       others: `${likeness} for ${count(others.length, 'other')}${names && `: ${names}`}.`,

@@ -183,6 +183,8 @@ function grantsFor({ objects, namespace: home, pluralOf }: ManagedObjects, role:
     if (mayHaveClaims) {
       grant(Kinds.Claim, namespace, [...READ, 'patch']);
       grant(Kinds.StorageClass, undefined, ['list']);
+      // Before a stop, the plan asks who else mounts the claims.
+      grant(Kinds.CronJob, namespace, ['list']);
       // A volume may be being deleted, or share its folder with another.
       grant(Kinds.Volume, undefined, READ);
     }

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { type Application, reconcilerOf } from '../base/application.js';
+import { type Application, reconcilerOf, type Unrendered } from '../base/application.js';
 import type { HelmSource, Source } from '../base/config.generated.js';
 import type { Manifest } from '../base/manifest.js';
 import type { Problem } from '../base/problem.js';
@@ -16,6 +16,7 @@ export interface SourceContents extends ParsedManifests {
   emptySources: string[];
   /** For sources that Flux or Argo CD applies. */
   applications?: Application[];
+  unrendered?: Unrendered[];
 }
 
 /** Reports every fault of every file. With any error, `manifests` is incomplete and nothing may be pruned by it. */

@@ -12,6 +12,8 @@ export interface RenderContext {
   /** Each as `group/version` and as `group/version/Kind`. */
   apiVersions: string[];
   cluster?: ReadOnlyCluster;
+  /** With no cluster: the revision that a release is taken to have. */
+  revisionOf?(release: Release): Promise<number>;
 }
 
 export interface ReadOnlyCluster extends Pick<Cluster, 'get' | 'list' | 'read'> {

@@ -4,6 +4,7 @@ import { byKey, reconcilerOf } from '../base/application.js';
 import { columnsOf } from '../base/codes.js';
 import type { Config } from '../base/config.generated.js';
 import { distinct } from '../base/grouping.js';
+import { releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { isCustom, isKind, Kinds } from '../kube/kinds.js';
@@ -20,11 +21,10 @@ import { isSpentAllowance } from '../planner/facts/spent.js';
 import { inheritGeneratedValues } from '../planner/moves/passwords.js';
 import type { PlannerInput } from '../planner/plan-target.js';
 import { BUILT_IN_IMAGE_RULES } from '../planner/versions/image-rules.js';
-import { problemsOf } from '../source/list-files.js';
-import type { SourceTree } from '../source/tree.js';
 import { openClusterReader, readInventoried } from './cluster-reader.js';
 import { formerHomeOf } from './former-home.js';
 import { hideFormerSecrets } from './former-secrets.js';
+import { type FormerSources, loadFormerSources } from './former-sources.js';
 import { type Loaded, type LoadOptions, loadTarget } from './load-target.js';
 import type { PlanOptions } from './options.js';
 import { flagsFor, type SelectedTarget, type TargetSelection } from './targets.js';
@@ -32,6 +32,7 @@ import type { Workspace } from './workspace.js';
 
 export interface GatheredFacts extends Pick<Loaded, 'cluster' | 'warnings' | 'pins' | 'rendersToKeep'> {
   input: PlannerInput;
+  formerSources?: FormerSources['inPlan'];
   /** A member cluster, by the operator's name for it. */
   member(alias: string): Promise<Cluster>;
 }
@@ -40,12 +41,13 @@ export async function gatherFacts(
   workspace: Workspace,
   selected: TargetSelection,
   target: SelectedTarget,
-  options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'> & Pick<LoadOptions, 'recalls'>,
+  options: Pick<PlanOptions, 'allow' | 'refresh' | 'only'> & Pick<LoadOptions, 'recalls' | 'pinned'>,
 ): Promise<GatheredFacts> {
   const { tree, config } = selected;
   let inventoried: Promise<Map<string, KubeObject> | undefined> | undefined;
   const loaded = await loadTarget(workspace, tree, target, {
     recalls: options.recalls,
+    pinned: options.pinned,
     meanwhile({ cluster, identity, state }) {
       inventoried = state().then(
         (stored) => readInventoried(cluster, identity.owner, stored),
@@ -57,7 +59,7 @@ export async function gatherFacts(
   const reconciler = reconcilerOf(target.sources);
   const [stored, former, deployed] = await Promise.all([
     loaded.state(),
-    loadFormerSources(workspace, tree, target),
+    loaded.state().then((state) => loadFormerSources(workspace, selected, target, loaded, state)),
     reconciler && (await import('./deployed.js')).readDeployed(loaded),
   ]);
   // Beside a reconciler, only the Jobs that it passes over are gateplan's own.
@@ -66,7 +68,7 @@ export async function gatherFacts(
   const inventory = deployed
     ? new Map([...[...deployed].map(([key, { ref }]) => [key, { object: ref }] as const), ...ownJobs])
     : stored.inventory;
-  const { deleteHooks = new Map(), pins = loaded.pins } = former;
+  const pins = new Map([...(former?.pins ?? []), ...loaded.pins]);
   const inGit = [...desired.values()];
   const remembered = [...inventory].filter(([key]) => !desired.has(key)).map(([, item]) => item.object);
   const held = [...stored.holds.values()].map((hold) => refOf(hold.object));
@@ -84,7 +86,7 @@ export async function gatherFacts(
           inGit.map(({ ref }) => ref),
         )
       : [];
-  const warnings = [...loaded.warnings, ...former.warnings, ...detached];
+  const warnings = [...loaded.warnings, ...detached];
   const member = (alias: string): Promise<Cluster> => workspace.connect(target.members?.[alias] ?? alias);
   const mayMeetOperators = refs.some(isCustom) || inGit.some(({ annotations }) => annotations.after.length > 0);
   const [opened, rules] = await Promise.all([
@@ -101,6 +103,8 @@ export async function gatherFacts(
     reconciler,
     applications: byKey(loaded.applications),
     deployedBy: new Map([...(deployed ?? [])].map(([key, { by }]) => [key, by])),
+    unrendered: loaded.unrendered,
+    base: (await import('./applied-commits.js')).appliedCommitsOf(workspace, tree, target, opened),
     deployBranch: target.deployBranch,
     commit: tree.commit,
   };
@@ -129,7 +133,10 @@ export async function gatherFacts(
     targetFlags: target.flags ?? flagsFor(selected, target),
     formerHome: await formerHomeOf(workspace, loaded, config, stored),
     skippedHooks,
-    deleteHooks,
+    former: former?.former,
+    releasesWithDeleteHooks: distinct(
+      [...loaded.deleteHooks.values()].flatMap(({ release }) => (release ? releaseKeyOf(release) : [])),
+    ),
     reconciled,
     state,
     catalog,
@@ -143,30 +150,7 @@ export async function gatherFacts(
     emptySources,
     refresh: options.refresh ?? false,
   };
-  return { cluster, warnings, pins, input, member, rendersToKeep: loaded.rendersToKeep };
-}
-
-/** Sources that no longer render must not keep a target from being removed. */
-async function loadFormerSources(
-  workspace: Workspace,
-  tree: SourceTree,
-  { formerSources: sources = [], ...target }: SelectedTarget,
-): Promise<Pick<Loaded, 'warnings'> & Partial<Loaded>> {
-  if (sources.length === 0 || reconcilerOf(sources)) return { warnings: [] };
-  try {
-    return { ...(await loadTarget(workspace, tree, { ...target, sources })), warnings: [] };
-  } catch (error) {
-    const [{ message, origin }] = problemsOf(error) as [Problem];
-    return {
-      warnings: [
-        {
-          code: 'hooks-unread',
-          message: `The target's sources cannot be read, so no pre-delete hook runs. ${message}`,
-          origin,
-        },
-      ],
-    };
-  }
+  return { cluster, warnings, pins, input, member, rendersToKeep: loaded.rendersToKeep, formerSources: former?.inPlan };
 }
 
 /** What reading the sources had to say. */

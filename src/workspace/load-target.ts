@@ -1,6 +1,6 @@
 // Reads a target's manifests, and resolves them against its cluster.
 
-import type { Application } from '../base/application.js';
+import type { Application, Unrendered } from '../base/application.js';
 import { type Manifest, type Release, releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -24,6 +24,7 @@ export interface Loaded extends Pick<Resolved, 'desired' | 'skippedHooks' | 'del
   warnings: Problem[];
   emptySources: string[];
   applications: Application[];
+  unrendered: Unrendered[];
   pins: Map<string, string>;
   state(): Promise<TargetState>;
   rendersToKeep(): Promise<KeptRender[]>;
@@ -84,7 +85,7 @@ export async function loadTarget(
   });
   const [reached, read] = await Promise.allSettled([reaching, reading]);
   if (read.status === 'rejected') throw read.reason;
-  const { manifests, errors, warnings, emptySources, applications = [] } = read.value;
+  const { manifests, errors, warnings, emptySources, applications = [], unrendered = [] } = read.value;
   if (reached.status === 'rejected') {
     throw reached.reason instanceof GateplanError
       ? new GateplanError([...errors, ...reached.reason.problems])
@@ -109,6 +110,7 @@ export async function loadTarget(
     deleteHooks: resolved.deleteHooks,
     emptySources,
     applications,
+    unrendered,
     pins,
     state,
     rendersToKeep: keeperOf(manifests.filter(({ release }) => release)),

@@ -25,10 +25,12 @@ import { lastApplyOf } from '../planner/last-apply.js';
 import { factsOf, type PlannerInput, planTarget } from '../planner/plan-target.js';
 import { faultsInAllowances } from '../planner/policies/allow.js';
 import { type PlannedTarget, withSharedObjectsBlocked } from '../planner/policies/shared-objects.js';
+import { hooksBeforeDelete } from '../planner/pruning/delete-hooks.js';
 import { withQuietFindings } from '../planner/quiet-findings.js';
+import { releasesOnOldData } from '../planner/record/inherited-data.js';
 import { faultsInImageRules } from '../planner/versions/image-rules.js';
 import { pinsOf } from '../source/downloads.js';
-import { findingOf, gatherFacts } from './gather-facts.js';
+import { findingOf, type GatheredFacts, gatherFacts } from './gather-facts.js';
 import type { PlanOptions } from './options.js';
 import { sealSecrets } from './secret-values.js';
 import type { SelectedTarget, TargetSelection } from './targets.js';
@@ -78,7 +80,9 @@ async function planOne(
 ): Promise<PlannedTarget> {
   const hasCharts = target.sources.some(({ helm }) => helm);
   const recalls = hasCharts ? (release: string) => !options.refresh && !distrusted.includes(release) : undefined;
-  const gathered = await gatherFacts(workspace, selection, target, { ...options, recalls });
+  const gathered = await gatherAsUpgrades((pinned) =>
+    gatherFacts(workspace, selection, target, { ...options, recalls, pinned }),
+  );
   const { cluster, warnings, pins, member, rendersToKeep } = gathered;
   const { input, only, plan } = await partOf(gathered.input, target, options);
   const {
@@ -118,7 +122,7 @@ async function planOne(
     namespace,
     sources: target.sources as Json[],
     annotate: target.annotate?.map(({ object, annotations }) => ({ object, annotations })),
-    formerSources: input.deleteHooks?.size ? (target.formerSources as Json[]) : undefined,
+    ...(hooksBeforeDelete(factsOf(input)).size > 0 && gathered.formerSources),
     reconciler: target.command ? undefined : input.reconciled?.reconciler,
     deployBranch: target.deployBranch,
     pins: pinsOf(pins),
@@ -136,6 +140,18 @@ async function planOne(
   };
   const whole = withQuietFindings(input, { ...body, findings: [...planned.findings, ...fromSources] });
   return { plan: checked(await sealSecrets(workspace, whole, input)), desired };
+}
+
+/** A release that inherits data is an upgrade. Many a chart refuses that without its old Secret, and then stays an install. */
+async function gatherAsUpgrades(
+  gather: (pinned?: Record<string, string>) => Promise<GatheredFacts>,
+): Promise<GatheredFacts> {
+  const gathered = await gather();
+  const releases = await releasesOnOldData(factsOf(gathered.input));
+  if (releases.length === 0) return gathered;
+  return gather(Object.fromEntries(releases.map((release) => [releaseKeyOf(release), '2']))).catch((error) =>
+    error instanceof GateplanError ? gathered : Promise.reject(error),
+  );
 }
 
 /** What is planned, and by which planner. `only`: the objects of a plan that is for a part. */

@@ -2,9 +2,10 @@
 
 import { ExitCode, GateplanError } from '../base/problem.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { covers } from '../kube/field-diff.js';
 import type { Json } from '../kube/json.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject } from '../kube/object.js';
-import { valueAt, withValueAt } from '../kube/path.js';
+import { overlaps, valueAt, withValueAt } from '../kube/path.js';
 import { digestOf } from '../plan/digest.js';
 import { MAIN_CLUSTER, type Plan, type TargetPlan } from '../plan/model.js';
 import { fingerprintOf, MASK, masked, SECRET_MARK, secretValuesOf } from '../plan/secrets.js';
@@ -59,7 +60,7 @@ function fingerprint({ name, namespace, clusters, version }: Sealable, secrets: 
  */
 export async function sealSecrets(workspace: Workspace, whole: TargetPlan, input: PlannerInput): Promise<TargetPlan> {
   const body = await withLiveSecretsMasked(input, whole);
-  const secrets = secretsIn(body, new Map([...input.desired, ...(input.deleteHooks ?? [])]));
+  const secrets = secretsIn(body, new Map([...(input.former?.deleteHooks ?? []), ...input.desired]));
   const standIns = standInsOf(input, body);
   const target = { ...withStandIns(body, standIns), secrets: fingerprint(body, secrets) };
   const digest = digestOf(target);
@@ -89,23 +90,22 @@ export async function reloadTarget(
   target: TargetPlan,
   context: string | undefined,
 ): Promise<Loaded> {
-  const tree = await workspace
-    .openTree({ ref: source.commit, worktree: source.commit === undefined })
-    .catch((error) => {
+  const { name, namespace, sources, formerSources, formerCommit, pins, deployBranch } = target;
+  const annotate = target.annotate as unknown as Target['annotate'];
+  const load = async (commit: string | undefined, some: Json[]): Promise<Loaded> => {
+    const tree = await workspace.openTree({ ref: commit, worktree: commit === undefined }).catch((error) => {
       if (!(error instanceof GateplanError)) throw error;
-      const next = `This plan must be read together with its commit, ${source.commit}. Run this in a clone that has it, or name one with --repo.`;
+      const next = `This plan must be read together with the commit ${commit}. Run this in a clone that has it, or name one with --repo.`;
       throw new GateplanError(error.problems.map((problem) => ({ ...problem, next })));
     });
-  const { name, namespace, formerSources, pins, deployBranch } = target;
-  const sources = (formerSources ?? target.sources) as unknown as Source[];
-  const annotate = target.annotate as unknown as Target['annotate'];
-  const loaded = await loadTarget(
-    workspace,
-    tree,
-    { name, namespace, context, sources, annotate, deployBranch },
-    { pinned: pins },
-  );
-  return formerSources ? { ...loaded, desired: loaded.deleteHooks } : loaded;
+    const whole = { name, namespace, context, sources: some as unknown as Source[], annotate, deployBranch };
+    return loadTarget(workspace, tree, whole, { pinned: pins });
+  };
+  const [loaded, former] = await Promise.all([
+    load(source.commit, sources),
+    formerSources && load(formerCommit ?? source.commit, formerSources),
+  ]);
+  return former ? { ...loaded, desired: new Map([...former.deleteHooks, ...loaded.desired]) } : loaded;
 }
 
 /** Git's manifests as the planner had them: with the values that only the cluster has. */
@@ -134,11 +134,23 @@ export async function revealSecrets(
   if (!target.secrets) return new Map();
   const atHand = workspace.secrets.planned.get(target.digest);
   const secrets = atHand ?? secretsIn(target, await withLiveValues(await load(), target));
+  if (!atHand) await refuseUnshownLookups(await load(), target, secrets);
   workspace.redactor.learn(() =>
     [...secrets.values()].flatMap(({ manifest, secretPaths }) => secretValuesOf(manifest, secretPaths)),
   );
   if (atHand || fingerprint(target, secrets) === target.secrets) return secrets;
   throw changedSecrets(`The secret values in the sources of ${target.name} are not those that were planned.`);
+}
+
+/** The fingerprint leaves out what a chart looks up, and the cluster may answer otherwise than it did for the plan. */
+async function refuseUnshownLookups({ cluster }: Loaded, { changes }: TargetPlan, secrets: Secrets): Promise<void> {
+  for (const { key, ref, manifest, lookedUpPaths = [] } of secrets.values()) {
+    const { action, fields = [] } = changes.find(({ object }) => keyOf(object) === key) ?? {};
+    const unshown = lookedUpPaths.filter((path) => !fields.some((field) => overlaps(field.path, path)));
+    const live = action !== 'create' && unshown.length > 0 ? await cluster.get(ref) : undefined;
+    if (live && unshown.some((path) => !covers(valueAt(live, path), valueAt(manifest, path), path)))
+      throw changedSecrets(`What its chart looks up for ${describeRef(ref)} has changed since the plan.`);
+  }
 }
 
 function changedSecrets(message: string): GateplanError {

@@ -7,6 +7,8 @@ import { gatherEvidence } from '../executor/evidence.js';
 import type { TargetStatus } from '../plan/results.js';
 import { lastDeployOf, type TargetState, unfinishedRunOf } from '../plan/target-state.js';
 import { examine, examineDeployed } from '../planner/health.js';
+import type { PlannerInput } from '../planner/plan-target.js';
+import { describeCause } from '../planner/policies/unrendered.js';
 import type { Target } from '../source/config.js';
 import { readLock } from '../state/lease.js';
 import { gatherFacts } from './gather-facts.js';
@@ -21,7 +23,7 @@ export async function statusOf(
   target: Target,
   explains: boolean,
 ): Promise<TargetStatus> {
-  const { cluster, input: gathered, member, warnings } = await gatherFacts(workspace, selection, target, {});
+  const { cluster, input: gathered, member } = await gatherFacts(workspace, selection, target, {});
   const withoutGit = target.sources.length === 0 || undefined;
   const input = withoutGit ? asDeployed(gathered) : gathered;
   const lockRead = readLock(cluster, input.target).catch((error) =>
@@ -31,7 +33,7 @@ export async function statusOf(
     withoutGit ? examineDeployed(input) : examine(input),
     lockRead,
   ]);
-  const remarks = [...examined, ...warnings.filter(({ code }) => code === 'unrendered')];
+  const remarks = [...examined, ...unrenderedIn(input)];
   const problems = found.map(async ({ suspects = [], ...problem }, index) => {
     if (!explains || index >= MOST_EXPLAINED) return problem;
     const homes = await Promise.all(suspects.map((suspect) => (suspect.cluster ? member(suspect.cluster) : cluster)));
@@ -55,6 +57,15 @@ export async function statusOf(
     ],
     lock,
   });
+}
+
+function unrenderedIn({ reconciled }: PlannerInput): Problem[] {
+  return (reconciled?.unrendered ?? [])
+    .filter(({ isFollowed }) => !isFollowed)
+    .map(({ ref, origin, cause }) => {
+      const message = `The ${ref.kind} is not rendered, so what it makes is not checked.\n${describeCause(cause)}`;
+      return { code: 'unrendered', message, next: cause.next, object: ref, origin };
+    });
 }
 
 function unfinishedApply(state: TargetState): Problem[] {

@@ -1,8 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { expectSameReview } from '../helpers/same-review.js';
 import { IS_FULL_RUN } from '../lab/sample.js';
 import { createScenario, startPrivateLab, testOnPrivateLab } from '../lab/scenario.js';
-import { exampleNames, loadExample, stage } from './examples.js';
+import { expectNoBlindPass } from './blind-plans.js';
+import { exampleNames, hasBefore, loadExample, stage } from './examples.js';
 
 // Examples choose their own namespaces and CRDs, so they keep off the shared lab.
 const test = testOnPrivateLab();
@@ -26,6 +28,9 @@ test.concurrent.for(exampleNames())(
     const s = await createScenario(own ?? lab);
     onTestFinished(s.close);
     await stage(example, s);
+
+    if (hasBefore(example)) await expectSameReview(s, expect, 'HEAD~1', name, []);
+    await expectNoBlindPass(s, expect);
 
     const saved = join(s.home, 'plan.json');
     const plan = await s.run(['plan', '--out', saved]);

@@ -72,7 +72,7 @@ test.concurrent.for(['gateplan', 'kubectl'])(
   },
 );
 
-test.concurrent('a selector that will match nothing is a warning, from either side', async ({ s, expect }) => {
+test.concurrent('a selector that will match nothing needs consent, from either side', async ({ s, expect }) => {
   const tiered = (tier: string) => deployment('blue', {}, { spec: { template: { metadata: { labels: { tier } } } } });
   const byTier = (tier: string) => service('front', { spec: { selector: { app: null, tier } } });
   await s.commit({ 'deploy/all.yaml': [byTier('web'), tiered('web')] });
@@ -81,9 +81,11 @@ test.concurrent('a selector that will match nothing is a warning, from either si
     await s.commit({ 'deploy/all.yaml': objects });
     return findingsOf(await planOf(s));
   };
-  expect(await findingsWith(byTier('wbe'), tiered('web'))).toEqual(['warning selects-nothing Service/front']);
-  expect(await findingsWith(byTier('web'), tiered('www'))).toEqual(['warning selects-nothing Service/front']);
+  expect(await findingsWith(byTier('wbe'), tiered('web'))).toEqual(['risk selects-nothing Service/front']);
+  expect(await findingsWith(byTier('web'), tiered('www'))).toEqual(['risk selects-nothing Service/front']);
   expect(await findingsWith(byTier('www'), tiered('www'))).toEqual([]);
+  for (const half of ['Service/front', 'Deployment/blue'])
+    expect(findingsOf(await planOf(s, '--only', half))).toEqual(['risk selects-nothing Service/front']);
   await applyCleanly(s);
 });
 

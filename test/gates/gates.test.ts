@@ -372,7 +372,7 @@ describe('custom resources', () => {
     ['undated, and settled', trellis({ conditions: [is('Ready')] }), 'open: Ready is True', 10],
     ['no status', trellis(undefined, 1), 'waiting: no controller has reported on it yet'],
     ['no status, and settled', trellis({}, 1), 'open: exists, but no controller reported on it', 10],
-    ['no Ready condition', trellis({ phase: 'Creating' }, 1), 'waiting: no Ready condition yet'],
+    ['no Ready condition', trellis({ phase: 'Grown' }, 1), 'waiting: no Ready condition yet'],
     ['ready, and not synced', trellis({ conditions: [is('Ready'), is('Synced', 'False', { message: 'no' })] }), 'waiting: Synced is False: no', 99],
     ['not accepted', trellis({ conditions: [is('Accepted', 'False')] }), 'waiting: Accepted is False', 99],
     ['failed', trellis({ conditions: [is('Failed')] }), 'waiting: Failed is True', 99],
@@ -537,4 +537,27 @@ describe('a reconciler', () => {
     ],
     ['is done when it has answered, and is ready', flux({}, { ...ANSWERED, conditions: [is('Ready')] }), 'open: ready'],
   ]);
+});
+
+describe('a custom resource that says "not yet"', () => {
+  const stateOf = (kind, status) =>
+    verdict({ type: 'conditions', expectsStatus: true, settleSeconds: 0 }, { self: object(kind, 'it', { status }) })
+      .state;
+  // biome-ignore format: a table
+  test.each([
+    ['Backup', { phase: 'InProgress' }], ['Backup', { phase: 'in_progress' }], ['Backup', { state: 'In Progress' }],
+    ['Backup', { phase: 'Running' }], ['Backup', { phase: 'New' }], ['Backup', { phase: 'PartiallyFailed' }],
+    ['Backup', { phase: 'WaitingForPluginOperations' }], ['Backup', { conditions: [is('Complete', 'False')] }],
+    ['PipelineRun', { conditions: [is('Succeeded', 'Unknown')] }], ['Server', { phase: 'Pending' }],
+    ['Server', { state: 'initializing' }], ['Server', { status: 'Creating' }], ['Server', { ready: false }],
+    ['Server', { replicas: 3, readyReplicas: 0 }], ['Server', { conditions: [is('ClusterReady', 'False')] }],
+    ['Server', { conditions: [is('Synced', 'Unknown')] }], ['Server', { health: 'red' }], ['Server', { health: { status: 'Degraded' } }],
+    ['Server', { conditions: [is('Progressing')] }], ['Server', { phase: 'Updating', conditions: [is('Ready')] }],
+  ])('holds its gate: %s %j', (kind, status) => expect(stateOf(kind, status)).toBe('waiting'));
+  // biome-ignore format: a table
+  test.each([
+    ['Backup', { phase: 'Completed' }], ['Server', { phase: 'Running' }], ['ScheduledBackup', { phase: 'Active' }],
+    ['Server', { conditions: [is('Available'), is('Progressing')] }], ['Backup', { conditions: [is('Running'), is('Complete')] }],
+    ['Server', { ready: true }], ['Server', { conditions: [is('Progressing', 'False')] }],
+  ])('and one that is done does not: %s %j', (kind, status) => expect(stateOf(kind, status)).toBe('open'));
 });

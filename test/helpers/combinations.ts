@@ -87,7 +87,7 @@ export function situationOf(combination: Combination): Situation {
     flux,
     forbidden: [combination.unreadable],
     spent: {},
-    allow: ['data-loss'],
+    allow: ['data-loss', 'unexamined'],
   };
 }
 

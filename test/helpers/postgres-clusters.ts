@@ -21,6 +21,9 @@ export function postgres(major: number, spec = {}, annotations?: object) {
   return { apiVersion, kind: 'Cluster', metadata: { name: 'pg', annotations }, spec: merge(usual, spec) };
 }
 
+/** An upgrade of a Cluster that has no backup needs this. */
+export const WITHOUT_BACKUP = ['--allow', 'data-loss:Cluster/pg'];
+
 export const archivingAs = (serverName: string) => ({
   backup: { barmanObjectStore: { destinationPath: 's3://backups', serverName } },
 });

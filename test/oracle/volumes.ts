@@ -79,7 +79,7 @@ export class Volumes {
   /** A plan that names the danger is free to try these on any data that exists. */
   accept(said: Said, { versions, password }: { versions: string[]; password: string }): void {
     if (said.goesBackOnJob()) this.wentBackTo = versions;
-    const isOtherData = said.finding(['unknown-data', 'stranded-data']);
+    const isOtherData = said.finding(['unexamined', 'stranded-data']);
     const all = [...[...this.contents.values()].flatMap((folders) => [...folders.values()]), ...this.workedOn.values()];
     for (const data of all) {
       if (isOtherData || said.finding(['major-upgrade', 'data-loss']))

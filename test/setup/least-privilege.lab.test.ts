@@ -28,8 +28,8 @@ const after = [
   role(['get', 'list']),
 ];
 
-async function planAs(s: Scenario, kubeconfig: string) {
-  const result = await s.run(['plan', ...s.target, '--format', 'json'], { kubeconfig });
+async function planAs(s: Scenario, kubeconfig: string, ...flags: string[]) {
+  const result = await s.run(['plan', ...s.target, '--format', 'json', ...flags], { kubeconfig });
   if (result.code !== 0) throw new Error(printed(result));
   return JSON.parse(result.stdout);
 }
@@ -100,12 +100,12 @@ test.concurrent('with read-only credentials it compares locally, and says so', a
   await s.kubectl(['create', 'rolebinding', 'all', '--role=all', `--serviceaccount=${s.namespace}:default`]);
   const kubeconfig = await s.kubeconfigFor('default');
   const [local, server] = [
-    await s.eventually(() => planAs(s, kubeconfig).catch(() => undefined)),
+    await s.eventually(() => planAs(s, kubeconfig, '--allow', 'unexamined').catch(() => undefined)),
     await planAs(s, s.kubeconfig),
   ];
   const fields = (plan) => plan.targets[0].changes.map(({ fields }) => fields);
   expect(fields(local)).toEqual(fields(server));
-  expect((await s.run(['plan', ...s.target], { kubeconfig })).stdout).toMatch(/may not dry-run/);
+  expect((await s.run(['plan', ...s.target], { kubeconfig })).stdout).toMatch(/Risk \[unexamined].*may not dry-run/s);
 });
 
 test.concurrent('with no cluster, --base compares two commits, and never says "no changes"', async ({ s, expect }) => {

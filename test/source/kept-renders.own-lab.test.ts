@@ -89,7 +89,7 @@ test.concurrent('what is kept has no secret value, and no fast hash of one', asy
 test.concurrent('a chart that asks the cluster is always rendered', async ({ s, expect }) => {
   const asked = `{{ $found := lookup "v1" "ConfigMap" .Release.Namespace "outside" }}
 ${JSON.stringify(configMap(`${NAME}-asked`, { found: '{{ not (empty $found) }}' }))}`;
-  const plan = await install(s, { 'asked.yaml': asked }, { lookup: true });
+  const plan = await install(s, { 'asked.yaml': asked });
   await s.api.create(configMap('outside'));
   expect(await plan()).toEqual({
     rendered: ['a', 'b'],

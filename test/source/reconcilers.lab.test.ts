@@ -36,6 +36,9 @@ const VALUES = {
 
 const madeBy = ({ manifests }, name: string) =>
   manifests.filter(({ application }) => application.ref.name === name).map((one) => one.object);
+/** By name: whether the reconciler would fail on it too. */
+const unrenderedIn = ({ unrendered }) =>
+  Object.fromEntries(unrendered.map(({ ref, isBroken }) => [ref.name, isBroken]));
 const warningsOf = ({ warnings }) => warnings.map(({ code, object }) => `${code} ${object.name}`);
 
 test('a Kustomization comes out as flux builds it', async ({ expect }) => {
@@ -174,9 +177,7 @@ test('what cannot be rendered is named, and hides nothing else', async ({ expect
   });
   const read = await w.read({ flux: 'cluster' });
   expect([read.errors, madeBy(read, 'good').length]).toEqual([[], 1]);
-  expect(warningsOf(read).sort()).toEqual(
-    ['broken', 'bucket', 'missing', 'remote'].map((name) => `unrendered ${name}`),
-  );
+  expect(unrenderedIn(read)).toEqual({ broken: true, bucket: false, missing: true, remote: false });
 });
 
 test('an app of apps is followed, and an ApplicationSet, a plugin and Jsonnet are named as unread', async ({
@@ -204,7 +205,7 @@ test('an app of apps is followed, and an ApplicationSet, a plugin and Jsonnet ar
     [{ metadata: { name: 'dials', namespace: 'orchard' } }],
     [{ data: { speed: 'fast' } }],
   ]);
-  expect(warningsOf(read).sort()).toEqual(['jsonnet', 'plugged', 'previews'].map((name) => `unrendered ${name}`));
+  expect(unrenderedIn(read)).toEqual({ jsonnet: false, plugged: false, previews: false });
 });
 
 test('another branch of this repository is this commit, unless it holds another project', async ({ expect }) => {

@@ -58,9 +58,13 @@ describe.skipIf(!isInHistory(RELEASE_1))(`release 1 (needs ${RELEASE_1} in the h
     expect((await s.get('Pod', 'db-1')).spec.containers[0].image).toBe('postgres:17');
   });
 
-  test.concurrent("its roles serve for a whole upgrade by today's command", async ({ s, expect }) => {
+  test.concurrent('its roles serve for a whole upgrade, once the checks that they lack are waived', async ({
+    s,
+    expect,
+  }) => {
     const { kubeconfig, pods } = await prepared(s);
-    expect(exited(0, await s.run(['apply', ...s.target, '--yes'], { kubeconfig }))).toContain('[unchecked]');
+    expect(exited(3, await s.run(['apply', ...s.target, '--yes'], { kubeconfig }))).toContain('Risk [unexamined]');
+    exited(0, await s.run(['apply', ...s.target, '--yes', '--allow', 'unexamined'], { kubeconfig }));
     expect(await runsOf(pods, 'upgrade')).toBe(2);
   });
 });

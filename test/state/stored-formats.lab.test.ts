@@ -51,8 +51,5 @@ test.concurrent('version 1: the inventory, journal, hold, receipt and history', 
 test.concurrent('version 1: a receipt on a claim keeps its Job from running again', async ({ s, expect }) => {
   await s.api.create(fixture('claim.json'));
   await deploy(s, database({ replicas: 1, version: 17, size: '11Gi' }), upgradeJob());
-  expect(findingsOf(await planOf(s))).toEqual([
-    'warning unknown-data StatefulSet/db',
-    'note job-already-ran Job/upgrade',
-  ]);
+  expect(findingsOf(await planOf(s))).toEqual(['risk unexamined StatefulSet/db', 'note job-already-ran Job/upgrade']);
 });

@@ -11,7 +11,9 @@ export function unreportedDataLoss({ changes, steps, findings, data = [], versio
     findings.flatMap(({ risk, object }) => (risk === 'data-loss' && object ? keyOf(object) : [])),
   );
   // What goes with its application, or with a parent of that, has its own Data row, and that application the finding.
-  const destroyed = new Set(data.flatMap(({ fate, object }) => (fate === 'destroyed' ? keyOf(object) : [])));
+  const destroyed = new Set(
+    data.flatMap(({ fate, object }) => (['destroyed', 'left-behind'].includes(fate) ? keyOf(object) : [])),
+  );
   const losesApplication = changes.some(
     ({ object, application }) => application && keyOf(application) === keyOf(object) && reported.has(keyOf(object)),
   );

@@ -126,8 +126,13 @@ async function checkAdmission(
   // A policy that would refuse the running pods too may be about who asks, and the controller is someone else.
   const isAboutUs = async (): Promise<boolean> =>
     running !== undefined && isByPolicy(refusal) && (await refusalOf(running))?.message === refusal.message;
-  if (lacksPermission(refusal) || webhookCannotAnswer(refusal) || changesRules || (await isAboutUs()))
-    return oldGoesFirst ? unchecked(subject, 'that its pods would be admitted', reason) : {};
+  const unknown = (next?: string): Remarks =>
+    oldGoesFirst ? unchecked(subject, 'that its pods would be admitted', reason, next) : {};
+  if (lacksPermission(refusal)) return unknown();
+  if (webhookCannotAnswer(refusal)) return unknown('Bring the webhook back, and plan again.');
+  if (changesRules) return unknown("This plan also changes the namespace's rules. Apply those first, by themselves.");
+  if (await isAboutUs())
+    return unknown("The policy refuses today's pods too. If it is about who asks, exempt dry runs.");
   return refusedPods(subject, oldGoesFirst, reason);
 }
 

@@ -7,6 +7,7 @@ import { type Claim, isCustom, isKind, Kinds, type Workload } from '../../kube/k
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { selects } from '../../kube/selector.js';
 import { claimPrefixesOf, ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
+import { isRetained } from '../../kube/volumes.js';
 import type { DeletesOnlyCheck, Gate, MembersCheck, Query } from '../../plan/model.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
@@ -26,6 +27,10 @@ export async function consentToDelete(
   foreseen: KubeObject[],
   owners: string[],
 ): Promise<Gate | undefined> {
+  if (isKind(live, Kinds.Volume) && isRetained(live)) {
+    const check = { type: 'cel' as const, failed: "spec.persistentVolumeReclaimPolicy != 'Retain'" };
+    return gateOn(refOf(live), check, 'its reclaim policy still at Retain', { essential: true });
+  }
   const contents = contentsQueryOf(live);
   if (!contents) return noOtherClaim(facts, live, foreseen, owners);
   const others = foreseen.filter((one) => one.metadata.namespace === live.metadata.name && !isKind(one, Kinds.Claim));

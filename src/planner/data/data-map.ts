@@ -24,6 +24,8 @@ export interface Use {
   member?: { template: string; ordinal: number };
   /** False where no pod is meant to run on the claim: its member is scaled away, or its workload is at 0. */
   isActive: boolean;
+  /** For a hostPath, of which each node has its own. */
+  isOfNode?: boolean;
   /** Absent under an operator, whose pods git does not describe. */
   mounts?: Mount[];
 }
@@ -75,17 +77,20 @@ export function drawMap(
       return { ...use, user, userKey: keyOfObject(user), claimKey: keyOf(ref), claim: get(ref) };
     }),
   );
+  const autoscalers = new Map(
+    all.filter(isAutoscaler).map((object) => [scaleTargetOf(object), { ...rangeOf(object), object }]),
+  );
+  return withUses({ get, objects, all, autoscalers }, uses);
+}
+
+export function withUses(map: Pick<DataMap, 'get' | 'objects' | 'all' | 'autoscalers'>, uses: Use[]): DataMap {
   const [byUser, byClaim] = [groupBy(uses, ({ userKey }) => userKey), groupBy(uses, ({ claimKey }) => claimKey)];
-  const autoscalers = all.filter(isAutoscaler);
   return {
-    get,
-    objects,
-    all,
+    ...map,
     uses,
     usesBy: (key) => byUser.get(key) ?? [],
     usesOf: (key) => byClaim.get(key) ?? [],
     usesLike: ({ claimKey, userKey }) => byClaim.get(claimKey)?.filter((use) => use.userKey === userKey) ?? [],
-    autoscalers: new Map(autoscalers.map((object) => [scaleTargetOf(object), { ...rangeOf(object), object }])),
   };
 }
 

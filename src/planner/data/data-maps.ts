@@ -18,6 +18,7 @@ import { type DataMap, drawMap } from './data-map.js';
 import { lossesByDeletion } from './deletions.js';
 import { lossesByUnknownOperators, podsEndedByOperator } from './dependents.js';
 import { lossesByEdit } from './edits.js';
+import { inlineDataOf } from './inline-data.js';
 import { type Loss, surelyGoneBy } from './loss.js';
 import { NEEDED_KINDS, type RunningPods, runningPodsIn } from './needs.js';
 import { claimSetsOf, claimsAround } from './operated-claims.js';
@@ -94,7 +95,13 @@ async function readAround(facts: Facts, ours: Objects, outcomes: Objects): Promi
   const namespacesOf = (objects: KubeObject[]): (string | undefined)[] =>
     distinct(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
   const changed = users.filter((user) => changes.has(keyOfObject(user)));
-  const configs = changed
+  const onInlineData = [...ours.values(), ...outcomes.values()].filter(
+    (one) => inlineDataOf(one, facts.imageRules).length > 0,
+  );
+  const changesCustom = [...changes.values()].some(({ object }) => isCustom(object));
+  // A custom resource may fill in the Secret of a database that does not itself change.
+  const configs = [...users, ...onInlineData]
+    .filter((user) => changesCustom || changes.has(keyOfObject(user)))
     .flatMap((user) => configurationOf(user, false))
     .filter((ref) => !ours.has(keyOf(ref)) && !outcomes.has(keyOf(ref)));
 

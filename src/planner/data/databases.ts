@@ -14,6 +14,10 @@ const DATABASES = [
 
 const FOLDER_VARIABLE = /^(PGDATA|KAFKA_LOG_DIRS|RABBITMQ_MNESIA_BASE)$|(^|_)DATA_?(DIR|PATH|FOLDER)$/;
 const FOLDER_FLAG = /(?:^|\s)--(?:datadir|data-dir|dbpath|storage\.tsdb\.path)[=\s]+['"]?(\/[^\s'"]*)/g;
+/** Where their images keep data, unless they are told otherwise. */
+const USUAL_FOLDER =
+  /^\/(data|bitnami|prometheus|cockroach|var\/lib|var\/opt|home\/postgres|etcd-data|(usr\/share|opt)\/\w+\/data)(\/|$)/;
+const CACHE = /(^|\/)(redis|valkey|prometheus)$/;
 const OFFICIAL_POSTGRES = /(^|\/)(postgres|postgis|pgvector|timescaledb)$/;
 
 /** Database images set these passwords when they first create their data, and never look at the variables again. */
@@ -35,6 +39,15 @@ export function isDatabase({ image }: Container, rules: VersionRule[]): boolean 
     DATABASES.some((name) => `/${repository}`.endsWith(`/${name}`)) ||
     rules.some((rule) => new RegExp(rule.image).test(repository))
   );
+}
+
+export function isUsualDataFolder(path: string): boolean {
+  return USUAL_FOLDER.test(path);
+}
+
+/** These are commonly run with no volume that lasts, and meant to start empty. */
+export function mayBeCache({ image }: Container): boolean {
+  return CACHE.test(splitImage(String(image)).repository);
 }
 
 export function namesDataFolder(variable: string): boolean {
@@ -62,4 +75,9 @@ function defaultPostgresFolder(image: string, rules: VersionRule[]): string[] {
 export function firstStartPasswordsOf(settings: Settings): Map<string, Setting> {
   const names = [...settings.variables.keys()].flatMap((name) => FIRST_START_PASSWORD.exec(name)?.[1] ?? []);
   return new Map(names.map((name) => [name, variableOrFileOf(settings, name)]));
+}
+
+/** The names of such variables that a text has. */
+export function firstStartPasswordsIn(text: string): string[] {
+  return [...new Set(text.match(/\w+/g))].filter((word) => FIRST_START_PASSWORD.test(word));
 }

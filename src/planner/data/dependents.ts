@@ -1,5 +1,7 @@
 // What a custom resource runs, found through owner references, and so with no profile.
+
 import { distinct } from '../../base/grouping.js';
+import { COUNT } from '../../kube/custom-resources.js';
 import { type Claim, isCustom, Kinds, type Pod } from '../../kube/kinds.js';
 import { controllerOf, type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { collectedThrough } from '../../kube/owners.js';
@@ -20,8 +22,6 @@ interface OwnedObjects {
   /** The resource itself, and the objects through which it owns pods and claims. */
   owners: DependentsGoneCheck['owners'];
 }
-
-const COUNT = /^(replicas?|replicaCount|instances|numberOfInstances|shards|shardsCount|size|count|nodes|members)$/;
 
 /** Undefined if pods or claims cannot be read. */
 export async function dependentsOf(facts: Facts, live: KubeObject): Promise<OwnedObjects | undefined> {

@@ -1,5 +1,6 @@
+import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
-import { isStorage } from '../../kube/volumes.js';
+import { isRetained, isStorage } from '../../kube/volumes.js';
 import type { Gate } from '../../plan/model.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Subject } from '../procedure/object-plan.js';
@@ -41,8 +42,10 @@ export function taken(...parts: (Partial<Taken> | false | undefined)[]): Taken {
   };
 }
 
+/** The data of a retained volume outlives its object. */
 export function taking(object: KubeObject): Partial<Taken> {
-  return isStorage(object) ? { destroyed: [object] } : { removed: [object] };
+  const isKept = isKind(object, Kinds.Volume) && isRetained(object);
+  return isStorage(object) && !isKept ? { destroyed: [object] } : { removed: [object] };
 }
 
 /** Empty if `found` could be read. */

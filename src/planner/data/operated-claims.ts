@@ -19,7 +19,7 @@ import {
 const byNumber = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The sets of claims that an object's spec asks for. Undefined where its profile cannot tell, which is not the same as none. */
-export function claimSetsOf(facts: Facts, object: KubeObject): ClaimSet[] | undefined {
+export function claimSetsOf(facts: Pick<Facts, 'profiles'>, object: KubeObject): ClaimSet[] | undefined {
   const profile = isCustom(object) ? profileOf(facts, object) : undefined;
   if (!profile) return [];
   const shipped = shippedProfileOf(facts, object) ?? profile;
@@ -89,6 +89,6 @@ function shardsOf(set: ClaimSet, claims: Claim[]): Claim[][] {
 }
 
 /** A CEL condition: that deleting the object deletes claims. */
-export function destroysDataIf(facts: Facts, object: KubeObject): string | undefined {
+export function destroysDataIf(facts: Pick<Facts, 'profiles'>, object: KubeObject): string | undefined {
   return fromProfiles(facts, object, 'destroysData');
 }

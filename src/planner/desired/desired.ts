@@ -216,7 +216,7 @@ function whyNotApplied({ object, application }: Manifest, annotations: Annotatio
   const mark = ignoreMarkOf(object);
   if (mark) return [{ code: 'ignored', message: `The object is marked ${mark}, so it is never applied.` }];
   const message = hookOf(object)?.beforeDelete
-    ? 'The object is a pre-delete hook, so only "gateplan remove" runs it.'
+    ? 'The object is a pre-delete hook, so it runs only before its release or its target is deleted.'
     : 'The object is a hook for tests, rollback or after deletion, or is marked to be skipped, so it is never applied.';
   return isSkippedHook(object) ? [{ code: 'hook-not-applied', message }] : undefined;
 }

@@ -25,6 +25,8 @@ export class Unreadable {
 
 /** All that the planner may learn about the clusters. Nothing here writes, and every read is made only once. */
 export interface ClusterReader {
+  /** There is no cluster, only what the base commit describes. What that lacks may well exist. */
+  isAssumed?: boolean;
   /** An object of git, the inventory or a hold, or one of their namespaces. These are read before planning starts, and again if a dry run finds one changed. */
   live(ref: ObjectRef): KubeObject | undefined;
   /** Whether a namespace of the target is known not to exist. */

@@ -1,4 +1,5 @@
 import type { IgnoreRule } from '../../base/config.generated.js';
+import type { Problem } from '../../base/problem.js';
 import type { Workload } from '../../kube/kinds.js';
 import { keepMarkOf, OWNER_LABEL, ownerOf } from '../../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
@@ -15,6 +16,13 @@ import type { ClusterReader } from './cluster-reader.js';
 import type { Moves, User } from './move.js';
 import { otherOwnerOf } from './other-owners.js';
 import { keepMarkUnder, type Reconciled } from './reconciled.js';
+
+export interface Former {
+  desired: ReadonlyMap<string, Desired>;
+  deleteHooks: ReadonlyMap<string, Desired>;
+  /** Why some of it could not be read. */
+  faults: Problem[];
+}
 
 /** All that a planner or a policy may read. None of them writes to it. */
 export interface Facts {
@@ -34,8 +42,10 @@ export interface Facts {
   readonly formerHome?: { namespace: string; objects: ObjectRef[]; jobs: string[] };
   /** The keys of objects that git has, as hooks that are never applied. */
   readonly skippedHooks: ReadonlySet<string>;
-  /** For a removal: what runs before it. */
-  readonly deleteHooks?: ReadonlyMap<string, Desired>;
+  /** What the sources that leave had: all of them for a removal, and otherwise the releases. With no cluster, the base. */
+  readonly former?: Former;
+  /** By key. That is recorded, since the commit that has those hooks may be out of reach when the release leaves. */
+  readonly releasesWithDeleteHooks?: string[];
   /** For a target that Flux or Argo CD applies. Its inventory is then theirs. */
   readonly reconciled?: Reconciled;
   readonly state: TargetState;

@@ -36,7 +36,7 @@ export interface ClaimSet extends ClaimGroup {
   offline?: string[];
 }
 
-export function profileOf({ profiles }: Facts, kind: KindRef): Profile | undefined {
+export function profileOf({ profiles }: Pick<Facts, 'profiles'>, kind: KindRef): Profile | undefined {
   return profiles.find((profile) => isKind(kind, profile));
 }
 
@@ -47,7 +47,7 @@ export function evaluated(expression: string | undefined, object: KubeObject, ow
 
 /** A user's profile that is silent on something leaves the shipped one's word standing. */
 export function fromProfiles<Field extends keyof Profile>(
-  facts: Facts,
+  facts: Pick<Facts, 'profiles'>,
   kind: KindRef,
   field: Field,
 ): Profile[Field] | undefined {
@@ -138,7 +138,7 @@ export function claimGroupsOf({ storage }: Profile, object: KubeObject): ClaimSe
 }
 
 /** The profile that gateplan ships for a kind, whatever the user has put in its place. A procedure's safety rests on this one. */
-export function shippedProfileOf({ profiles }: Facts, kind: KindRef): Profile | undefined {
+export function shippedProfileOf({ profiles }: Pick<Facts, 'profiles'>, kind: KindRef): Profile | undefined {
   return profiles.findLast((profile) => isKind(kind, profile));
 }
 

@@ -1,5 +1,5 @@
 // What the planner knows of a target that Flux or Argo CD applies.
-import type { Application, Reconciler } from '../../base/application.js';
+import type { Application, Reconciler, Unrendered } from '../../base/application.js';
 import { ArgoCd, hasSyncOption } from '../../kube/argocd.js';
 import { Flux } from '../../kube/flux.js';
 import { isKind } from '../../kube/kinds.js';
@@ -12,10 +12,23 @@ export interface Reconciled {
   applications: ReadonlyMap<string, Application>;
   /** By the key of each object of the inventory. Here, an application's `object` is as the cluster has it. */
   deployedBy: ReadonlyMap<string, Application>;
+  unrendered?: Unrendered[];
+  base?: Base;
   deployBranch?: string;
   /** Absent for the working tree. */
   commit?: string;
 }
+
+/** The commit that runs now. With a cluster, each application says which it has applied. */
+export interface Base {
+  /** Whether the plan's commit differs from it in these files. */
+  differsIn(application: Deployer | undefined, paths: string[]): Promise<boolean>;
+  renders(application: Deployer): Promise<boolean>;
+  /** With no cluster, nothing else shows what these have made. */
+  unrendered: Unrendered[];
+}
+
+type Deployer = Pick<Application, 'ref' | 'parent'>;
 
 /** How one kind of application treats its objects. */
 interface Manners extends KindRef {

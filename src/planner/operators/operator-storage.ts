@@ -25,6 +25,7 @@ import {
   fate,
   type ObjectPlan,
   type Remarks,
+  risk,
   warn,
 } from '../procedure/object-plan.js';
 import { step } from '../procedure/procedure.js';
@@ -62,7 +63,10 @@ export async function planOperatorGrowth(facts: Facts, owner: Desired, layout: L
   if (!groups) {
     const message = 'The profile cannot tell the size of the PVCs from this manifest, so they are not checked.';
     const next = 'Give each volume a size and a count in the manifest.';
-    return { ...warn('sizes-unknown', owner, message, next), grows: false };
+    // PVCs that could be told before may be among what this change takes away.
+    const remarks =
+      before.length > 0 ? risk('unexamined', owner, message, next) : warn('sizes-unknown', owner, message, next);
+    return { ...remarks, grows: false };
   }
   if (groups.length === 0) return { grows: false };
   const sizeBefore = ({ names, size }: ClaimGroup): string =>

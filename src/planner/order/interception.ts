@@ -15,7 +15,7 @@ import { groupOf, type KubeObject, keyOf, type ObjectRef } from '../../kube/obje
 import { needsOf } from '../../kube/pod-needs.js';
 import { containersOf, podTemplateOf } from '../../kube/pods.js';
 import { selects } from '../../kube/selector.js';
-import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
+import { type Labels, labelsOfPods, selectsPodsOf } from '../../kube/services.js';
 import type { Desired } from '../desired/desired.js';
 import { accountsBoundBy } from '../desired/references.js';
 import { Unreadable } from '../facts/cluster-reader.js';
@@ -73,7 +73,7 @@ async function labelsOfNamespace({ desired, reader }: Facts, name: string): Prom
 export function backendsOf({ desired }: Facts, all: Desired[], service: ObjectRef): Desired[] {
   const manifest: Service | undefined = desired.get(keyOf(service))?.manifest;
   const workloads = all.filter(({ ref }) => ref.namespace === service.namespace && isKind(ref, ...WORKLOAD_KINDS));
-  return workloads.filter((one) => serviceSelects(manifest, labelsOfPods(one.manifest)));
+  return workloads.filter((one) => selectsPodsOf(manifest, one.manifest));
 }
 
 /** The backends, the servers that they name, and whatever may be what makes a Secret or ConfigMap that they lack. */

@@ -13,7 +13,7 @@ import { prepareBeforeDisruption } from './disruption.js';
 import { orderHandovers } from './handover.js';
 import { orderByReferences, orderClaimsFirst } from './inferred.js';
 import { merged, type OrderFacts, type Ordering } from './ordering.js';
-import { orderSelectors, warnOfEarlySwitches } from './selectors.js';
+import { checkEarlySwitches, orderSelectors } from './selectors.js';
 import { orderHooks, orderWaves } from './stages.js';
 import { orderWebhooks } from './webhooks.js';
 
@@ -38,7 +38,7 @@ export async function orderSteps(facts: OrderFacts, compiled: Graph): Promise<Re
   for (const rule of RULES) graph = merged([graph, await rule(facts, graph)]);
   const { steps, cycles } = sortSteps(graph);
   const ofCycles = cycles.map((cycle) => describeCycle(facts, cycle));
-  return { ...combineAll([{ findings: graph.findings }, warnOfEarlySwitches(facts, steps), ...ofCycles]), steps };
+  return { ...combineAll([{ findings: graph.findings }, checkEarlySwitches(facts, steps), ...ofCycles]), steps };
 }
 
 function describeCycle({ desired }: Facts, cycle: Cycle): Remarks {

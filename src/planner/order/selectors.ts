@@ -2,11 +2,11 @@
 import { isKind, Kinds, type Service, type Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
-import { type Labels, labelsOfPods, serviceSelects } from '../../kube/services.js';
+import { type Labels, selectsPodsOf } from '../../kube/services.js';
 import type { Gate, Step } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { changesSelector, type Facts, getsNewPods } from '../facts/facts.js';
-import { combineAll, type Remarks, warn } from '../procedure/object-plan.js';
+import { combineAll, type Remarks, risk } from '../procedure/object-plan.js';
 import { Rank } from '../procedure/placement.js';
 import { step } from '../procedure/procedure.js';
 import { compileWait } from '../steps/compile.js';
@@ -29,15 +29,14 @@ function orderSwitch(facts: Facts, graph: Graph, all: Desired[], service: Desire
   const isGoverning =
     clusterIP === 'None' && workloads.some((one) => (one.manifest as Workload).spec?.serviceName === ref.name);
   const willHavePods = (one: Desired): boolean =>
-    getsNewPods(facts, one.manifest) || serviceSelects(manifest, labelsOfPods(reader.live(one.ref) ?? one.manifest));
+    getsNewPods(facts, one.manifest) || selectsPodsOf(manifest, reader.live(one.ref) ?? one.manifest);
   if (!annotations.wait || isGoverning || !workloads.some(willHavePods)) return {};
 
   const wait = waitForPods(ref, selector);
   const need = { until: 'open' as const, reason: 'it is about to select those pods', rank: Rank.backend };
   // A rollout that takes the old pods from the Service leaves it with none by its end, so that cannot be waited for.
   const drains = (one: Desired): boolean =>
-    serviceSelects(reader.live(ref), labelsOfPods(reader.live(one.ref))) &&
-    !serviceSelects(reader.live(ref), labelsOfPods(one.manifest));
+    selectsPodsOf(reader.live(ref), reader.live(one.ref)) && !selectsPodsOf(reader.live(ref), one.manifest);
   const written = workloads.flatMap((one) => graph.anchors.get(one.key)?.written ?? []);
   return {
     steps: [wait],
@@ -63,7 +62,7 @@ function waitForPods(service: ObjectRef, matchLabels: Labels | undefined): Unord
 }
 
 /** Declared order wins over the wait for new pods, and the Service then has no endpoints for a while. */
-export function warnOfEarlySwitches({ desired }: Facts, steps: Step[]): Remarks {
+export function checkEarlySwitches({ desired, reader }: Facts, steps: Step[]): Remarks {
   const early = steps.flatMap(({ id, object, gate }) => {
     if (!object || gate?.check.type !== 'serving') return [];
     const isAwaited = steps.some(
@@ -74,5 +73,11 @@ export function warnOfEarlySwitches({ desired }: Facts, steps: Step[]): Remarks 
   const message =
     "The Service's selector changes before the pods that it will match are ready, because they are declared to come after it.";
   const next = 'Give it a later sync wave than their workload, or change the selector in a commit of its own.';
-  return combineAll(early.map((service) => warn('selects-nothing', service, message, next)));
+  const keepsItsPods = ({ ref, manifest }: Desired): boolean =>
+    [...desired.values()].some(
+      (one) => one.ref.namespace === ref.namespace && selectsPodsOf(manifest, reader.live(one.ref)),
+    );
+  return combineAll(
+    early.filter((service) => !keepsItsPods(service)).map((service) => risk('selects-nothing', service, message, next)),
+  );
 }

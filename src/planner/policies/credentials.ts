@@ -1,11 +1,11 @@
 // Data is only as good as the password that opens it.
 
-import { groupBy } from '../../base/grouping.js';
+import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf, shellQuoted } from '../../base/wording.js';
 import { isCertificateOrItsKey } from '../../kube/certificates.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { jsonEqual } from '../../kube/json.js';
-import { isKind, Kinds } from '../../kube/kinds.js';
+import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { Annotation, MANAGER, PASSWORD_PREFIX } from '../../kube/marks.js';
 import { type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { configurationOf } from '../../kube/pods.js';
@@ -14,6 +14,8 @@ import { type Fit, fitOfPassword } from '../../plan/password-marks.js';
 import { readReceipt } from '../../plan/receipts.js';
 import { type DataMap, holdsData, nameOfUser, namesOfClaims, type Use } from '../data/data-map.js';
 import type { DataMaps } from '../data/data-maps.js';
+import { firstStartPasswordsIn } from '../data/databases.js';
+import { changedSourceOf, sourcesOf } from '../data/secret-sources.js';
 import { generatedKeysOf, keepsGeneratedParts } from '../desired/generated-values.js';
 import { newValuesRefOf } from '../desired/template-job.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
@@ -119,12 +121,67 @@ export async function checkDatabasePasswords(facts: Facts, { before, after, gone
   const onData = after.uses.filter((use) => holdsData(use) && !gone.has(use.claimKey));
   const checks = [...groupBy(onData, ({ userKey }) => userKey).values()].flatMap((uses) => {
     const old = passwordsOf(uses.flatMap(({ claimKey }) => before.usesOf(claimKey)));
-    return [...passwordsOf(uses)].map(([name, is]) =>
-      checkPassword(facts, before, { uses: uses as Alike<Use>, name, was: old.get(name), is }),
-    );
+    return [...passwordsOf(uses), ...passwordsToCome(after, uses)].map(async ([name, is]) => {
+      const password = { uses: uses as Alike<Use>, name, was: old.get(name), is };
+      const compared = await checkPassword(facts, before, password);
+      const isRefused = compared.findings?.some(({ risk }) => risk === 'credentials');
+      return (!isRefused && (await checkSource(facts, { before, after }, password))) || compared;
+    });
   });
   return combineAll(await Promise.all(checks));
 }
+
+/** A database may take all the keys of a Secret that is not there to read. What fills that Secret in may name them. */
+function passwordsToCome(after: DataMap, uses: Use[]): [string, Setting][] {
+  const containers = distinct(
+    uses.flatMap(({ mounts = [] }) => mounts.flatMap((one) => (one.isDatabase ? one.container : []))),
+  );
+  const refs = containers
+    .flatMap(({ envFrom }) => itemsOf(envFrom).flatMap(({ secretRef }) => secretRef?.name ?? []))
+    .map((name) => ({ ...Kinds.Secret, namespace: uses[0]?.user.metadata.namespace, name }))
+    .filter((ref) => !after.get(ref));
+  return refs.flatMap((ref) =>
+    firstStartPasswordsIn(JSON.stringify(sourcesOf(after, ref).map(({ spec }) => spec))).map(
+      (key): [string, Setting] => [key, { source: { ref, key } }],
+    ),
+  );
+}
+
+/** The value that a controller will put in the Secret, or that only SOPS could show, cannot be compared. */
+async function checkSource(
+  facts: Facts,
+  { before, after }: Pick<DataMaps, 'before' | 'after'>,
+  { uses, name, is: { source } }: PasswordUse,
+): Promise<Remarks | undefined> {
+  if (
+    !source ||
+    !isSecret({ source }) ||
+    uses.every(
+      ({ claimKey, claim }) =>
+        before.usesOf(claimKey).length === 0 && !claim?.metadata.annotations?.[PASSWORD_PREFIX + name],
+    )
+  )
+    return undefined;
+  const report = (reason: string, next: string): Remarks =>
+    unchecked(subjectFor(facts, uses[0].user), `that ${name} stays the same`, reason, next);
+  const filler = changedSourceOf(before, after, source.ref, source.key);
+  if (filler)
+    return report(
+      `${nameOfUser({ user: filler })} fills in Secret/${source.ref.name}, and it or its store changes.`,
+      COMPARE_BY_HAND,
+    );
+  const inGit = facts.desired.get(keyOf(source.ref));
+  const isEdited =
+    inGit?.isSealed &&
+    !facts.reader.isAssumed &&
+    (await facts.reconciled?.base?.differsIn(inGit.application, [inGit.origin.file]));
+  return isEdited
+    ? report(`${inGit.origin.file} has changed, and SOPS has no key for it.`, 'Give gateplan a key.')
+    : undefined;
+}
+
+const COMPARE_BY_HAND =
+  'The database reads it only when it creates its data. Make sure that the new value is the old one, or change the password in the database first.';
 
 /** One variable of one database. `was`: what the users of its claims read before the plan, if they have any. */
 interface PasswordUse {
@@ -158,7 +215,9 @@ async function checkPassword(facts: Facts, before: DataMap, password: PasswordUs
   // A value that is simply gone is for the check of what is in use.
   const isKnown =
     isCompared || !was || jsonEqual(was.source, is.source) || (fits.length > 0 && fits.every((fit) => fit === 'opens'));
-  return isKnown ? {} : unchecked(subject, `that ${name} stays the same`, 'one of its two values cannot be read.');
+  // With no cluster, a Secret that git lacks may well be there to compare.
+  if (isKnown || facts.reader.isAssumed) return {};
+  return unchecked(subject, `that ${name} stays the same`, 'one of its two values cannot be read.', COMPARE_BY_HAND);
 }
 
 /** A restore point has the password. gateplan writes it only to a Secret that git has. */

@@ -1,15 +1,16 @@
 // Names all that the plan destroys. What cannot be read is assumed to be at risk.
 
 import { listOf } from '../../base/wording.js';
-import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
+import { volumeRefOf } from '../../kube/claims.js';
+import { type Claim, isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
-import { isStorage, sizeOf } from '../../kube/volumes.js';
+import { isRetained, isStorage, sizeOf } from '../../kube/volumes.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type Loss, surelyGoneBy } from '../data/loss.js';
 import { ownerNamedBy } from '../data/owners.js';
 import { prunes } from '../data/reconcilers.js';
 import { Unreadable } from '../facts/cluster-reader.js';
-import type { Facts } from '../facts/facts.js';
+import { type Facts, objectAfterwards } from '../facts/facts.js';
 import { refusalToDelete } from '../facts/profiles.js';
 import {
   block,
@@ -23,10 +24,19 @@ import {
 } from '../procedure/object-plan.js';
 
 export function checkDataLoss(facts: Facts, { losses }: DataMaps): Remarks {
-  return combineAll(losses.flatMap((loss) => [report(loss), reportUnread(loss), refuseToTakeFromGit(facts, loss)]));
+  return combineAll(
+    losses.flatMap((loss) => [report(facts, loss), reportUnread(loss), refuseToTakeFromGit(facts, loss)]),
+  );
 }
 
-function report({ cause, destroyed, removed, how, next, isPossible }: Loss): Remarks {
+/** The volume of a claim, if the target has it at Retain, before the plan and after. */
+function retainedVolumeOf(facts: Facts, claim: Claim): string | undefined {
+  const ref = volumeRefOf(claim);
+  const live = isKind(claim, Kinds.Claim) && facts.state.inventory.has(keyOf(ref)) ? facts.reader.live(ref) : undefined;
+  return live && [live, objectAfterwards(facts, ref) ?? live].every(isRetained) ? ref.name : undefined;
+}
+
+function report(facts: Facts, { cause, destroyed, removed, how, next, isPossible }: Loss): Remarks {
   const isCause = (object: KubeObject): boolean => keyOfObject(object) === keyOf(cause.ref);
   const others = destroyed.filter((object) => !isCause(object));
   const nameOf = (object: KubeObject): string =>
@@ -35,6 +45,8 @@ function report({ cause, destroyed, removed, how, next, isPossible }: Loss): Rem
       : describeRef(refOf(object));
   const shown = destroyed.filter((one) => others.length === 0 || !isCause(one) || isStorage(one));
   const rows = shown.map((object) => {
+    const volume = retainedVolumeOf(facts, object);
+    if (volume) return fate('left-behind', object, `is deleted, and its data stays on the retained volume ${volume}`);
     const size = sizeOf(object);
     const through = isCause(object) ? '' : `through ${describeRef(cause.ref)}`;
     const message = `${isPossible ? 'may be' : 'is'} destroyed${size ? ` (${size})` : ''}${through && `, ${through}`}`;
@@ -44,8 +56,11 @@ function report({ cause, destroyed, removed, how, next, isPossible }: Loss): Rem
       isKind(object, Kinds.Claim, Kinds.Volume) && fate('destroyed', object, row),
     );
   });
+  const message = destroyed.every((one) => retainedVolumeOf(facts, one))
+    ? `The change deletes ${listOf(destroyed.map(nameOf), 8)}. The data stays on a retained volume, but nothing in the cluster has it any more.`
+    : `${how} ${listOf(others.map(nameOf), 8) || 'its data'}.`;
   return combine(
-    destroyed.length > 0 && risk('data-loss', cause, `${how} ${listOf(others.map(nameOf), 8) || 'its data'}.`, next),
+    destroyed.length > 0 && risk('data-loss', cause, message, next),
     removed.some((object) => isCause(object) && prunes(object)) &&
       consequence('downtime', cause.ref, 'has its controller delete all that it deployed'),
     combineAll(rows),

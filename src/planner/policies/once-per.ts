@@ -10,7 +10,7 @@ export function oncePer<T>(items: T[], keyOf: (item: T) => string, report: (alik
   return combineAll([...groupBy(items, keyOf).values()].map((alike) => report(alike as Alike<T>)));
 }
 
-/** One warning for each workload. `what` is a clause that the names of its claims end. */
+/** One finding for each workload. `what` is a clause that the names of its claims end. */
 export function uncheckedPerUser(facts: Facts, uses: Use[], what: string, reason: string): Remarks {
   const report = (own: Alike<Use>): Remarks =>
     unchecked(subjectFor(facts, own[0].user), `${what} ${namesOfClaims(own)}`, reason);

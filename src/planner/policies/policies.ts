@@ -12,17 +12,21 @@ import { checkDeletedClaims } from './deleted-claims.js';
 import { checkEmptiedMembers } from './emptied-members.js';
 import { checkEmptiness } from './emptiness.js';
 import { checkFormerHome } from './former-home.js';
+import { checkFormerSources } from './former-sources.js';
 import { warnOfHandEdits } from './hand-edits.js';
 import { warnOfHolds } from './holds.js';
 import { checkInUse, refuseClaimsOfEndedPods, refuseMountedReplacements } from './in-use.js';
+import { checkLastingInlineData, checkPassingData } from './inline-data.js';
 import { listLeftCopies } from './left-copies.js';
-import { warnOfReclaimedVolumes } from './reclaimed-volumes.js';
+import { checkRetainedVolumes, warnOfReclaimedVolumes } from './reclaimed-volumes.js';
 import { checkReleases } from './releases.js';
-import { warnOfEmptyServices } from './selectors.js';
+import { checkEmptiedServices } from './selectors.js';
 import { refuseSharedLosses } from './shared-volumes.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
+import { checkUnknownDeletes } from './unknown-deletes.js';
 import { checkUnnoticedConfigs } from './unnoticed-configs.js';
+import { checkUnrendered } from './unrendered.js';
 import { warnOfUnrestoredSecrets } from './unrestored-secrets.js';
 import { warnOfUnstableFields } from './unstable-fields.js';
 import { checkWriters } from './writers.js';
@@ -30,6 +34,8 @@ import { checkWriters } from './writers.js';
 /** A policy is a function of the facts and the two data maps. A check of one object is called by that object's planner. */
 export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<ObjectPlan>)[] = [
   checkDataLoss,
+  checkUnknownDeletes,
+  checkRetainedVolumes,
   refuseSharedLosses,
   checkDeletedClaims,
   checkEmptiedMembers,
@@ -37,6 +43,8 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   refuseProtectedDeletes,
   checkCrdLoss,
   checkStrandedData,
+  checkLastingInlineData,
+  checkPassingData,
   checkFormerHome,
   listLeftCopies,
   listClaimFates,
@@ -51,7 +59,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   checkWriters,
   checkClaimTemplates,
   checkEmptiness,
-  warnOfEmptyServices,
+  checkEmptiedServices,
   warnOfHandEdits,
   warnOfHolds,
   warnOfReclaimedVolumes,
@@ -59,5 +67,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   checkUnnoticedConfigs,
   warnOfUnrestoredSecrets,
   checkReleases,
+  checkUnrendered,
+  checkFormerSources,
   noteOtherData,
 ];

@@ -1,7 +1,7 @@
 // Each claim that a workload used is still that workload's, at the same place, or the plan says otherwise.
 import { distinct } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
-import type { Claim } from '../../kube/kinds.js';
+import { type Claim, isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation, SNAPSHOT_FOLDERS } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { claimIn, holdsData, nameOfUser, namesOfClaims, type Use, writes } from '../data/data-map.js';
@@ -150,7 +150,7 @@ function howToMove({ desired }: Facts, old: Use[], fresh: Use[]): string {
   const alike = fresh.filter(({ member }) => member?.template === from?.member?.template);
   const [to] = alike.length > 0 ? alike : fresh;
   const taker = to && (to.member ? desired.get(to.userKey) : desired.get(to.claimKey));
-  if (!from || !to || !taker) return '';
+  if (!from?.claim || !isKind(from.claim, Kinds.Claim) || !to || !taker) return '';
   const owner = from.member ? refOf(from.user) : claimIn(from.user, from.claimName);
   const source = describeRef(owner.namespace === taker.ref.namespace ? { ...owner, namespace: undefined } : owner);
   const [was, is] = [from.member?.template, to.member?.template];

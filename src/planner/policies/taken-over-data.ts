@@ -7,10 +7,11 @@ import { type DataMap, holdsData, namesOfClaims, type Use } from '../data/data-m
 import type { DataMaps } from '../data/data-maps.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { skippedUpgradesOf } from '../facts/jobs.js';
-import { type Remarks, risk, warn } from '../procedure/object-plan.js';
+import { type Remarks, risk } from '../procedure/object-plan.js';
+import { recordOf } from '../record/snapshots.js';
 import { everyVersionOf, recordedVersionsOn, versionsOn } from '../record/versions.js';
 import { isSameSeries, refusalOf } from '../versions/hops.js';
-import { seriesOf, type Version, versionOf } from '../versions/image-rules.js';
+import { engineOf, seriesOf, type Version, versionOf } from '../versions/image-rules.js';
 import { type Alike, oncePer } from './once-per.js';
 
 export function checkTakenOverData(facts: Facts, { before, after, gone }: DataMaps): Remarks {
@@ -39,7 +40,9 @@ function meetsUnknownData(facts: Facts, before: DataMap, use: Use): boolean {
   // What a workload's own template says is judged with that workload. For a claim at rest, the record knows better.
   return !before.usesLike(use).some((was) => {
     const [version, wakes] = [versionIn(facts, was), isActive && !was.isActive && !state.holds.has(userKey)];
-    return version && !(wakes && isOlder(claim, version));
+    if (!version)
+      return was.mounts?.some(({ container }) => engineOf(container, facts.imageRules) === versionIn(facts, use)?.name);
+    return !(wakes && isOlder(claim, version));
   });
 }
 
@@ -76,6 +79,22 @@ function judgeArrival(facts: Facts, before: DataMap, uses: Alike<Use>): Remarks 
     return risk('major-upgrade', subject, `${arrival}, with no upgrade step. It will not start on that data.`, next);
   }
   if (uses.some((use) => earlierOn(use).length > 0)) return {};
-  const message = `The workload starts on ${namesOfClaims(uses)}, which may hold data. Nothing shows that ${to.name} ${seriesOf(to)} wrote that data.`;
-  return warn('unknown-data', subject, message, 'If another major version last ran there, use that one.');
+  const doubtful = uses.filter((use) => !isKnownToBeNew(facts, before, use));
+  if (doubtful.length === 0) return {};
+  const message = `The workload starts on ${namesOfClaims(doubtful)}, which may hold data. Nothing shows that ${to.name} ${seriesOf(to)} wrote that data.`;
+  return risk('unexamined', subject, message, 'If another major version last ran there, use that one.');
+}
+
+/** An apply of this target has made the claim, from nothing, and no database has left its record on it. */
+function isKnownToBeNew({ state }: Facts, before: DataMap, { claim, claimKey }: Use): boolean {
+  const { metadata, spec } = claim as Claim;
+  const since = state.history.at(-1)?.startedAt.replace(/\.\d+/, '');
+  const isOurs = state.inventory.has(claimKey) && (!since || String(metadata.creationTimestamp) >= since);
+  const isProvisioned = !spec?.dataSource && !spec?.dataSourceRef && (spec?.volumeName ?? 'pvc-').startsWith('pvc-');
+  return (
+    isOurs &&
+    isProvisioned &&
+    before.usesOf(claimKey).length === 0 &&
+    Object.keys(recordOf(claim as Claim)).length === 0
+  );
 }

@@ -33,7 +33,9 @@ export function checkWriters(facts: Facts, { before, after }: DataMaps): Remarks
 }
 
 function lastingOverlapsIn(map: DataMap): Overlap[] {
-  const servers = map.uses.filter(({ user, isActive }) => isActive && isKind(user, ...WORKLOAD_KINDS));
+  const servers = map.uses.filter(
+    ({ user, isActive, isOfNode }) => isActive && !isOfNode && isKind(user, ...WORKLOAD_KINDS),
+  );
   return [...groupBy(servers, ({ claimKey }) => claimKey).values()].flatMap((uses) =>
     uses.flatMap((use, at): Overlap[] => {
       const replicas = map.autoscalers.get(use.userKey)?.max ?? use.user.spec?.replicas ?? 1;
@@ -73,7 +75,7 @@ function scaleUpOverlapOf({ outcomes }: Facts, old: Use): Overlap | undefined {
   const { spec }: Workload = outcome.object;
   const replicas = spec?.replicas ?? 1;
   const scalesUp = isKind(old.user, Kinds.Deployment) && replicas > (old.user.spec?.replicas ?? 1);
-  if (!scalesUp || isForOnePod(old)) return undefined;
+  if (!scalesUp || old.isOfNode || isForOnePod(old)) return undefined;
   const next = 'Change the template in one commit, and raise the replicas in the next.';
   return { uses: [old, old], who: `The Deployment scales up before it rolls, so ${replicas} of its old pods`, next };
 }

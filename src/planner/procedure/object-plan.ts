@@ -131,10 +131,14 @@ function finding(content: Finding, about: Subject | undefined): Remarks {
   return { findings: [{ ...content, object: about?.ref, origin: about?.origin }] };
 }
 
-/** A check that these credentials do not permit stops no plan, so that roles which an earlier release printed still work. */
-export function unchecked(about: Subject | undefined, what: string, reason: string): Remarks {
-  const message = `gateplan could not check ${what}: ${reason}`;
-  return warn('unchecked', about, message, 'To have that checked, grant the planner that permission.');
+/** For a check of data or availability that the plan rests on, and that could not be run. */
+export function unchecked(
+  about: Subject | undefined,
+  what: string,
+  reason: string,
+  next = 'To have that checked, grant the planner that permission. "gateplan rbac" prints the roles that it needs.',
+): Remarks {
+  return risk('unexamined', about, `gateplan could not check ${what}: ${reason}`, next);
 }
 
 /** For several objects without which there is no plan. `what` starts a sentence. */

@@ -95,6 +95,11 @@ function checkFluxRace(
   const change = changes.get(keyOf(subject.ref));
   if (followsOurBranch || !change) return {};
   const isRefused = change.fields.some((field) => isImmutable(subject.ref, field));
+  // With no cluster, the plan has no steps that would show who does the work.
+  if (isRefused && !replaces && facts.reader.isAssumed) {
+    const message = `An immutable field changes, so ${name} fails on it until gateplan has carried out the change.`;
+    return warn('reconciler-fails', subject, message, 'Run "gateplan apply" once this is merged.');
+  }
   if (isRefused ? !replaces : !goesFirst) return {};
   const message = isRefused
     ? `Flux sees a merge before gateplan does. Under ${replaces}, ${name} would delete it and create it again, without gateplan's steps.`

@@ -1,6 +1,7 @@
 // A workload that is new to the cluster may still start on data.
 
 import { distinct } from '../../base/grouping.js';
+import type { Release } from '../../base/manifest.js';
 import { type ClaimInGit, hasStorage, templatesOf, usesClaim } from '../../kube/claims.js';
 import { isKind, Kinds, type PersistentVolume, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf } from '../../kube/object.js';
@@ -35,6 +36,29 @@ export async function inheritedDataOf(facts: Facts, { key, manifest }: Desired):
   if (bound[0]) return { source: bound[0].metadata.name, isCertain: false };
   const volume = wanted.map((spec) => spec?.volumeName).find(Boolean) ?? (await volumeReservedFor(facts, manifest));
   return volume ? { source: `the volume ${volume}`, isCertain: false } : undefined;
+}
+
+/** The releases that were rendered as a first install, although they take over data. */
+export async function releasesOnOldData(facts: Facts): Promise<Release[]> {
+  const workloads = [...facts.desired.values()].filter(
+    ({ ref, release }) =>
+      release?.revision === 1 &&
+      release.readsItsRevision &&
+      isKind(ref, Kinds.StatefulSet, Kinds.Deployment) &&
+      !facts.reader.live(ref) &&
+      !facts.state.holds.has(keyOf(ref)),
+  );
+  const inherits = await Promise.all(
+    workloads.map(async (one) => (await inheritedDataOf(facts, one))?.isCertain || (await takesOver(facts, one))),
+  );
+  return distinct(workloads.flatMap(({ release }, at) => (inherits[at] && release) || []));
+}
+
+/** Moves are planned later, so only the annotation shows one. */
+async function takesOver({ reader }: Facts, { ref, annotations: { movedFrom } }: Desired): Promise<boolean> {
+  return Boolean(
+    movedFrom && (await reader.get({ ...ref, name: movedFrom.name, namespace: movedFrom.namespace ?? ref.namespace })),
+  );
 }
 
 /** The snapshots and the claims that git asks a workload's claims to be copied from. The copies get no record of their own. */

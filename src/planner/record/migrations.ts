@@ -6,7 +6,7 @@ import { isKind, isTrue, itemsOf, Kinds, type Workload } from '../../kube/kinds.
 import { itemsInMark, JOBS_RAN } from '../../kube/marks.js';
 import { type KubeObject, keyOf, nameInKey, type ObjectRef } from '../../kube/object.js';
 import { configurationOf, containersOf, mountedClaims, podTemplateOf, startsPods } from '../../kube/pods.js';
-import { labelsOfPods, serviceSelects } from '../../kube/services.js';
+import { selectsPodsOf } from '../../kube/services.js';
 import { type Lookup, settingsOf } from '../../kube/variables.js';
 import type { Receipt, ReceiptEntry } from '../../plan/model.js';
 import { isFinished, isPlainJob, specsAmong, succeededSpecsOf } from '../../plan/receipts.js';
@@ -63,7 +63,7 @@ export function servicesNamedBy({ desired, reader }: Facts, { manifest }: Desire
     .flatMap((text) => String(text).split(/[^\w-]+/));
   return distinct(words)
     .map((name) => ({ ...Kinds.Service, namespace: workload.ref.namespace, name }))
-    .filter((ref) => serviceSelects(lookup(ref), labelsOfPods(workload.manifest)));
+    .filter((ref) => selectsPodsOf(lookup(ref), workload.manifest));
 }
 
 /** Whether this plan gives the workload its data under another name. */

@@ -4,7 +4,7 @@
 import { isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
 import { configurationOf, containersOf, podTemplateOf } from '../../kube/pods.js';
-import { labelsOfPods, serviceSelects } from '../../kube/services.js';
+import { selectsPodsOf } from '../../kube/services.js';
 import { isOrdinaryWord, URL_PASSWORD } from '../../plan/secret-parts.js';
 import type { Desired } from '../desired/desired.js';
 
@@ -28,9 +28,7 @@ export function textsOf(secret: KubeObject | undefined): string[] {
 export function hostsOf(all: ReadonlyMap<string, Desired>, { ref, manifest, annotations }: Desired): string[] {
   const services = [...all.values()].filter(
     (one) =>
-      isKind(one.ref, Kinds.Service) &&
-      one.ref.namespace === ref.namespace &&
-      serviceSelects(one.manifest, labelsOfPods(manifest)),
+      isKind(one.ref, Kinds.Service) && one.ref.namespace === ref.namespace && selectsPodsOf(one.manifest, manifest),
   );
   const own = [ref.name, (manifest as Workload).spec?.serviceName, annotations.movedFrom?.name];
   return [...own.flatMap((name) => name ?? []), ...services.map((one) => one.ref.name)];

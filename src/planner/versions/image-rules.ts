@@ -70,6 +70,13 @@ export function versionOf({ image, env }: Pick<Container, 'image' | 'env'>, rule
   return undefined;
 }
 
+/** What the image is, whether or not it shows a version. */
+export function engineOf({ image }: Pick<Container, 'image'>, rules: VersionRule[]): string | undefined {
+  const { repository } = splitImage(String(image));
+  const rule = rules.find((one) => compiled(one.image).test(repository));
+  return rule && (rule.engine ?? rule.name);
+}
+
 /** The versions that share a data format, as `17` or `8.4`. PostgreSQL had two numbers for that until 9.6. */
 export function seriesOf({ engine, number }: Version): string {
   const length = engine?.needsJob && number.startsWith('9.') ? 2 : engine?.seriesLength;

@@ -1,5 +1,5 @@
 import { count } from '../../base/wording.js';
-import { blocks, hasWork, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
+import { blocks, hasWork, isBlocked, type Plan, type PlanSource, type TargetPlan } from '../../plan/model.js';
 import { shownApplications } from '../applications.js';
 import { groupedChanges } from '../change-groups.js';
 import { shownChanges } from '../changes.js';
@@ -38,7 +38,7 @@ function targetSections(
   return [
     [`${paint(verdictOf([target]), 'bold', styleOf([target]))} ${paint(provenanceOf(target, source))}`],
     lastApplyLines(target, paint),
-    section('Applications', hasWork(target) || full ? applicationLines(target, paint) : []),
+    section('Applications', hasWork(target) || isBlocked(target) || full ? applicationLines(target, paint) : []),
     section('Consequences', consequenceLines(target, paint)),
     section('Data', dataLines(target, paint)),
     section('Highlights', highlightLines(target, paint, full)),

@@ -1,12 +1,12 @@
 // Follows Kustomizations, HelmReleases and Applications down to the objects that they make.
-import type { Application } from '../../base/application.js';
+
+import type { Application, Unrendered } from '../../base/application.js';
 import type { Source } from '../../base/config.generated.js';
 import type { Manifest } from '../../base/manifest.js';
 import { GateplanError, type Problem } from '../../base/problem.js';
 import { count, listOf } from '../../base/wording.js';
 import { ArgoCd, deploysElsewhere } from '../../kube/argocd.js';
-import { covers } from '../../kube/field-diff.js';
-import { Flux } from '../../kube/flux.js';
+import { Flux, RESOURCE_SET } from '../../kube/flux.js';
 import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { controllerOf, describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
@@ -21,6 +21,7 @@ import { renderFluxKustomization } from './flux-kustomization.js';
 import { renderHelmRelease } from './helm-release.js';
 import { type Root, rootOf } from './roots.js';
 import { cannotRender, type ReconcilerScope, type Rendered } from './scope.js';
+import { describeUnrendered } from './unrendered.js';
 
 const RENDERERS = [
   { kind: Flux.Kustomization, render: renderFluxKustomization },
@@ -40,6 +41,7 @@ interface Render extends Rendered {
 
 interface Tree extends Omit<ParsedManifests, 'errors'> {
   applications: Application[];
+  unrendered: Unrendered[];
 }
 
 export async function readApplications(
@@ -49,13 +51,20 @@ export async function readApplications(
   const reading = { ...given, mayFloat: true, mayLackKeys: true };
   const walker = new Walker(reading, await reading.renderContext());
   try {
-    const { manifests, warnings, applications } = await walker.walkUntilSettled(sources);
+    const { manifests, warnings, ...found } = await walker.walkUntilSettled(sources);
     const sealed = manifests.filter(({ isSealed }) => isSealed).map(({ object }) => describeRef(refOf(object)));
     const message = `SOPS has no key for ${count(sealed.length, 'object')}, so a change of value there is not seen: ${listOf(sealed)}.`;
     if (sealed.length > 0 && walker.around.cluster) warnings.push({ code: 'not-decrypted', message });
-    return { manifests: withCopiedSecrets(manifests), errors: [], warnings, applications, emptySources: [] };
+    return { manifests: withCopiedSecrets(manifests), errors: [], warnings, ...found, emptySources: [] };
   } catch (error) {
-    return { manifests: [], errors: problemsOf(error), warnings: [], applications: [], emptySources: [] };
+    return {
+      manifests: [],
+      errors: problemsOf(error),
+      warnings: [],
+      applications: [],
+      unrendered: [],
+      emptySources: [],
+    };
   }
 }
 
@@ -87,7 +96,7 @@ class Walker {
 
   /** Level by level, so that an application finds what its parent and its parent's siblings make. */
   private async walk(roots: Root[]): Promise<Tree> {
-    const tree: Tree = { manifests: [], warnings: [], applications: [] };
+    const tree: Tree = { manifests: [], warnings: [], applications: [], unrendered: [] };
     let level: Manifest[] = [];
     for (const root of roots)
       level.push(
@@ -110,7 +119,7 @@ class Walker {
     return tree;
   }
 
-  private addRender(
+  private async addRender(
     tree: Tree,
     { manifest, manifests, errors, warnings, checks: _checks, ...learned }: Render,
   ): Promise<Manifest[]> {
@@ -124,11 +133,19 @@ class Walker {
       parent: this.parentOf(manifest),
       isUnrendered: fault && true,
     };
-    return this.add(
-      tree,
-      application,
-      fault ? { manifests: [], warnings: [unrendered(manifest, fault)] } : { manifests, warnings },
-    );
+    if (!fault) return this.add(tree, application, { manifests, warnings });
+    await this.addUnrendered(tree, manifest, fault, { inputs: learned.inputs });
+    return this.add(tree, application, { manifests: [], warnings: [] });
+  }
+
+  private async addUnrendered(
+    tree: Tree,
+    manifest: Manifest,
+    cause: Problem,
+    { inputs = [], isFollowed }: Partial<Unrendered>,
+  ): Promise<void> {
+    const one = await describeUnrendered(this.scopeFor({ inputs: [], checks: [] }), manifest, cause, isFollowed);
+    tree.unrendered.push({ ...one, inputs: [...one.inputs, ...inputs], parent: this.parentOf(manifest) });
   }
 
   private parentOf({ application, object }: Manifest): Application | undefined {
@@ -152,27 +169,17 @@ class Walker {
   }
 
   /** An ApplicationSet's generators are not run again here: the cluster has what they made. */
-  private async generatedBy(set: Manifest, { warnings }: Tree): Promise<Manifest[]> {
-    const { metadata, spec } = set.object;
-    if (!isKind(set.object, ArgoCd.ApplicationSet)) return [];
-    const all = await this.finder.findAll(ArgoCd.Application, metadata.namespace).catch(() => []);
+  private async generatedBy(set: Manifest, tree: Tree): Promise<Manifest[]> {
+    const { kind, metadata } = set.object;
+    if (!isKind(set.object, ArgoCd.ApplicationSet, RESOURCE_SET)) return [];
+    const isOfArgoCd = isKind(set.object, ArgoCd.ApplicationSet);
+    const all = isOfArgoCd ? await this.finder.findAll(ArgoCd.Application, metadata.namespace).catch(() => []) : [];
     const own = all.filter(
-      ({ object }) => controllerOf(object)?.kind === set.object.kind && controllerOf(object)?.name === metadata.name,
+      ({ object }) => controllerOf(object)?.kind === kind && controllerOf(object)?.name === metadata.name,
     );
-    const live = own.length > 0 ? await this.around.cluster?.get(refOf(set.object)).catch(() => undefined) : undefined;
-    if (own.length === 0 || !covers(live?.spec, spec)) {
-      const message =
-        own.length === 0
-          ? "The ApplicationSet's Applications are not read: only a cluster that has made them can show them."
-          : 'The ApplicationSet has changed, and its Applications are read as the cluster has them now.';
-      warnings.push({
-        code: 'unrendered',
-        message,
-        next: 'To see what it generates, run "argocd appset generate".',
-        object: refOf(set.object),
-        origin: set.origin,
-      });
-    }
+    const message = `gateplan does not run the generators of ${isOfArgoCd ? 'an' : 'a'} ${kind}.`;
+    const next = `To see what it makes, run "${isOfArgoCd ? 'argocd appset generate' : 'flux-operator build resourceset'}".`;
+    await this.addUnrendered(tree, set, { code: 'unrendered', message, next }, { isFollowed: own.length > 0 });
     return own.map((one) => ({ ...one, origin: set.origin, application: set.application }));
   }
 
@@ -231,15 +238,4 @@ function withNamespace(manifest: Manifest, namespace: string): Manifest {
   return isFound && !object.metadata.namespace
     ? { ...manifest, object: withValueAt(object, ['metadata', 'namespace'], namespace) }
     : manifest;
-}
-
-function unrendered({ object, origin }: Manifest, { message, next, origin: place }: Problem): Problem {
-  const where = place ? `${place.file}${place.line ? `:${place.line}` : ''}: ` : '';
-  return {
-    code: 'unrendered',
-    message: `The application cannot be rendered, so this plan leaves out all that it makes.\n${where}${message}`,
-    next,
-    object: refOf(object),
-    origin,
-  };
 }

@@ -13,7 +13,7 @@ import { isInCrdsFolder, Templater } from '../render/templater.js';
 import { postRendered } from './post-render.js';
 import { chartOf } from './release-chart.js';
 import { valuesOf } from './release-values.js';
-import { namespaceFor, type ReconcilerScope, type Rendered, variantsOf } from './scope.js';
+import { cannotRender, namespaceFor, type ReconcilerScope, type Rendered, variantsOf } from './scope.js';
 
 export async function renderHelmRelease(scope: ReconcilerScope, manifest: Manifest): Promise<Rendered> {
   const variants = variantsOf<HelmRelease>(manifest);
@@ -51,6 +51,8 @@ export async function renderHelmRelease(scope: ReconcilerScope, manifest: Manife
     if (templater.traits.readsItsRelease && cluster) reading.pins.set(key, String(revision));
 
     const rendered = withPlaces(await templater.render(revision), reading.tree);
+    const [refusal] = templater.refusedLookups ?? [];
+    if (refusal) throw cannotRender(`The chart's lookup is refused: ${refusal}`, 'Grant the planner that permission.');
     const release = { name, namespace };
     const manifests = (await postRendered(reading, rendered.manifests, variants)).map((one) => ({
       ...marked(one, object),

@@ -1,6 +1,7 @@
 // Renders a chart as a release. As in Helm, a release gets a new revision when its chart or its values change.
 
 import { type Release, releaseKeyOf } from '../../base/manifest.js';
+import { GateplanError } from '../../base/problem.js';
 import { slowHashOf } from '../../base/slow-hash.js';
 import { hookOf } from '../../kube/hooks.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
@@ -41,7 +42,7 @@ export function releaseRenderer(reading: Reading): RenderRelease {
     const key = JSON.stringify([request.chart, request.repo, request.version, request.plainHttp]);
     const shared = charts.get(key) ?? share(request, around);
     charts.set(key, shared);
-    return renderRelease(reading, request, around, shared);
+    return renderRelease(reading, { lookup: true, ...request }, around, shared);
   };
 }
 
@@ -60,20 +61,48 @@ function renderRelease(
     const templater = await Templater.open(sandbox, request, around, chart);
     const release: Release = { name: request.release, namespace: request.namespace ?? around.namespace };
     const { cluster } = around;
-    if (cluster && (templater.traits.looksUp || templater.traits.readsItsRelease)) {
-      const key = releaseKeyOf(release);
-      release.inputs = await slowHashOf(hashOfFiles(sandbox.files), key);
-      if (request.lookup) {
-        release.revision = Number(reading.pins.get(key) ?? (await revisionOf(release, templater, cluster)));
-        reading.pins.set(key, String(release.revision));
-      } else if ((await cluster.recordOf(release))?.inputs !== release.inputs) {
-        release.unanswered = await templater.questions();
-      }
-    }
+    if (templater.traits.looksUp || templater.traits.readsItsRelease)
+      await situate(release, templater, request, around);
     release.given = fingerprint && templater.given(await fingerprint, release.revision);
-    const rendered = await renderOrRecall(templater, release, cluster);
+    release.lacksCluster = !cluster && request.lookup && templater.traits.looksUp;
+    const rendered = await renderOrRecall(templater, release, cluster).catch(async (error) => {
+      const mayNeedAnswers =
+        release.lacksCluster && error instanceof GateplanError && (await templater.questions()).includes('lookup');
+      const next = 'Its lookup finds nothing without a cluster, which may be the cause. Plan against the cluster.';
+      throw mayNeedAnswers
+        ? new GateplanError(
+            error.problems.map((one) => ({ ...one, code: 'unrendered', next, origin: { file: request.chart } })),
+          )
+        : error;
+    });
+    release.refused = templater.refusedLookups;
     return { ...rendered, manifests: rendered.manifests.map((manifest) => ({ ...manifest, release })) };
   });
+}
+
+/** Gives the release its inputs and its revision, as Helm would have them. */
+async function situate(
+  release: Release,
+  templater: Templater,
+  { lookup }: ChartRequest,
+  around: RenderContext,
+): Promise<void> {
+  const { cluster } = around;
+  const { files, reading } = templater.sandbox;
+  const key = releaseKeyOf(release);
+  // A plan with no cluster stores nothing, so a fast hash will do.
+  release.inputs = cluster ? await slowHashOf(hashOfFiles(files), key) : hashOfFiles(files);
+  if (!lookup) {
+    const known = await cluster?.recordOf(release);
+    if (known?.inputs !== release.inputs || known.revision) release.unanswered = await templater.questions();
+  } else if (cluster) {
+    release.revision = Number(reading.pins.get(key) ?? (await revisionOf(release, templater, cluster)));
+    reading.pins.set(key, String(release.revision));
+  } else if (!templater.traits.looksUp) {
+    // Many a chart refuses an upgrade in which its lookup finds nothing.
+    release.revision = await around.revisionOf?.(release);
+  }
+  release.readsItsRevision = templater.traits.readsItsRelease;
 }
 
 async function renderOrRecall(
@@ -87,17 +116,20 @@ async function renderOrRecall(
     return { manifests: recalled.manifests, errors: [], warnings: [] };
   }
   const rendered = await templater.render(release.revision);
-  // Only objects are kept, and a warning must be given again.
-  if (rendered.warnings.length > 0) release.given = undefined;
+  // Only objects are kept. A warning must be given again, and the cluster asked again.
+  if (rendered.warnings.length > 0 || templater.hasLookedUp) release.given = undefined;
   return rendered;
 }
 
 /** To take a release over, from Helm or from anything else, is to upgrade it. */
 async function revisionOf(release: Release, templater: Templater, cluster: ReadOnlyCluster): Promise<number> {
-  const { revision, inputs } = (await cluster.recordOf(release)) ?? {};
-  if (revision) return inputs === release.inputs ? revision : revision + 1;
+  const record = await cluster.recordOf(release);
+  // A record with no revision is of a release that was rendered as a first install.
+  const { revision = 1, inputs } = record ?? {};
+  if (inputs === release.inputs) return revision;
+  if (record && revision > 1) return revision + 1;
   const [stored] = await storedReleasesOf(cluster, release);
-  if (stored) return stored.version + 1;
+  if (stored && !record) return stored.version + 1;
   const own = (await templater.sketch()).filter(
     ({ object }) => !hookOf(object) && !isKind(object, Kinds.Namespace, Kinds.Crd),
   );

@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { ApiError } from '../../cluster/api-error.js';
+import { ApiError, hasStatus } from '../../cluster/api-error.js';
 import { isJsonObject, type Json, leavesOf, stringifyJson } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
@@ -27,6 +27,8 @@ const BARE_CLUSTER: Record<string, Json> = {
 /** The lookups of one chart. Every render of the chart gets the same answers. */
 export class Lookups {
   private readonly answers = new Map<string, Promise<Json>>();
+  readonly refusals = new Set<string>();
+  hasAsked = false;
   hasFound = false;
 
   constructor(
@@ -35,7 +37,8 @@ export class Lookups {
   ) {}
 
   readonly truly: AnswerLookup = async (path) => {
-    if (!this.answers.has(path)) this.answers.set(path, this.cluster.read(path));
+    this.hasAsked ||= !DISCOVERY.test(path);
+    if (!this.answers.has(path)) this.answers.set(path, this.cluster.read(path).catch(this.asAbsent));
     const answer = (await this.answers.get(path)) ?? null;
     for (const object of objectsIn(path, answer)) {
       this.hasFound = true;
@@ -43,6 +46,12 @@ export class Lookups {
       for (const value of values) this.secrets.add(value);
     }
     return answer;
+  };
+
+  private readonly asAbsent = (error: unknown): never => {
+    if (!hasStatus(error, 403)) throw error;
+    this.refusals.add(error.message);
+    throw new ApiError(404, 'NotFound', '');
   };
 
   readonly withDecoys: AnswerLookup = async (path) => {

@@ -44,7 +44,7 @@ export class Templater {
   private readonly lookups?: Lookups;
 
   private constructor(
-    private readonly sandbox: Sandbox,
+    readonly sandbox: Sandbox,
     private readonly request: ChartRequest,
     private readonly around: RenderContext,
     readonly chart: Chart,
@@ -68,6 +68,15 @@ export class Templater {
     for (const [index, values] of (request.values ?? []).entries())
       valueFiles.push(...(await placeValues(sandbox, values, `values/${index}`)));
     return new Templater(sandbox, request, around, chart, valueFiles);
+  }
+
+  get hasLookedUp(): boolean {
+    return this.lookups?.hasAsked ?? false;
+  }
+
+  /** Why the cluster refused each lookup that it did not answer. The chart has then found nothing. */
+  get refusedLookups(): string[] | undefined {
+    return this.lookups?.refusals.size ? [...this.lookups.refusals] : undefined;
   }
 
   private get values(): Files {
@@ -111,11 +120,18 @@ export class Templater {
     return { ...first, manifests: withSecretChecksums(manifests), errors: [...first.errors, ...errors] };
   }
 
-  /** All that decides its output, given a name for Helm and the chart. Undefined if the cluster or the clock has a say too. */
+  /** All that decides its output, given a name for Helm and the chart. Undefined if the clock has a say too. */
   given(helmAndChart: string, revision = 1): Release['given'] {
-    if (this.lookups || this.traits.readsTheClock) return undefined;
+    if (this.traits.readsTheClock) return undefined;
     const { values } = this;
-    const inputs = [helmAndChart, hashOfFiles(values), revision, this.args(revision > 1).toSorted()];
+    // A render in which lookup was not answered must not stand in for one in which it is.
+    const inputs = [
+      helmAndChart,
+      hashOfFiles(values),
+      revision,
+      this.args(revision > 1).toSorted(),
+      ...(this.lookups ? ['lookup'] : []),
+    ];
     const hasSecrets =
       this.sandbox.hasDecoys || [...values.values()].some((one) => passwordsIn(String(one)).length > 0);
     return { hash: hash('sha256', JSON.stringify(inputs)), hasSecrets };

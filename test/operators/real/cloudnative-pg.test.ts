@@ -8,6 +8,7 @@ import {
   MISTYPED_IMAGE,
   postgres,
   upgradeSweep,
+  WITHOUT_BACKUP,
 } from '../../helpers/postgres-clusters.js';
 import { applyUntil, exited } from '../../helpers/recovery.js';
 import { kill, startFaultProxy } from '../../lab/fault-proxy.js';
@@ -58,7 +59,7 @@ function tryWaysBack(version: string) {
     const rows = await running(s, version, { instances: 2 });
     await leversOn(s).breakUpgrade();
     await deploy(s, postgres(17, { instances: 2 }));
-    const failure = exited(5, await s.apply());
+    const failure = exited(5, await s.apply(...WITHOUT_BACKUP));
     expect(failure).toContain('reg* data types');
     expect(failure).toContain('revert the image in git, and apply with --allow data-loss');
 
@@ -73,7 +74,7 @@ function tryWaysBack(version: string) {
     const imageName = image(17).replace('postgresql', s.unique('postgresql'));
     await importImages([serverImage(imageName, 17)]);
     await deploy(s, postgres(17, { imageName }));
-    expect(exited(5, await s.apply())).toContain('fix the cause and delete the Job');
+    expect(exited(5, await s.apply(...WITHOUT_BACKUP))).toContain('fix the cause and delete the Job');
 
     await importImages([serverImage(imageName, 17, 16)]);
     await s.kubectl(['delete', 'job', 'pg-1-major-upgrade']);
@@ -85,7 +86,7 @@ function tryWaysBack(version: string) {
     const rows = await running(s, version);
     const server = await s.get('Pod', 'pg-1');
     await deploy(s, postgres(17, MISTYPED_IMAGE));
-    expect(exited(5, await s.apply())).toContain('Nothing has been stopped');
+    expect(exited(5, await s.apply(...WITHOUT_BACKUP))).toContain('Nothing has been stopped');
     expect((await s.get('Pod', 'pg-1')).metadata).toMatchObject({ uid: server.metadata.uid });
 
     await deploy(s, postgres(17, MISTYPED_IMAGE, { 'gateplan/upgrade': 'operator' }));
@@ -107,7 +108,7 @@ function tryWaysBack(version: string) {
       kill('before', () => run.child),
     );
     await deploy(s, postgres(17));
-    const run = s.start(['apply', ...s.target, '--yes'], proxy);
+    const run = s.start(['apply', ...s.target, '--yes', ...WITHOUT_BACKUP], proxy);
     expect(await run.finished).toMatchObject({ signal: 'SIGKILL' });
     expect((await s.get(CLUSTER, 'pg')).status.image).toBe(image(17));
 
@@ -154,7 +155,7 @@ describe('1.29.0-rc1, which has the race', () => {
     const [writer, pods] = [await startWriter(s, APP), await s.recordPods()];
     await writer.writeMore(10);
     await deploy(s, postgres(17, { instances: 2 }));
-    const upgrade = s.begin(['apply', ...s.target, '--yes']);
+    const upgrade = s.begin(['apply', ...s.target, '--yes', ...WITHOUT_BACKUP]);
     await upgrade.waitFor(/pg-1 is shutting down, which waits up to 180s for open connections/);
     await writer.writeMore(500);
     expect(await s.api.list('Job')).toEqual([]);
@@ -170,6 +171,7 @@ describe('1.29.0-rc1, which has the race', () => {
   const sweep = upgradeSweep((s) => running(s, version));
   killSweep('a CloudNativePG upgrade', {
     ...sweep,
+    args: WITHOUT_BACKUP,
     test,
     differs: /^Secret\//,
     async watch(s) {
@@ -178,7 +180,7 @@ describe('1.29.0-rc1, which has the race', () => {
         await check(ending);
         if (!ending.blocked) return expectRows(s, rows, ending.recovery === 'revert' ? 16 : 17);
         await deploy(s, postgres(17));
-        await applyCleanly(s);
+        await applyCleanly(s, ...WITHOUT_BACKUP);
         await expectRows(s, rows, 17);
       };
     },

@@ -59,7 +59,7 @@ test.concurrent('--only applies one object and prunes nothing, where one file wo
 test.concurrent('a claim of another class than its template is a finding of plan and status', async ({ s, expect }) => {
   await s.api.create(claim('data-db-0', { size: '10Gi', storageClass: 'fixed' }));
   await deploy(s, db);
-  await applyCleanly(s);
+  await applyCleanly(s, '--allow', 'unexamined');
   expect(findingsOf(await planOf(s))).toEqual(['warning claims-differ StatefulSet/db']);
   expect(await s.run(['status', ...s.target])).toMatchObject({
     code: 5,

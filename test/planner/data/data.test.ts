@@ -99,7 +99,7 @@ describe('stranded data', () => {
     [
       'claims that may not be read',
       edit(db(), renamed(db(), 'postgres'), { forbidden: ['PersistentVolumeClaim'] }),
-      ['warning unchecked db', 'warning unreadable postgres'],
+      ['risk unexamined db', 'warning unreadable postgres'],
     ],
   ]);
 
@@ -118,7 +118,7 @@ describe('data that is taken over', () => {
       ['risk major-upgrade next', 'moves books'],
     ],
     ['by the same', edit([postgres(16), books], [postgres(16, 'next'), books]), ['moves books']],
-    ['from nobody', edit([], db(), { others: [boundClaim('data-db-0')] }), ['warning unknown-data db']],
+    ['from nobody', edit([], db(), { others: [boundClaim('data-db-0')] }), ['risk unexamined db']],
   ]);
 });
 
@@ -182,7 +182,7 @@ describe('what destroys data', () => {
     [
       'a claim whose volume stays in git, and is retained',
       edit([volume('Retain'), onDisk], volume('Retain')),
-      ['risk data-loss old', 'destroyed old'],
+      ['risk data-loss old', 'left-behind old'],
     ],
   ]);
 

@@ -11,6 +11,7 @@ import {
   MISTYPED_IMAGE,
   postgres,
   startOperator,
+  WITHOUT_BACKUP,
 } from '../../helpers/postgres-clusters.js';
 import { applyUntil, exited } from '../../helpers/recovery.js';
 import { refuse, startFaultProxy } from '../../lab/fault-proxy.js';
@@ -84,7 +85,8 @@ test.concurrent('an upgrade by catalog is sequenced in the same way', async ({ s
   expect(printed(await s.plan())).toContain('its image catalog has no readable entry for 18');
 
   await deploy(s, catalog, byCatalog(17));
-  expect(printed(await applyCleanly(s))).toContain('[no-backup]');
+  expect(exited(3, await s.plan())).toMatch(/Risk \[data-loss].*\s+The Cluster has no backup/);
+  await applyCleanly(s, ...WITHOUT_BACKUP);
   expect(await pods.overlapped(isOldServer, isUpgradeJob)).toBe(false);
   expect(await majorOnDisk(s)).toBe(17);
 });
@@ -112,7 +114,7 @@ test.concurrent('a failed upgrade Job fails the apply with its log, and going ba
 }) => {
   await running(s, { failingUpgrade: true }, postgres(16));
   await deploy(s, postgres(17));
-  const failed = await s.apply();
+  const failed = await s.apply(...WITHOUT_BACKUP);
   expect(failed).toMatchObject({ code: 5, stdout: expect.stringContaining('the major-upgrade Job failed') });
   expect(failed.stdout).toContain('could not load library');
   expect(failed.stdout).toMatch(/Left stopped, paused or held.*\n.*Cluster\/pg/);
@@ -133,7 +135,10 @@ test.concurrent("a user's health check is added to the gate of an upgrade, and d
   await running(s, { failingUpgrade: true }, postgres(16));
   await deploy(s, postgres(17));
   expect(printed(await s.run(['plan', '--format', 'json']))).toContain('has(status.phase)');
-  expect(await s.run(['apply', '--yes'])).toMatchObject({ code: 5, stdout: expect.stringContaining('Wake') });
+  expect(await s.run(['apply', '--yes', ...WITHOUT_BACKUP])).toMatchObject({
+    code: 5,
+    stdout: expect.stringContaining('Wake'),
+  });
   expect(await majorOnDisk(s)).toBe(16);
 });
 
@@ -141,7 +146,10 @@ test.concurrent('a mistyped image stops nothing', async ({ s, expect }) => {
   await running(s, {}, postgres(16));
   const server = await s.get('Pod', 'pg-1');
   await deploy(s, postgres(17, MISTYPED_IMAGE));
-  expect(await s.apply()).toMatchObject({ code: 5, stdout: expect.stringContaining('Nothing has been stopped') });
+  expect(await s.apply(...WITHOUT_BACKUP)).toMatchObject({
+    code: 5,
+    stdout: expect.stringContaining('Nothing has been stopped'),
+  });
   expect((await s.get('Pod', 'pg-1')).metadata).toEqual(server.metadata);
 });
 
@@ -163,6 +171,8 @@ test.concurrent('the control: left to the operator, a mistyped image takes it do
 test.concurrent('a failed backup stops nothing, and the next one needs a name of its own', async ({ s, expect }) => {
   const operator = await running(s, { failingBackup: true }, postgres(16, archivingAs('pg-16')));
   const server = await s.get('Pod', 'pg-1');
+  await deploy(s, postgres(17, archivingAs('pg-16')));
+  expect(exited(3, await s.plan())).toMatch(/Risk \[data-loss].*\s+.*would archive under the old one's name/);
   await deploy(s, postgres(17, archivingAs('pg-17')));
   expect(await s.apply()).toMatchObject({ code: 5, stdout: expect.stringContaining('the bucket is full') });
   expect((await s.get('Pod', 'pg-1')).metadata).toEqual(server.metadata);

@@ -116,7 +116,7 @@ describe('before a stop', () => {
     [
       'a Secret that may not be read',
       upgrade({ git: [needing(password)], forbidden: ['Secret'] }),
-      ['warning unchecked upgrade'],
+      ['risk unexamined upgrade'],
     ],
     [
       'an optional ConfigMap',
@@ -134,7 +134,7 @@ describe('before a stop', () => {
     ['a finished pod', upgrade({ others: [pod('debug', onTheClaim, { status: { phase: 'Succeeded' } })] }), []],
     ['a CronJob on its claim', upgrade({ others: [cronJob('backup', onTheClaim)] }), SHARED],
     ['a suspended one', upgrade({ others: [cronJob('backup', onTheClaim, { spec: { suspend: true } })] }), []],
-    ['CronJobs that may not be read', upgrade({ forbidden: ['CronJob'] }), ['warning unchecked db']],
+    ['CronJobs that may not be read', upgrade({ forbidden: ['CronJob'] }), ['risk unexamined db']],
     ['a paused Deployment', { git: [paused, migrate], applied: [paused] }, ['blocker paused api']],
   ]);
 
@@ -186,7 +186,7 @@ describe('a Secret that is only ever created', () => {
 
 test.each([
   ['0', []],
-  ['2', ['warning selects-nothing front']],
+  ['2', ['risk selects-nothing front']],
 ])('a Service that switches to pods of wave %s keeps its old ones until those are ready', async (wave, findings) => {
   const front = (app: string) => service('front', { spec: { selector: { app } } });
   const plan = await planFrom({

@@ -18,7 +18,9 @@ function without(kind: string, cases: Case[]) {
     test.each(cases)('%s', async (_name, situation, expected) => {
       const [full, limited] = [await planFrom(situation), await planFrom({ ...situation, forbidden: [kind] })];
       const unchecked = ({ findings }: typeof full) =>
-        findings.filter(({ code }) => code === 'unchecked').map(({ object, message }) => `${object?.name}: ${message}`);
+        findings
+          .filter(({ code }) => code === 'unexamined')
+          .map(({ object, message }) => `${object?.name}: ${message}`);
       expect(unchecked(full)).toEqual([]);
       expect(unchecked(limited)).toEqual(
         expected.map((line) => `${line.replace(': ', ': gateplan could not check ')}: forbidden`),
@@ -75,7 +77,7 @@ without('CronJob', [
 ]);
 
 test('a Service is not said to select nothing where pods cannot be listed', async () => {
-  expect(findingsIn(await planFrom({ ...reselected, forbidden: ['Pod'] }))).toEqual(['warning unchecked web']);
+  expect(findingsIn(await planFrom({ ...reselected, forbidden: ['Pod'] }))).toEqual(['risk unexamined web']);
 });
 
 /** `planFrom` cannot describe a member's open turn, or the claims that a hold has recorded. */
@@ -122,7 +124,7 @@ describe('after an apply that was killed, with no right to list PersistentVolume
     ['has no claim', undefined],
   ])('a member that %s in its turn may have been emptied', async (_name, claim) => {
     expect(await findingsAfter({ claim, isInTurn: true })).toEqual([
-      'unchecked: gateplan could not check whether a rebuild has emptied data-db-2: forbidden',
+      'unexamined: gateplan could not check whether a rebuild has emptied data-db-2: forbidden',
     ]);
   });
 
@@ -133,7 +135,7 @@ describe('after an apply that was killed, with no right to list PersistentVolume
   test('a held claim that is gone is still a risk', async () => {
     expect(await findingsAfter({})).toEqual([
       expect.stringMatching(/^data-loss: The PVC data-db-2 was deleted/),
-      'unchecked: gateplan could not check whether a volume has data of data-db-2: forbidden',
+      'unexamined: gateplan could not check whether a volume has data of data-db-2: forbidden',
     ]);
   });
 });

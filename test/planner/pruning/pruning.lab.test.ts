@@ -37,6 +37,8 @@ test.concurrent('case 22: a resource is really gone before its operator, and tha
   await applyCleanly(s);
   await s.commit({ 'deploy/all.yaml': null });
   s.resetAudit();
+  expect(exited(3, await s.apply())).toMatch(/Risk \[unexamined] \S+Trellis\/vine/);
+  s.target.push('--allow', 'unexamined');
   expect(exited(5, await s.apply('--timeout', '1s'))).toMatch(/timed out.*finalizers? .*orchard\.example\/compost/);
   expect((await s.get(kind, 'vine'))?.metadata.finalizers).toContain('orchard.example/compost');
 

@@ -26,7 +26,8 @@ test('the claims know which version last ran on them, also once their set has go
   await deploy(s, mongo('8.0', 1));
   exited(0, await s.apply());
   await deploy(s, mongo('latest', 1));
-  exited(0, await s.apply());
+  exited(3, await s.apply());
+  exited(0, await s.apply('--allow', 'major-upgrade'));
   expect(await records(s)).toEqual([undefined, 'v1 MongoDB 6.0']);
 });
 

@@ -88,7 +88,7 @@ test('no snapshot is passed over because the PVCs cannot be read', async () => {
 test.for([undefined, 'one-by-one'])('a degraded set whose pods cannot be read is named (roll: %s)', async (roll) => {
   const situation = situationOf({ image: true, roll, unreadable: 'Pod' });
   const degraded = { ...situation, statuses: { db: { ...situation.statuses.db, readyReplicas: 2 } } };
-  expect(findingsIn(await planFrom(degraded))).toContain('warning unchecked db');
+  expect(findingsIn(await planFrom(degraded))).toContain('risk unexamined db');
   expect(findingsIn(await planFrom(situation))).toEqual([]);
 });
 

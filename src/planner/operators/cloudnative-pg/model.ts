@@ -97,3 +97,13 @@ export function catalogRefOf({ apiVersion, metadata, spec }: PostgresCluster): O
 export function smartShutdownOf({ spec }: PostgresCluster): number {
   return spec?.smartShutdownTimeout ?? 180;
 }
+
+/** The status that the operator gives a Cluster which runs as its spec asks. */
+export function assumeHealthy(cluster: PostgresCluster): PostgresCluster {
+  const [image, primary] = [cluster.spec?.imageName, `${cluster.metadata.name}-1`];
+  const pgDataImageInfo = { image, majorVersion: requestedMajor(cluster) };
+  return {
+    ...cluster,
+    status: { phase: HEALTHY, image, currentPrimary: primary, targetPrimary: primary, pgDataImageInfo },
+  };
+}

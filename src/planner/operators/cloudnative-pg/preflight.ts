@@ -3,7 +3,7 @@ import { splitImage } from '../../../kube/images.js';
 import { isTrue, itemsOf } from '../../../kube/kinds.js';
 import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts/facts.js';
-import { block, combine, type Remarks, warn } from '../../procedure/object-plan.js';
+import { block, combine, type Remarks, risk } from '../../procedure/object-plan.js';
 import { HEALTHY, isHibernated, type PostgresCluster, type Situation } from './model.js';
 
 type Obstacle = [what: string, next: string];
@@ -17,10 +17,20 @@ function archiveNameOf({ spec }: PostgresCluster): string | undefined {
   return store && (store.serverName ?? '');
 }
 
-export function checkBeforeUpgrade({ state }: Facts, desired: Desired, situation: Situation, wanted: number): Remarks {
+export function checkBeforeUpgrade(
+  { state, reader }: Facts,
+  desired: Desired,
+  situation: Situation,
+  wanted: number,
+): Remarks {
   const { key, manifest } = desired;
   const obstacles = [
-    ...obstaclesInVersions(manifest, situation, wanted),
+    // With no cluster, a catalog that git lacks may well have the image.
+    ...obstaclesInVersions(
+      manifest,
+      { ...situation, image: situation.image ?? (reader.isAssumed ? 'unknown' : undefined) },
+      wanted,
+    ),
     ...obstaclesInState(manifest, situation, state.holds.has(key)),
   ];
   const blockers = obstacles.map(([what, next]) =>
@@ -65,7 +75,8 @@ function* obstaclesInState(manifest: PostgresCluster, { live, owned }: Situation
 function checkArchive(desired: Desired, live: PostgresCluster): Remarks {
   const name = archiveNameOf(desired.manifest);
   if (name === undefined || name !== archiveNameOf(live)) return {};
-  const message = "The upgraded cluster would archive under the old one's name, and its timeline starts again.";
+  const message =
+    "The upgraded cluster would archive under the old one's name, and its timeline starts again. That overwrites WAL which the old backups need.";
   const next = 'Change serverName in this commit, and take a new base backup afterwards.';
-  return warn('archive-reused', desired, message, next);
+  return risk('data-loss', desired, message, next);
 }

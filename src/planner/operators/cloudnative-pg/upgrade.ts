@@ -17,7 +17,7 @@ import { ownedQueries, profileGate, profileOf, safetyGate, shippedProfileOf } fr
 import { pullStep } from '../../objects/pull.js';
 import { planUpdate } from '../../objects/write.js';
 import { gateOn } from '../../procedure/gate-parts.js';
-import { type ObjectPlan, operation, unreadable, warn, withPlacement } from '../../procedure/object-plan.js';
+import { type ObjectPlan, operation, risk, unreadable, withPlacement } from '../../procedure/object-plan.js';
 import { type Procedure, step } from '../../procedure/procedure.js';
 import { underHold } from '../operated.js';
 import { layoutOf, planOperatorGrowth } from '../operator-storage.js';
@@ -207,8 +207,9 @@ async function backUp(facts: Facts, workload: Desired, live: PostgresCluster, ma
   const kind = { apiVersion, kind: 'Backup' };
   const profile = profileOf(facts, kind);
   if (!method || !profile) {
-    const message = 'The Cluster has no backup configured, so none is taken before the upgrade.';
-    return warn('no-backup', workload, message, 'Take one by other means first.');
+    const message =
+      'The Cluster has no backup configured, so an upgrade that fails halfway leaves no copy of its data.';
+    return risk('data-loss', workload, message, 'Configure one, or take one by other means first.');
   }
   // A Backup cannot be run again, and an earlier one may lack recent writes.
   const backups = await facts.reader.list(kind, namespace);

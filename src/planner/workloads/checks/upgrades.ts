@@ -1,19 +1,22 @@
 // A new image must be able to start on the data that the old one wrote.
 
-import { claimVolumesOf, hasStorage, isInUse, usesClaim } from '../../../kube/claims.js';
+import { claimVolumesOf, isInUse, usesClaim } from '../../../kube/claims.js';
+import { type InlineVolume, inlineVolumesOf } from '../../../kube/inline-volumes.js';
 import { jsonEqual } from '../../../kube/json.js';
 import { type Container, isKind, itemsOf, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
 import { mountedClaims } from '../../../kube/pods.js';
 import { templateNamesOf } from '../../../kube/statefulsets.js';
+import { pathWithin } from '../../../kube/variables.js';
+import { inlineDataOf, lasts } from '../../data/inline-data.js';
 import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts/facts.js';
-import { combine, combineAll, consequence, type Remarks, risk, warn } from '../../procedure/object-plan.js';
+import { combine, combineAll, consequence, type Remarks, risk, unchecked, warn } from '../../procedure/object-plan.js';
 import { jobsOnData } from '../../record/stopped-jobs.js';
 import { everyVersionOf, labelOf, recordedVersionsOn } from '../../record/versions.js';
 import { changeOfLibrary } from '../../versions/c-library.js';
 import { areRelated, choresOf, describeHop, isSameSeries, refusalOf } from '../../versions/hops.js';
-import { type Version, versionOf } from '../../versions/image-rules.js';
+import { engineOf, type Version, versionOf } from '../../versions/image-rules.js';
 import type { StoppedJob } from '../stop/stopped-jobs.js';
 import { versionsOnData } from '../storage/last-ran.js';
 import { activeClaimsOf, type WorkloadFacts } from '../workload-facts.js';
@@ -28,10 +31,24 @@ export function isWorkedOn(facts: WorkloadFacts): boolean {
   // A Job that mounts none of the workload's claims cannot upgrade them.
   const mountsData = ({ job: { ref, manifest, annotations } }: StoppedJob): boolean =>
     ref.namespace === workload.ref.namespace &&
-    mountedClaims(manifest).some(
-      (name) => usesClaim(set, name) || (annotations.perReplica && templateNamesOf(set).includes(name)),
-    );
+    (sharesInlineVolume(set, manifest) ||
+      mountedClaims(manifest).some(
+        (name) => usesClaim(set, name) || (annotations.perReplica && templateNamesOf(set).includes(name)),
+      ));
   return jobs.some((one) => (one.objects.length > 0 || isDeclared(one)) && mountsData(one));
+}
+
+function sharesInlineVolume(...users: [Workload, Workload]): boolean {
+  const [own = [], others = []] = users.map(inlineVolumesOf);
+  const has = (outer: InlineVolume, inner: InlineVolume): boolean =>
+    outer.store !== undefined && outer.store === inner.store && pathWithin(outer.folder, inner.folder) !== undefined;
+  return own.some((one) => others.some((other) => has(one, other) || has(other, one)));
+}
+
+/** The names of the volumes whose data outlives a pod. */
+function lastingVolumesOf({ imageRules }: Facts, workload: Workload): string[] {
+  const inline = inlineDataOf(workload, imageRules).filter(lasts);
+  return [...claimVolumesOf(workload), ...inline.map(({ volume }) => volume.name)];
 }
 
 interface Server {
@@ -40,19 +57,20 @@ interface Server {
 }
 
 /** The containers that have the workload's data. A cache beside them, on no claim, has none to lose. */
-function serversOf({ imageRules }: Facts, workload: Workload): Server[] {
+function serversOf(facts: Facts, workload: Workload): Server[] {
   const containers = itemsOf(workload.spec?.template?.spec?.containers);
-  const volumes = claimVolumesOf(workload);
+  const volumes = lastingVolumesOf(facts, workload);
   const isOnData = ({ volumeMounts }: Container) => itemsOf(volumeMounts).some(({ name }) => volumes.includes(name));
   const servers = containers.some(isOnData) ? containers.filter(isOnData) : containers;
-  return servers.map((container) => ({ container, version: versionOf(container, imageRules) }));
+  return servers.map((container) => ({ container, version: versionOf(container, facts.imageRules) }));
 }
 
 export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
   const { workload, hold, changesTemplate, move } = facts;
   const restored = move?.restoredImages.get(workload.key);
   const current = facts.current ?? (restored && workload.manifest);
-  if (!current || ![current, workload.manifest].every(hasStorage) || !(changesTemplate || hold || move)) return {};
+  if (!current || !(changesTemplate || hold || move)) return {};
+  if ([current, workload.manifest].some((one) => lastingVolumesOf(facts, one).length === 0)) return {};
   // A Job that has run during this hold may since have left git.
   const ran = jobsOnData(facts, workload.key, []).filter(
     ({ key }) => hold?.jobs.includes(key) && !facts.desired.has(key),
@@ -65,17 +83,18 @@ export function checkMajorUpgrade(facts: WorkloadFacts): Remarks {
     const related = before.filter(({ version }) => version && to.version && areRelated(version, to.version));
     const refusing = restored && related.find(({ version }) => version && to.version && refusalOf(version, to.version));
     const from = to.version ? (refusing ?? related.find(isNamesake) ?? related[0]) : before.find(isNamesake);
-    if (!from?.version || leftBehind.includes(String(from.container.image))) return {};
+    if (from && leftBehind.includes(String(from.container.image))) return {};
+    if (!from?.version) return !isWorkedOn(facts) && checkUnreadableVersion(facts, before, to);
     const versions = restored ? [from.version] : writersOf(facts, from.version);
     // The new version must open whichever of them has written last.
     const version = versions.find((one) => to.version && refusalOf(one, to.version)) ?? versions[0] ?? from.version;
     return combine(
       !isWorkedOn(facts) && judgeHop(facts, { ...from, version }, to),
-      to.version?.name === 'PostgreSQL' && warnOfLibrary(workload, from.container, to.container),
+      to.version?.name === 'PostgreSQL' && checkLibrary(workload, from.container, to.container),
     );
   });
   // Containers that share an image say the same.
-  return combineAll([...new Map(remarks.map((one) => [JSON.stringify(one.findings ?? one), one])).values()]);
+  return combineAll([...new Map(remarks.map((one) => [JSON.stringify(one), one])).values()]);
 }
 
 /** What may have written a restore point's data. Its record counts too, unless its images are known to have run on it. */
@@ -118,7 +137,12 @@ function cureForJobIn({ state, workload, jobs }: WorkloadFacts, from: Server): s
 function judgeHop(facts: WorkloadFacts, old: Server & { version: Version }, next: Server): Remarks {
   const { workload, move } = facts;
   const [from, to] = [old.version, next.version];
-  if (!to) return warnOfUnknownVersion(workload, from, next.container);
+  if (!to)
+    return refuseUnreadable(
+      workload,
+      `The workload's data is that of ${from.name} ${from.number}, and`,
+      next.container,
+    );
   const refusal = refusalOf(from, to);
   if (!refusal) return announceHop(workload, from, to);
   if (move?.restoredImages.has(workload.key)) {
@@ -146,19 +170,32 @@ function announceHop(workload: Desired, from: Version, to: Version): Remarks {
   );
 }
 
-function warnOfUnknownVersion(workload: Desired, from: Version, { image }: Container): Remarks {
-  const message = `The workload's data is that of ${from.name} ${from.number}, and ${image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`;
+function refuseUnreadable(workload: Desired, opening: string, { image }: Container): Remarks {
+  const message = `${opening} ${image} does not show which version it has. That one may not start on the data, or may upgrade it for good.`;
   const next =
     'Use a tag that names the version; a digest can follow it. For an image of your own, add an entry to imageRules.';
-  return warn('unknown-version', workload, message, next);
+  return risk('major-upgrade', workload, message, next);
 }
 
-function warnOfLibrary(workload: Desired, from: Container, to: Container): Remarks {
+/** For a server whose image today, such as `mysql:latest`, does not say what has written the data. */
+function checkUnreadableVersion({ workload, imageRules }: WorkloadFacts, before: Server[], to: Server): Remarks {
+  const engine = engineOf(to.container, imageRules);
+  const from = before.find(
+    ({ container, version }) => engine && !version && engineOf(container, imageRules) === engine,
+  );
+  if (!from || before.some(({ container }) => container.image === to.container.image)) return {};
+  if (!to.version) return refuseUnreadable(workload, `The workload has the data of ${engine}, and`, to.container);
+  const what = `that ${engine} ${to.version.number} can open the workload's data`;
+  const next = 'Ask the running server for its version, and name that one.';
+  return unchecked(workload, what, `${from.container.image} does not show which version wrote it.`, next);
+}
+
+function checkLibrary(workload: Desired, from: Container, to: Container): Remarks {
   const libraries = changeOfLibrary(String(from.image), String(to.image));
   if (!libraries) return {};
   const message = `PostgreSQL goes from ${libraries[0]} to ${libraries[1]}, which may sort text in another order. Its indexes on text would then miss rows, and let duplicates in.`;
-  const next = 'Keep the same base image, or REINDEX every database before it takes writes.';
-  return warn('other-c-library', workload, message, next);
+  const next = 'Keep the same base image. Or allow this, and REINDEX every database before it takes writes.';
+  return risk('major-upgrade', workload, message, next);
 }
 
 function upgradeJob({ ref, manifest }: Desired, container: Container, from: string, to: string): string {

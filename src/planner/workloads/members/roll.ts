@@ -107,7 +107,8 @@ export async function checkRoll(facts: WorkloadFacts, roll: Roll): Promise<Remar
     .slice(roll.partition)
     .flatMap(({ name, outdated }) => (outdated || restartsAll(facts) ? name : []));
   return combine(
-    announce(workload, roll, running, restarting.length),
+    // Only a cluster shows which member has which role.
+    announce(workload, roll, facts.reader.isAssumed ? [] : running, restarting.length),
     needsEveryPod(facts) && refusePartition(workload, roll),
     !hold && checkDegraded(facts, restarting, 'broken-first'),
     warnOfRoles(workload, running),

@@ -3,6 +3,7 @@
 
 import { groupBy } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
+import { isAutoscaler, scaleTargetOf } from '../../../kube/autoscalers.js';
 import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation, DECOMMISSIONED, Decommission } from '../../../kube/marks.js';
 import { describeRef, type KubeObject, type ObjectRef, refOf } from '../../../kube/object.js';
@@ -97,9 +98,16 @@ function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
   const { workload, comparison } = facts;
   const [job] = jobsOfLeaving(facts, workload.key).jobs;
   if (!job) return {};
-  if (comparison && isAutoscaled(comparison)) {
+  const getsAutoscaler = [...facts.desired.values()].some(
+    ({ ref, manifest }) =>
+      isAutoscaler(manifest) && scaleTargetOf(manifest) === workload.key && !facts.reader.live(ref),
+  );
+  if (getsAutoscaler || (comparison && isAutoscaled(comparison))) {
     const message = `An autoscaler sets its count, and takes members away without Job/${job.ref.name}.`;
-    return warn('autoscaled-members', workload, message, 'Set the count in git, and remove the autoscaler.');
+    const next = 'Set the count in git, and remove the autoscaler.';
+    return getsAutoscaler
+      ? risk('data-loss', workload, message, next)
+      : warn('autoscaled-members', workload, message, next);
   }
   const pods = leaving.flatMap((member) => (isDecommissioned(member) ? [] : member.pod.name));
   if (pods.length === 0) return {};

@@ -4,6 +4,7 @@ import { listOf } from '../../../base/wording.js';
 import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { describeRef, keyOf, keyOfObject, nameInKey, type ObjectRef, refOf } from '../../../kube/object.js';
 import { type Path, withValueAt } from '../../../kube/path.js';
+import { startsPods } from '../../../kube/pods.js';
 import { deletesClaims, REPLICAS, templateNamesOf } from '../../../kube/statefulsets.js';
 import type { Gate, PatchAction } from '../../../plan/model.js';
 import type { Verb } from '../../../plan/verbs.js';
@@ -96,7 +97,11 @@ export function stopForMove(facts: Facts, key: string): ObjectPlan {
   const paused = aroundStop(move, { do: 'while-paused', pause, onFailure, body: [], resume: [] });
   const body = inOrder([move.recover, paused]);
   const [isHeld, staysHeld] = [facts.state.holds.has(key), facts.state.inventory.has(key)];
-  return operation(move.title, 'gateplan-first', { procedure: { do: 'holding', object, isHeld, staysHeld, body } });
+  const forGood =
+    !staysHeld && startsPods(live) && consequence('downtime', object, 'loses its PVCs, and is left at 0 replicas');
+  return operation(move.title, 'gateplan-first', forGood, {
+    procedure: { do: 'holding', object, isHeld, staysHeld, body },
+  });
 }
 
 /** A workload is never resumed where a Job has begun on its data, or where it might not find all its claims. */

@@ -1,0 +1,84 @@
+// The safeguards for a database whose data no PVC has.
+
+import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
+import { refOf } from '../../kube/object.js';
+import { belongsTo, hasNeverStarted, startsPods } from '../../kube/pods.js';
+import { ordinalsOf } from '../../kube/statefulsets.js';
+import { changesPodTemplate } from '../compare/compare.js';
+import type { DataMaps } from '../data/data-maps.js';
+import { mayBeCache } from '../data/databases.js';
+import { holdsDataFolder, type InlineData, inlineDataOf, inlineMapsOf, lasts } from '../data/inline-data.js';
+import { mountsOf } from '../data/mounts.js';
+import { Unreadable } from '../facts/cluster-reader.js';
+import { type Facts, getsNewPods, subjectFor } from '../facts/facts.js';
+import { combine, combineAll, consequence, fate, type Remarks, risk } from '../procedure/object-plan.js';
+import { listClaimFates } from './claim-fates.js';
+import { checkDatabasePasswords } from './credentials.js';
+import { checkStrandedData } from './stranded-data.js';
+import { checkTakenOverData } from './taken-over-data.js';
+import { checkWriters } from './writers.js';
+
+const AS_FOR_CLAIMS = [checkStrandedData, listClaimFates, checkTakenOverData, checkDatabasePasswords, checkWriters];
+
+export async function checkLastingInlineData(facts: Facts, maps: DataMaps): Promise<Remarks> {
+  const inline = { ...maps, ...inlineMapsOf(maps, facts.imageRules), unreadClaims: new Map() };
+  if (inline.before.uses.length === 0) return {};
+  return combineAll(await Promise.all(AS_FOR_CLAIMS.map((policy) => policy(facts, inline))));
+}
+
+/** An emptyDir goes with its pod. */
+export async function checkPassingData(facts: Facts, { before, after }: DataMaps): Promise<Remarks> {
+  const losses = [...facts.changes.keys()].map(async (key) => {
+    const [was, is] = [before.objects.get(key), after.objects.get(key)];
+    const passing = was ? inlineDataOf(was, facts.imageRules, before.get).filter((one) => !lasts(one)) : [];
+    if (!was || passing.length === 0 || !(await mayHaveRun(facts, was))) return [];
+    return passing.map((data) => {
+      const isReplaced = is !== undefined && isOnAnotherVolume(facts, after, is, data);
+      const cause = isReplaced ? 'gets another volume there' : whyEmptied(facts, key, was, is);
+      return cause && (isReplaced || !mayBeCache(data.mount.container)) ? report(facts, was, data, cause) : {};
+    });
+  });
+  return combineAll((await Promise.all(losses)).flat());
+}
+
+async function mayHaveRun({ reader }: Facts, workload: Workload): Promise<boolean> {
+  if (workload.status?.readyReplicas) return true;
+  const pods = await reader.list(Kinds.Pod, workload.metadata.namespace);
+  return pods instanceof Unreadable || pods.some((pod) => belongsTo(pod, refOf(workload)) && !hasNeverStarted(pod));
+}
+
+function isOnAnotherVolume(
+  { imageRules }: Facts,
+  after: DataMaps['after'],
+  is: Workload,
+  { mount }: InlineData,
+): boolean {
+  const passing = inlineDataOf(is, imageRules, after.get).filter((one) => !lasts(one));
+  return (
+    !passing.some((one) => one.mount.path === mount.path) &&
+    mountsOf(is, after.get, imageRules).some(
+      (one) => holdsDataFolder(one) && !passing.some(({ volume }) => volume.name === one.volume),
+    )
+  );
+}
+
+/** A StatefulSet's members restart one at a time, and can fill each other again. */
+function whyEmptied(facts: Facts, key: string, was: Workload, is: Workload | undefined): string | undefined {
+  const { isStopped, replaces } = facts.outcomes.get(key) ?? {};
+  if (!is || replaces) return 'is deleted';
+  if (isStopped || !startsPods(is)) return 'is stopped';
+  const change = facts.changes.get(key);
+  const hasPeers = isKind(is, Kinds.StatefulSet) && [was, is].every((set) => ordinalsOf(set).length > 1);
+  return change && changesPodTemplate(change) && getsNewPods(facts, is) && !hasPeers ? 'gets new pods' : undefined;
+}
+
+function report(facts: Facts, user: Workload, { volume, mount }: InlineData, cause: string): Remarks {
+  const subject = subjectFor(facts, user);
+  const what = `its data in ${mount.path}, on the ${volume.type} volume ${volume.name}`;
+  const message = `The workload ${cause}, which destroys ${what}: that lasts only as long as its pod.`;
+  return combine(
+    risk('data-loss', subject, message, 'Dump the data first, and load it again afterwards. On a PVC, it would last.'),
+    consequence('destroy', subject.ref, `loses ${what}`),
+    fate('destroyed', user, `the ${volume.type} volume ${volume.name} goes with its pod`),
+  );
+}
