@@ -87,6 +87,12 @@ test.concurrent('a selector that will match nothing needs consent, from either s
   for (const half of ['Service/front', 'Deployment/blue'])
     expect(findingsOf(await planOf(s, '--only', half))).toEqual(['risk selects-nothing Service/front']);
   await applyCleanly(s);
+  exited(0, await s.run(['status', ...s.target]));
+
+  // The control.
+  await findingsWith(byTier('wbe'), tiered('www'));
+  exited(0, await s.apply('--allow', 'selects-nothing', '--no-wait'));
+  expect(exited(5, await s.run(['status', ...s.target]))).toContain('[selects-nothing]');
 });
 
 test.concurrent('a new attributes class counts once the volume has it', async ({ s, expect, skip }) => {

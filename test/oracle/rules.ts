@@ -15,12 +15,16 @@ export const destroyedWithConsent: Rule = (before, after, said) => {
   const isNamed = (name: string) => said.finding(['data-loss'], name) && said.row(['destroyed'], name);
   const isKeptOrMoved = ({ metadata, spec }: KubeObject) =>
     said.row(['moves', 'left-behind'], metadata.name) &&
-    after.volumes.some((volume) => volume.metadata.name === spec.volumeName);
+    (after.volumes.some((volume) => volume.metadata.name === spec.volumeName) ||
+      said.row(['left-behind'], spec.volumeName));
   // A claim's phase follows its volume's claimRef by a moment.
   const isBound = ({ metadata, status }: KubeObject) =>
     status.phase === 'Bound' || before.volumes.some(({ spec }) => spec.claimRef?.uid === metadata.uid);
   const claims = before.claims.filter((claim) => isBound(claim) && lacks(after.claims, claim) && !isKeptOrMoved(claim));
-  const volumes = before.volumes.filter((volume) => lacks(after.volumes, volume));
+  // The data of a retained volume outlives its object.
+  const isLeftBehind = ({ metadata, spec }: KubeObject) =>
+    spec.persistentVolumeReclaimPolicy === 'Retain' && said.row(['left-behind'], metadata.name);
+  const volumes = before.volumes.filter((volume) => lacks(after.volumes, volume) && !isLeftBehind(volume));
   const wentWithClaim = ({ spec }: KubeObject) => claims.some(({ metadata }) => metadata.uid === spec.claimRef?.uid);
   return [...claims, ...volumes.filter((volume) => !wentWithClaim(volume))]
     .filter(({ metadata }) => !isNamed(metadata.name))

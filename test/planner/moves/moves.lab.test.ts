@@ -110,7 +110,9 @@ test.concurrent('volumes of a set that another tool runs are a takeover', async 
   const before = await volumesOf(s);
   await deploy(s, store('pg', { replicas: 1, annotations: movedFrom('StatefulSet/db') }));
   expect(findingsOf(await planOf(s))).toEqual(['risk takeover StatefulSet/pg']);
-  await applyCleanly(s, '--allow', 'takeover');
+  expect((await applyCleanly(s, '--allow', 'takeover')).stdout).toMatch(
+    /DOWNTIME +\S+StatefulSet\/db\s+loses its PVCs/,
+  );
   expect([await volumesOf(s), (await s.get('StatefulSet', 'db')).spec.replicas]).toEqual([
     { 'data-pg-0': before['data-db-0'] },
     0,

@@ -1,9 +1,9 @@
 // Applications that gateplan cannot render, with a cluster and without.
 import { findingsOf, planOf } from '../../helpers/expectations.js';
-import { bootstrap, kustomization, shop } from '../../helpers/flux.js';
+import { bootstrap, kustomization, shop, suspend } from '../../helpers/flux.js';
 import { exited } from '../../helpers/recovery.js';
 import { configMap } from '../../lab/manifests.js';
-import { startFlux } from '../../lab/operators/flux.js';
+import { KUSTOMIZATION, startFlux } from '../../lab/operators/flux.js';
 import { useSources } from '../../lab/renderers.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 
@@ -110,4 +110,21 @@ test.concurrent('with a cluster, the base is the commit that Flux has applied', 
   await s.commit(broken);
   await s.commit({ 'notes.txt': 'A later commit that touches nothing' });
   expect(findingsOf(await planOf(s))).toContain('blocker unrendered Kustomization/web');
+});
+
+test.concurrent('with a cluster, files count from the commit that Flux has applied', async ({ s, expect }) => {
+  const elsewhere = kustomization(s, 'far', './far', { kubeConfig: { secretRef: { name: 'other' } } });
+  await bootstrap(
+    s,
+    { ...shop(s, 'Kustomization'), 'cluster/far.yaml': elsewhere, 'far/dials.yaml': dials('slow') },
+    startFlux,
+  );
+  await suspend(s, KUSTOMIZATION, 'far');
+  const risksAfter = async (files: object) => {
+    await s.commit(files);
+    return findingsOf(await planOf(s)).filter((finding) => !finding.startsWith('warning'));
+  };
+  expect(await risksAfter({ 'notes.txt': 'Words' })).toEqual([]);
+  expect(await risksAfter({ 'far/dials.yaml': dials('fast') })).toEqual(['risk unexamined Kustomization/far']);
+  expect(await risksAfter({ 'notes.txt': 'More words' })).toEqual(['risk unexamined Kustomization/far']);
 });
