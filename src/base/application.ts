@@ -15,6 +15,8 @@ export interface Application {
   inputs: ObjectRef[];
   /** Whether it is rendered straight from the commit. */
   readsCommit?: boolean;
+  /** The revisions that it names, in whose place the commit was read on the guess that its merge reaches them. */
+  standsInFor?: string[];
   /** The GitRepository that brings Flux the commit, if it needs that. */
   repository?: ObjectRef;
   isUnrendered?: boolean;
@@ -33,8 +35,8 @@ export interface Unrendered {
   cause: Problem;
   /** The reconciler would fail on it too. Otherwise only gateplan lacks something, such as a plugin or a login. */
   isBroken: boolean;
-  /** For a generator: its applications are read from the cluster, and so are known until it changes. */
-  isFollowed?: boolean;
+  /** For a generator: its applications in the cluster, if it has any. They are known until it changes. */
+  generated?: ObjectRef[];
   /** The objects that it is made from. */
   inputs: ObjectRef[];
   /** What it reads in this repository, as globs. One that ends in a slash stands for the folders' names alone. */

@@ -80,9 +80,19 @@ export function syncsByItself({ spec }: ArgoApplication): boolean {
 }
 
 /** Such as `Replace=true`, on the Application or on one of its objects. */
-export function hasSyncOption(option: string, application: ArgoApplication, object?: KubeObject): boolean {
+export function hasSyncOption(option: string, application: ArgoApplication | undefined, object?: KubeObject): boolean {
   const own = object?.metadata.annotations?.['argocd.argoproj.io/sync-options']?.split(',') ?? [];
-  return [...itemsOf(application.spec?.syncPolicy?.syncOptions), ...own].some((one) => String(one).trim() === option);
+  return [...itemsOf(application?.spec?.syncPolicy?.syncOptions), ...own].some((one) => String(one).trim() === option);
+}
+
+/** Without these options, `ignoreDifferences` only hides a difference, and a sync overwrites it all the same. */
+export function keepsIgnoredFieldsOf(application: ArgoApplication, { kind, name }: ObjectRef): boolean {
+  return (
+    ['RespectIgnoreDifferences=true', 'ApplyOutOfSyncOnly=true'].some((option) => hasSyncOption(option, application)) &&
+    itemsOf(application.spec?.ignoreDifferences).some(
+      (one) => [kind, '*'].includes(one.kind ?? '') && (one.name ?? name) === name,
+    )
+  );
 }
 
 export function resourcesOf({ status }: ArgoApplication): ObjectRef[] {

@@ -61,7 +61,7 @@ export async function statusOf(
 
 function unrenderedIn({ reconciled }: PlannerInput): Problem[] {
   return (reconciled?.unrendered ?? [])
-    .filter(({ isFollowed }) => !isFollowed)
+    .filter(({ generated }) => !generated)
     .map(({ ref, origin, cause }) => {
       const message = `The ${ref.kind} is not rendered, so what it makes is not checked.\n${describeCause(cause)}`;
       return { code: 'unrendered', message, next: cause.next, object: ref, origin };

@@ -12,7 +12,7 @@ import { argoCdPrefix } from './programs.js';
 export const APPLICATION = 'Application.argoproj.io';
 export const ARGOCD = 'argocd';
 
-function definitionOf(kind: string): KubeObject {
+export function argoDefinitionOf(kind: string): KubeObject {
   const definition = crd('argoproj.io', kind, { status: false });
   return merge(definition, { spec: { versions: [{ ...definition.spec.versions[0], name: 'v1alpha1' }] } });
 }
@@ -23,7 +23,7 @@ const listens = (port: number) => () =>
   });
 
 export async function startArgoCd({ api, kubeconfig }: Lab): Promise<void> {
-  await installCrds(api, ['Application', 'AppProject', 'ApplicationSet'].map(definitionOf));
+  await installCrds(api, ['Application', 'AppProject', 'ApplicationSet'].map(argoDefinitionOf));
   await api.create(namespace(ARGOCD));
   const metadata = { namespace: ARGOCD, labels: { 'app.kubernetes.io/part-of': 'argocd' } };
   const anywhere = { sourceRepos: ['*'], destinations: [{ server: '*', namespace: '*' }] };

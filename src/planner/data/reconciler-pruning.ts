@@ -9,7 +9,12 @@ import type { Reconciled } from '../facts/reconciled.js';
 import { prunes } from './reconcilers.js';
 
 /** Why an object of the inventory would stay if git no longer had it. Undefined if it would be deleted. */
-export function whyLeftInCluster(facts: Facts, reconciled: Reconciled, key: string): string | undefined {
+export function whyLeftInCluster(
+  facts: Facts,
+  reconciled: Reconciled,
+  key: string,
+  below: string[] = [],
+): string | undefined {
   const [deployer, item] = [reconciled.deployedBy.get(key), facts.state.inventory.get(key)];
   const live = item && facts.reader.live(item.object);
   if (!deployer?.object || !live) return undefined;
@@ -20,8 +25,10 @@ export function whyLeftInCluster(facts: Facts, reconciled: Reconciled, key: stri
     return 'Helm deletes no CRD, hook or namespace of its own';
 
   const inGit = reconciled.applications.get(keyOf(deployer.ref));
-  if (inGit) return prunesLeavers(inGit.object ?? deployer.object) ? undefined : `${name} does not prune`;
-  if (whyLeftInCluster(facts, reconciled, keyOf(deployer.ref))) return `so does ${name}`;
+  // An application that deploys itself is still there to apply the commit that drops it.
+  if (inGit || [key, ...below].includes(keyOf(deployer.ref)))
+    return prunesLeavers(inGit?.object ?? deployer.object) ? undefined : `${name} does not prune`;
+  if (whyLeftInCluster(facts, reconciled, keyOf(deployer.ref), [key, ...below])) return `so does ${name}`;
   return prunes(deployer.object) ? undefined : `${name} goes without deleting it`;
 }
 

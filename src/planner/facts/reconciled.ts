@@ -82,7 +82,7 @@ export function keepMarkFor(
   const mark = keepMarksOf(object).find((one) => one.startsWith(prefix));
   if (!isKind(application, ArgoCd.Application)) return mark;
   const option = `${occasion}=false`;
-  if (hasSyncOption(option, { ...application, metadata: { name: '' } }, object)) return option;
+  if (hasSyncOption(option, undefined, object)) return option;
   return occasion === 'Delete' ? mark : undefined;
 }
 

@@ -23,6 +23,16 @@ export function applicationOf(
   return desired.get(key)?.application ?? reconciled?.deployedBy.get(key);
 }
 
+/** Whether the plan gives the application anything to sync or upgrade. */
+export function changesApplication(
+  facts: Parameters<typeof applicationOf>[0] & { changes: ReadonlyMap<string, unknown> },
+  { ref }: Application,
+): boolean {
+  return [...facts.changes.keys()]
+    .flatMap((key) => applicationOf(facts, key) ?? [])
+    .some((one) => keyOf(one.ref) === keyOf(ref));
+}
+
 export function asReconciler({ reader, state, desired }: Seen, reconciled: Reconciled): Omit<Seen, 'desired'> {
   const managerOf = (object: KubeObject): string | undefined => {
     const application = applicationOf({ desired, reconciled }, keyOfObject(object));

@@ -1,7 +1,9 @@
 // Data is only as good as the password that opens it.
 
+import type { Application } from '../../base/application.js';
 import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf, shellQuoted } from '../../base/wording.js';
+import { ArgoCd, keepsIgnoredFieldsOf } from '../../kube/argocd.js';
 import { isCertificateOrItsKey } from '../../kube/certificates.js';
 import { managersOf } from '../../kube/field-ownership.js';
 import { jsonEqual } from '../../kube/json.js';
@@ -16,10 +18,14 @@ import { type DataMap, holdsData, nameOfUser, namesOfClaims, type Use } from '..
 import type { DataMaps } from '../data/data-maps.js';
 import { firstStartPasswordsIn } from '../data/databases.js';
 import { changedSourceOf, sourcesOf } from '../data/secret-sources.js';
+import { reasonToCreateOnly } from '../desired/create-only.js';
+import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf, keepsGeneratedParts } from '../desired/generated-values.js';
 import { newValuesRefOf } from '../desired/template-job.js';
 import { type Facts, subjectFor } from '../facts/facts.js';
 import { templatesFor } from '../facts/jobs.js';
+import { manners } from '../facts/reconciled.js';
+import { changesApplication } from '../facts/reconciler-view.js';
 import {
   combine,
   combineAll,
@@ -171,6 +177,13 @@ async function checkSource(
       COMPARE_BY_HAND,
     );
   const inGit = facts.desired.get(keyOf(source.ref));
+  if (inGit && isMadeUpAgain(facts, inGit, source.key))
+    return risk(
+      'credentials',
+      inGit,
+      `The chart makes up ${source.key} anew when ${manners(inGit.application as Application).name} applies this change. ${nameOfUser(uses[0])} reads ${name} only when it creates its data, so it would refuse the new one.`,
+      'Give the live password in the values, or name a Secret that has it.',
+    );
   const isEdited =
     inGit?.isSealed &&
     !facts.reader.isAssumed &&
@@ -178,6 +191,18 @@ async function checkSource(
   return isEdited
     ? report(`${inGit.origin.file} has changed, and SOPS has no key for it.`, 'Give gateplan a key.')
     : undefined;
+}
+
+/** Unlike gateplan, a reconciler keeps no value that a chart has made up. */
+function isMadeUpAgain(facts: Facts, secret: Desired, key: string): boolean {
+  const { application, unstablePaths, isOnlyCreated } = secret;
+  if (!application?.object || isOnlyCreated || reasonToCreateOnly(secret)) return false;
+  if (!unstablePaths.some((path) => jsonEqual(path, ['data', key]))) return false;
+  // Flux answers a chart's lookup, which takes a cluster. Argo CD never does.
+  const mayBeKept = isKind(application.ref, ArgoCd.Application)
+    ? keepsIgnoredFieldsOf(application.object, secret.ref)
+    : facts.reader.isAssumed || application.release?.isCurrent;
+  return !mayBeKept && changesApplication(facts, application);
 }
 
 const COMPARE_BY_HAND =

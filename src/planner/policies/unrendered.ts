@@ -3,8 +3,8 @@
 import type { Unrendered } from '../../base/application.js';
 import type { Problem } from '../../base/problem.js';
 import { count, listOf } from '../../base/wording.js';
-import { ArgoCd } from '../../kube/argocd.js';
-import { RESOURCE_SET } from '../../kube/flux.js';
+import { ArgoCd, sourcesOf } from '../../kube/argocd.js';
+import { type FluxSource, RESOURCE_SET } from '../../kube/flux.js';
 import { isKind } from '../../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import type { Facts } from '../facts/facts.js';
@@ -20,8 +20,13 @@ export async function checkUnrendered(facts: Facts): Promise<Remarks> {
   const { unrendered = [], base } = facts.reconciled ?? {};
   if (!base) return checkAsPlainObjects(facts);
   const remarks = await Promise.all(unrendered.map((one) => checkChanged(facts, base, one)));
-  const untouched = unrendered.filter(({ isFollowed }, at) => !isFollowed && !hasFindings(remarks[at] as Remarks));
-  return combine(combineAll(remarks), checkGone(facts, base, unrendered), listUntouched(untouched));
+  const untouched = unrendered.filter(({ generated }, at) => !generated && !hasFindings(remarks[at] as Remarks));
+  return combine(
+    combineAll(remarks),
+    checkGone(facts, base, unrendered),
+    checkNewRevisions(facts),
+    listUntouched(untouched),
+  );
 }
 
 async function checkChanged(facts: Facts, base: Base, one: Unrendered): Promise<Remarks> {
@@ -53,7 +58,10 @@ async function whatTouches(facts: Facts, base: Base, one: Unrendered): Promise<s
   if (isEdited(facts, one.ref)) return 'its spec changes';
   const input = one.inputs.find((ref) => isEdited(facts, ref));
   if (input) return `${describeRef(input)} changes, from which it is made`;
-  return (await base.differsIn(one, one.paths)) ? `files change in ${listOf(one.paths)}` : undefined;
+  // A generator names no commit. It has seen the files of any commit that one of its applications has synced.
+  const witnesses = one.generated?.map((ref) => ({ ref, parent: one.parent })) ?? [one];
+  const differs = await Promise.all(witnesses.map((witness) => base.differsIn(witness, one.paths)));
+  return differs.every(Boolean) ? `files change in ${listOf(one.paths)}` : undefined;
 }
 
 function isEdited({ changes }: Facts, ref: ObjectRef): boolean {
@@ -62,6 +70,28 @@ function isEdited({ changes }: Facts, ref: ObjectRef): boolean {
     root !== 'metadata' &&
     (root !== 'spec' || path[0] === 'values' || !path.slice(0, 3).some((name) => NOT_WHAT_IT_MAKES.test(String(name))));
   return action === 'create' || action === 'delete' || fields.some(({ path }) => matters(path));
+}
+
+/** The planned commit shows what a merge brings to a branch, but not what a switch to that branch does. */
+function checkNewRevisions({ reconciled, reader, desired }: Facts): Remarks {
+  const switches = [...(reconciled?.applications.values() ?? [])].flatMap(
+    ({ ref, repository = ref, standsInFor = [] }) => {
+      const live = reader.live(repository);
+      const named = [
+        ...Object.values((live as FluxSource | undefined)?.spec?.ref ?? {}),
+        ...(live ? sourcesOf(live) : []).map((one) => one.targetRevision),
+      ];
+      const revision = live && standsInFor.find((one) => !named.map(String).includes(one));
+      return revision ? [[keyOf(repository), revision] as const] : [];
+    },
+  );
+  const risks = [...new Map(switches)].map(([key, revision]) => {
+    const message = `It switches to the revision ${revision}. This plan has the planned commit in its place, so nothing is known of how the two differ.`;
+    return (
+      desired.has(key) && risk('unexamined', desired.get(key), message, 'Check that revision out, and plan there.')
+    );
+  });
+  return combineAll(risks);
 }
 
 /** A cluster shows what an application has deployed, but not what a generator's controller would take with it. */

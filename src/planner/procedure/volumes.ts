@@ -79,7 +79,9 @@ export const FINISH_MOVE =
   "The PVC's data is safe, on a volume that is set to Retain. Remove the cause and apply again, which finishes the move.";
 
 export function volumeBoundTo(claim: Claim): Volume {
-  return volumeNamed(volumeRefOf(claim).name);
+  const volume = volumeNamed(volumeRefOf(claim).name);
+  // With no cluster, a volume has no name.
+  return volume.ref.name ? volume : { ...volume, name: `the volume of ${claim.metadata.name}` };
 }
 
 export function volumeNamed(name: string): Volume {

@@ -142,9 +142,9 @@ class Walker {
     tree: Tree,
     manifest: Manifest,
     cause: Problem,
-    { inputs = [], isFollowed }: Partial<Unrendered>,
+    { inputs = [], generated }: Partial<Unrendered>,
   ): Promise<void> {
-    const one = await describeUnrendered(this.scopeFor({ inputs: [], checks: [] }), manifest, cause, isFollowed);
+    const one = await describeUnrendered(this.scopeFor({ inputs: [], checks: [] }), manifest, cause, generated);
     tree.unrendered.push({ ...one, inputs: [...one.inputs, ...inputs], parent: this.parentOf(manifest) });
   }
 
@@ -179,7 +179,8 @@ class Walker {
     );
     const message = `gateplan does not run the generators of ${isOfArgoCd ? 'an' : 'a'} ${kind}.`;
     const next = `To see what it makes, run "${isOfArgoCd ? 'argocd appset generate' : 'flux-operator build resourceset'}".`;
-    await this.addUnrendered(tree, set, { code: 'unrendered', message, next }, { isFollowed: own.length > 0 });
+    const generated = own.length > 0 ? own.map(({ object }) => refOf(object)) : undefined;
+    await this.addUnrendered(tree, set, { code: 'unrendered', message, next }, { generated });
     return own.map((one) => ({ ...one, origin: set.origin, application: set.application }));
   }
 

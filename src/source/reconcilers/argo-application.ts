@@ -23,7 +23,7 @@ import type { SourceTree } from '../tree.js';
 import { decodeText } from '../yaml/decode.js';
 import { valuesIn } from '../yaml/documents.js';
 import { renderArgoChart } from './argo-chart.js';
-import { treeAt } from './checkout.js';
+import { isOwnBranch, treeAt } from './checkout.js';
 import { appended, existingComponents, withImages } from './edits.js';
 import { cannotRender, namespaceFor, type ReconcilerScope, type Rendered } from './scope.js';
 
@@ -31,9 +31,10 @@ export async function renderArgoApplication(scope: ReconcilerScope, manifest: Ma
   const application: ArgoApplication = manifest.object;
   const namespace = application.spec?.destination?.namespace || undefined;
   const sources = sourcesOf(application);
+  const revisions = sources.map(({ targetRevision }) => String(targetRevision || 'HEAD'));
   const trees = await Promise.all(
-    sources.map(({ chart, repoURL = '', targetRevision }) =>
-      chart ? undefined : treeAt(scope.reading, repoURL, String(targetRevision || 'HEAD')),
+    sources.map(({ chart, repoURL = '' }, at) =>
+      chart ? undefined : treeAt(scope.reading, repoURL, revisions[at] as string),
     ),
   );
   const named = new Map(sources.map(({ ref }, index) => [`$${ref}`, trees[index]]));
@@ -54,6 +55,7 @@ export async function renderArgoApplication(scope: ReconcilerScope, manifest: Ma
     manifests: [...byKey.values(), ...created],
     namespace,
     readsCommit: trees.includes(scope.reading.tree),
+    standsInFor: revisions.filter((one, at) => trees[at] === scope.reading.tree && !isOwnBranch(scope.reading, one)),
   };
 }
 

@@ -6,15 +6,27 @@ import { isSameRepository, ownBranchesOf, remotesOf } from '../git/remotes.js';
 import { openTree } from '../open.js';
 import type { Reading } from '../reading.js';
 import type { SourceTree } from '../tree.js';
+import { cannotRender } from './scope.js';
+
+const RANGE = /[*^~<>| ]|^=/;
+const VERSION = /^v?\d+(\.|$)|\d\.\d/;
+
+const shortName = (revision: string): string => revision.replace(/^refs\/(heads|tags)\//, '');
+
+/** Whether a merge of the planned commit is known to reach it. */
+export function isOwnBranch({ tree, deployBranch }: Reading, revision: string): boolean {
+  return ['HEAD', 'main', 'master', deployBranch, ...ownBranchesOf(tree.root)].includes(shortName(revision));
+}
 
 /** It is the plan's own tree if the URL is one of the remotes, unless the revision is pinned, or is another project. */
 export async function treeAt(reading: Reading, url: string, revision: string): Promise<SourceTree> {
-  const { tree, deployBranch } = reading;
+  const { tree } = reading;
   const { remote } = (await remotesOf(tree.root)).find((one) => isSameRepository(one.url, url)) ?? {};
   if (!remote) return fetchTree(reading, url, revision);
 
-  const name = revision.replace(/^refs\/(heads|tags)\//, '');
-  if (['HEAD', 'main', 'master', deployBranch, ...ownBranchesOf(tree.root)].includes(name)) return tree;
+  if (isOwnBranch(reading, revision)) return tree;
+  const name = shortName(revision);
+  if (RANGE.test(name)) throw cannotRender(`The application follows the range ${name}, and gateplan picks no version.`);
   const local = (ref: string): Promise<SourceTree | undefined> =>
     openTree({ repo: tree.root, ref }).then(
       (other) => ({ ...other, placeOf: (path: string) => `${name}:${path}` }),
@@ -25,6 +37,8 @@ export async function treeAt(reading: Reading, url: string, revision: string): P
     return pinned ?? fetchTree(reading, url, revision);
 
   const branch = (await local(`refs/remotes/${remote}/${name}`)) ?? (await local(`refs/heads/${name}`));
+  // A clone in CI has no tags.
+  if (!branch && name === revision && VERSION.test(name)) return fetchTree(reading, url, revision);
   return branch && (await isAnotherProject(branch, tree)) ? branch : tree;
 }
 

@@ -17,7 +17,7 @@ import { substitutionFor } from './substitution.js';
 export async function renderFluxKustomization(scope: ReconcilerScope, manifest: Manifest): Promise<Rendered> {
   const { plain, decoy } = variantsOf<Kustomization>(manifest);
   const artifact = await artifactOf(scope, sourceRefOf(plain.spec?.sourceRef, plain));
-  const { tree, readsCommit, repository } = artifact;
+  const { tree, readsCommit, standsInFor, repository } = artifact;
   const path = pathOf(plain);
   const folder = await tree.find(path);
   if (folder?.type !== 'folder') throw missing(tree, path);
@@ -40,6 +40,7 @@ export async function renderFluxKustomization(scope: ReconcilerScope, manifest: 
     errors: built.errors,
     warnings: [...built.warnings, ...warnings],
     readsCommit,
+    standsInFor,
     repository,
   };
 }

@@ -13,7 +13,7 @@ import { filesUnder } from '../list-files.js';
 import { renderFailure } from '../render/failure.js';
 import { requireProgram, run } from '../render/programs.js';
 import { createTree, type SourceTree } from '../tree.js';
-import { treeAt } from './checkout.js';
+import { isOwnBranch, treeAt } from './checkout.js';
 import { cannotRender, type ReconcilerScope, required } from './scope.js';
 
 export interface Artifact {
@@ -22,6 +22,7 @@ export interface Artifact {
   ignored: Ignore;
   /** Whether the artifact is the plan's commit as it stands. */
   readsCommit?: boolean;
+  standsInFor?: string[];
   repository?: ObjectRef;
 }
 
@@ -73,7 +74,11 @@ export async function artifactOf(scope: ReconcilerScope, ref: ObjectRef, above: 
     .add(source?.spec?.ignore ?? IGNORED_BY_DEFAULT)
     .add(rules?.type === 'file' ? String(await rules.read()) : '');
   const readsCommit = own === scope.reading.tree && ref.kind === Flux.GitRepository.kind;
-  return { tree, ignored, readsCommit, repository: readsCommit ? ref : undefined };
+  if (!readsCommit) return { tree, ignored, readsCommit };
+  const { commit, name, semver, tag, branch = 'master' } = source?.spec?.ref ?? {};
+  const revision = String(commit ?? name ?? semver ?? tag ?? branch);
+  const standsInFor = isOwnBranch(scope.reading, revision) ? [] : [revision];
+  return { tree, ignored, readsCommit, standsInFor, repository: ref };
 }
 
 async function treeOf(scope: ReconcilerScope, source: FluxSource): Promise<SourceTree> {
@@ -83,7 +88,7 @@ async function treeOf(scope: ReconcilerScope, source: FluxSource): Promise<Sourc
     throw cannotRender(`The application's source is a ${source.kind}, which gateplan does not read.`);
   const named = ref.commit ?? ref.name;
   const tag = ref.semver && !named ? await fetchedBy(scope, source) : ref.tag;
-  return treeAt(scope.reading, url, named ?? (tag ? `refs/tags/${tag}` : (ref.branch ?? 'master')));
+  return treeAt(scope.reading, url, named ?? (tag ? `refs/tags/${tag}` : `refs/heads/${ref.branch ?? 'master'}`));
 }
 
 /** The tag that Flux has fetched. gateplan does not pick the latest tag in a range itself. */
@@ -145,6 +150,7 @@ async function generated(
     const reference = itemsOf(generator.spec?.sources).find((one) => one.alias === alias);
     const source = await artifactFor(sourceRefOf(reference, generator));
     artifact.repository ??= source.repository;
+    artifact.standsInFor ??= source.standsInFor;
     artifact.tree = await withCopy(artifact.tree, source, from, copy);
   }
   return artifact;

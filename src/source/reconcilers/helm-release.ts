@@ -63,6 +63,7 @@ export async function renderHelmRelease(scope: ReconcilerScope, manifest: Manife
       manifests: install?.createNamespace ? [...manifests, namespaceFor(namespace, manifest)] : manifests,
       namespace,
       readsCommit: chart.readsCommit,
+      standsInFor: chart.standsInFor,
       repository: chart.repository,
       release: { chart: chartName, isCurrent },
     };

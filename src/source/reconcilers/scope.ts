@@ -20,7 +20,7 @@ export interface ReconcilerScope {
 
 export interface Rendered
   extends ParsedManifests,
-    Pick<Application, 'namespace' | 'readsCommit' | 'repository' | 'release'> {}
+    Pick<Application, 'namespace' | 'readsCommit' | 'standsInFor' | 'repository' | 'release'> {}
 
 export function cannotRender(message: string, next?: string): GateplanError {
   return new GateplanError({ code: 'unrendered', message, next });

@@ -28,16 +28,16 @@ export async function describeUnrendered(
   scope: ReconcilerScope,
   { object, origin }: Manifest,
   cause: Problem,
-  isFollowed?: boolean,
+  generated?: ObjectRef[],
 ): Promise<Unrendered> {
   const paths = await (isKind(object, ArgoCd.Application)
     ? pathsOfSources(scope, sourcesOf(object))
     : isKind(object, ArgoCd.ApplicationSet)
-      ? pathsOfSet(scope, object, isFollowed)
+      ? pathsOfSet(scope, object, generated !== undefined)
       : pathsOfFlux(scope, object));
   // A generator may drop an application along with its folder.
   const isBroken = !OWN_LIMITS.includes(cause.code) && !controllerOf(object);
-  return { ref: refOf(object), origin, cause, isBroken, isFollowed, inputs: inputsOf(object), paths };
+  return { ref: refOf(object), origin, cause, isBroken, generated, inputs: inputsOf(object), paths };
 }
 
 /** Every value of this field, however deep. */
@@ -91,7 +91,7 @@ async function pathsOfSources(scope: ReconcilerScope, sources: ArgoSource[]): Pr
   });
 }
 
-async function pathsOfSet(scope: ReconcilerScope, set: KubeObject, isFollowed = false): Promise<string[]> {
+async function pathsOfSet(scope: ReconcilerScope, set: KubeObject, isFollowed: boolean): Promise<string[]> {
   const generators = valuesOf('git', valueAt(set, ['spec', 'generators'])).filter(isJsonObject);
   const ofGenerators = generators.map(async ({ repoURL, revision, directories, files }) => {
     if (!(await isThisCommit(scope, String(repoURL), revision as string))) return [];

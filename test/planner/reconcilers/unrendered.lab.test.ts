@@ -1,11 +1,14 @@
 // Applications that gateplan cannot render, with a cluster and without.
+
 import { findingsOf, planOf } from '../../helpers/expectations.js';
 import { bootstrap, kustomization, shop, suspend } from '../../helpers/flux.js';
 import { exited } from '../../helpers/recovery.js';
-import { configMap } from '../../lab/manifests.js';
+import { claim, configMap, statefulSet } from '../../lab/manifests.js';
 import { KUSTOMIZATION, startFlux } from '../../lab/operators/flux.js';
+import { installCrds } from '../../lab/operators/reconcile.js';
 import { useSources } from '../../lab/renderers.js';
 import { type Scenario, test } from '../../lab/scenario.js';
+import { argoDefinitionOf } from '../../node/argocd.js';
 
 const repoURL = 'https://git.invalid/shop/ops';
 const argo = (kind: string, name: string, spec: object) => ({
@@ -55,6 +58,8 @@ async function review(s: Scenario, ...commits: object[]) {
 
 const broken = { 'web/kustomization.yaml': { resources: ['absent.yaml'] } };
 
+const following = (targetRevision: string) => ({ 'root/web.yaml': application('web', { targetRevision }) });
+
 test.concurrent.for<[string, object[], string[]]>([
   ['edits what is rendered', [{ 'web/dials.yaml': dials('fast') }], []],
   ['edits the prose of what is not', [{ 'cache/README.md': 'Words' }], []],
@@ -87,8 +92,70 @@ test.concurrent.for<[string, object[], string[]]>([
     ['risk unexamined ApplicationSet/teams'],
   ],
   ['removes it too', [{ 'root/teams.yaml': null }], ['risk unexamined ApplicationSet/teams']],
+  ['switches to another branch', [following('next')], ['risk unexamined Application/web']],
+  ['switches back to its own', [following('next'), following('main')], []],
+  ['leaves another branch followed', [following('next'), { 'web/dials.yaml': dials('fast') }], []],
+  [
+    'moves to a tag that the clone lacks',
+    [following('v1.0.0'), following('v2.0.0')],
+    ['risk unexamined Application/web'],
+  ],
+  ['moves to a range', [following('2.*')], ['risk unexamined Application/web']],
+  ['drops a root that deploys itself', [{ 'root/root.yaml': application('root', {}) }, { 'root/root.yaml': null }], []],
 ])('with no cluster, a commit that %s', async ([, commits, findings], { s, expect }) => {
   expect(await review(s, ...commits)).toEqual(findings);
+});
+
+const FORCED = { 'argocd.argoproj.io/sync-options': 'Force=true,Replace=true' };
+const withClaim = (annotations: object) => ({
+  'web/kustomization.yaml': { resources: ['dials.yaml', 'books.yaml'] },
+  'web/books.yaml': { ...claim('books'), metadata: { name: 'books', annotations } },
+});
+const syncing = (more: object) => ({ 'root/web.yaml': application('web', {}, more) });
+const turned = { 'web/dials.yaml': dials('fast') };
+
+test.concurrent.for<[string, object[], boolean]>([
+  ['is replaced by force in every sync', [withClaim(FORCED), turned], true],
+  ['has no sync to be replaced in', [withClaim(FORCED), { 'notes.txt': 'Words' }], false],
+  [
+    'is left out of the sync',
+    [withClaim(FORCED), syncing({ syncPolicy: { syncOptions: ['ApplyOutOfSyncOnly=true'] } }), turned],
+    false,
+  ],
+  ['is replaced with no force', [withClaim({ 'argocd.argoproj.io/sync-options': 'Replace=true' }), turned], false],
+  ['becomes a hook', [withClaim({}), withClaim({ 'argocd.argoproj.io/hook': 'PreSync' })], true],
+])('a PVC that %s', async ([, commits, isLost], { s, expect }) => {
+  expect((await review(s, ...commits)).includes('risk data-loss PersistentVolumeClaim/books')).toBe(isLost);
+});
+
+const chartOf = (minor: number) => ({
+  'web/kustomization.yaml': null,
+  'web/dials.yaml': null,
+  'web/Chart.yaml': { apiVersion: 'v2', name: 'web', version: '1.0.0' },
+  'web/templates/secret.yaml':
+    'apiVersion: v1\nkind: Secret\nmetadata: {name: db}\ndata: {password: {{ randAlphaNum 20 | b64enc | quote }} }\n',
+  'web/templates/db.yaml': statefulSet('db', {
+    image: `postgres:16.${minor}`,
+    storage: { data: '1Gi' },
+    container: {
+      env: [
+        { name: 'POSTGRES_PASSWORD', valueFrom: { secretKeyRef: { name: 'db', key: 'password' } } },
+        { name: 'PGDATA', value: '/data/pg' },
+      ],
+    },
+  }),
+});
+const patched = { 'web/templates/db.yaml': chartOf(2)['web/templates/db.yaml'] };
+const ignoring = (syncOptions: string[]) =>
+  syncing({ ignoreDifferences: [{ kind: 'Secret', jsonPointers: ['/data'] }], syncPolicy: { syncOptions } });
+
+test.concurrent.for<[string, object[], boolean]>([
+  ['is made up again in a sync', [chartOf(1), patched], true],
+  ['has no sync', [chartOf(1), { 'notes.txt': 'Words' }], false],
+  ['is only hidden from the diff', [chartOf(1), ignoring([]), patched], true],
+  ['is left out of the sync', [chartOf(1), ignoring(['RespectIgnoreDifferences=true']), patched], false],
+])("a database's random password that %s", async ([, commits, isLost], { s, expect }) => {
+  expect((await review(s, ...commits)).includes('risk credentials Secret/db')).toBe(isLost);
 });
 
 test.concurrent('the changed application has its own line, and the untouched ones share one', async ({ s, expect }) => {
@@ -127,4 +194,27 @@ test.concurrent('with a cluster, files count from the commit that Flux has appli
   expect(await risksAfter({ 'notes.txt': 'Words' })).toEqual([]);
   expect(await risksAfter({ 'far/dials.yaml': dials('fast') })).toEqual(['risk unexamined Kustomization/far']);
   expect(await risksAfter({ 'notes.txt': 'More words' })).toEqual(['risk unexamined Kustomization/far']);
+});
+
+test.concurrent("with a cluster, a generator's files count from the commit that its applications have synced", async ({
+  s,
+  expect,
+}) => {
+  await installCrds(s.lab.api, ['Application', 'ApplicationSet'].map(argoDefinitionOf));
+  const here = (object) => ({ ...object, metadata: { ...object.metadata, namespace: s.namespace } });
+  await useSources(s, [{ argocd: 'root' }]);
+  await s.git(['remote', 'add', 'origin', repoURL]);
+  await s.commit({ 'root/teams.yaml': here(generator()), 'teams/a/dials.yaml': dials('slow') });
+  const { apiVersion, kind, metadata } = await s.lab.api.create(here(generator()));
+  const made = here(application('a', { path: 'teams/a' }, { destination: { namespace: s.namespace } }));
+  made.metadata.ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }];
+  const revision = String(await s.git(['rev-parse', 'HEAD'])).trim();
+  await s.lab.api.create({ ...made, status: { sync: { status: 'Synced', revision } } });
+  const risksAfter = async (files: object) => {
+    await s.commit(files);
+    return findingsOf(await planOf(s)).filter((finding) => finding.startsWith('risk'));
+  };
+  expect(await risksAfter({ 'notes.txt': 'Words' })).toEqual([]);
+  expect(await risksAfter({ 'teams/b/dials.yaml': dials('slow') })).toEqual(['risk unexamined ApplicationSet/teams']);
+  expect(await risksAfter({ 'notes.txt': 'More words' })).toEqual(['risk unexamined ApplicationSet/teams']);
 });
