@@ -265,7 +265,7 @@
     no-snapshots:
       needsCluster: true
       means: >-
-        `gateplan/snapshot` needs VolumeSnapshots, and this cluster has none.
+        `gateplan/snapshot` needs VolumeSnapshots, and this cluster has none, or the database's data is on no PVC.
       waysOn: >-
         Install your storage driver's snapshot controller. Or remove the annotation, and run `gateplan snapshot take`
         before the change, which copies the volumes.

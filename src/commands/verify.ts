@@ -47,9 +47,10 @@ async function verifyOne(workspace: Workspace, plan: Plan, target: TargetPlan): 
 function departuresFromGit({ steps, changes }: TargetPlan, desired: Map<string, Desired>): Problem[] {
   const deleted = new Set(changes.filter(({ action }) => action === 'delete').map(({ object }) => keyOf(object)));
   return steps.flatMap(({ action, object, title }) => {
+    const asks = object && desired.get(keyOf(object))?.release?.inputs !== undefined;
     const depart = (what: string): Problem => ({
       code: 'plan-altered',
-      message: `The step "${title}" ${what}.`,
+      message: `The step "${title}" ${what}.${asks ? ' Its chart asks the cluster, which may have changed since the plan.' : ''}`,
       next: 'Plan again, and review the new plan.',
       object,
     });

@@ -49,7 +49,7 @@ export interface ArgoSource {
   ref?: string;
   helm?: ArgoHelm;
   kustomize?: ArgoKustomize;
-  directory?: { recurse?: boolean; include?: string; exclude?: string };
+  directory?: { recurse?: boolean; include?: string; exclude?: string; jsonnet?: { libs?: string[] } };
   plugin?: { name?: string };
 }
 

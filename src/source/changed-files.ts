@@ -20,11 +20,15 @@ export async function differIn(trees: [SourceTree, SourceTree], globs: string[])
     if (was.size !== is.size) return true;
     for (const [path, file] of is) {
       if (!(await isSame(was.get(path), file))) return true;
-      const named = NAMES_OTHER_FILES.test(path) ? String(await file.read()).match(/(?<![\w.])\.\.\/[\w./-]*/g) : [];
-      for (const other of named ?? []) due.add(posix.join(posix.dirname(path), other, '.'));
+      const named = NAMES_OTHER_FILES.test(path) ? pathsAboveIn(String(await file.read())) : [];
+      for (const other of named) due.add(posix.join(posix.dirname(path), other, '.'));
     }
   }
   return false;
+}
+
+export function pathsAboveIn(text: string): string[] {
+  return text.match(/(?<![\w.])\.\.\/[\w./-]*/g) ?? [];
 }
 
 async function filesLike(tree: SourceTree, glob: string): Promise<Map<string, FileNode>> {

@@ -5,6 +5,7 @@ import { Annotation } from '../../kube/marks.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { belongsTo, isActive, mountedClaims, startsPods } from '../../kube/pods.js';
 import { selects } from '../../kube/selector.js';
+import { lastingDataOf, sharedFolderOf } from '../data/inline-data.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, isLeaving, keepMarkIn, managedRefsOf } from '../facts/facts.js';
 import { selectorOf } from '../procedure/gate-parts.js';
@@ -47,7 +48,7 @@ export async function checkOtherClaimUsers(
   const ofOthers = lists.flatMap((list) => {
     if (list instanceof Unreadable) return unchecked(subject, 'who else mounts its PVCs', list.reason);
     return list.flatMap((object) => {
-      const claim = isKind(object, Kinds.Pod) && !isActive(object) ? undefined : wantedClaimOf(use, object);
+      const claim = isKind(object, Kinds.Pod) && !isActive(object) ? undefined : wantedBy(facts, use, object);
       return claim && !isOurs(object) ? refuseSharing(facts, use, refOf(object), claim) : [];
     });
   });
@@ -62,11 +63,11 @@ function checkOwnUser(facts: Facts, use: ExclusiveUse, ref: ObjectRef): { refusa
   const isKept = live && (keepMarkIn(facts, live) || !isLeaving(facts, key));
   const afterwards = inGit?.manifest ?? (isKept ? live : undefined);
   const release = (object: KubeObject | undefined): Prerequisite | undefined => {
-    const claim = wantedClaimOf(use, object);
-    return claim ? { key, until: 'open', reason: `it lets go of the PVC ${claim}` } : undefined;
+    const claim = wantedBy(facts, use, object);
+    return claim ? { key, until: 'open', reason: `it lets go of ${claim}` } : undefined;
   };
   if (!isKind(ref, Kinds.Job)) {
-    const claim = wantedClaimOf(use, afterwards);
+    const claim = wantedBy(facts, use, afterwards);
     return claim ? { refusal: refuseSharing(facts, use, ref, claim) } : { after: release(live) };
   }
   // A Job ends by itself, and one that leaves git during a hold is waited for in the stop.
@@ -75,8 +76,12 @@ function checkOwnUser(facts: Facts, use: ExclusiveUse, ref: ObjectRef): { refusa
   return { after: after && { ...after, rank: Rank.early } };
 }
 
-function wantedClaimOf({ isWanted }: ExclusiveUse, user: KubeObject | undefined): string | undefined {
-  return user && startsPods(user) ? mountedClaims(user).find(isWanted) : undefined;
+/** Such as `the PVC data`, or `the nfs files:/db`. */
+function wantedBy({ imageRules }: Facts, use: ExclusiveUse, user: KubeObject | undefined): string | undefined {
+  if (!user || !startsPods(user)) return undefined;
+  const claim = mountedClaims(user).find(use.isWanted);
+  const data = use.purpose === 'jobs' ? use.stopped.flatMap((one) => lastingDataOf(one, imageRules)) : [];
+  return claim ? `the PVC ${claim}` : sharedFolderOf(user, data, imageRules);
 }
 
 function refuseSharing(
@@ -85,7 +90,7 @@ function refuseSharing(
   user: ObjectRef,
   claim: string,
 ): Remarks {
-  const message = `${describeRef(user)} also mounts its PVC ${claim}, so ${HARMS[purpose]}.`;
+  const message = `${describeRef(user)} also mounts ${claim.replace(/^the/, 'its')}, so ${HARMS[purpose]}.`;
   return block('claim-shared', subject, message, adviceFor(user, desired.has(keyOf(user))));
 }
 

@@ -38,6 +38,9 @@ export function inlineDataOf(workload: Workload, rules: VersionRule[], lookup: L
   });
 }
 
+export const lastingDataOf = (workload: Workload, rules: VersionRule[]): InlineData[] =>
+  inlineDataOf(workload, rules).filter(lasts);
+
 export const lasts = ({ volume }: InlineData): boolean => volume.store !== undefined;
 
 /**
@@ -51,8 +54,9 @@ export function inlineMapsOf(maps: BothMaps, rules: VersionRule[]): BothMaps {
         .filter(lasts)
         .map(({ volume, mount }) => useOf(user, volume, mount)),
     );
-  const earlier =
-    maps.before === maps.after ? [] : usesIn(maps.before).map((use) => ({ ...use, claim: standInFor(use) }));
+  const earlier = (maps.before === maps.after ? [] : [...usesIn(maps.before), ...usesOfAliasedShares(maps)]).map(
+    (use) => ({ ...use, claim: standInFor(use) }),
+  );
   const formerOf = (use: Use): Use | undefined =>
     earlier.find((was) => (was.claimKey === use.claimKey || isSameFolder(was, use)) && !mayLeaveNode(was, use));
   const later = earlier.length === 0 ? [] : [...usesIn(maps.after), ...usesThroughClaims(maps.after).filter(formerOf)];
@@ -104,6 +108,33 @@ function isSameFolder(was: Use, is: Use): boolean {
     posix.join(claimKey, mounts?.[0]?.folders?.[0] ?? '', '.'),
   );
   return from === to && [was, is].every(({ mounts }) => mounts?.[0]?.folders?.length === 1);
+}
+
+/** Two PersistentVolumes may name one folder of a share, and their PVCs then have the same data. */
+function usesOfAliasedShares({ before, after }: BothMaps): Use[] {
+  const [was = [], is = []] = [before, after].map((map) =>
+    map.uses.flatMap((use) =>
+      usesThroughClaims({ ...map, uses: [use] })
+        .filter(({ claimKey, mounts }) => claimKey.startsWith('nfs ') && mounts?.some(holdsDataFolder))
+        .map((folder) => ({ folder, claimKey: use.claimKey })),
+    ),
+  );
+  return was
+    .filter((one) =>
+      is.some(({ folder, claimKey }) => folder.claimKey === one.folder.claimKey && claimKey !== one.claimKey),
+    )
+    .map(({ folder }) => folder);
+}
+
+/** The name of the first of these data folders that the pods of `user` mount too, whole or in part. */
+export function sharedFolderOf(user: Workload, data: InlineData[], rules: VersionRule[]): string | undefined {
+  const volumes = data.length > 0 ? inlineVolumesOf(user) : [];
+  const mounted = (volumes.length > 0 ? mountsOf(user, () => undefined, rules) : []).flatMap((mount) =>
+    volumes.flatMap((volume) => (volume.name === mount.volume ? useOf(user, volume, mount).claimKey : [])),
+  );
+  return data
+    .map(({ volume, mount }) => useOf(user, volume, mount))
+    .find(({ claimKey }) => mounted.some((key) => `${key}/`.startsWith(`${claimKey}/`)))?.claimName;
 }
 
 /** A PersistentVolume in git may name the very folder that the pod had described by itself. */

@@ -7,7 +7,15 @@ import { ordinalsOf } from '../../kube/statefulsets.js';
 import { changesPodTemplate } from '../compare/compare.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { mayBeCache } from '../data/databases.js';
-import { holdsDataFolder, type InlineData, inlineDataOf, inlineMapsOf, lasts } from '../data/inline-data.js';
+import {
+  holdsDataFolder,
+  type InlineData,
+  inlineDataOf,
+  inlineMapsOf,
+  lastingDataOf,
+  lasts,
+  sharedFolderOf,
+} from '../data/inline-data.js';
 import { mountsOf } from '../data/mounts.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, getsNewPods, subjectFor } from '../facts/facts.js';
@@ -24,6 +32,23 @@ export async function checkLastingInlineData(facts: Facts, maps: DataMaps): Prom
   const inline = { ...maps, ...inlineMapsOf(maps, facts.imageRules), unreadClaims: new Map() };
   if (inline.before.uses.length === 0) return {};
   return combineAll(await Promise.all(AS_FOR_CLAIMS.map((policy) => policy(facts, inline))));
+}
+
+/** Such a folder has no record, so once its workload has gone, nothing shows which version wrote it last. */
+export function checkReturnsToInlineData(facts: Facts, { before }: DataMaps): Remarks {
+  const { changes, desired, state, imageRules, isRollback } = facts;
+  const returns = [...changes].map(([key, { action }]) => {
+    const one = action === 'create' && !state.holds.has(key) ? desired.get(key) : undefined;
+    const data = one ? lastingDataOf(one.manifest, imageRules) : [];
+    if (!data[0] || !(isRollback || [...state.receipts.values()].some(({ stopped }) => stopped?.[key])))
+      return undefined;
+    const isTakenOver = [...before.objects.values()].some((user) =>
+      sharedFolderOf(user, lastingDataOf(user, imageRules).length > 0 ? data : [], imageRules),
+    );
+    const message = `The database comes back to its data on the ${data[0].volume.type} volume ${data[0].volume.name}, and nothing shows which version wrote that last.`;
+    return !isTakenOver && risk('unexamined', one, message, 'Check by hand that this version can open the data.');
+  });
+  return combineAll(returns);
 }
 
 /** An emptyDir goes with its pod. */

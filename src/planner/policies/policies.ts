@@ -16,12 +16,12 @@ import { checkFormerSources } from './former-sources.js';
 import { warnOfHandEdits } from './hand-edits.js';
 import { warnOfHolds } from './holds.js';
 import { checkInUse, refuseClaimsOfEndedPods, refuseMountedReplacements } from './in-use.js';
-import { checkLastingInlineData, checkPassingData } from './inline-data.js';
+import { checkLastingInlineData, checkPassingData, checkReturnsToInlineData } from './inline-data.js';
 import { listLeftCopies } from './left-copies.js';
 import { checkRetainedVolumes, warnOfReclaimedVolumes } from './reclaimed-volumes.js';
 import { checkReleases } from './releases.js';
 import { checkEmptiedServices } from './selectors.js';
-import { refuseSharedLosses } from './shared-volumes.js';
+import { refuseLossOfInlineData, refuseSharedLosses } from './shared-volumes.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
 import { checkUnknownDeletes } from './unknown-deletes.js';
@@ -37,6 +37,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   checkUnknownDeletes,
   checkRetainedVolumes,
   refuseSharedLosses,
+  refuseLossOfInlineData,
   checkDeletedClaims,
   checkEmptiedMembers,
   checkStaleOwners,
@@ -44,6 +45,7 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   checkCrdLoss,
   checkStrandedData,
   checkLastingInlineData,
+  checkReturnsToInlineData,
   checkPassingData,
   checkFormerHome,
   listLeftCopies,

@@ -4,7 +4,7 @@ import { listOf } from '../../base/wording.js';
 import { receiptOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
-import { combine, combineAll, type ObjectPlan, type Remarks, risk, warn } from '../procedure/object-plan.js';
+import { combine, combineAll, type ObjectPlan, type Remarks, risk } from '../procedure/object-plan.js';
 import { releasesOnOldData } from '../record/inherited-data.js';
 
 /** Records the inputs of each chart that asks about its release, and asks about one that is not answered as Helm would. */
@@ -43,7 +43,7 @@ function checkAnswers({ changes, reader, former }: Facts, release: Release, memb
   }
   if (release.lacksCluster && !changed && !isAsBefore) {
     const message = `The chart or the values of the release ${name} change. That shows in no object here, but may where its lookup finds something.`;
-    return warn('no-cluster', members[0], message);
+    return risk('unexamined', members[0], message, 'Plan against the cluster.');
   }
   if (unanswered.length === 0 || isAsBefore) return {};
   const message = `The chart of the release ${name} depends on ${listOf(unanswered)}. Under "lookup: false" it is rendered as a first install that finds nothing, so it may differ from what Helm would apply.`;

@@ -5,8 +5,10 @@ import type { Problem } from '../../base/problem.js';
 import { count, listOf } from '../../base/wording.js';
 import { ArgoCd, sourcesOf } from '../../kube/argocd.js';
 import { type FluxSource, RESOURCE_SET } from '../../kube/flux.js';
-import { isKind } from '../../kube/kinds.js';
-import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
+import { type Json, jsonEqual } from '../../kube/json.js';
+import { isKind, itemsOf } from '../../kube/kinds.js';
+import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
+import { valueAt } from '../../kube/path.js';
 import type { Facts } from '../facts/facts.js';
 import { type Base, isApplication } from '../facts/reconciled.js';
 import { block, combine, combineAll, hasFindings, note, type Remarks, risk, warn } from '../procedure/object-plan.js';
@@ -25,6 +27,7 @@ export async function checkUnrendered(facts: Facts): Promise<Remarks> {
     combineAll(remarks),
     checkGone(facts, base, unrendered),
     checkNewRevisions(facts),
+    checkUnseenInputs(facts),
     listUntouched(untouched),
   );
 }
@@ -90,6 +93,27 @@ function checkNewRevisions({ reconciled, reader, desired }: Facts): Remarks {
     return (
       desired.has(key) && risk('unexamined', desired.get(key), message, 'Check that revision out, and plan there.')
     );
+  });
+  return combineAll(risks);
+}
+
+/** With no cluster, a value that git lacks is stood in for, or left out if it is optional, and so reads alike in both commits. */
+function checkUnseenInputs({ reconciled, reader, desired }: Facts): Remarks {
+  const applications = reader.isAssumed ? [...(reconciled?.applications.values() ?? [])] : [];
+  const risks = applications.map((application) => {
+    const { ref, object, isUnrendered } = application;
+    const unseenIn = (one: KubeObject | undefined): Json[] =>
+      [valueAt(one, ['spec', 'valuesFrom']), valueAt(one, ['spec', 'postBuild', 'substituteFrom'])]
+        .flatMap((list) => itemsOf(list as { kind: string; name: string }[]))
+        .filter(({ kind, name }) => {
+          const input = { apiVersion: 'v1', kind, name, namespace: ref.namespace };
+          return !desired.has(keyOf(input)) && !reader.live(input);
+        });
+    const live = reader.live(ref);
+    const wasUnrendered = reconciled?.base?.unrendered.some((one) => keyOf(one.ref) === keyOf(ref));
+    if (!live || isUnrendered || wasUnrendered || jsonEqual(unseenIn(live), unseenIn(object))) return undefined;
+    const message = `The ${ref.kind} changes which values it takes from a ConfigMap or a Secret that git does not have.`;
+    return risk('unexamined', application, message, 'Plan against the cluster.');
   });
   return combineAll(risks);
 }

@@ -1,4 +1,5 @@
 // What an application is made from, by its own spec. That is all there is to go by where it cannot be rendered.
+
 import { posix } from 'node:path';
 import type { Unrendered } from '../../base/application.js';
 import type { Manifest } from '../../base/manifest.js';
@@ -12,10 +13,11 @@ import {
   type Kustomization,
   sourceRefOf,
 } from '../../kube/flux.js';
-import { isJsonObject, type Json } from '../../kube/json.js';
+import { isJsonObject, type Json, stringifyJson } from '../../kube/json.js';
 import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { controllerOf, type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
+import { pathsAboveIn } from '../changed-files.js';
 import { isSameRepository, remotesOf } from '../git/remotes.js';
 import { treeAt } from './checkout.js';
 import { pathOf } from './flux-kustomization.js';
@@ -79,7 +81,7 @@ async function pathsOfSources(scope: ReconcilerScope, sources: ArgoSource[]): Pr
     sources.map(({ chart, repoURL = '', targetRevision }) => !chart && isThisCommit(scope, repoURL, targetRevision)),
   );
   const ownRefs = sources.flatMap(({ ref }, at) => (isOwn[at] && ref ? `$${ref}/` : []));
-  return sources.flatMap(({ path, helm }, at) => {
+  return sources.flatMap(({ path, helm, directory, plugin }, at) => {
     const files = itemsOf(helm?.valueFiles).flatMap((file) => {
       const prefix = ownRefs.find((one) => String(file).startsWith(one));
       if (prefix) return file.slice(prefix.length);
@@ -87,7 +89,9 @@ async function pathsOfSources(scope: ReconcilerScope, sources: ArgoSource[]): Pr
         ? posix.join(file.startsWith('/') ? '.' : path, file)
         : [];
     });
-    return isOwn[at] && path ? [path, ...files] : files;
+    if (!isOwn[at] || !path) return files;
+    const ofPlugin = pathsAboveIn(stringifyJson(plugin ?? {})).map((other) => posix.join(path, other, '.'));
+    return [path, ...files, ...itemsOf(directory?.jsonnet?.libs), ...ofPlugin];
   });
 }
 

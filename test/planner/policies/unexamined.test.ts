@@ -1,7 +1,7 @@
 // What gateplan cannot look into needs consent where the change touches it, and only there.
 import { describe, expect, test } from 'vitest';
 import { database } from '../../helpers/databases.js';
-import { boundClaim, findingsIn, planFrom, type Situation } from '../../helpers/planning.js';
+import { boundClaim, findingsIn, keyFor, planFrom, type Situation } from '../../helpers/planning.js';
 import * as m from '../../lab/manifests.js';
 
 /** What was applied, what git has, the findings, and what else there is. */
@@ -74,6 +74,7 @@ function server(
 
 const onNode = (path = '/srv/db') => ({ hostPath: { path } });
 const onShare = (path = '/srv/db') => ({ nfs: { server: 'files', path } });
+const SNAPSHOT = { apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshot', metadata: { name: 'any' } };
 const onClaim = { persistentVolumeClaim: { claimName: 'books' } };
 
 describe.each([
@@ -116,6 +117,70 @@ describe.each([
       ['risk data-loss db'],
     ],
   ]);
+});
+
+describe('the folder of a database on a share', () => {
+  const was = server(onShare());
+  const upgraded = (annotations = {}) => [
+    server(onShare(), { image: 'postgres:17' }),
+    m.job(
+      'upgrade',
+      {
+        annotations: { 'gateplan/while-stopped': 'Deployment/db', ...annotations },
+        container: { volumeMounts: [{ name: 'data', mountPath: '/data' }] },
+      },
+      { spec: { template: { spec: { volumes: [{ name: 'data', ...onShare() }] } } } },
+    ),
+  ];
+  const reader = (path: string) =>
+    server(onShare(path), { name: 'backup', image: 'tool:1', mount: { mountPath: '/in', readOnly: true } });
+  const exported = (name: string, path = '/srv/db', persistentVolumeReclaimPolicy = 'Retain') => [
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name },
+      spec: { ...onShare(path), persistentVolumeReclaimPolicy },
+    },
+    m.claim(name, {}, { spec: { volumeName: name } }),
+  ];
+  const through = (name: string, path?: string) => [
+    ...exported(name, path),
+    server({ persistentVolumeClaim: { claimName: name } }, { name }),
+  ];
+  const blockersIn = async (situation: Situation) =>
+    findingsIn(await planFrom(situation)).filter((finding) => finding.startsWith('blocker'));
+  const receipts = { upgrade: { outcome: 'succeeded', stopped: { [keyFor('Deployment', 'db')]: ['postgres:16'] } } };
+  finds([
+    ['is upgraded by a Job', [was], upgraded(), []],
+    [
+      'cannot be snapshotted',
+      [was],
+      upgraded({ 'gateplan/snapshot': 'true' }),
+      ['blocker no-snapshots upgrade'],
+      { others: [SNAPSHOT] },
+    ],
+    [
+      'is mounted by another',
+      [was, reader('/srv/db')],
+      [...upgraded(), reader('/srv/db')],
+      ['blocker claim-shared db'],
+    ],
+    ['has a neighbour', [was, reader('/srv/db2')], [...upgraded(), reader('/srv/db2')], []],
+    ['is named by two volumes', through('a'), [...through('a'), ...through('b')], ['risk data-loss b']],
+    ['is not, if their paths differ', through('a'), [...through('a'), ...through('b', '/srv/b')], []],
+    ['gets its first server', [], [was], []],
+    ['gets back a server that was upgraded', [], [was], ['risk unexamined db'], { receipts }],
+  ]);
+
+  test.each([
+    ['/srv/db', 'Delete', true],
+    ['/srv', 'Delete', true],
+    ['/srv/other', 'Delete', false],
+    ['/srv/db', 'Retain', false],
+  ])('a volume on %s goes under %s', async (path, policy, isBlocked) => {
+    const blockers = await blockersIn({ applied: [was, ...exported('old', path, policy)], git: [was] });
+    expect(blockers.includes('blocker data-loss old')).toBe(isBlocked);
+  });
 });
 
 describe('a hostPath is its own on each node', () => {

@@ -92,6 +92,27 @@ test.concurrent.for<[string, object[], string[]]>([
     ['risk unexamined ApplicationSet/teams'],
   ],
   ['removes it too', [{ 'root/teams.yaml': null }], ['risk unexamined ApplicationSet/teams']],
+  [
+    'edits a file that its plugin is given',
+    [
+      {
+        'root/cache.yaml': application('cache', { plugin: { env: [{ name: 'ARGS', value: '-f ../web/dials.yaml' }] } }),
+      },
+      { 'web/dials.yaml': dials('fast') },
+    ],
+    ['risk unexamined Application/cache'],
+  ],
+  [
+    'edits its Jsonnet library',
+    [
+      {
+        'root/cache.yaml': application('cache', { directory: { jsonnet: { libs: ['lib'] } } }),
+        'cache/main.jsonnet': '{}',
+      },
+      { 'lib/db.libsonnet': '{}' },
+    ],
+    ['risk unexamined Application/cache'],
+  ],
   ['switches to another branch', [following('next')], ['risk unexamined Application/web']],
   ['switches back to its own', [following('next'), following('main')], []],
   ['leaves another branch followed', [following('next'), { 'web/dials.yaml': dials('fast') }], []],
@@ -217,4 +238,21 @@ test.concurrent("with a cluster, a generator's files count from the commit that 
   expect(await risksAfter({ 'notes.txt': 'Words' })).toEqual([]);
   expect(await risksAfter({ 'teams/b/dials.yaml': dials('slow') })).toEqual(['risk unexamined ApplicationSet/teams']);
   expect(await risksAfter({ 'notes.txt': 'More words' })).toEqual(['risk unexamined ApplicationSet/teams']);
+});
+
+test.concurrent('with no cluster, a switch between inputs that git lacks needs consent', async ({ s, expect }) => {
+  await useSources(s, [{ flux: 'cluster' }]);
+  const risksWith = async (name: string, speed: string) => {
+    const postBuild = { substituteFrom: [{ kind: 'Secret', name, optional: true }] };
+    const sourceRef = { kind: 'GitRepository', name: 'flux-system', namespace: 'flux-system' };
+    await s.commit({
+      'cluster/web.yaml': kustomization(s, 'web', './web', { postBuild, sourceRef }),
+      'web/dials.yaml': dials(speed),
+    });
+    return findingsOf(await planOf(s, '--base', 'HEAD~1')).filter((finding) => finding.startsWith('risk'));
+  };
+  await s.commit({ 'cluster/dials.yaml': configMap('other') });
+  await risksWith('ours', 'slow');
+  expect(await risksWith('ours', 'fast')).toEqual([]);
+  expect(await risksWith('theirs', 'fast')).toEqual(['risk unexamined Kustomization/web']);
 });

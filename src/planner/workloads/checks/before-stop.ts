@@ -5,6 +5,7 @@ import { keyOfObject } from '../../../kube/object.js';
 import { deletesClaims } from '../../../kube/statefulsets.js';
 import { checkOtherClaimUsers } from '../../checks/claim-users.js';
 import { checkNewPods } from '../../checks/new-pods.js';
+import { lastingDataOf } from '../../data/inline-data.js';
 import { block, combineAll, type Remarks } from '../../procedure/object-plan.js';
 import type { Prerequisite } from '../../procedure/placement.js';
 import { addedClaimsOf } from '../storage/added-claims.js';
@@ -41,7 +42,8 @@ function refuseReplacement({ workload, current, comparison, move }: WorkloadFact
 async function checkUsersOfJobs(facts: WorkloadFacts): ReturnType<typeof checkOtherClaimUsers> {
   const { workload, current, move, dueJobs: jobs } = facts;
   const set = current ?? workload.manifest;
-  if (jobs.length === 0 || !hasStorage(set)) return { after: [] };
+  const hasData = hasStorage(set) || lastingDataOf(set, facts.imageRules).length > 0;
+  if (jobs.length === 0 || !hasData) return { after: [] };
   const others = [
     ...jobs.flatMap((one) => one.workloads.map(({ manifest }) => manifest)),
     ...(move?.users.flatMap((user) => user.current ?? []) ?? []),

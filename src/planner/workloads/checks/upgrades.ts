@@ -8,7 +8,7 @@ import { Annotation } from '../../../kube/marks.js';
 import { mountedClaims } from '../../../kube/pods.js';
 import { templateNamesOf } from '../../../kube/statefulsets.js';
 import { pathWithin } from '../../../kube/variables.js';
-import { inlineDataOf, lasts } from '../../data/inline-data.js';
+import { lastingDataOf } from '../../data/inline-data.js';
 import type { Desired } from '../../desired/desired.js';
 import type { Facts } from '../../facts/facts.js';
 import { combine, combineAll, consequence, type Remarks, risk, unchecked, warn } from '../../procedure/object-plan.js';
@@ -47,7 +47,7 @@ function sharesInlineVolume(...users: [Workload, Workload]): boolean {
 
 /** The names of the volumes whose data outlives a pod. */
 function lastingVolumesOf({ imageRules }: Facts, workload: Workload): string[] {
-  const inline = inlineDataOf(workload, imageRules).filter(lasts);
+  const inline = lastingDataOf(workload, imageRules);
   return [...claimVolumesOf(workload), ...inline.map(({ volume }) => volume.name)];
 }
 
@@ -126,7 +126,9 @@ function cureForJobIn({ state, workload, jobs }: WorkloadFacts, from: Server): s
     const claim = template
       ? `${template}-${workload.ref.name}-0, or ${template} with ${Annotation.perReplica}`
       : mountedClaims(workload.manifest)[0];
-    return `Job/${due.job.ref.name} mounts none of the workload's PVCs. Correct its claimName, as to ${claim}.`;
+    return claim
+      ? `Job/${due.job.ref.name} mounts none of the workload's PVCs. Correct its claimName, as to ${claim}.`
+      : `Job/${due.job.ref.name} does not mount the workload's data. Give it the same volume.`;
   }
   const spent = jobs.find(({ job }) =>
     state.receipts.get(job.key)?.stopped?.[workload.key]?.includes(String(from.container.image)),

@@ -9,6 +9,7 @@ import { imagesOf, mountedClaims } from '../../../kube/pods.js';
 import { atLeast, sameQuantity } from '../../../kube/quantity.js';
 import { templateClaimsAmong, templateNamesOf } from '../../../kube/statefulsets.js';
 import { isFinished } from '../../../plan/receipts.js';
+import { lastingDataOf } from '../../data/inline-data.js';
 import { mountsOf } from '../../data/mounts.js';
 import type { Desired } from '../../desired/desired.js';
 import { originalOf } from '../../facts/claims.js';
@@ -54,11 +55,19 @@ function refuseWithoutSnapshots(subject: Desired): Remarks {
   return block('no-snapshots', subject, message, next);
 }
 
+function refuseInlineData({ workload, imageRules }: WorkloadFacts, subject: Desired): Remarks | undefined {
+  const [data] = lastingDataOf(workload.manifest, imageRules);
+  if (!data) return undefined;
+  const message = `${Annotation.snapshot} needs a PVC, and the data of ${describeRef(workload.ref)} is on the ${data.volume.type} volume ${data.volume.name}.`;
+  return block('no-snapshots', subject, message, 'Back the data up by other means, and remove the annotation.');
+}
+
 /** `afterJobs`: the names of the Jobs that run earlier in the same stop. */
 export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afterJobs: string[]): Promise<ObjectPlan> {
   const wanted = job.annotations.snapshot ?? facts.workload.annotations.snapshot;
   if (!wanted) return {};
-  if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(job);
+  const refusal = facts.catalog.isServed(Kinds.Snapshot) ? refuseInlineData(facts, job) : refuseWithoutSnapshots(job);
+  if (refusal) return refusal;
   const { workload, moves } = facts;
   const former = originalOf(facts, workload) ?? predecessorOf(moves, workload.key);
   const [user, data] = [former ?? workload.manifest, dataBeforeJob(facts, former, afterJobs)];
@@ -140,6 +149,8 @@ function reasonForNone(facts: WorkloadFacts, former: Workload, claims: Claim[]):
     return unreadable(workload, 'The PVCs that it is to snapshot', facts.claims.reason);
   if (move?.restoredImages.has(workload.key)) return none(note, 'the restore keeps the volumes that it replaces');
   if (!changesData) return comparison?.fields.length ? none(note, 'neither its images nor its storage change') : {};
+  const ofInlineData = refuseInlineData(facts, workload);
+  if (ofInlineData) return ofInlineData;
   if (claims.length === 0) return none(warn, 'it has no PVC that is bound to a volume');
   if (!facts.catalog.isServed(Kinds.Snapshot)) return refuseWithoutSnapshots(workload);
   if (snapshots instanceof Unreadable) return unreadable(workload, "The workload's snapshots", snapshots.reason);
