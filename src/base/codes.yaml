@@ -176,7 +176,7 @@
       means: >-
         A pod [names a PVC, ConfigMap, Secret, key or
         ServiceAccount](../concepts/planning.md#pods-that-would-be-refused) that neither git nor the cluster has, or a
-        move names a missing StorageClass. If the old pods keep serving, this is a warning. `status` reports it too.
+        move names a missing StorageClass, or a hook needs what its release brings only after it. If the old pods keep serving, this is a warning. `status` reports it too.
       waysOn: >-
         Add the object to git, or correct the name. If something else creates the object, apply that first, in its own
         commit.
@@ -185,7 +185,7 @@
       folds: true
       means: >-
         The cluster [would refuse a new pod](../concepts/planning.md#pods-that-would-be-refused), as under Pod Security
-        or a quota. If the old pods keep serving, this is a warning.
+        or a quota. If the old pods keep serving, this is a warning. Or two disruption budgets cover a pod that a roll must evict.
       waysOn: >-
         Change the pod template, or the rule that refuses it. If the pod is the one that copies a volume, set
         `copyImage`.
@@ -265,7 +265,7 @@
     no-snapshots:
       needsCluster: true
       means: >-
-        `gateplan/snapshot` needs VolumeSnapshots, and this cluster has none, or the database's data is on no PVC.
+        `gateplan/snapshot` needs VolumeSnapshots, and this cluster has none, the PVC's driver has no such class, or the database's data is on no PVC.
       waysOn: >-
         Install your storage driver's snapshot controller. Or remove the annotation, and run `gateplan snapshot take`
         before the change, which copies the volumes.
@@ -591,7 +591,8 @@
     no-single-primary:
       needsCluster: true
       means: >-
-        No pod, or more than one pod, has the label that `gateplan/primary` names. A roll waits until exactly one has.
+        No pod, or more than one pod, has the label that `gateplan/primary` names. A roll waits until exactly one has, unless
+        its commit is the first to name the label.
       waysOn: >-
         Compare the annotation with `kubectl get pods --show-labels`.
     autoscaled-members:

@@ -39,7 +39,7 @@ export interface Target {
   /** gateplan's annotations, for objects that a chart makes. They are not written to the cluster. */
   annotate?: AnnotateEntry[];
   /**
-   * The image that copies volumes for `gateplan/move-data`. Busybox will do. Default: `debian:13-slim`, whose GNU coreutils also keep holes and extended attributes.
+   * The image that copies volumes for `gateplan/move-data`. Busybox will do. Default: `docker.io/library/debian:13-slim`, whose GNU coreutils also keep holes and extended attributes.
    */
   copyImage?: string;
   /** For a `flux` source: the branch that Flux follows. `apply` moves it forward to the commit. */

@@ -42,6 +42,7 @@ export function rbac(options: SourceOptions): Promise<TargetRoles[]> {
         .filter(({ annotations }) => annotations.snapshot ?? annotations.restoreFrom)
         .flatMap(({ ref: { namespace } }) => [
           { ...Kinds.Snapshot, namespace },
+          { ...Kinds.SnapshotClass, isOnlyRead: true },
           { ...Kinds.Secret, namespace, isOnlySaved: true },
         ]);
       const moving = inGit

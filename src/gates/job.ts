@@ -13,11 +13,23 @@ function podsOf(job: KubeObject, observation: Observation): Pod[] {
   );
 }
 
-/** For a Job of one pod, on which a stopped workload waits: its controller takes a second longer to say the same. */
-export function judgeRan(job: KubeObject, observation: Observation): Verdict {
+/** Long enough for a node to be added, or a volume to be attached. */
+const START_SECONDS = 600;
+
+/**
+ * For a Job of one pod that the apply has just made, and on which a stopped workload waits. Its controller takes a second
+ * longer to say that it has run. The time for a large volume is for a pod that runs.
+ */
+export function judgeRan(observation: Observation): Verdict {
+  const [job] = found(observation, 'self');
+  if (!job || job.metadata.deletionTimestamp) return failed('the Job has been deleted');
   const pods = podsOf(job, observation);
-  const hasRun = pods.length === 1 && pods[0]?.status?.phase === 'Succeeded';
-  return hasRun ? open('complete') : judgeJob(job, observation);
+  if (pods.length === 1 && pods[0]?.status?.phase === 'Succeeded') return open('complete');
+  const verdict = judgeJob(job, observation);
+  if (verdict.state !== 'waiting' || pods.some(({ status }) => status?.phase === 'Running')) return verdict;
+  return observation.elapsedSeconds < START_SECONDS
+    ? { ...verdict, recheckAtSeconds: START_SECONDS }
+    : failed(`its pod does not run: ${verdict.sees}`, verdict.suspects);
 }
 
 export function judgeJob(object: KubeObject, observation: Observation): Verdict {

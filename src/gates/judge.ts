@@ -89,7 +89,7 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
     case 'job':
       return each(judgeJob);
     case 'ran':
-      return each(judgeRan);
+      return unanswered(observation) ?? judgeRan(observation);
     case 'bound':
       return each(judgeBound);
     case 'address':

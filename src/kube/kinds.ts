@@ -150,7 +150,10 @@ export interface Workload extends KubeObject {
     minReadySeconds?: number;
     ordinals?: { start?: number };
     strategy?: { type?: string; rollingUpdate?: { maxUnavailable?: number | string; maxSurge?: number | string } };
-    updateStrategy?: { type?: string; rollingUpdate?: { partition?: number; maxSurge?: number | string } };
+    updateStrategy?: {
+      type?: string;
+      rollingUpdate?: { partition?: number; maxSurge?: number | string; maxUnavailable?: number | string };
+    };
     volumeClaimTemplates?: { metadata?: Partial<Metadata>; spec?: ClaimSpec }[];
     persistentVolumeClaimRetentionPolicy?: { whenDeleted?: string; whenScaled?: string };
   };
@@ -254,6 +257,7 @@ export const Kinds = {
   ValidatingWebhooks: { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' },
   MutatingWebhooks: { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'MutatingWebhookConfiguration' },
   Snapshot: { apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshot' },
+  Budget: { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget' },
   SnapshotClass: { apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshotClass' },
 } as const satisfies Record<string, KindRef>;
 

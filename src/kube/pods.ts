@@ -102,7 +102,14 @@ export function isActive(pod: Pod): boolean {
   return mayBeRunning(pod) && !pod.metadata.deletionTimestamp;
 }
 
-const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
+/** CRI-O fails the inspection of a short name that more than one registry could have. */
+const PULL_FAILURES = [
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'InvalidImageName',
+  'ErrImageNeverPull',
+  'ImageInspectError',
+];
 
 /** A container of the pod that waits because its image cannot be pulled. */
 export function failedPullOf({ status }: Pod): ContainerStatus | undefined {

@@ -153,10 +153,14 @@ function grantsFor({ objects, namespace: home, pluralOf }: ManagedObjects, role:
       // It may fill the claims of a template that is new.
       grant(Kinds.Claim, namespace, only('create'));
     }
+    // A Job pulls a new image before the last pod goes.
+    if (isKind(object, Kinds.StatefulSet, Kinds.Deployment))
+      grant(Kinds.Job, namespace, only(...READ, 'create', 'patch', 'delete'));
     if (isKind(object, Kinds.Deployment)) grant(Kinds.ReplicaSet, namespace, [...READ, ...only('delete')]);
     if (isKind(object, Kinds.StatefulSet)) {
       grant(Kinds.Revision, namespace, ['list', ...only('get', 'patch')]);
       grant(Kinds.Pod, namespace, only('create'), '/eviction');
+      grant(Kinds.Budget, namespace, ['list']);
     }
     if (object.moves) {
       grant(Kinds.Volume, undefined, [...READ, ...only('patch')]);

@@ -112,6 +112,10 @@ async function dryRun(cluster: Cluster, request: DryRun): Promise<DryRunResult> 
   const options = { dryRun: true, onWarning: (warning: string) => void warnings.push(warning) };
   const send = (): Promise<KubeObject> => {
     if (request.type === 'patch') return cluster.patch(request.ref, request.patch, options);
+    if (request.type === 'delete')
+      return cluster
+        .delete(refOf(request.object), { ...options, propagation: 'Background' })
+        .then(() => request.object);
     if (request.type === 'create') return cluster.create(request.object, options);
     if (request.type === 'apply-new') return cluster.apply(onlyIfAbsent(request.object), options);
     return cluster.apply(request.object, { ...options, manager: request.manager });

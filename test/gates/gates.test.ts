@@ -561,3 +561,17 @@ describe('a custom resource that says "not yet"', () => {
     ['Server', { ready: true }], ['Server', { conditions: [is('Progressing', 'False')] }],
   ])('and one that is done does not: %s %j', (kind, status) => expect(stateOf(kind, status)).toBe('open'));
 });
+
+describe('ran', () => {
+  const self = object('Job', 'copy', { spec: {}, status: {} });
+  const pods = (phase: string) => [pod('copy-a', { phase }, ownedBy('Job', 'copy'))];
+  test.each([
+    ['has succeeded', { self, pods: pods('Succeeded') }, 0, 'open'],
+    ['has been deleted', { pods: [] }, 0, 'failed'],
+    ['waits for a node', { self, pods: pods('Pending') }, 60, 'waiting'],
+    ['never gets one', { self, pods: pods('Pending') }, 601, 'failed'],
+    ['copies for hours', { self, pods: pods('Running') }, 20_000, 'waiting'],
+  ])('a Job that %s', (_name, observed, elapsed, state) => {
+    expect(verdict('ran', observed, elapsed).state).toBe(state);
+  });
+});

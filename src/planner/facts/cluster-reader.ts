@@ -7,7 +7,8 @@ export type DryRun =
   | { type: 'apply-new'; object: KubeObject }
   /** Refused with 409 if the object exists, but only after it is validated. */
   | { type: 'create'; object: KubeObject }
-  | { type: 'patch'; ref: ObjectRef; patch: Json };
+  | { type: 'patch'; ref: ObjectRef; patch: Json }
+  | { type: 'delete'; object: KubeObject };
 
 export interface Refusal {
   status: number;

@@ -15,7 +15,12 @@ import { block, combineAll, note, type Remarks } from '../procedure/object-plan.
 import { uses } from './users.js';
 
 /** `staged`: the temporary claims of the transfers that get a new volume. */
-export async function checkTransfers(facts: Facts, transfers: Transfer[], staged: Claim[]): Promise<Remarks> {
+export async function checkTransfers(
+  facts: Facts,
+  transfers: Transfer[],
+  staged: Claim[],
+  { keepsSources = false } = {},
+): Promise<Remarks> {
   const [{ subject }] = transfers as [Transfer];
   const arriving = transfers.filter(({ source, to }) => source.claim.metadata.namespace !== to.metadata.namespace);
   const added = [...staged, ...arriving.map(({ to }) => to)];
@@ -24,6 +29,9 @@ export async function checkTransfers(facts: Facts, transfers: Transfer[], staged
   const byNamespace = groupBy(growth, ({ claim }) => claim.metadata.namespace);
   const checks = await Promise.all([
     ...transfers.map((transfer) => checkVolume(facts, transfer)),
+    ...(keepsSources
+      ? []
+      : transfers.filter(({ by }) => by !== 'none').map((transfer) => checkDelete(facts, transfer))),
     ...[...staged, ...renames.map(({ to }) => to)].map((claim) => checkAdmission(facts, subject, claim)),
     ...copies.map((transfer) => checkCopy(facts, transfer)),
     ...[...byNamespace.values()].map((own) => checkQuotas(facts, subject, 'Moving', own)),
@@ -46,6 +54,7 @@ export async function checkRebuilds(facts: Facts, transfers: Transfer[]): Promis
   );
   const checks = transfers.flatMap((one) => [
     checkVolume(facts, one),
+    checkDelete(facts, one),
     checkClass(facts, one),
     checkAdmission(facts, subject, one.to),
   ]);
@@ -72,6 +81,15 @@ async function checkVolume({ reader, desired }: Facts, transfer: Transfer): Prom
   const message = `Git has the volume ${ref.name} of ${source.ref.name}, and its ${reclaims ? 'reclaim policy' : 'claimRef'} would undo the move.`;
   const next = `First ${reclaims ? 'set that to Retain' : 'take the claimRef out of git'}, in a commit of its own.`;
   return block('cannot-move', subject, message, next);
+}
+
+/** A policy or a webhook may protect the claim that gives up its volume. */
+async function checkDelete({ reader }: Facts, { subject, source }: Transfer): Promise<Remarks> {
+  const result = source.isClaimed ? await reader.dryRun({ type: 'delete', object: source.claim }) : undefined;
+  const refusal = result && 'refused' in result ? result.refused : undefined;
+  if (!refusal || lacksPermission(refusal)) return {};
+  const message = `The move deletes the PVC ${source.claim.metadata.name} once its volume is retained, and the server would refuse that: ${reasonOf(refusal, reader.redact)}`;
+  return block('cannot-move', subject, message, 'Exempt that PVC from the rule until the move is done.');
 }
 
 async function checkCopy(facts: Facts, transfer: Transfer): Promise<Remarks> {

@@ -18,7 +18,7 @@ import { COPY_SCRIPT, type CopyPhase } from './copy-script.js';
 import { departureOf } from './departures.js';
 import { jobRefOf } from './staged.js';
 
-const DEFAULT_COPY_IMAGE = 'debian:13-slim';
+const DEFAULT_COPY_IMAGE = 'docker.io/library/debian:13-slim';
 
 /** How a Job's pod gets past the namespace's rules, and to the workload's volumes. */
 export interface Copier {

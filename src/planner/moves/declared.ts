@@ -6,7 +6,7 @@ import { type Claim, type ClaimSpec, isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation, ownerOf } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
 import { mountedClaims } from '../../kube/pods.js';
-import { ordinalAfter, ordinalsOf } from '../../kube/statefulsets.js';
+import { ordinalAfter, ordinalsOf, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { masked } from '../../plan/secrets.js';
 import { commandsToDelete } from '../data/rescue.js';
 import type { Desired } from '../desired/desired.js';
@@ -84,7 +84,7 @@ function pairsOf(desired: Desired, former: ObjectRef, sources: MoveSource[], for
 }
 
 async function renamedPairsOf(
-  { reader }: Facts,
+  { reader, desired: inGit, unselected }: Facts,
   desired: Desired,
   former: ObjectRef,
   sources: MoveSource[],
@@ -95,8 +95,17 @@ async function renamedPairsOf(
   // From one kind to another, nothing pairs claims but that there is only one on each side.
   const workload = isKind(former, Kinds.Deployment) ? await reader.get(former) : undefined;
   const names = workload && !(workload instanceof Unreadable) ? mountedClaims(workload) : [];
+  // The name of `auth-db`'s claim ends as that of `db`'s does.
+  const isOfAnother = (name: string): boolean =>
+    [...inGit.values(), ...unselected.values()].some(
+      (one) =>
+        one.ref.namespace === former.namespace &&
+        one.ref.name !== former.name &&
+        templateClaimsAmong([{ ...Kinds.Claim, metadata: { name } }], one.manifest).length > 0,
+    );
   const candidates = sources.filter(({ ref: { name } }) => {
-    if (isKind(former, Kinds.StatefulSet)) return name.replace(/\d+$/, '').endsWith(`-${former.name}-`);
+    if (isKind(former, Kinds.StatefulSet))
+      return name.replace(/\d+$/, '').endsWith(`-${former.name}-`) && !isOfAnother(name);
     return isKind(former, Kinds.Claim) ? name === former.name : names.includes(name);
   });
   const [first = 0] = ordinalsOf(manifest, 1);

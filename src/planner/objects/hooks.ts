@@ -1,14 +1,17 @@
 // A hook Job runs once for each change to its release. That it is due is recorded before the first write, so one that
 // comes after the change is not lost to a kill.
 
+import { listOf } from '../../base/wording.js';
 import type { Phase } from '../../kube/hooks.js';
 import { isKind, type Job, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
+import { keyOf } from '../../kube/object.js';
+import { describeNeed, meets, needsOf } from '../../kube/pod-needs.js';
 import type { Change, Receipt } from '../../plan/model.js';
 import { isFinished, receiptOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
-import { combine, type ObjectPlan, type Remarks, risk, warn } from '../procedure/object-plan.js';
+import { block, combine, type ObjectPlan, type Remarks, risk, warn } from '../procedure/object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 import { inheritedDataOf } from '../record/inherited-data.js';
 import { databasesOf } from '../record/migrations.js';
@@ -52,7 +55,26 @@ export async function planHook(facts: Facts, inGit: Desired): Promise<ObjectPlan
 
   const hasStarted = isUnfinished && isForThisRevision && receipt.outcome !== 'due';
   const plan = inGit.annotations.done || hasStarted ? await planJob(facts, job) : await runHook(facts, job, receipt);
-  return { ...combine<MaybeGate>(remarks, plan), hookPhase: plan.procedure && phase };
+  return {
+    ...combine<MaybeGate>(remarks, plan, plan.procedure && phase === 'pre' && refuseLaterNeeds(facts, job, members)),
+    hookPhase: plan.procedure && phase,
+  };
+}
+
+/** What is no hook is written only once the hooks before it have ended. */
+function refuseLaterNeeds({ reader }: Facts, job: Desired, members: Desired[]): Remarks {
+  const later = new Map(members.flatMap((one) => (one.annotations.hook ? [] : [[one.key, one] as const])));
+  const unmet = needsOf(job.manifest).filter(
+    (need) => meets(later.get(keyOf(need.ref))?.manifest, need) && !meets(reader.live(need.ref), need),
+  );
+  if (unmet.length === 0 || !job.release) return {};
+  const message = `The hook needs ${listOf(unmet.map(describeNeed))}, which its release brings only after the hook has run.`;
+  return block(
+    'missing-need',
+    job,
+    message,
+    'Make that a hook too, with a lower weight. Or add it in an earlier commit.',
+  );
 }
 
 async function runHook(facts: Facts, job: Desired, receipt: Receipt | undefined): Promise<ObjectPlan<MaybeGate>> {

@@ -26,7 +26,7 @@ export function resumesRollout(live: Workload, after: Workload): boolean {
 
 /** Tells the reviewer what any change of the pod template does to the running pods. */
 export function announceRollout({ ref, manifest }: Desired, live: Workload): Remarks {
-  const { strategy, updateStrategy, paused } = (manifest as Workload).spec ?? {};
+  const { updateStrategy, paused } = (manifest as Workload).spec ?? {};
   const partition = updateStrategy?.rollingUpdate?.partition;
   if (paused || updateStrategy?.type === 'OnDelete' || isKind(ref, Kinds.ReplicaSet)) {
     const until = paused ? 'it is resumed' : 'someone deletes them';
@@ -34,10 +34,33 @@ export function announceRollout({ ref, manifest }: Desired, live: Workload): Rem
   }
   const fromPartition = `restarts its pods from ordinal ${partition} up; the others keep the old template`;
   if (partition) return consequence('restart', ref, fromPartition);
-  if (strategy?.type === 'Recreate')
-    return consequence('downtime', ref, 'stops all its pods before it starts new ones');
-  if (!isKind(ref, Kinds.StatefulSet)) return consequence('restart', ref, 'rolls out new pods');
-  return live.spec?.replicas === 1
-    ? consequence('downtime', ref, 'restarts its only pod')
-    : consequence('restart', ref, 'restarts its pods, one at a time');
+  if (!losesEveryPod(manifest, live)) {
+    const atOnce = isKind(ref, Kinds.StatefulSet) ? unavailableIn(manifest, live) : undefined;
+    if (atOnce === undefined) return consequence('restart', ref, 'rolls out new pods');
+    return consequence('restart', ref, `restarts its pods, ${atOnce > 1 ? `up to ${atOnce}` : 'one'} at a time`);
+  }
+  const isSingle = isKind(ref, Kinds.StatefulSet) && live.spec?.replicas === 1;
+  return consequence(
+    'downtime',
+    ref,
+    isSingle ? 'restarts its only pod' : 'stops all its pods before it starts new ones',
+  );
+}
+
+/** Whether the controller ends all the old pods before a new one is ready. */
+export function losesEveryPod(wanted: Workload, live: Workload): boolean {
+  const { strategy, updateStrategy } = wanted.spec ?? {};
+  if (!rollsByItself(wanted) || updateStrategy?.rollingUpdate?.partition) return false;
+  if ((strategy ?? updateStrategy)?.type === 'Recreate') return true;
+  const surges =
+    isKind(wanted, Kinds.Deployment) && Number.parseInt(String(strategy?.rollingUpdate?.maxSurge), 10) !== 0;
+  const isCounted = isKind(wanted, Kinds.StatefulSet, Kinds.Deployment);
+  return isCounted && !surges && unavailableIn(wanted, live) >= (live.spec?.replicas ?? 1);
+}
+
+/** A percentage is rounded down, and one pod can always go. */
+function unavailableIn({ spec }: Workload, live: Workload): number {
+  const { maxUnavailable = 1 } = (spec?.strategy ?? spec?.updateStrategy)?.rollingUpdate ?? {};
+  const share = String(maxUnavailable).endsWith('%') ? (live.spec?.replicas ?? 1) / 100 : 1;
+  return Math.max(1, Math.floor(Number.parseInt(String(maxUnavailable), 10) * share));
 }

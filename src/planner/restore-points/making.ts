@@ -78,7 +78,7 @@ async function byCopies(facts: Facts, point: NewPoint): Promise<Making & { remar
     ]),
     undo: sideBySide(copies.map(({ undo }) => undo)),
     finish: sideBySide(copies.map(({ volume }) => ({ do: 'unretain', verb: 'unretain', volume }))),
-    remarks: combine({ findings }, ...refusals, await checkTransfers(facts, transfers, staged)),
+    remarks: combine({ findings }, ...refusals, await checkTransfers(facts, transfers, staged, { keepsSources: true })),
   };
 }
 

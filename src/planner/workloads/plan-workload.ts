@@ -26,6 +26,7 @@ import { checkSizes } from './storage/change-storage.js';
 import { SELECTOR } from './storage/immutable-fields.js';
 import { recordVersions } from './storage/last-ran.js';
 import { finishRecreation } from './storage/recreate.js';
+import { checkSnapshotsBeforeChange } from './storage/snapshots.js';
 import { byController } from './strategies/by-controller.js';
 import { created } from './strategies/created.js';
 import { leftAlone } from './strategies/left-alone.js';
@@ -47,6 +48,7 @@ export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: S
   const plan = combine(
     await checkStart(facts, coverage, stops),
     await checkRebuild(afterLeaving(facts, { stops }), stops),
+    await checkSnapshotsBeforeChange(facts),
     finishRecreation(facts),
     move && operation(move.title, 'gateplan-first', { procedure: move.recover }),
     await operationsOf(strategy, facts, coverage),

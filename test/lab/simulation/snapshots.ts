@@ -13,7 +13,12 @@ export async function simulateSnapshots(api: Api, node: Omit<StorageNode, 'pods'
   await api.apply(crd(GROUP, 'VolumeSnapshot', {}, { metadata: { annotations } }));
   await api.apply(crd(GROUP, 'VolumeSnapshotClass', {}, { metadata: { annotations }, spec: { scope: 'Cluster' } }));
   await eventually(() => api.list(SNAPSHOT));
-  const snapshotClass = { kind: 'VolumeSnapshotClass', metadata: { name: 'lab' }, driver: PROVISIONER };
+  const isDefault = { 'snapshot.storage.kubernetes.io/is-default-class': 'true' };
+  const snapshotClass = {
+    kind: 'VolumeSnapshotClass',
+    metadata: { name: 'lab', annotations: isDefault },
+    driver: PROVISIONER,
+  };
   await eventually(() => api.apply({ apiVersion: `${GROUP}/v1`, ...snapshotClass }));
 
   const lives = new Lives();

@@ -324,7 +324,7 @@ test.concurrent('a member that comes after the plan makes it stale, and a claim 
 
   const proxy = await startFaultProxy(s);
   proxy.on(
-    ({ method, name }) => method === 'DELETE' && name === 'data-db-0',
+    { write: true, method: 'DELETE', name: 'data-db-0' },
     kill('after', () => run.child),
   );
   const run = s.start(['apply', file], { kubeconfig: proxy.kubeconfig });
@@ -358,7 +358,7 @@ test.concurrent('a copier that a kill has left running is not taken for the serv
 
   const proxy = await startFaultProxy(s);
   proxy.on(
-    ({ method, resource }) => method === 'DELETE' && resource === 'persistentvolumeclaims',
+    { write: true, method: 'DELETE', resource: 'persistentvolumeclaims' },
     kill('before', () => run.child),
   );
   const run = s.start(['apply', ...s.target, '--yes'], { kubeconfig: proxy.kubeconfig });

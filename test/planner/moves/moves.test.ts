@@ -163,3 +163,10 @@ test.each([
   readAnnotations(set, (message) => complaints.push(message));
   expect(complaints).toEqual(['gateplan/move-data has no effect where it is.']);
 });
+
+test('a rename leaves alone the claims of a set whose name ends alike', async () => {
+  const git = [one('pg', { annotations: movedFrom('StatefulSet/db') }), one('auth-db')];
+  const plan = await planFrom({ applied: [one(), one('auth-db')], git, others });
+  expect(findingsIn(plan)).toEqual([]);
+  expect(stepsIn(plan).filter((step) => step.startsWith('unclaim'))).toEqual(['unclaim data-db-0']);
+});

@@ -82,3 +82,17 @@ test.concurrent('pods that need a post-install hook to get ready come up', async
   await s.api.patchStatus('Pod', metadata.name, { conditions });
   expect(await run.finished).toMatchObject({ code: 0 });
 });
+
+test.concurrent('a hook that needs what its release brings after it is blocked', async ({ s, expect }) => {
+  await useSources(s, [{ helm: { chart: 'shop', release: 'shop' } }]);
+  const first = { 'helm.sh/hook': 'pre-install' };
+  const needy = job('migrate', { annotations: first, container: { envFrom: [{ configMapRef: { name: 'dials' } }] } });
+  const findingsWith = async (dials: object) => {
+    await s.commit(chart('shop', { 'all.yaml': [needy, dials, configMap('other')] }));
+    return findingsOf(await planOf(s));
+  };
+  expect(await findingsWith(configMap('dials'))).toEqual(['blocker missing-need Job/migrate']);
+  expect(
+    await findingsWith(configMap('dials', undefined, annotated({ ...first, 'helm.sh/hook-weight': '-1' }))),
+  ).toEqual([]);
+});

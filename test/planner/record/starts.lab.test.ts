@@ -24,6 +24,9 @@ async function apply(s: Scenario, ...objects: object[]) {
 
 async function tryVersion(s: Scenario, image: string, reason: RegExp) {
   await apply(s, db('mongo:5.0.30'));
+  // With no Job to pull the image ahead, it reaches the pod.
+  await s.kubectl(['create', 'quota', 'no-jobs', '--hard=count/jobs.batch=0']);
+  await s.eventually(async () => (await s.get('ResourceQuota', 'no-jobs')).status?.used);
   await deploy(s, db(image));
   exited(0, await s.apply('--no-wait'));
   await waitsFor(s, reason);

@@ -149,7 +149,7 @@ describe('the version that last ran on a claim', () => {
 
   test.each([
     ['is not written by a plan that changes nothing', set('mongo:7.0'), [], []],
-    ['nor for a patch release', set('mongo:7.0.9'), [], ['apply db']],
+    ['nor for a patch release', set('mongo:7.0.9'), [], ['pull gateplan-pull-statefulset-db', 'apply db']],
     ['is corrected', set('mongo:7.0'), [recorded('data-db-0', 'MongoDB 6.0')], ['version data-db-0']],
     ['is left on a claim that comes to rest', set('mongo:7.0', 0), [], ['apply db', 'version data-db-0']],
     [

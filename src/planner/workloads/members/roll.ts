@@ -1,6 +1,7 @@
 // Whether gateplan has to replace a StatefulSet's pods itself, and by which rule.
+
 import { count } from '../../../base/wording.js';
-import { describeRoster, type Member, rosterOf } from '../../../gates/roster.js';
+import { describeRoster, isPrimary, type Member, rosterOf } from '../../../gates/roster.js';
 import { candidatesAmong } from '../../../gates/turn.js';
 import { hasCapacity } from '../../../kube/claims.js';
 import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
@@ -10,6 +11,7 @@ import { misfitOf, missingClaimOf, ordinalsOf } from '../../../kube/statefulsets
 import type { Roll } from '../../../plan/model.js';
 import { oldPodsOf } from '../../../plan/receipts.js';
 import type { Desired } from '../../desired/desired.js';
+import { originalOf } from '../../facts/claims.js';
 import { isRolled, templatesFor } from '../../facts/jobs.js';
 import { orNone } from '../../facts/or-none.js';
 import { checkRuns } from '../../objects/template-runs.js';
@@ -18,6 +20,7 @@ import { checkDegraded } from '../checks/degraded.js';
 import { SERVICE_NAME } from '../storage/immutable-fields.js';
 import { growthOf, type SizedClaim } from '../storage/template-growth.js';
 import { claimsUsedBy, getsNewTemplate, type WorkloadFacts } from '../workload-facts.js';
+import { refuseTwoBudgets } from './budgets.js';
 
 /** The rule of the roll, or undefined if no pod is for gateplan to replace. */
 export function rollOf(facts: WorkloadFacts): Roll | undefined {
@@ -78,12 +81,22 @@ function ruleOf(facts: WorkloadFacts): Roll {
     partition: afterwards.spec?.updateStrategy?.rollingUpdate?.partition || undefined,
     // The controller gets no further than the first pod that lacks a claim, under Parallel too.
     lowestFirst: orNone(pods).some((pod) => missingClaimOf(pod, afterwards)) || undefined,
-    primary: workload.annotations.primary,
+    primary: bringsPrimaryLabel(facts) ? undefined : workload.annotations.primary,
     sizes:
       remounted.length > 0 ? Object.fromEntries(remounted.map(({ template, size }) => [template, size])) : undefined,
     oldClaims: uidsOf(givenUp),
     lostClaims: uidsOf(lost),
   };
+}
+
+/** The commit that first names the primary's label may also bring what sets it. No old pod will then ever have it. */
+function bringsPrimaryLabel(facts: WorkloadFacts): boolean {
+  const { workload, pods, changesTemplate, hold } = facts;
+  const [before, now] = [originalOf(facts, workload), workload.manifest].map(
+    (set) => set?.metadata.annotations?.[Annotation.primary],
+  );
+  const isLabelled = orNone(pods).some((pod) => isPrimary(pod, workload.annotations.primary));
+  return now !== undefined && before !== now && (changesTemplate || hold !== undefined) && !isLabelled;
 }
 
 function rosterFor(facts: WorkloadFacts, roll: Roll): Member[] {
@@ -111,7 +124,8 @@ export async function checkRoll(facts: WorkloadFacts, roll: Roll): Promise<Remar
     announce(workload, roll, facts.reader.isAssumed ? [] : running, restarting.length),
     needsEveryPod(facts) && refusePartition(workload, roll),
     !hold && checkDegraded(facts, restarting, 'broken-first'),
-    warnOfRoles(workload, running),
+    warnOfRoles(workload, roll, running),
+    restarting.length > 0 && (await refuseTwoBudgets(facts)),
     await checkRuns(facts, Object.values(jobsOfRoll(facts, roll)).flat()),
   );
 }
@@ -132,11 +146,14 @@ function refusePartition(workload: Desired, { partition }: Roll): Remarks {
 }
 
 /** A wrong count of primaries is no blocker: an election may be under way, and a failover must not change what a plan may do. */
-function warnOfRoles(workload: Desired, members: Member[]): Remarks {
+function warnOfRoles(workload: Desired, roll: Roll, members: Member[]): Remarks {
   const { primary } = workload.annotations;
-  const seen = members.filter(({ isPrimary }) => isPrimary).length;
+  const seen = members.filter((member) => member.isPrimary).length;
   if (!primary || seen === 1 || !members.some(({ pod }) => pod)) return {};
-  const message = `${count(seen, 'pod')} of it ${seen === 0 ? 'have' : 'each have'} the label ${primary.key}=${primary.value}. No ready member goes until exactly one has.`;
+  const outcome = roll.primary
+    ? 'No ready member goes until exactly one has.'
+    : 'So this roll goes from the highest ordinal down, and the primary may go first.';
+  const message = `${count(seen, 'pod')} of it ${seen === 0 ? 'have' : 'each have'} the label ${primary.key}=${primary.value}. ${outcome}`;
   const next = `Check ${Annotation.primary} against: kubectl get pods -n ${workload.ref.namespace} --show-labels`;
   return warn('no-single-primary', workload, message, next);
 }

@@ -1,5 +1,5 @@
 import type { Workload } from '../../../kube/kinds.js';
-import { imagesOf, podTemplateOf } from '../../../kube/pods.js';
+import { imagesOf, podTemplateOf, startsPods } from '../../../kube/pods.js';
 import { MASK, masked } from '../../../plan/secrets.js';
 import { isAutoscaled } from '../../compare/compare.js';
 import type { Desired } from '../../desired/desired.js';
@@ -9,6 +9,12 @@ import { selectorOf } from '../../procedure/gate-parts.js';
 import { type ObjectPlan, operation } from '../../procedure/object-plan.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
 import type { WorkloadFacts } from '../workload-facts.js';
+
+/** For a rollout that leaves no pod serving. A reconciler starts its own rollouts, and does not wait for a pull. */
+export function pullAheadOfRollout(facts: WorkloadFacts): ObjectPlan {
+  const { current, afterwards, reconciled } = facts;
+  return !reconciled && current && [current, afterwards].every(startsPods) ? pullImages(facts) : {};
+}
 
 /** Pulls the images of the new server and of each Job before the stop, so that no downtime is spent on that. */
 export function pullImages({ moves, workload, name, comparison, dueJobs, ...facts }: WorkloadFacts): ObjectPlan {

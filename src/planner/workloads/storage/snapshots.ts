@@ -34,6 +34,7 @@ import { howToRestore, snapshotsKeyOf } from '../../record/snapshots.js';
 import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
 import { hasSeveralPerMember, type NewPoint, saveSettings, snapshotRefOf, takeSnapshots } from './restore-point.js';
+import { checkSnapshotClass } from './snapshot-class.js';
 
 interface Snapshots {
   plan: ObjectPlan;
@@ -89,7 +90,13 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
   const existing = claims.filter((_, at) => found[at]);
   const isNew = claims.length > 0 && existing.length === 0 && data !== 'unused';
   const procedure = inOrder([isNew && saveSettings(facts, point, true), takeSnapshots(facts, point, existing)]);
-  return withPlacement(combine(...refusals, { procedure }), { why: 'nothing may be writing' });
+  const ofClass = await checkSnapshotClass(
+    facts,
+    job,
+    claims.filter((_, at) => !found[at]),
+    wanted.className,
+  );
+  return withPlacement(combine(...refusals, ofClass, { procedure }), { why: 'nothing may be writing' });
 }
 
 function dataBeforeJob(facts: WorkloadFacts, former: Workload | undefined, afterJobs: string[]): NewPoint['data'] {
@@ -130,6 +137,12 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     when: timingOf(facts, claims),
     wayBack: `Fix the cause in git, and apply again. The restore point ${point.name} has the data from before this change. ${howToRestore(facts, workload, point.name)}`,
   };
+}
+
+export async function checkSnapshotsBeforeChange(facts: WorkloadFacts): Promise<Remarks> {
+  const { workload } = facts;
+  const isDue = snapshotsBeforeChange(facts).plan.procedure !== undefined;
+  return isDue ? checkSnapshotClass(facts, workload, boundClaims(facts), workload.annotations.snapshot?.className) : {};
 }
 
 function timingOf({ workload, move }: WorkloadFacts, claims: Claim[]): Snapshots['when'] {

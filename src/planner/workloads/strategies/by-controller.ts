@@ -1,7 +1,7 @@
 import type { Change } from '../../../plan/model.js';
 import { type Comparison, differs } from '../../compare/compare.js';
 import { readinessGate, rolloutGate } from '../../objects/readiness.js';
-import { announceRestart } from '../../objects/restart-notice.js';
+import { announceRestart, losesEveryPod } from '../../objects/restart-notice.js';
 import { planUnchanged } from '../../objects/unchanged.js';
 import { observedGate } from '../../procedure/gate-parts.js';
 import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
@@ -13,6 +13,7 @@ import { deleteStuckPods, stuckPodsOf } from '../members/stuck-pods.js';
 import { planRestart } from '../restart.js';
 import { markClaims } from '../stop/claim-records.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
+import { pullAheadOfRollout } from '../stop/pull.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { SELECTOR } from '../storage/immutable-fields.js';
 import { checkStillUnstarted } from '../storage/last-ran.js';
@@ -27,6 +28,7 @@ export async function byController(facts: WorkloadFacts, coverage: JobCoverage):
   const { plan: snapshots, wayBack } = snapshotsBeforeChange(facts);
   const rollout = await rollOut(facts, heldBack, wayBack);
   return combine(
+    facts.current && losesEveryPod(facts.afterwards, facts.current) && pullAheadOfRollout(facts),
     snapshots,
     await changeMembers(facts),
     await changeStorage(afterLeaving(facts), { heldBack }),

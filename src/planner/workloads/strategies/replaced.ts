@@ -5,6 +5,7 @@ import { holdBack, wasHeldBack } from '../members/held-back.js';
 import { changeMembers } from '../members/scale-down.js';
 import { markClaims } from '../stop/claim-records.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
+import { pullAheadOfRollout } from '../stop/pull.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
@@ -15,6 +16,7 @@ export async function replaced(facts: WorkloadFacts, coverage: JobCoverage): Pro
   const heldBack = wasHeldBack(facts) ? holdBack(facts) : undefined;
   const gate = await readinessGate(facts, facts.workload, true);
   return combine(
+    pullAheadOfRollout(facts),
     snapshotsBeforeChange(facts).plan,
     await changeMembers(facts),
     await changeStorage(afterLeaving(facts), { heldBack }),

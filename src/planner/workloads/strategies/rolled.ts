@@ -9,6 +9,7 @@ import { changeMembers } from '../members/scale-down.js';
 import { markPodsAsOld } from '../restart.js';
 import { markClaims } from '../stop/claim-records.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
+import { pullAheadOfRollout } from '../stop/pull.js';
 import { changeStorage } from '../storage/change-storage.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
@@ -21,6 +22,7 @@ export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: 
   const template = writeTemplate(facts, { heldBack });
   return combine(
     await checkRoll(afterLeaving(facts), roll),
+    roll.replicas === 1 && pullAheadOfRollout(facts),
     snapshotsBeforeChange(facts).plan,
     await changeMembers(facts),
     await changeStorage(afterLeaving(facts), { heldBack }),

@@ -59,3 +59,12 @@ test('members that a rename drops cannot be decommissioned, and the plan names t
   expect(findingsIn(await planOf(renamed(3), leave))).toEqual([]);
   expect((await planOf(renamed(2))).consequences).toContainEqual(expect.objectContaining({ message: 'loses pg-2' }));
 });
+
+test("the commit that brings the primary's label rolls without waiting for it", async () => {
+  const rollOf = async (before) => {
+    const { steps } = await planFrom({ applied: [before], git: [replicated({ version: 2 }), CHECK] });
+    return steps.find(({ id }) => id.startsWith('evict')).turn.check.roll.primary;
+  };
+  expect(await rollOf(replicated())).toEqual({ key: 'role', value: 'primary' });
+  expect(await rollOf(replicated({ annotations: {} }))).toBeUndefined();
+});
