@@ -39,8 +39,10 @@ export interface Release {
   /** The revision that it was rendered as. Absent under `lookup: false`. */
   revision?: number;
   readsItsRevision?: boolean;
-  /** Its chart may call `lookup`, and there is no cluster to answer. */
-  lacksCluster?: boolean;
+  /** With no cluster: its chart may call `lookup`. */
+  looksUp?: boolean;
+  /** With no cluster: the paths at which that found nothing in the base commit. */
+  unfound?: string[];
   /** Under `lookup: false`: what its output depends on, and is not told. It is looked for only when the inputs have changed. */
   unanswered?: string[];
   /** Why the cluster did not answer some of its lookups. */

@@ -8,7 +8,7 @@ import type { StepProgress, TargetVerification, Verification } from '../plan/res
 import { masked } from '../plan/secrets.js';
 import type { Desired } from '../planner/desired/desired.js';
 import { readState } from '../state/store.js';
-import { checkStaleness, obstaclesTo, openTarget, refuseUnsound } from '../workspace/open-plan.js';
+import { answeredLookups, checkStaleness, obstaclesTo, openTarget, refuseUnsound } from '../workspace/open-plan.js';
 import type { CommonOptions } from '../workspace/options.js';
 import { inWorkspace, type Workspace } from '../workspace/workspace.js';
 
@@ -30,7 +30,9 @@ async function verifyOne(workspace: Workspace, plan: Plan, target: TargetPlan): 
 
   const opened = await openTarget(workspace, plan, target);
   const { staleness } = await checkStaleness(workspace, opened, await readState(opened.clusters(MAIN_CLUSTER), target));
-  const problems = [...departuresFromGit(opened.target, (await opened.load()).desired), ...staleness.problems];
+  const answered = await answeredLookups(workspace, opened);
+  const departures = answered.length > 0 ? answered : departuresFromGit(opened.target, (await opened.load()).desired);
+  const problems = [...departures, ...staleness.problems];
   const steps = progressOfSteps(target, staleness);
   const done = steps.filter(({ state }) => state === 'done').length;
   const progress =

@@ -71,7 +71,7 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
     case 'retained':
       return judgeRetained(observation);
     case 'unshared':
-      return unanswered(observation) ?? judgeUnshared(observation);
+      return unanswered(observation) ?? judgeUnshared(observation, check);
     case 'snapshot':
       return each(judgeSnapshot);
     case 'members':

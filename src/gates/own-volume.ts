@@ -1,8 +1,9 @@
 // Whether a volume holds nothing but what gateplan has put there. Only such a volume is written to, or discarded.
 
 import { listOf } from '../base/wording.js';
-import { itemsOf, type PersistentVolume, type Pod } from '../kube/kinds.js';
+import { itemsOf, Kinds, type PersistentVolume, type Pod } from '../kube/kinds.js';
 import { isRetained, volumesSharing } from '../kube/volumes.js';
+import type { PlainCheck } from '../plan/model.js';
 import { found, type Observation, suspect } from './observation.js';
 import { failed, open, type Verdict, waiting } from './verdict.js';
 
@@ -33,16 +34,21 @@ export function describeVolumes(volumes: PersistentVolume[]): string {
 }
 
 /** Whether the volumes that lose their claims, `doomed`, and those that are set to be `reclaimed`, take no other claim's data along. */
-export function judgeUnshared(observation: Observation): Verdict {
+export function judgeUnshared(observation: Observation, { folders = [] }: PlainCheck): Verdict {
   const [doomed, reclaimed] = [found(observation, 'doomed'), found(observation, 'reclaimed')];
   const going = new Set([...doomed, ...reclaimed].map(({ metadata }) => metadata.name));
   const inUse = (found(observation, 'volumes') as PersistentVolume[]).filter(
     ({ metadata, status }) => status?.phase === 'Bound' && !going.has(metadata.name),
   );
+  const inline = folders.map(
+    ({ user, source }) => ({ ...Kinds.Volume, metadata: { name: user }, spec: source }) as PersistentVolume,
+  );
   for (const volume of [...doomed.filter((one) => !isRetained(one)), ...reclaimed]) {
     const sharing = volumesSharing(volume, inUse);
-    const sees = `the folder or disk of the volume ${volume.metadata.name} has the data of ${describeVolumes(sharing)} too`;
-    if (sharing.length > 0) return failed(sees, suspect(volume));
+    const users = volumesSharing(volume, inline).map(({ metadata }) => metadata.name);
+    const others = sharing.length > 0 ? describeVolumes(sharing) : listOf(users);
+    const sees = `the folder or disk of the volume ${volume.metadata.name} has the data of ${others} too`;
+    if (others) return failed(sees, suspect(volume));
   }
   return open('no other PVC has its data there');
 }

@@ -86,7 +86,7 @@ export interface TargetPlan {
   /** As in the config. */
   annotate?: Json[];
   /**
-   * What is not in the commit, by its address: the version and hash, or the commit, that was fetched. For a Helm release, its revision.
+   * What is not in the commit, by its address: the version and hash, or the commit, that was fetched. For a Helm release, its revision. For a `lookup` that found nothing, `absent`.
    */
   pins?: {
     [k: string]: string;
@@ -370,6 +370,13 @@ export interface PlainCheck {
   query?: string;
   /** For `gone`: only this object must go, and not a later one of its name. */
   uid?: string;
+  /** For `unshared`: the data folders that workloads mount with no PVC. */
+  folders?: {
+    /** The workload, as `Kind/name`. */
+    user: string;
+    /** As in a PersistentVolume's spec. */
+    source: Json;
+  }[];
 }
 
 /** A custom resource, by its conditions and observed generation. */

@@ -87,3 +87,6 @@ export function allStepsOf({ steps, fallbacks = [] }: Pick<TargetPlan, 'steps' |
 export function savesSettings(action: Action | undefined): boolean {
   return action?.type === 'create' && action.saves !== undefined;
 }
+
+/** The pin of an API path at which a chart's `lookup` found nothing. */
+export const ABSENT = 'absent';

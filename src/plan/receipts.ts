@@ -17,7 +17,9 @@ export type Task =
   /** Which revision a Helm release's chart and values made. Its key is its namespace and name. */
   | { is: 'release'; key: string; inputs: string; revision?: number }
   /** The Helm release has a pre-delete hook. */
-  | { is: 'uninstall'; key: string };
+  | { is: 'uninstall'; key: string }
+  /** A database has had its data in this folder of a node or a share, which has no record of its own. */
+  | { is: 'folder'; key: string; image: string };
 
 /** A Job that has run for the install runs once more as a `pre-delete` hook. */
 export interface JobTask extends Omit<Receipt, 'outcome' | 'revision' | 'earlier' | 'outlived'> {
@@ -32,6 +34,7 @@ type Read<Kind> = Task & { is: Kind; outcome: Receipt['outcome'] };
 function storedKeyOf({ is, key, ordinal }: Name): string {
   if (is === 'job') return key;
   if (is === 'release') return `release ${key}`;
+  if (is === 'folder') return `folder ${encodeURIComponent(key)}`;
   return is === 'turn' ? `${key} member ${ordinal}` : `${key} ${is}`;
 }
 
@@ -48,6 +51,8 @@ function storedFieldsOf(task: Task): Omit<Receipt, 'outcome'> {
       return { spec: '' };
     case 'turn':
       return { spec: task.oldUid ?? '' };
+    case 'folder':
+      return { spec: task.image };
     case 'release':
       return { spec: task.inputs, revision: task.revision };
   }
@@ -56,6 +61,7 @@ function storedFieldsOf(task: Task): Omit<Receipt, 'outcome'> {
 export function taskOf(storedKey: string, { spec, revision, stopped, phase, replicaOf }: Receipt): Task {
   const [key = '', suffix = '', ordinal = ''] = storedKey.split(' ');
   if (key === 'release') return { is: 'release', key: suffix, inputs: spec, revision };
+  if (key === 'folder') return { is: 'folder', key: decodeURIComponent(suffix), image: spec };
   if (suffix === 'member') return { is: 'turn', key, ordinal, oldUid: spec };
   if (suffix === 'restart') return { is: 'restart', key, count: spec };
   if (suffix === 'rotation' || suffix === 'rotated' || suffix === 'uninstall') return { is: suffix, key };

@@ -96,7 +96,9 @@ function retiredReceipts({ desired, former, state, scope }: Facts): string[] {
   if (scope === 'part') return [];
   const isInGit = ({ key }: Task): boolean => desired.has(key) || former?.deleteHooks.has(key) === true;
   const retired = [...state.receipts].filter(([key, receipt]) => !isInGit(taskOf(key, receipt)));
-  const lasting = retired.filter(([key, receipt]) => receipt.stopped || isPlainJob(key, receipt));
+  const lasting = retired.filter(
+    ([key, receipt]) => receipt.stopped || isPlainJob(key, receipt) || taskOf(key, receipt).is === 'folder',
+  );
   const kept = new Set(lasting.slice(-RETIRED_RECEIPTS));
   return retired.flatMap((one) => (kept.has(one) ? [] : one[0]));
 }

@@ -14,6 +14,8 @@ export interface RenderContext {
   cluster?: ReadOnlyCluster;
   /** With no cluster: the revision that a release is taken to have. */
   revisionOf?(release: Release): Promise<number>;
+  /** With no cluster: the one that the base commit describes. */
+  described?: Pick<Cluster, 'read'>;
 }
 
 export interface ReadOnlyCluster extends Pick<Cluster, 'get' | 'list' | 'read'> {

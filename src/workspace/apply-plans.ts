@@ -17,6 +17,7 @@ import { openStore, readState } from '../state/store.js';
 import { refuseWithoutAccess } from './access.js';
 import { preparePush } from './deploy-branch.js';
 import {
+  answeredLookups,
   type CheckedCluster,
   checkStaleness,
   type OpenedPlan,
@@ -48,6 +49,8 @@ export async function applyAll(workspace: Workspace, plans: Plan[], options: App
     for (const target of plan.targets) work.push({ plan, opened: await openTarget(workspace, plan, target) });
   for (const [index, { opened }] of work.entries()) {
     await refuseWithoutAccess(opened, options.wait ?? true);
+    const answered = await answeredLookups(workspace, opened);
+    if (answered.length > 0) throw new GateplanError(answered, ExitCode.stale);
     // The first is checked under its lock. The others must not turn out stale only after it has been written.
     if (index > 0)
       refuseStale(

@@ -11,15 +11,18 @@ import { type PlannedObject, plannedObjectsOf, type Revealed } from '../executor
 import { type Staleness, stalenessOf } from '../executor/staleness/check.js';
 import { unshownDependents } from '../executor/staleness/dependents.js';
 import { failedPreconditions } from '../executor/staleness/preconditions.js';
+import { jsonEqual } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { OWNER_LABEL, ownerId } from '../kube/marks.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
+import { valueAt } from '../kube/path.js';
 import { brokenInvariants, unallowedRisks } from '../plan/invariants.js';
 import { livePasswordsOf } from '../plan/live-secrets.js';
-import { blocks, isBlocked, MAIN_CLUSTER, type Plan, savesSettings, type TargetPlan } from '../plan/model.js';
+import { ABSENT, blocks, isBlocked, MAIN_CLUSTER, type Plan, savesSettings, type TargetPlan } from '../plan/model.js';
 import { checkIntegrity } from '../plan/plan-file.js';
 import { secretValuesOf } from '../plan/secrets.js';
 import type { TargetState } from '../plan/target-state.js';
+import { readState } from '../state/read.js';
 import type { Loaded } from './load-target.js';
 import { reloadTarget, revealNames, revealSecrets } from './secret-values.js';
 import type { Workspace } from './workspace.js';
@@ -144,6 +147,27 @@ export async function checkStaleness(
       problems: [...staleness.problems, ...more.map((problem) => workspace.redactor.problem(problem))],
     },
   };
+}
+
+/** A chart may render otherwise once its `lookup` finds something. After a plan's first write, that may be its own doing. */
+export async function answeredLookups(workspace: Workspace, opened: OpenedPlan): Promise<Problem[]> {
+  const [{ target }, cluster] = [opened, opened.clusters(MAIN_CLUSTER)];
+  const asked = Object.entries(target.pins ?? {}).map(async ([path, pinned]) => {
+    if (pinned !== ABSENT) return [];
+    const answer = await cluster
+      .read(path)
+      .catch((error) => (hasStatus(error, 403, 404) ? null : Promise.reject(error)));
+    return answer && !jsonEqual(valueAt(answer, ['items']), []) ? path : [];
+  });
+  const paths = (await Promise.all(asked)).flat();
+  if (paths.length === 0) return [];
+  const { staleness } = await checkStaleness(workspace, opened, await readState(cluster, target));
+  if (staleness.mode !== 'fresh') return [];
+  return paths.map((path) => ({
+    code: 'stale',
+    message: `A chart looks up ${path}, which had nothing when the plan was made, and now has.`,
+    next: 'Plan again, and review the new plan.',
+  }));
 }
 
 /** A status or a log may quote a Secret that the plan does not write. A plan made in this process has met them all. */

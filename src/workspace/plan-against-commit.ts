@@ -1,7 +1,7 @@
 import { type Application, ancestorsOf, byKey, reconcilerOf, type Unrendered } from '../base/application.js';
 import type { Target } from '../base/config.generated.js';
 import { distinct } from '../base/grouping.js';
-import { releaseKeyOf } from '../base/manifest.js';
+import { type Release, releaseKeyOf } from '../base/manifest.js';
 import { GateplanError, type Problem } from '../base/problem.js';
 import { type Json, jsonEqual } from '../kube/json.js';
 import { isCustom } from '../kube/kinds.js';
@@ -20,6 +20,7 @@ import { differIn } from '../source/changed-files.js';
 import { pinsOf } from '../source/downloads.js';
 import type { RenderContext } from '../source/reading.js';
 import type { SourceTree } from '../source/tree.js';
+import { describedCluster } from './described-cluster.js';
 import { findingOf, rulesFor } from './gather-facts.js';
 import { standInsOf, withStandIns } from './generated-names.js';
 import { withLiveSecretsMasked } from './live-secrets.js';
@@ -132,19 +133,31 @@ function baseOf(base: AtCommit | undefined, trees: [SourceTree, SourceTree]): Ba
   };
 }
 
-/** A release that the base has is taken to have been upgraded before, and gets a new revision if the commit changes it. */
+/**
+ * A release that the base has is taken to have been upgraded before, and gets a new revision if the commit changes it.
+ * A chart's lookup finds what a first install of the base would have made.
+ */
 function resolveBoth(
   workspace: Workspace,
   [baseTree, earlier]: Side<Target | undefined>,
   [tree, target]: Side,
 ): Promise<[AtCommit | undefined, AtCommit]> {
-  const base = earlier && resolveAt(workspace, baseTree, earlier, async () => 2);
-  const head = resolveAt(workspace, tree, target, async (release) => {
-    const releases = [...((await base)?.desired.values() ?? [])].flatMap((one) => one.release ?? []);
-    const was = releases.find((one) => releaseKeyOf(one) === releaseKeyOf(release));
+  const releasesOf = (one?: AtCommit): Release[] =>
+    [...(one?.desired.values() ?? [])].flatMap((its) => its.release ?? []);
+  const resolveBase = async (described?: RenderContext['described']): Promise<AtCommit | undefined> =>
+    earlier && resolveAt(workspace, baseTree, earlier, { described, revisionOf: async () => 2 });
+  const installed = resolveBase();
+  const described = describedCluster(async () => [...((await installed)?.desired.values() ?? [])]);
+  const base = installed.then((one) =>
+    releasesOf(one).some(({ looksUp }) => looksUp) || one?.errors.some(({ code }) => code === 'unrendered')
+      ? resolveBase(described)
+      : one,
+  );
+  const revisionOf = async (release: Release): Promise<number> => {
+    const was = releasesOf(await base).find((one) => releaseKeyOf(one) === releaseKeyOf(release));
     return was ? (was.revision ?? 1) + Number(was.inputs !== release.inputs) : 1;
-  });
-  return Promise.all([base, head]);
+  };
+  return Promise.all([base, resolveAt(workspace, tree, target, { described, revisionOf })]);
 }
 
 /** Where one commit cannot show what an application makes, the other's objects must not read as new, or as deleted. */
@@ -163,10 +176,10 @@ async function resolveAt(
   workspace: Workspace,
   tree: SourceTree,
   { name, namespace = 'default', sources, annotate, deployBranch }: Target,
-  revisionOf: RenderContext['revisionOf'],
+  past: Pick<RenderContext, 'revisionOf' | 'described'>,
 ): Promise<AtCommit> {
   const pins = new Map<string, string>();
-  const renderContext = async (): Promise<RenderContext> => ({ namespace, apiVersions: [], revisionOf });
+  const renderContext = async (): Promise<RenderContext> => ({ namespace, apiVersions: [], ...past });
   const {
     manifests,
     errors,

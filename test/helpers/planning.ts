@@ -32,6 +32,8 @@ export interface Situation {
   orphaned?: string[];
   /** By the name of a Job. */
   receipts?: Record<string, object>;
+  /** Earlier plans, whose bookkeeping has been done. */
+  after?: TargetPlan[];
   /** Names of Secrets whose password change is unfinished. */
   rotating?: string[];
   /** By the name of an applied object. */
@@ -48,6 +50,8 @@ export interface Situation {
   scope?: 'removal';
   /** Flux applies the target, from `deployBranch` if there is one. */
   flux?: { deployBranch?: string };
+  /** Beside Flux: SOPS has no key for the Secrets, and their file has changed or not. */
+  sealed?: { isEdited: boolean };
 }
 
 const OF_FLUX = [
@@ -72,7 +76,12 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
   const application = situation.flux && APPLICATION;
   const catalog = new Catalog(assumedDiscovery([...git, ...applied, ...others]), []);
   const resolve = (objects) => {
-    const manifests = objects.map((object) => ({ object, application, origin: { file: 'all.yaml' } }));
+    const manifests = objects.map((object) => ({
+      object,
+      application,
+      origin: { file: 'all.yaml' },
+      isSealed: situation.sealed && object.kind === 'Secret',
+    }));
     const { desired, skippedHooks, errors } = resolveManifests(manifests, catalog, TARGET);
     expect(errors).toEqual([]);
     return { desired, skippedHooks };
@@ -106,6 +115,10 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
   for (const object of ours) if (situation.gone?.includes(object.metadata.name)) live.delete(keyOfObject(object));
   for (const [name, receipt] of Object.entries(receipts))
     state.receipts.set(keyFor('Job', name), { spec: 'earlier', ...receipt } as any);
+  for (const { bookkeeping } of situation.after ?? []) {
+    for (const key of bookkeeping.dropReceipts) state.receipts.delete(key);
+    for (const entry of bookkeeping.entries) if (entry.type === 'receipt') state.receipts.set(entry.key, entry.receipt);
+  }
   for (const name of situation.rotating ?? [])
     state.receipts.set(`${keyOf({ apiVersion: 'v1', kind: 'Secret', namespace: 'shop', name })} rotation`, {
       spec: '',
@@ -117,6 +130,11 @@ export async function planFrom(situation: Situation): Promise<TargetPlan> {
     ...situation.flux,
     reconciler: 'flux' as const,
     applications: byKey([application]),
+    base: situation.sealed && {
+      unrendered: [],
+      renders: async () => true,
+      differsIn: async () => situation.sealed.isEdited,
+    },
     deployedBy: new Map(ours.map((object) => [keyOfObject(object), application])),
   };
   const planned = await planTarget({

@@ -101,6 +101,38 @@ test.concurrent('a saved plan writes no other answer of a lookup than it was mad
   exited(0, await s.run(['apply', file]));
 });
 
+const PINNED = chart('press', {
+  'dials.yaml': `{{ $pin := lookup "v1" "ConfigMap" .Release.Namespace "pin" }}
+${json(configMap('dials', { speed: '{{ if $pin }}{{ $pin.data.speed }}{{ else }}{{ .Values.speed }}{{ end }}' }))}`,
+});
+
+test.concurrent('a saved plan is stale once a lookup that found nothing finds something', async ({ s, expect }) => {
+  await useSources(s, [press]);
+  await s.commit({ ...PINNED, ...speed('slow') });
+  const file = join(s.home, 'plan.json');
+  exited(0, await s.plan('--out', file));
+  await s.api.create(configMap('pin', { speed: 'pinned' }));
+  for (const command of ['verify', 'apply'])
+    expect(exited(4, await s.run([command, file]))).toMatch(/\[stale].*configmaps\/pin/s);
+  await s.api.delete('ConfigMap', 'pin');
+  exited(0, await s.run(['apply', file]));
+});
+
+test.concurrent('with no cluster, a lookup finds what the base has, so the chart is an upgrade', async ({
+  s,
+  expect,
+}) => {
+  await useSources(s, [press]);
+  const foreign = { 'press/templates/route.yaml': '{{ $_ := lookup "route.example.com/v1" "Route" "a" "b" }}' };
+  await s.commit({ ...STATEFUL, ...KEEPING, 'press/templates/dials.yaml': '', ...speed('slow') });
+  await s.commit({ 'press/README.md': 'Presses apples.' });
+  expect(findingsOf(await planOf(s, '--base', 'HEAD~1')).join()).not.toContain('unexamined');
+  await s.commit({ ...speed('fast'), ...foreign });
+  const plan = await planOf(s, '--base', 'HEAD~1');
+  expect(changesOf(plan)).toEqual(['update ConfigMap/dials', 'delete Job/migrate-2', 'create Job/migrate-3']);
+  expect(findingsOf(plan)).toContain('warning no-cluster ConfigMap/dials');
+});
+
 test.concurrent('with no cluster, a chart that needs its lookup matters only if it changes', async ({ s, expect }) => {
   await useSources(s, [{ path: 'deploy' }, press]);
   await s.commit({ ...COPYING, ...speed('slow'), 'deploy/a.yaml': configMap('a') });

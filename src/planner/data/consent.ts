@@ -1,5 +1,6 @@
 // Consent covers what the plan showed. Each gate here is a step's precondition, and fails once that step would destroy more.
 
+import { posix } from 'node:path';
 import { distinct } from '../../base/grouping.js';
 import { namedLike } from '../../gates/claim-groups.js';
 import { resourcesDefinedBy } from '../../kube/api-resources.js';
@@ -13,6 +14,8 @@ import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import { evaluated } from '../facts/profiles.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
+import { type DataMap, nameOfUser } from './data-map.js';
+import { lastingDataOf } from './inline-data.js';
 import type { Loss } from './loss.js';
 import { claimSetsOf, destroysDataIf } from './operated-claims.js';
 import { deployerOf, labelledBy } from './reconcilers.js';
@@ -117,8 +120,9 @@ function sameMembers(set: Workload, claims: Claim[]): MembersCheck {
 
 /** A driver may have given two volumes one folder, and consent to the loss of one claim is none to that of the other. */
 export async function unsharedGate(
-  { reader, changes }: Facts,
+  { reader, changes, imageRules }: Facts,
   { cause, destroyed, isPossible }: Loss,
+  after: DataMap,
 ): Promise<Gate | undefined> {
   const bound = destroyed.flatMap((one: Claim) => (isKind(one, Kinds.Claim) && one.spec?.volumeName) || []);
   const isOwn = destroyed.some((one) => isKind(one, Kinds.Volume) && keyOfObject(one) === keyOf(cause.ref));
@@ -132,5 +136,12 @@ export async function unsharedGate(
     reclaimed: { ...Kinds.Volume, names: isEdited ? own : [] },
     volumes: Kinds.Volume,
   };
-  return { wants: 'no other PVC in the folder of a volume that goes', queries, check: { type: 'unshared' } };
+  const folders = [...after.objects.values()].flatMap((user) =>
+    lastingDataOf(user, imageRules).map(({ volume: { type, store = '', folder }, mount }) => ({
+      user: nameOfUser({ user }),
+      source: { [type]: { server: store, path: posix.join(folder, mount.subPath, '.') } },
+    })),
+  );
+  const check = { type: 'unshared' as const, folders: folders.length > 0 ? folders : undefined };
+  return { wants: 'no other data in the folder of a volume that goes', queries, check };
 }

@@ -59,13 +59,15 @@ export async function readDataMaps(facts: Facts): Promise<DataMaps> {
     ...lossesByEdit({ facts, before, after: afterDeletions, unreadClaims }),
     ...(await lossesByUnknownOperators(facts)),
   ];
-  const losses = await Promise.all([...deletions, ...edits].map((loss) => withUnsharedGate(facts, loss)));
+  const losses = await Promise.all(
+    [...deletions, ...edits].map((loss) => withUnsharedGate(facts, loss, afterDeletions)),
+  );
   const after = goneBy(edits).size > 0 ? afterLosses(losses) : afterDeletions;
   return { before, after, losses, gone: goneBy(losses), pods: await podsAtRisk(facts, losses), unreadClaims };
 }
 
-async function withUnsharedGate(facts: Facts, loss: Loss): Promise<Loss> {
-  const unshared = await unsharedGate(facts, loss);
+async function withUnsharedGate(facts: Facts, loss: Loss, after: DataMap): Promise<Loss> {
+  const unshared = await unsharedGate(facts, loss, after);
   if (!unshared) return loss;
   const precondition = allOfAny([loss.safeguard?.precondition, unshared]);
   return { ...loss, unshared, safeguard: { on: 'apply', ...loss.safeguard, precondition } };

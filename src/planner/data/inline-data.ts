@@ -41,6 +41,11 @@ export function inlineDataOf(workload: Workload, rules: VersionRule[], lookup: L
 export const lastingDataOf = (workload: Workload, rules: VersionRule[]): InlineData[] =>
   inlineDataOf(workload, rules).filter(lasts);
 
+/** Names the data's own folder, whichever part of the way the volume, the mount and the server's settings each give. */
+export function dataFolderOf({ volume: { type, store, folder }, mount }: InlineData): string {
+  return `${type} ${store} ${posix.join(folder, mount.folders?.[0] ?? mount.subPath, '.')}`;
+}
+
 export const lasts = ({ volume }: InlineData): boolean => volume.store !== undefined;
 
 /**

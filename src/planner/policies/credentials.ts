@@ -123,13 +123,15 @@ export function checkAbandonedRotations({ state, changes }: Facts, { after, befo
 
 /** Most databases keep the password of their first start, and everything that reads the new one is locked out. */
 export async function checkDatabasePasswords(facts: Facts, { before, after, gone }: DataMaps): Promise<Remarks> {
-  if (before === after && facts.moves.byDestination.size === 0) return {};
+  const isUnchanged = before === after && facts.moves.byDestination.size === 0;
+  // An edit of a SOPS file that cannot be decrypted shows in no object.
+  if (isUnchanged && ![...facts.desired.values()].some(({ isSealed }) => isSealed)) return {};
   const onData = after.uses.filter((use) => holdsData(use) && !gone.has(use.claimKey));
   const checks = [...groupBy(onData, ({ userKey }) => userKey).values()].flatMap((uses) => {
     const old = passwordsOf(uses.flatMap(({ claimKey }) => before.usesOf(claimKey)));
     return [...passwordsOf(uses), ...passwordsToCome(after, uses)].map(async ([name, is]) => {
       const password = { uses: uses as Alike<Use>, name, was: old.get(name), is };
-      const compared = await checkPassword(facts, before, password);
+      const compared = isUnchanged ? {} : await checkPassword(facts, before, password);
       const isRefused = compared.findings?.some(({ risk }) => risk === 'credentials');
       return (!isRefused && (await checkSource(facts, { before, after }, password))) || compared;
     });

@@ -4,10 +4,12 @@ import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
 import { belongsTo, hasNeverStarted, startsPods } from '../../kube/pods.js';
 import { ordinalsOf } from '../../kube/statefulsets.js';
+import { readReceipt, receiptOf } from '../../plan/receipts.js';
 import { changesPodTemplate } from '../compare/compare.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { mayBeCache } from '../data/databases.js';
 import {
+  dataFolderOf,
   holdsDataFolder,
   type InlineData,
   inlineDataOf,
@@ -19,7 +21,15 @@ import {
 import { mountsOf } from '../data/mounts.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, getsNewPods, subjectFor } from '../facts/facts.js';
-import { combine, combineAll, consequence, fate, type Remarks, risk } from '../procedure/object-plan.js';
+import {
+  combine,
+  combineAll,
+  consequence,
+  fate,
+  type ObjectPlan,
+  type Remarks,
+  risk,
+} from '../procedure/object-plan.js';
 import { listClaimFates } from './claim-fates.js';
 import { checkDatabasePasswords } from './credentials.js';
 import { checkStrandedData } from './stranded-data.js';
@@ -34,21 +44,31 @@ export async function checkLastingInlineData(facts: Facts, maps: DataMaps): Prom
   return combineAll(await Promise.all(AS_FOR_CLAIMS.map((policy) => policy(facts, inline))));
 }
 
-/** Such a folder has no record, so once its workload has gone, nothing shows which version wrote it last. */
-export function checkReturnsToInlineData(facts: Facts, { before }: DataMaps): Remarks {
+/** Such a folder has no record, so once its workload has gone, only the target's state shows that it has data. */
+export function checkReturnsToInlineData(facts: Facts, { before, after }: DataMaps): ObjectPlan {
   const { changes, desired, state, imageRules, isRollback } = facts;
   const returns = [...changes].map(([key, { action }]) => {
     const one = action === 'create' && !state.holds.has(key) ? desired.get(key) : undefined;
     const data = one ? lastingDataOf(one.manifest, imageRules) : [];
-    if (!data[0] || !(isRollback || [...state.receipts.values()].some(({ stopped }) => stopped?.[key])))
+    const known = data.map((its) => readReceipt(state, 'folder', dataFolderOf(its))).find(Boolean);
+    if (!data[0] || !(known || isRollback || [...state.receipts.values()].some(({ stopped }) => stopped?.[key])))
       return undefined;
     const isTakenOver = [...before.objects.values()].some((user) =>
       sharedFolderOf(user, lastingDataOf(user, imageRules).length > 0 ? data : [], imageRules),
     );
-    const message = `The database comes back to its data on the ${data[0].volume.type} volume ${data[0].volume.name}, and nothing shows which version wrote that last.`;
-    return !isTakenOver && risk('unexamined', one, message, 'Check by hand that this version can open the data.');
+    const last = known ? `, which ${known.image} last had` : '';
+    const message = `The database comes back to its data on the ${data[0].volume.type} volume ${data[0].volume.name}${last}. Nothing shows that this version and password open it.`;
+    return !isTakenOver && risk('unexamined', one, message, 'Check both by hand.');
   });
-  return combineAll(returns);
+  const left = [...changes.keys()].flatMap((key) => {
+    const [was, is] = [before, after].map(({ objects }) => objects.get(key));
+    const kept = is ? lastingDataOf(is, imageRules).map(dataFolderOf) : [];
+    return (was ? lastingDataOf(was, imageRules) : []).filter((one) => !kept.includes(dataFolderOf(one)));
+  });
+  const entries = left.map((one) =>
+    receiptOf({ is: 'folder', key: dataFolderOf(one), image: one.mount.container.image ?? '' }, 'declared'),
+  );
+  return combine(...returns, { entries });
 }
 
 /** An emptyDir goes with its pod. */

@@ -21,7 +21,7 @@ import { listLeftCopies } from './left-copies.js';
 import { checkRetainedVolumes, warnOfReclaimedVolumes } from './reclaimed-volumes.js';
 import { checkReleases } from './releases.js';
 import { checkEmptiedServices } from './selectors.js';
-import { refuseLossOfInlineData, refuseSharedLosses } from './shared-volumes.js';
+import { refuseSharedLosses } from './shared-volumes.js';
 import { checkStrandedData } from './stranded-data.js';
 import { checkTakenOverData } from './taken-over-data.js';
 import { checkUnknownDeletes } from './unknown-deletes.js';
@@ -37,7 +37,6 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   checkUnknownDeletes,
   checkRetainedVolumes,
   refuseSharedLosses,
-  refuseLossOfInlineData,
   checkDeletedClaims,
   checkEmptiedMembers,
   checkStaleOwners,

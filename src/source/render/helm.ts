@@ -6,6 +6,7 @@ import { slowHashOf } from '../../base/slow-hash.js';
 import { hookOf } from '../../kube/hooks.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { refOf } from '../../kube/object.js';
+import { ABSENT } from '../../plan/model.js';
 import { passwordsIn } from '../../plan/secret-parts.js';
 import { hashOfFiles } from '../files.js';
 import type { ParsedManifests } from '../parse-manifests.js';
@@ -42,7 +43,7 @@ export function releaseRenderer(reading: Reading): RenderRelease {
     const key = JSON.stringify([request.chart, request.repo, request.version, request.plainHttp]);
     const shared = charts.get(key) ?? share(request, around);
     charts.set(key, shared);
-    return renderRelease(reading, { lookup: true, ...request }, around, shared);
+    return renderRelease(reading, { lookup: true, described: around.described, ...request }, around, shared);
   };
 }
 
@@ -64,11 +65,12 @@ function renderRelease(
     if (templater.traits.looksUp || templater.traits.readsItsRelease)
       await situate(release, templater, request, around);
     release.given = fingerprint && templater.given(await fingerprint, release.revision);
-    release.lacksCluster = !cluster && request.lookup && templater.traits.looksUp;
+    const lacksCluster = !cluster && request.lookup && templater.traits.looksUp;
     const rendered = await renderOrRecall(templater, release, cluster).catch(async (error) => {
       const mayNeedAnswers =
-        release.lacksCluster && error instanceof GateplanError && (await templater.questions()).includes('lookup');
-      const next = 'Its lookup finds nothing without a cluster, which may be the cause. Plan against the cluster.';
+        lacksCluster && error instanceof GateplanError && (await templater.questions()).includes('lookup');
+      const next =
+        'Its lookup finds only what git has without a cluster, which may be the cause. Plan against the cluster.';
       throw mayNeedAnswers
         ? new GateplanError(
             error.problems.map((one) => ({ ...one, code: 'unrendered', next, origin: { file: request.chart } })),
@@ -76,6 +78,9 @@ function renderRelease(
         : error;
     });
     release.refused = templater.refusedLookups;
+    release.looksUp = lacksCluster;
+    if (cluster) for (const path of templater.absentLookups) reading.pins.set(path, ABSENT);
+    else release.unfound = templater.absentLookups;
     return { ...rendered, manifests: rendered.manifests.map((manifest) => ({ ...manifest, release })) };
   });
 }
@@ -98,7 +103,7 @@ async function situate(
   } else if (cluster) {
     release.revision = Number(reading.pins.get(key) ?? (await revisionOf(release, templater, cluster)));
     reading.pins.set(key, String(release.revision));
-  } else if (!templater.traits.looksUp) {
+  } else if (!templater.traits.looksUp || around.described) {
     // Many a chart refuses an upgrade in which its lookup finds nothing.
     release.revision = await around.revisionOf?.(release);
   }

@@ -28,17 +28,19 @@ const BARE_CLUSTER: Record<string, Json> = {
 export class Lookups {
   private readonly answers = new Map<string, Promise<Json>>();
   readonly refusals = new Set<string>();
+  /** The paths at which there was nothing. */
+  readonly absent = new Set<string>();
   hasAsked = false;
   hasFound = false;
 
   constructor(
-    private readonly cluster: ReadOnlyCluster,
+    private readonly cluster: Pick<ReadOnlyCluster, 'read'>,
     private readonly secrets: Set<string>,
   ) {}
 
   readonly truly: AnswerLookup = async (path) => {
     this.hasAsked ||= !DISCOVERY.test(path);
-    if (!this.answers.has(path)) this.answers.set(path, this.cluster.read(path).catch(this.asAbsent));
+    if (!this.answers.has(path)) this.answers.set(path, this.ask(path));
     const answer = (await this.answers.get(path)) ?? null;
     for (const object of objectsIn(path, answer)) {
       this.hasFound = true;
@@ -48,11 +50,16 @@ export class Lookups {
     return answer;
   };
 
-  private readonly asAbsent = (error: unknown): never => {
-    if (!hasStatus(error, 403)) throw error;
-    this.refusals.add(error.message);
-    throw new ApiError(404, 'NotFound', '');
-  };
+  private async ask(path: string): Promise<Json> {
+    const answer = await this.cluster.read(path).catch((error) => {
+      if (hasStatus(error, 404) && !DISCOVERY.test(path)) this.absent.add(path);
+      if (!hasStatus(error, 403)) throw error;
+      this.refusals.add(error.message);
+      throw new ApiError(404, 'NotFound', '');
+    });
+    if (!DISCOVERY.test(path) && objectsIn(path, answer).length === 0) this.absent.add(path);
+    return answer;
+  }
 
   readonly withDecoys: AnswerLookup = async (path) => {
     const answer = await this.truly(path);

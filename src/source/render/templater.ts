@@ -36,6 +36,8 @@ export interface ChartRequest extends Omit<HelmSource, 'values'> {
   values?: Values[];
   /** More for `helm template`. */
   flags?: string[];
+  /** What answers its `lookup` where there is no cluster. */
+  described?: RenderContext['described'];
 }
 
 export class Templater {
@@ -52,8 +54,8 @@ export class Templater {
   ) {
     this.helm = helmIn(sandbox, labelOf(request));
     this.traits = traitsOf(this.values, chart.traits);
-    if (request.lookup && around.cluster && this.traits.looksUp)
-      this.lookups = new Lookups(around.cluster, sandbox.reading.secrets);
+    const asked = around.cluster ?? request.described;
+    if (request.lookup && asked && this.traits.looksUp) this.lookups = new Lookups(asked, sandbox.reading.secrets);
   }
 
   static async open(
@@ -77,6 +79,10 @@ export class Templater {
   /** Why the cluster refused each lookup that it did not answer. The chart has then found nothing. */
   get refusedLookups(): string[] | undefined {
     return this.lookups?.refusals.size ? [...this.lookups.refusals] : undefined;
+  }
+
+  get absentLookups(): string[] {
+    return [...(this.lookups?.absent ?? [])].sort();
   }
 
   private get values(): Files {

@@ -173,6 +173,22 @@ describe('the folder of a database on a share', () => {
   ]);
 
   test.each([
+    ['/srv/db', ['risk unexamined db']],
+    ['/srv/new', []],
+  ])('is left, and later a server starts on %s', async (path, findings) => {
+    const after = [await planFrom({ applied: [other, was], git: [other], allow: ['stranded-data'] })];
+    after.push(await planFrom({ applied: [other], git: [other], after }));
+    const git = [other, server(onShare(path), { name: 'db', image: 'postgres:17' })];
+    expect(findingsIn(await planFrom({ applied: [other], git, after }))).toEqual(findings);
+  });
+
+  test('is looked for again before a volume goes', async () => {
+    const applied = [was, ...exported('old', '/srv/other', 'Delete')];
+    const { steps } = await planFrom({ applied, git: [was], allow: ['data-loss'] });
+    expect(JSON.stringify(steps.map(({ precondition }) => precondition))).toContain('"path":"/srv/db"');
+  });
+
+  test.each([
     ['/srv/db', 'Delete', true],
     ['/srv', 'Delete', true],
     ['/srv/other', 'Delete', false],
@@ -295,6 +311,12 @@ describe('a password that something else fills in', () => {
       { others },
     ],
   ]);
+
+  test.each([true, false])('is in a SOPS file with no key, which has changed: %s', async (isEdited) => {
+    const git = [byKey('login'), ...others];
+    const plan = await planFrom({ applied: git, git, flux: {}, sealed: { isEdited } });
+    expect(findingsIn(plan).includes('risk unexamined db')).toBe(isEdited);
+  });
 });
 
 describe('a Service', () => {
