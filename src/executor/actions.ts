@@ -8,9 +8,11 @@ import { mergePatched } from '../kube/field-diff.js';
 import { inheritedOwnership } from '../kube/field-ownership.js';
 import type { Json, JsonObject } from '../kube/json.js';
 import { MANAGER, SEQUENCE_MANAGER } from '../kube/marks.js';
-import type { KubeObject, ManagedFieldsEntry } from '../kube/object.js';
+import { podOfMember } from '../kube/members.js';
+import type { KubeObject, ManagedFieldsEntry, ObjectRef } from '../kube/object.js';
 import { viewOf } from '../kube/object-view.js';
 import { valueAt, withValueAt, withValuesFrom } from '../kube/path.js';
+import { ordinalAfter, ordinalsOf } from '../kube/statefulsets.js';
 import type { Action, DeleteAction, PatchAction, WriteAction } from '../plan/model.js';
 import type { Hold, TargetState } from '../plan/target-state.js';
 import { lateMarksOf, savedDataOf } from './late-record.js';
@@ -33,6 +35,7 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
   const { uid, resourceVersion } = live?.metadata ?? {};
   switch (action.type) {
     case 'create':
+      if (action.memberOf) return createMember(action.memberOf, write);
       return cluster.apply(await creationOf(action, write), {
         beforeSend,
         manager: action.manager ?? (action.manifest && !action.generated ? MANAGER : SEQUENCE_MANAGER),
@@ -64,6 +67,16 @@ export async function perform(action: Action, write: Write): Promise<KubeObject 
       });
       return undefined;
   }
+}
+
+/** The controller may make the same pod at any moment. */
+async function createMember(ref: ObjectRef, { cluster, object, live, beforeSend }: Write): Promise<undefined> {
+  const set = live ? undefined : await cluster.get(ref);
+  const ordinal = Number(ordinalAfter(`${ref.name}-`, object.ref.name));
+  if (!set || !ordinalsOf(set).includes(ordinal)) return;
+  await cluster
+    .create(podOfMember(set, ordinal), { beforeSend })
+    .catch((error) => (hasStatus(error, 409) ? undefined : Promise.reject(error)));
 }
 
 async function creationOf(action: WriteAction, write: Write): Promise<KubeObject> {

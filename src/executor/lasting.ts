@@ -1,7 +1,7 @@
 // A gate judges one moment. Some of its verdicts count only once they have lasted.
 import { restartsIn, STEADY_AFTER_RESTART_SECONDS } from '../gates/restarts.js';
 import { RUNS_UNREADY } from '../gates/rollout.js';
-import type { Observed, Verdict } from '../gates/verdict.js';
+import { IDLE, type Observed, STUCK, type Verdict } from '../gates/verdict.js';
 import type { Gate } from '../plan/model.js';
 
 /** What a verdict becomes once `streak` has been the same for so long, and what is said until then. */
@@ -11,6 +11,9 @@ interface Patience {
   becomes: Verdict;
   meanwhile: string;
 }
+
+/** Long enough for a controller's next try. Anything slower is better waited for with the workload running. */
+const STUCK_SECONDS = 20;
 
 export function lasting(
   gate: Gate,
@@ -29,8 +32,12 @@ export function lasting(
       const seconds = Math.min(gate.orUnreadySeconds, timeoutSeconds / 3);
       return { streak: code, seconds, becomes: { state: 'open', sees: `still not ready: ${sees}` }, meanwhile: sees };
     }
-    if (failsAfterSeconds === undefined) return undefined;
     const becomes: Verdict = { ...verdict, state: 'failed' };
+    if (code === STUCK && gate.whileDown)
+      return { streak: code, seconds: Math.min(STUCK_SECONDS, timeoutSeconds / 3), becomes, meanwhile: sees };
+    if (state === 'waiting' && (code === IDLE || code === STUCK) && gate.graceSeconds)
+      return { streak: IDLE, seconds: timeoutSeconds - gate.graceSeconds, becomes, meanwhile: sees };
+    if (failsAfterSeconds === undefined) return undefined;
     return { streak: sees, seconds: failsAfterSeconds, becomes, meanwhile: verdict.meanwhile ?? sees };
   }
 

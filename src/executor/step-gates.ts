@@ -1,9 +1,11 @@
 import { formatDuration } from '../base/duration.js';
 import { ExitCode, GateplanError, type Problem } from '../base/problem.js';
+import { pause } from '../cluster/abort.js';
 import { judge } from '../gates/judge.js';
 import { type Verdict, waiting } from '../gates/verdict.js';
 import type { StepLabel } from '../plan/events.js';
 import { type Gate, MAIN_CLUSTER, type Step } from '../plan/model.js';
+import { startStopwatch } from '../state/stopwatch.js';
 import { awaitGate, type GateResult, type Watched } from './await-gate.js';
 import { CopyWatch } from './copies.js';
 import { gatherEvidence } from './evidence.js';
@@ -25,7 +27,18 @@ export class StepGates {
     this.unshownAt = dependentsWhenDue(context.target, context.clusters(MAIN_CLUSTER));
   }
 
-  async lookOnce(gate: Gate, { cluster }: Step): Promise<Verdict> {
+  /** A step must not go ahead because what would have spared it could not be read. */
+  async isDone({ doneIf, cluster }: Step): Promise<boolean> {
+    if (!doneIf) return false;
+    for (const waited = startStopwatch(); ; await pause(REPEAT_MS)) {
+      const observed = await readFresh(this.context.clusters, doneIf, cluster);
+      if (!(observed instanceof Blind)) return judge(doneIf, observed, 0).state === 'open';
+      if (waited() > this.context.timeoutSeconds * 1000 || this.context.halt.cause)
+        throw new Error(`nothing shows whether ${doneIf.wants}: ${observed.reason}`);
+    }
+  }
+
+  private async lookOnce(gate: Gate, { cluster }: Step): Promise<Verdict> {
     const observed = await readFresh(this.context.clusters, gate, cluster);
     return observed instanceof Blind ? waiting(observed.reason) : judge(gate, observed, 0);
   }

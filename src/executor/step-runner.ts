@@ -120,7 +120,7 @@ export class StepRunner {
       return { outcome: 'failed', detail: 'it failed in an earlier run of this plan', wayOut: step.wayOut };
     }
     const probe = writer?.probeOf(step);
-    if (step.doneIf && (await gates.lookOnce(step.doneIf, step)).state === 'open') {
+    if (await gates.isDone(step)) {
       await probe?.remove();
       return probe ? { outcome: 'skipped', detail: 'not needed' } : runWrite(attempt, true, context, gates);
     }

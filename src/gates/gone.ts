@@ -4,7 +4,7 @@ import { belongsTo, mayBeRunning } from '../kube/pods.js';
 import type { DependentsGoneCheck, PlainCheck } from '../plan/model.js';
 import { describeDeletion, explain, found, type Observation, suspect } from './observation.js';
 import { describePods, suspectPods } from './pod-trouble.js';
-import { open, type Verdict, waiting } from './verdict.js';
+import { failed, open, type Verdict, waiting } from './verdict.js';
 
 /** With a uid, an object that another has made under the same name is not waited for. */
 export function judgeGone({ query = 'self', uid }: PlainCheck, observation: Observation): Verdict {
@@ -41,4 +41,11 @@ export function judgeDependentsGone({ owners }: DependentsGoneCheck, observation
   if (pods.length > 0) return waiting(`waiting for ${describePods(pods)} to go`, suspectPods(pods));
   const [claim] = found(observation, 'claims').filter(isOwned);
   return claim ? waiting(`waiting for the PVC ${claim.metadata.name} to go`, suspect(claim)) : open('gone');
+}
+
+/** For what the apply has made, and nothing makes again. */
+export function judgePresent(observation: Observation): Verdict {
+  const [object] = found(observation, 'self');
+  const isThere = object !== undefined && !object.metadata.deletionTimestamp;
+  return isThere ? open('') : failed(`the ${observation.queries.self?.kind} has been deleted`);
 }

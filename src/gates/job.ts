@@ -2,9 +2,10 @@ import { count } from '../base/wording.js';
 import { conditionOf, isTrue, type Job, type Pod } from '../kube/kinds.js';
 import type { KubeObject } from '../kube/object.js';
 import { mayBeRunning } from '../kube/pods.js';
+import { judgePresent } from './gone.js';
 import { because, explain, found, type Observation, suspect } from './observation.js';
 import { describePods, suspectPods, troubleOf, troublesOf } from './pod-trouble.js';
-import { failed, open, type Verdict, waiting } from './verdict.js';
+import { failed, IDLE, open, STUCK, type Verdict, waiting } from './verdict.js';
 
 /** By uid, since the failed pods of an earlier Job of this name may still be around. */
 function podsOf(job: KubeObject, observation: Observation): Pod[] {
@@ -13,23 +14,16 @@ function podsOf(job: KubeObject, observation: Observation): Pod[] {
   );
 }
 
-/** Long enough for a node to be added, or a volume to be attached. */
-const START_SECONDS = 600;
-
-/**
- * For a Job of one pod that the apply has just made, and on which a stopped workload waits. Its controller takes a second
- * longer to say that it has run. The time for a large volume is for a pod that runs.
- */
+/** For a Job of one pod that the apply has just made. Its controller takes a second longer to say that it has run. */
 export function judgeRan(observation: Observation): Verdict {
   const [job] = found(observation, 'self');
-  if (!job || job.metadata.deletionTimestamp) return failed('the Job has been deleted');
+  if (!job || job.metadata.deletionTimestamp) return judgePresent(observation);
   const pods = podsOf(job, observation);
   if (pods.length === 1 && pods[0]?.status?.phase === 'Succeeded') return open('complete');
   const verdict = judgeJob(job, observation);
   if (verdict.state !== 'waiting' || pods.some(({ status }) => status?.phase === 'Running')) return verdict;
-  return observation.elapsedSeconds < START_SECONDS
-    ? { ...verdict, recheckAtSeconds: START_SECONDS }
-    : failed(`its pod does not run: ${verdict.sees}`, verdict.suspects);
+  // A pod that is starting may be waiting for its volume to leave another node, which takes minutes.
+  return { ...verdict, code: troublesOf(pods)[0]?.severity === 'starting' ? IDLE : STUCK };
 }
 
 export function judgeJob(object: KubeObject, observation: Observation): Verdict {

@@ -7,7 +7,7 @@ import { judgeClaimGroups } from './claim-groups.js';
 import { judgeBound, judgeClaims } from './claims.js';
 import { judgeConditions } from './conditions.js';
 import { judgeDeletesOnly } from './deletes-only.js';
-import { judgeDependentsGone, judgeGone } from './gone.js';
+import { judgeDependentsGone, judgeGone, judgePresent } from './gone.js';
 import { judgeIntact, judgeRetained } from './intact.js';
 import { judgeJob, judgeRan } from './job.js';
 import { judgeMember, judgePeers } from './member.js';
@@ -15,6 +15,7 @@ import { judgeMembers } from './members.js';
 import { describeDeletion, found, type Observation, suspect, unanswered, unobserved } from './observation.js';
 import { judgeOnly } from './only.js';
 import { judgeOwnVolume, judgeUnshared } from './own-volume.js';
+import { judgePlaced, judgeProvisioned } from './placed.js';
 import { judgePod } from './pod.js';
 import { judgePodsGone } from './pods-gone.js';
 import { judgeProfile } from './profile.js';
@@ -22,7 +23,7 @@ import { judgePulled } from './pulled.js';
 import { judgeArrived, judgeReconciler } from './reconciler.js';
 import { judgeRollout } from './rollout.js';
 import { judgeAddress, judgeEndpoints, judgeServing } from './service.js';
-import { judgeSnapshot } from './snapshot.js';
+import { judgeCut, judgeSnapshot } from './snapshot.js';
 import { judgeTemplateObserved } from './template-observed.js';
 import { judgeTurn } from './turn.js';
 import { judgeUndegraded } from './undegraded.js';
@@ -62,6 +63,14 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
       return each(judgeTemplateObserved);
     case 'pulled':
       return judgePulled(observation);
+    case 'placed':
+      return unanswered(observation) ?? judgePlaced(observation);
+    case 'provisioned':
+      return unanswered(observation) ?? judgeProvisioned(observation);
+    case 'present':
+      return unanswered(observation) ?? judgePresent(observation);
+    case 'cut':
+      return each(judgeCut);
     case 'intact':
       return unanswered(observation) ?? judgeIntact(check, observation);
     case 'undegraded':
@@ -166,7 +175,7 @@ function allOf(verdicts: Verdict[]): Verdict {
   if (failure) return failure;
   const wait = verdicts.find(({ state }) => state === 'waiting');
   const code = verdicts.find((verdict) => verdict.code)?.code;
-  if (!wait) return { ...open([...new Set(verdicts.map(({ sees }) => sees))].join('; ')), code };
+  if (!wait) return { ...open([...new Set(verdicts.flatMap(({ sees }) => sees || []))].join('; ')), code };
   const rechecks = verdicts.flatMap(({ recheckAtSeconds }) => recheckAtSeconds ?? []);
   return rechecks.length > 0 ? { ...wait, recheckAtSeconds: Math.min(...rechecks) } : wait;
 }

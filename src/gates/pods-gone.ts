@@ -7,19 +7,23 @@ import { ordinalAfter } from '../kube/statefulsets.js';
 import type { PodsGoneCheck } from '../plan/model.js';
 import { found, type Observation, suspect, unobserved } from './observation.js';
 import { describePods, suspectPods } from './pod-trouble.js';
-import { open, type Verdict, waiting } from './verdict.js';
+import { open, STUCK, type Verdict, waiting } from './verdict.js';
 
 export function judgePodsGone(check: PodsGoneCheck, observation: Observation): Verdict {
   const [self, podsQuery] = check.query ? [check.query, `${check.query}.pods`] : ['self', 'pods'];
   if (!observation.observed[podsQuery]) return waiting('could not read the pods yet');
   const workloads = found(observation, self) as Workload[];
   const running = workloads.find(({ spec }) => spec?.replicas !== 0);
-  if (running) return waiting(`${running.kind}/${running.metadata.name} is not scaled to 0`, suspect(running));
+  if (running)
+    return { ...waiting(`${running.kind}/${running.metadata.name} is not scaled to 0`, suspect(running)), code: STUCK };
 
   const pods = (found(observation, podsQuery) as Pod[]).filter(
     (pod) => (check.ended || mayBeRunning(pod)) && counts(pod, check),
   );
-  if (pods.length > 0) return waiting(`${count(pods.length, 'pod')} left: ${describePods(pods)}`, suspectPods(pods));
+  if (pods.length > 0) {
+    const code = pods.some(({ metadata }) => metadata.deletionTimestamp) ? undefined : STUCK;
+    return { ...waiting(`${count(pods.length, 'pod')} left: ${describePods(pods)}`, suspectPods(pods)), code };
+  }
   // Until the controller has seen the zero, it may still create a pod.
   for (const workload of workloads) {
     const lag = observation.hasOpened ? undefined : unobserved(workload);

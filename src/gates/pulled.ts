@@ -11,14 +11,16 @@ import { failed, open, type Verdict, waiting } from './verdict.js';
 /** These come after the pull. */
 const START_FAILURES = /^(CreateContainer|RunContainer|CrashLoop)/;
 /** A quota or a policy may keep the pods from ever being created. */
-const CREATION_SECONDS = 15;
+export const CREATION_SECONDS = 15;
 export const PULL_SECONDS = 300;
 
+export function podsOfProbe(observation: Observation): Pod[] {
+  const [job] = found(observation, 'self');
+  return found(observation, 'pods').filter((pod) => job && controllerOf(pod)?.uid === job.metadata.uid);
+}
+
 export function judgePulled(observation: Observation): Verdict {
-  const [job] = found(observation, 'self') as Job[];
-  const pods = (found(observation, 'pods') as Pod[]).filter(
-    (pod) => job && controllerOf(pod)?.uid === job.metadata.uid,
-  );
+  const [[job], pods] = [found(observation, 'self') as Job[], podsOfProbe(observation)];
   for (const pod of pods) {
     const failure = failedPullOf(pod);
     const image = containersOf(pod.spec).find(({ name }) => name === failure?.name)?.image;

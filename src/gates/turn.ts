@@ -93,6 +93,8 @@ function judgeDeparture(
   const { name, isReady, oldClaims } = next;
   const others = roster.filter((member) => member.name !== name);
   if (check.for === 'eviction' && !oldClaims.every(isTerminating)) return failed(`${name} still has its old PVCs`);
+  const mixed = check.for === 'claims' && !oldClaims.every(isTerminating) && newClaimOf(next, check, observation);
+  if (mixed) return failed(`${name} has started on the new PVC ${mixed} beside an old one. A new plan gives up both`);
   const doomed = deletedClaimsOf(next, check, observation);
   if (doomed.length > 0) return failed(`the PVC ${listOf(doomed)} is being deleted, and would go with ${name}`);
   // Replacing a pod that serves nobody takes nothing away, unless its data goes with it.
@@ -105,6 +107,14 @@ function judgeDeparture(
   const mayLead = check.primary === 'goes' || check.for === 'switchover';
   const peers = needsPeers ? others.map((other) => other.name) : [];
   return judgePeers({ pod: mayLead ? '' : name, peers, primary: check.roll.primary }, observation);
+}
+
+/** A member that restarts between the deletes of its claims gets one of them anew. */
+function newClaimOf({ name, oldClaims }: Member, { roll }: TurnCheck, observation: Observation): string | undefined {
+  return found(observation, 'claims')
+    .filter((claim) => !oldClaims.includes(claim))
+    .map(({ metadata }) => metadata.name)
+    .find((claim) => claim.endsWith(`-${name}`) && roll.rebuilt?.includes(claim));
 }
 
 /** The PVCs that someone has deleted since the plan was made, and that only the member's pod keeps. */

@@ -46,3 +46,6 @@ export interface Verdict {
 export const open = (sees: string): Verdict => ({ state: 'open', sees });
 export const waiting = (sees: string, suspects?: Suspect[]): Verdict => ({ state: 'waiting', sees, suspects });
 export const failed = (sees: string, suspects?: Suspect[]): Verdict => ({ state: 'failed', sees, suspects });
+
+/** Codes. Nothing is at work, so the time for a large volume does not count; and worse, it has met an obstacle. */
+export const [IDLE, STUCK] = ['idle', 'stuck'];

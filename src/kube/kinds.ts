@@ -58,6 +58,8 @@ export interface PodSpec {
   volumes?: PodVolume[];
   imagePullSecrets?: ConfigSource[];
   serviceAccountName?: string;
+  hostname?: string;
+  subdomain?: string;
   hostNetwork?: boolean;
   nodeName?: string;
   nodeSelector?: Record<string, string>;

@@ -53,6 +53,8 @@ export const BINDING = 'moves.gateplan/binding';
 export const KEPT_BY = 'moves.gateplan/kept-by';
 /** On a volume that is not gateplan's to discard, since it may have another's data: the owner id of the target. */
 export const SPARED_BY = 'moves.gateplan/spared-by';
+/** On a new volume that was found empty: the uid of the claim that it is filled from. */
+export const FILLED_FROM = 'moves.gateplan/filled-from';
 /** On a claim that has taken another's place: the uid of the first that had its data, and then the names of those before it. */
 export const ORIGIN = 'moves.gateplan/origin';
 /** On the snapshots, copies and Secret of a restore point: the owner id of the target that took it. */

@@ -46,8 +46,10 @@ export function deletesClaims(set: Workload, when: 'whenDeleted' | 'whenScaled')
   return isKind(set, Kinds.StatefulSet) && set.spec?.persistentVolumeClaimRetentionPolicy?.[when] === 'Delete';
 }
 
+export const REVISION_LABEL = 'controller-revision-hash';
+
 export function revisionOf({ metadata }: Pod): string | undefined {
-  return metadata.labels?.['controller-revision-hash'];
+  return metadata.labels?.[REVISION_LABEL];
 }
 
 export function ordinalOf({ metadata }: KubeObject): number {

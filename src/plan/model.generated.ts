@@ -321,12 +321,16 @@ export interface Gate {
   check: Check;
   /** It opens only once its check has held for this long. */
   steadySeconds?: number;
+  /**
+   * A workload is down meanwhile, and an undo would start it again. So it soon fails on what shows no sign of ending.
+   */
+  whileDown?: boolean;
   /** It also opens once its pods have run for this long without becoming ready, or for a third of its timeout. */
   orUnreadySeconds?: number;
   /** It protects data, or a later write needs it, so --no-wait does not skip it. */
   essential?: boolean;
   timeoutSeconds?: number;
-  /** Added to the timeout. */
+  /** Added to the timeout. A Job gets it only while its pod runs. */
   graceSeconds?: number;
   /** What to do if it is closed, in place of the step's advice. */
   wayOut?: string;
@@ -351,6 +355,10 @@ export interface PlainCheck {
     | 'observed'
     | 'template-observed'
     | 'pulled'
+    | 'placed'
+    | 'provisioned'
+    | 'present'
+    | 'cut'
     | 'rollout'
     | 'pod'
     | 'job'
@@ -533,6 +541,8 @@ export interface Roll {
 
   /** A pod is also old while one of its `claims` has one of these uids. */
   oldClaims?: string[];
+  /** The names of `oldClaims`. A member that has a new PVC under one of them, beside an old one, fails the roll. */
+  rebuilt?: string[];
   /**
    * The uids of PVCs that someone else is deleting, and that the plan shows as lost. No member goes while another PVC of its own is being deleted.
    */
@@ -661,6 +671,7 @@ export interface WriteAction {
   ordinal?: number;
   /** For a probe: after a failure it is made again, until the timeout of its gate. */
   repeats?: boolean;
+  memberOf?: Ref1;
   /** For a Secret: the keys whose values a chart made up, for the inventory. */
   generatedKeys?: string[];
   /** Each generated field, and what it and its parts are made from: a salted scrypt of any text of git's. */
@@ -694,6 +705,14 @@ export interface WriteAction {
   once?: boolean;
   /** For a probe: after a failure it is left for a fallback, which reads how it ended and deletes it. */
   staysOnFailure?: boolean;
+}
+
+/** For a pod: it is made as this StatefulSet would make it, if the set wants it and it does not exist. */
+export interface Ref1 {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
 }
 
 /** A key of a new Secret that gets its value from the Secret that opened the same data before. */

@@ -16,18 +16,20 @@ type OnJobs = 'begin' | 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' |
 
 type OnPasswords = 'password' | 'rotate' | 'rotate-back' | 'discard' | 'discard-earlier';
 
-type OnStops = 'stop' | 'quiet' | 'start' | 'release' | 'undo-stop' | 'undo-hold' | 'backup' | 'reset';
+type OnStops = 'stop' | 'quiet' | 'start' | 'join' | 'release' | 'undo-stop' | 'undo-hold' | 'backup' | 'reset';
 
-type OnStorage = 'save' | 'snapshot' | 'seal' | 'grow' | 'sized' | 'grown' | 'version' | 'unmark';
+type OnStorage =
+  'save' | 'snapshot' | 'seal' | 'uploaded' | 'undo-snapshot' | 'grow' | 'sized' | 'grown' | 'version' | 'unmark';
 
-type OnRecreations = 'orphan' | 'relabel' | 'recreate' | 'readopt' | 'readopt-first';
+type OnRecreations = 'orphan' | 'relabel' | 'bridge' | 'reconnect' | 'recreate' | 'readopt' | 'readopt-first';
 
 type OnRolls = 'hold-back' | 'switch-over' | 'evict' | 'check' | 'rolled' | 'let-go' | 'unstick';
 
 type OnScaleDowns =
   'disown' | 'retain-leaving' | 'step-down' | 'decommission' | `decommission${'ing' | 'ed'}` | 'scale' | 'recommission';
 
-type OnCopies = 'stage' | 'undo-stage' | 'precopy' | 'clear' | 'unmounted' | 'copy' | 'gone' | 'settle';
+type OnCopies =
+  'reuse' | 'stage' | 'undo-stage' | 'precopy' | 'clear' | 'unmounted' | 'present' | 'copy' | 'gone' | 'settle';
 
 type OnBindings = 'unclaim' | 'bind-earlier' | `${'reserve' | 'claim' | 'bind'}${'' | '-again'}`;
 

@@ -7,6 +7,7 @@ import type { Discovery } from '../kube/api-resources.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { type KubeObject, keyOf } from '../kube/object.js';
 import { blocks, type Change, type Consequence, type Finding } from '../plan/model.js';
+import { receiptOf } from '../plan/receipts.js';
 import { changedFields, fieldsOfNew } from './compare/changed-fields.js';
 import type { Desired } from './desired/desired.js';
 import { originsIn } from './desired/generated-origins.js';
@@ -17,6 +18,7 @@ import type { Reconciled } from './facts/reconciled.js';
 import { spentAfter } from './facts/spent.js';
 import type { Planned } from './finish-plan.js';
 import { inheritGeneratedValues } from './moves/passwords.js';
+import { runOf } from './objects/job-status.js';
 import { assumeOperated } from './operators/assumed.js';
 import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { byApplication } from './reconcilers/grouping.js';
@@ -55,6 +57,9 @@ export async function compareCommits(
   );
   const reconciled = settings.reconciled && { ...settings.reconciled, deployedBy };
   const { reader, state } = assumeApplied(base, (object) => assumeOperated(settings, object));
+  for (const job of base.values())
+    if (job.annotations.whileStopped.length > 0)
+      state.receipts.set(job.key, receiptOf(runOf(job, {}), 'succeeded').receipt);
   const predecessors = await inheritGeneratedValues({ desired: head, reader, state });
   adoptGeneratedValues(
     head,

@@ -144,7 +144,7 @@ async function planObjects(facts: Facts): Promise<Plans> {
     ...jobs.map(({ job, plan }) => [job.key, plan] as const),
     ...(await planEach(rest, (one) => planOne(facts, one, jobs))),
     ...(await planEach(leaving, ({ key, item }) => planPrune(facts, key, item))),
-    ...foreignUsersOf(facts).map(({ key }) => [key, stopForMove(facts, key)] as const),
+    ...(await Promise.all(foreignUsersOf(facts).map(async ({ key }) => [key, await stopForMove(facts, key)] as const))),
   ]);
 }
 

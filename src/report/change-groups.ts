@@ -1,13 +1,17 @@
 // The changes in few lines, in any format: what many objects share is said once. A delete or a replacement is never folded.
+
 import { distinct, groupBy } from '../base/grouping.js';
 import { count, listOf } from '../base/wording.js';
 import { stringifyJson } from '../kube/json.js';
 import { isKind, Kinds } from '../kube/kinds.js';
 import { Annotation } from '../kube/marks.js';
+import type { KubeObject } from '../kube/object.js';
+import { podTemplateOf } from '../kube/pods.js';
 import type { Change, FieldChange, TargetPlan } from '../plan/model.js';
 import { nameOfApplication } from './applications.js';
 import { byApplication, fieldLines, isOurMark, notesOf, type ShownChange, shownChange } from './changes.js';
 import { isOfSchema, schemaLines } from './crd-changes.js';
+import { inCrowds } from './crowds.js';
 import type { DiffLine } from './line-diff.js';
 import { countByKind } from './names.js';
 import { type Sides, sidesIn } from './sides.js';
@@ -46,15 +50,23 @@ function creations(changes: Change[], sidesOf: SidesOf): ShownChange[] {
   // The Jobs of a set's members have one manifest.
   const byManifest = groupBy(changes.filter(isShown), (change) => stringifyJson(sidesOf(change).after));
   return [
-    ...[...byManifest.values()].map((alike) => {
-      const { notes, diff } = shownChange(alike[0] as Change, sidesOf(alike[0] as Change));
-      return shortened({ ...groupOf(alike, []), notes, diff });
+    ...inCrowds([...byManifest.values()], ([job]) => workOf(sidesOf(job as Change).after)).map((crowd) => {
+      const [first] = crowd[0] as [Change];
+      const { notes, diff } = shownChange(first, sidesOf(first));
+      const likeness = crowd.length > 1 ? ['The others differ only in their metadata and PVCs: see --full.'] : [];
+      return shortened({ ...groupOf(crowd.flat(), []), notes: [...notes, ...likeness], diff });
     }),
     ...byKind(
       changes.filter((change) => !isShown(change)),
       true,
     ),
   ];
+}
+
+/** What a Job does, on whichever PVCs. */
+function workOf(job: KubeObject | undefined): string | undefined {
+  const spec = job && podTemplateOf(job)?.spec;
+  return spec && stringifyJson(spec).replace(/"claimName":"[^"]*"/g, '');
 }
 
 /** A line for each kind. Their notes are said once, after the last. */

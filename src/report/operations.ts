@@ -1,8 +1,10 @@
 // The steps as a user thinks of them, in any format: each operation is a heading, with its steps beneath it.
+
 import { groupBy } from '../base/grouping.js';
 import { count, listOf } from '../base/wording.js';
-import { describeRef, keyOf } from '../kube/object.js';
+import { describeRef, keyOf, nameInKey } from '../kube/object.js';
 import { type Need, type Step, stagesOf, type TargetPlan } from '../plan/model.js';
+import { inCrowds, withoutNames } from './crowds.js';
 import { titleOfMany, verbOf, wordsAround } from './step-titles.js';
 import { ranges, type ShownStep, shownSteps } from './steps.js';
 
@@ -41,14 +43,46 @@ export function operationsOf(target: TargetPlan, full: boolean): ShownOperation[
   const members = [...groupBy(visible, (index) => keys[index]).values()];
   const rowsOf = rowMaker(steps, keys);
   const alone = rowsOf(members.filter(({ length }) => length === 1).flat(), FOLDS_FROM.alone);
-  const operations = members
-    .filter(({ length }) => length > 1)
-    .map((indexes) => ({
-      title: titleOf(steps[indexes[0] ?? 0] as Step),
-      rows: rowsOf(indexes, FOLDS_FROM.inOperation),
-    }));
+  const stepAt = (index = 0): Step => steps[index] as Step;
+  const shapeOf = (indexes: number[]): string | undefined =>
+    indexes.some((index) => destroys(stepAt(index)))
+      ? undefined
+      : `${withoutNames(titleOf(stepAt(indexes[0])))} ${indexes.map((index) => verbOf(stepAt(index)))}`;
+  const crowds = inCrowds(
+    members.filter(({ length }) => length > 1),
+    shapeOf,
+  );
+  const operations = crowds.map(([indexes, ...others]) => {
+    const names = others.map(([index]) => nameInKey(stepAt(index).procedure ?? ''));
+    const rest = { numbers: spanOf(others.flat()), title: `The like for ${others.length} more: ${listOf(names, 3)}` };
+    const rows = rowsOf(indexes, FOLDS_FROM.inOperation);
+    return {
+      title: titleOf(stepAt(indexes[0])),
+      rows: others.length > 0 ? [...rows, { ...rest, details: [], indexes: others.flat() }] : rows,
+    };
+  });
   const start = ({ rows }: ShownOperation): number => rows[0]?.indexes[0] ?? 0;
   return [...operations, ...alone.map((row) => ({ rows: [row] }))].sort((left, right) => start(left) - start(right));
+}
+
+/** A delete keeps a row of its own, unless it keeps the volume. */
+const destroys = (step: Step): boolean => step.action?.type === 'delete' && !/^(unclaim|orphan)/.test(verbOf(step));
+
+/** `3, 5 ... 401`, where the numbers are too scattered to list. */
+function spanOf(indexes: number[]): string {
+  const runs = ranges(indexes.map((index) => index + 1)).split(', ');
+  return runs.length > 4 ? `${runs[0]}, ${runs[1]} ... ${runs.at(-1)}` : runs.join(', ');
+}
+
+/** Rows that come in turn, or that differ in their objects' names, once there are many. */
+function withoutCrowds(rows: StepRow[], steps: Step[]): StepRow[] {
+  const likenessOf = ({ indexes: [index = 0], title }: StepRow): string | undefined =>
+    destroys(steps[index] as Step) ? undefined : withoutNames(title);
+  return inCrowds(rows, likenessOf).map(([first, ...others]) => {
+    if (others.length === 0) return first;
+    const indexes = [first, ...others].flatMap((row) => row.indexes);
+    return { ...first, indexes, numbers: spanOf(indexes), title: `${first.title}; the like for ${others.length} more` };
+  });
 }
 
 export function noteOnBookkeeping({ steps }: TargetPlan): string | undefined {
@@ -85,7 +119,7 @@ function rowMaker(steps: Step[], keys: string[]): (indexes: number[], foldsFrom:
       ? step
       : `${stages.get(step.id)} ${verbOf(step)} ${wordsAround(step).replace(NUMBERED, '#')}`;
 
-  return (indexes, foldsFrom) =>
+  const rowsOf = (indexes: number[], foldsFrom: number): StepRow[] =>
     [...groupBy(indexes, (index) => likenessOf(steps[index] as Step)).values()]
       .flatMap((group) => (group.length >= foldsFrom ? [group] : group.map((index) => [index])))
       .sort(([left = 0], [right = 0]) => left - right)
@@ -99,8 +133,9 @@ function rowMaker(steps: Step[], keys: string[]): (indexes: number[], foldsFrom:
                 numbers,
               )
             : first;
-        return { ...row, numbers: ranges(group.map((index) => index + 1)), indexes: group };
+        return { ...row, numbers: spanOf(group), indexes: group };
       });
+  return (indexes, foldsFrom) => withoutCrowds(rowsOf(indexes, foldsFrom), steps);
 }
 
 /** Within an operation the order speaks for itself, so only the needs of others are kept. None names hidden bookkeeping. */

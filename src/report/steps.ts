@@ -4,6 +4,7 @@ import { formatDuration } from '../base/duration.js';
 import { groupBy } from '../base/grouping.js';
 import { count } from '../base/wording.js';
 import type { Need, Step, TargetPlan } from '../plan/model.js';
+import { inCrowds, withoutNames } from './crowds.js';
 
 export interface ShownStep {
   number: number;
@@ -35,12 +36,23 @@ export function shownFallbacks(
   { steps, fallbacks = [] }: TargetPlan,
   full: boolean,
 ): { heading: string; titles: string[] }[] {
-  return fallbacks
-    .map(({ on, steps: own }) => ({
-      heading: `If any of steps ${ranges(steps.flatMap(({ id }, index) => (on.includes(id) ? index + 1 : [])))} fails, what was begun is put back:`,
-      titles: own.filter(({ bookkeeping }) => full || !bookkeeping).map(({ title }) => title),
-    }))
-    .filter(({ titles }) => titles.length > 0);
+  const numbers = new Map(steps.map(({ id }, index) => [id, index + 1]));
+  const likenessOf = (text: string): string | undefined => (full ? undefined : withoutNames(text));
+  const shown = fallbacks.map(({ on, steps: own }) => {
+    const visible = own.filter(({ bookkeeping }) => full || !bookkeeping);
+    return {
+      heading: `If any of steps ${ranges(on.flatMap((id) => numbers.get(id) ?? []))} fails, what was begun is put back:`,
+      titles: inCrowds(visible, ({ title }) => likenessOf(title)).map(([{ title }, ...others]) =>
+        others.length > 0 ? `${title}; the like for ${others.length} more` : title,
+      ),
+    };
+  });
+  return inCrowds(
+    shown.filter(({ titles }) => titles.length > 0),
+    ({ titles }) => likenessOf(titles.join('\n')),
+  ).map(([first, ...others]) =>
+    others.length > 0 ? { ...first, titles: [...first.titles, `The like for ${others.length} more workloads`] } : first,
+  );
 }
 
 function describeNeeds(needs: Need[], numbers: Map<string, number>): string[] {

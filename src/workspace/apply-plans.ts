@@ -27,6 +27,7 @@ import {
 } from './open-plan.js';
 import type { ApplyOptions } from './options.js';
 import { obstaclesToPromotion } from './promotion.js';
+import { refuseUndeletable } from './refused-deletes.js';
 import type { Workspace } from './workspace.js';
 
 const EXIT_CODES: Record<TargetResult['outcome'], ExitCode> = {
@@ -120,6 +121,8 @@ async function applyOne(
     const store = await openStore(cluster, target, lease);
     const checked = refuseStale(await checkStaleness(workspace, opened, store.state));
     if (checked.staleness.mode === 'finished') return await passGates(target, settings);
+    // What is down already is better finished as far as it can be.
+    if (checked.staleness.mode === 'fresh' && store.state.holds.size === 0) await refuseUndeletable(opened);
     const asPlanned = plan.targets.filter(({ digest }) => digest === target.digest);
     const own = plan.targets.length === 1 ? plan : sealed(plan.source, asPlanned, plan.createdAt);
     const result = await execute(

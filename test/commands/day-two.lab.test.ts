@@ -91,7 +91,7 @@ test.concurrent('status names drift and its author, a lagging claim, a hold and 
 
   await annotateClaim(s, 'data-db-0', { 'lab/resize': null });
   const proxy = await startFaultProxy(s);
-  const orphaning = proxy.hold({ method: 'DELETE', resource: 'statefulsets' });
+  const orphaning = proxy.hold({ write: true, method: 'DELETE', resource: 'statefulsets' });
   const apply = s.start(['apply', ...s.target, '--yes'], proxy);
   await orphaning.reached;
   expect((await run(s, 'status')).stdout).toMatch(/has held its lock since[\s\S]*\[held\]/);

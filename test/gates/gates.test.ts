@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { lasting } from '../../src/executor/lasting.js';
 import { celFault, evaluateCel } from '../../src/gates/cel.js';
 import { breachOf, judge } from '../../src/gates/judge.js';
 
@@ -569,9 +570,22 @@ describe('ran', () => {
     ['has succeeded', { self, pods: pods('Succeeded') }, 0, 'open'],
     ['has been deleted', { pods: [] }, 0, 'failed'],
     ['waits for a node', { self, pods: pods('Pending') }, 60, 'waiting'],
-    ['never gets one', { self, pods: pods('Pending') }, 601, 'failed'],
     ['copies for hours', { self, pods: pods('Running') }, 20_000, 'waiting'],
   ])('a Job that %s', (_name, observed, elapsed, state) => {
     expect(verdict('ran', observed, elapsed).state).toBe(state);
+  });
+
+  const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
+  const homeless = [pod('copy-a', { phase: 'Pending', conditions }, ownedBy('Job', 'copy'))];
+  test.each([
+    ['runs', pods('Running'), true, undefined],
+    ['is starting', pods('Pending'), true, 600],
+    ['has no node, while the database runs', homeless, false, 600],
+    ['has no node, while the database is down', homeless, true, 20],
+    ['is never made, while the database is down', [], true, 20],
+  ])('the hours for a large volume count only while its pod runs: it %s', (_name, pods, whileDown, failsAt) => {
+    const overTime = lasting({ graceSeconds: 20_000, whileDown, queries: {}, check: { type: 'ran' } } as any, 20_600);
+    const stateAt = (seconds: number) => overTime(verdict('ran', { self, pods }, seconds), undefined, seconds).state;
+    expect([0, 19, 20, 599, 600, 20_000].find((seconds) => stateAt(seconds) === 'failed')).toBe(failsAt);
   });
 });

@@ -147,7 +147,7 @@ test.concurrent('case 26: OnDelete and partitions need only the pods that they u
   expect(verdicts).toMatch(/manual.*OnDelete strategy leaves 3 old pods/);
   expect(verdicts).toMatch(/canary.*partition 2 leaves 2 old pods/);
   expect(verdicts).toMatch(/staged.*partition 3 leaves 3 old pods/);
-  expect(verdicts).toMatch(/agent.*OnDelete strategy leaves 1 old pod/);
+  expect(verdicts).toMatch(/agent.*OnDelete strategy leaves 3 old pods/);
   const updated = (await s.api.list('Pod')).filter(({ spec }) => spec.containers[0].image === 'app:2');
   expect(updated.map(({ metadata }) => metadata.name)).toEqual(['canary-2']);
 });

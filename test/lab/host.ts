@@ -5,7 +5,7 @@ import { ControlPlane } from './control-plane.js';
 import { type LabDescriptor, type LabSettings, POOLED_USERS } from './descriptor.js';
 import { listen } from './ports.js';
 import { Databases } from './simulation/databases.js';
-import { simulateNode } from './simulation/node.js';
+import { simulateNodes } from './simulation/node.js';
 import { simulateSnapshots } from './simulation/snapshots.js';
 import { simulateStorage } from './simulation/storage.js';
 import { VolumeHistory } from './simulation/volume-history.js';
@@ -41,7 +41,7 @@ async function start(): Promise<LabDescriptor> {
     [...planes.values()].map(async (plane) => {
       await plane.start();
       if (settings.simulate) {
-        const pods = await simulateNode(plane.api, plane.endpoint, history, databases);
+        const pods = await simulateNodes(plane.api, plane.endpoint, history, databases);
         await simulateStorage(plane.api, { pods: () => [...pods.values()], databases });
       }
       await plane.controllersStarted();

@@ -2,6 +2,7 @@ import { describe } from 'vitest';
 import { has, isBound, statusWhen } from '../helpers/statuses.js';
 import * as m from './manifests.js';
 import { createScenario, test } from './scenario.js';
+import { ZONE } from './simulation/node.js';
 
 const CLAIM = 'PersistentVolumeClaim';
 const waitsAs = (reason) => (status) => status.containerStatuses[0].state.waiting.reason === reason;
@@ -21,7 +22,7 @@ describe.concurrent('the simulated node', () => {
     for (const each of [m.deployment('web', { replicas: 2 }), m.service('web'), m.daemonSet('agent')])
       await s.api.create(each);
     await statusWhen(s, 'Deployment', 'web', (status) => status.availableReplicas === 2);
-    await statusWhen(s, 'DaemonSet', 'agent', (status) => status.numberAvailable === 1);
+    await statusWhen(s, 'DaemonSet', 'agent', (status) => status.numberAvailable === 3);
     const endpoints = await s.eventually(async () => {
       const ready = (await s.api.list('EndpointSlice'))[0].endpoints.filter((each) => each.conditions.ready);
       return ready.length === 2 && ready;
@@ -124,7 +125,7 @@ describe.concurrent('the simulated storage driver', () => {
     const classes = ['offline', 'immediate', 'fixed'];
     for (const name of classes) await s.api.create(m.claim(name, { storageClass: name }));
     for (const name of classes) await statusWhen(s, CLAIM, name, isBound);
-    await s.api.create(m.deployment('db', { claims: classes }));
+    await s.api.create(m.deployment('db', { claims: classes }, { spec: { strategy: { type: 'Recreate' } } }));
     await statusWhen(s, 'Deployment', 'db', (status) => status.readyReplicas === 1);
     await expect(resize(s, 'fixed', '2Gi')).rejects.toThrow('must support resize');
     await resize(s, 'offline', '2Gi');
@@ -134,6 +135,25 @@ describe.concurrent('the simulated storage driver', () => {
     expect((await s.get(CLAIM, 'offline'))?.status.capacity.storage).toBe('1Gi');
     await s.kubectl(['rollout', 'restart', 'deployment/db']);
     await statusWhen(s, CLAIM, 'offline', ({ capacity }) => capacity.storage === '2Gi');
+  });
+
+  test('makes a volume in the zone of its first pod, and rounds its size up', async ({ s, expect }) => {
+    await s.api.create(m.claim('data', { storageClass: 'rounding' }));
+    await s.api.create(m.pod('db', { claims: ['data'] }, { spec: { nodeSelector: { [ZONE]: 'b' } } }));
+    expect((await statusWhen(s, CLAIM, 'data', isBound)).capacity).toEqual({ storage: '4Gi' });
+    await s.api.create(m.pod('far', { claims: ['data'] }, { spec: { nodeSelector: { [ZONE]: 'c' } } }));
+    await statusWhen(s, 'Pod', 'far', ({ conditions }) => conditions?.[0].reason === 'Unschedulable');
+  });
+
+  test('attaches a volume to one node at a time', async ({ s, expect }) => {
+    await s.api.create(m.claim('data', { storageClass: 'immediate' }));
+    await statusWhen(s, CLAIM, 'data', isBound);
+    const on = (nodeName: string) => s.api.create(m.pod(nodeName, { claims: ['data'] }, { spec: { nodeName } }));
+    await on('node-1').then(() => statusWhen(s, 'Pod', 'node-1', has('Ready')));
+    await on('node-2');
+    expect((await eventWith(s, 'FailedAttachVolume')).message).toContain('Multi-Attach');
+    await s.api.delete('Pod', 'node-1');
+    await statusWhen(s, 'Pod', 'node-2', has('Ready'));
   });
 });
 

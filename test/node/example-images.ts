@@ -17,6 +17,6 @@ export function exampleImages(): Image[] {
   return [
     { name: `${REGISTRY}/postgres:16.10`, layers: [base, old], config: server(16) },
     { name: `${REGISTRY}/postgres:17.6`, layers: [base, next], config: server(17) },
-    { name: `${REGISTRY}/tianon/postgres-upgrade:16-to-17`, layers: [base, old, next], config: SHELL },
+    { name: `${REGISTRY}/docker.io/tianon/postgres-upgrade:16-to-17`, layers: [base, old, next], config: SHELL },
   ];
 }

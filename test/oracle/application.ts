@@ -30,7 +30,9 @@ export const FIRST_COMMIT = {
   chart: undefined as string | undefined,
   movedFrom: undefined as { name: string; isElsewhere: boolean } | undefined,
   formerTemplate: undefined as string | undefined,
-  copiesData: false,
+  movesData: undefined as 'copy' | 'rebuild' | undefined,
+  isRolled: false,
+  decommissions: false,
   takesSnapshots: false,
   restoreFrom: undefined as string | undefined,
   autoscaler: undefined as { minReplicas: number; maxReplicas: number } | undefined,
@@ -80,12 +82,20 @@ export interface Names {
   elsewhere: string;
   volume: string;
   group: string;
+  /** A label of the nodes, which the database's pods then ask for. */
+  pool?: string;
 }
 
 const RECORDED = { history: true, 'start-ms': 20, 'stop-ms': 250 };
 
 export function manifestsOf(app: Application, names: Names): KubeObject[] {
-  const inDatabaseNamespace = [database(app, names), upgradeJob(app), autoscaler(app), ...needsOfDatabase(app)];
+  const inDatabaseNamespace = [
+    database(app, names),
+    upgradeJob(app),
+    ...templateJobs(app),
+    autoscaler(app),
+    ...needsOfDatabase(app),
+  ];
   const namespace = app.isElsewhere ? names.elsewhere : undefined;
   const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'exported', uid: '0badc0de-0000-4000-8000-000000000000' };
   return [
@@ -119,7 +129,8 @@ function annotationsOf({ movedFrom, formerTemplate, template, ...app }: Applicat
     'gateplan/moved-from':
       movedFrom && `${movedFrom.isElsewhere ? names.elsewhere : names.namespace}/StatefulSet/${movedFrom.name}`,
     'gateplan/claims-from': formerTemplate && formerTemplate !== template ? `${template}=${formerTemplate}` : undefined,
-    'gateplan/move-data': app.copiesData ? 'copy' : undefined,
+    'gateplan/move-data': app.movesData,
+    'gateplan/roll': app.isRolled ? 'one-by-one' : undefined,
     'gateplan/snapshot': app.takesSnapshots ? 'true' : undefined,
     'gateplan/restore-from': app.restoreFrom,
   };
@@ -137,7 +148,9 @@ function database(app: Application, names: Names): KubeObject | undefined {
     envFrom: [{ configMapRef: { name: app.readsSettings } }],
   };
   const options = { image: `postgres:${app.major}.${app.minor}`, lab: RECORDED, replicas, container };
-  const pods = { template: { spec: { serviceAccountName: 'db' } } };
+  const pods = {
+    template: { spec: { serviceAccountName: 'db', nodeSelector: names.pool && { [names.pool]: 'open' } } },
+  };
   if (kind !== 'StatefulSet') return kind === 'Deployment' ? m.deployment(name, options, { spec: pods }) : undefined;
 
   const claim = (named: string) => {
@@ -180,6 +193,16 @@ function upgradeJob({ upgradeJob: job, kind, name, template }: Application): Kub
   });
 }
 
+function templateJobs({ kind, name, movesData, decommissions }: Application) {
+  const template = (job: string, annotation: string) =>
+    m.job(job, { lab: { 'start-ms': 20, 'run-ms': 20 }, annotations: { [annotation]: `StatefulSet/${name}` } });
+  if (kind !== 'StatefulSet') return [];
+  return [
+    movesData === 'rebuild' && template('check', 'gateplan/member-check'),
+    decommissions && template('leave', 'gateplan/before-scale-down'),
+  ];
+}
+
 function autoscaler({ autoscaler: range, kind, name }: Application): KubeObject | undefined {
   if (!range || kind === 'none') return undefined;
   const spec = { ...range, scaleTargetRef: { apiVersion: 'apps/v1', kind, name } };
@@ -195,7 +218,9 @@ function servers(app: Application) {
     const options = { image, replicas, lab: RECORDED, claims: [app.serverMounts], container };
     // Spelled out, since the server keeps its default rollingUpdate, and then refuses Recreate.
     const rollingUpdate = type === 'RollingUpdate' ? { maxSurge: 1, maxUnavailable: 0 } : undefined;
-    return m.deployment(name, options, { spec: { strategy: { type, rollingUpdate } } });
+    // Their claim is on one node at a time.
+    const template = { spec: { nodeSelector: { 'kubernetes.io/hostname': 'node-1' } } };
+    return m.deployment(name, options, { spec: { strategy: { type, rollingUpdate }, template } });
   };
   const image = `postgres:${app.serverMajor}.${app.serverMinor}`;
   return [

@@ -13,6 +13,9 @@ export const EDITS = {
   'remove the database, or put it back': ({ kind }) => ({ kind: other(kind, 'none', 'StatefulSet') }),
   'scale up': ({ replicas }) => ({ replicas: Math.min(replicas + 1, 3) }),
   'scale down': ({ replicas }) => ({ replicas: Math.max(replicas - 1, 0) }),
+  'scale down with a Job': ({ replicas }) => ({ replicas: Math.max(replicas - 1, 1), decommissions: true }),
+  'remove the Job of a scale-down': () => ({ decommissions: false }),
+  'roll to a minor version': ({ minor }) => ({ minor: minor + 1, isRolled: true }),
   'scale to 0, or back': ({ replicas }) => ({ replicas: other(replicas, 0, 2) }),
   'shift the ordinals': ({ firstOrdinal }) => ({ firstOrdinal: other(firstOrdinal, 0, 1) }),
   'take a minor version': ({ minor }) => ({ minor: minor + 1 }),
@@ -77,17 +80,25 @@ export const EDITS = {
   }),
   'copy to another class': ({ storageClass }) => ({
     storageClass: other(storageClass, 'immediate', 'standard'),
-    copiesData: true,
+    movesData: 'copy',
   }),
   'copy to another access mode': ({ accessMode }) => ({
     accessMode: other(accessMode, 'ReadWriteOnce', 'ReadWriteOncePod'),
-    copiesData: true,
+    movesData: 'copy',
   }),
-  'copy to the smallest size': () => ({ gibibytes: 1, copiesData: true }),
+  'copy to a class that rounds up, or names its folders': ({ storageClass }) => ({
+    storageClass: other(storageClass, 'rounding', 'folders'),
+    movesData: 'copy',
+  }),
+  'rebuild on another class': ({ storageClass }) => ({
+    storageClass: other(storageClass, 'standard', 'rounding'),
+    movesData: 'rebuild',
+  }),
+  'copy to the smallest size': () => ({ gibibytes: 1, movesData: 'copy' }),
   'remove the annotations of moves': () => ({
     movedFrom: undefined,
     formerTemplate: undefined,
-    copiesData: false,
+    movesData: undefined,
     restoreFrom: undefined,
   }),
   'take snapshots, or stop that': ({ takesSnapshots }) => ({ takesSnapshots: !takesSnapshots }),
@@ -158,6 +169,29 @@ export const EDITS = {
 } satisfies Record<string, Edit>;
 
 export type EditName = keyof typeof EDITS;
+
+/** The edits that each ask for one of the planner's operations on the database. Every pair is drawn in one commit. */
+export const OPERATIONS = [
+  'restore from before the Job',
+  'scale up',
+  'scale down with a Job',
+  'grow the claim template',
+  'copy to another class',
+  'rebuild on another class',
+  'rename the database, with its data',
+  'move the database to another namespace, with its data',
+  'rename the claim template, with its data',
+  'add or remove a claim template',
+  'change the selector',
+  'take a minor version',
+  'roll to a minor version',
+  'upgrade with a Job, after a snapshot',
+] satisfies EditName[];
+
+export function pairsAmong(edits: EditName[]): string[] {
+  const own = OPERATIONS.filter((one) => edits.includes(one));
+  return own.flatMap((one, at) => own.slice(at + 1).map((other) => `pair: ${one} + ${other}`));
+}
 
 export function edited(app: Application, name: EditName): Application {
   return { ...app, ...(EDITS[name] as Edit)(app) };

@@ -1,12 +1,16 @@
 // Plays a story on the lab, and after every run holds reality against what the plans said.
+
 import { isDeepStrictEqual } from 'node:util';
+import { followAdvice } from '../helpers/moves.js';
 import type { Lab } from '../lab/lab.js';
 import { createScenario, type Scenario } from '../lab/scenario.js';
+import { NODES } from '../lab/simulation/node.js';
 import { type Application, FIRST_COMMIT, manifestsOf, type Names } from './application.js';
-import { edited } from './edits.js';
+import { type Disturbed, disturbed } from './disturbed.js';
+import { type EditName, edited, pairsAmong } from './edits.js';
 import { HAND_EDITS } from './hand-edits.js';
-import { type Reality, Watcher } from './reality.js';
-import { destroyedWithConsent, RULES } from './rules.js';
+import { type Reality, Watcher, without } from './reality.js';
+import { destroyedWithConsent, faultsOfDisturbed, RULES } from './rules.js';
 import { Said } from './said.js';
 import type { Chapter, Story } from './story.js';
 import { describe, Fault, type Proposal, User } from './user.js';
@@ -14,6 +18,8 @@ import { Volumes } from './volumes.js';
 
 /** A slow machine may run past the first, which only sends the story down a way out. A way out gets the second. */
 const [BRIEFLY, PATIENTLY] = ['15s', '2m'];
+/** Many a disturbance can only be waited out. */
+const DISTURBED = '10s';
 
 /** Is told of each commit, edit and outcome, by name. */
 export type Count = (what: string) => void;
@@ -46,6 +52,8 @@ class Stage {
   private good = FIRST_COMMIT;
   private earlier = FIRST_COMMIT;
   private reality!: Reality;
+  /** What has disturbed this chapter's apply. */
+  private strike: Disturbed['strike'];
 
   constructor(
     private readonly s: Scenario,
@@ -54,7 +62,7 @@ class Stage {
   ) {
     const { namespace, api } = s;
     const group = `${s.unique('vault')}.example`;
-    this.names = { namespace, elsewhere: `${namespace}-b`, volume: s.unique('archive'), group };
+    this.names = { namespace, elsewhere: `${namespace}-b`, volume: s.unique('archive'), group, pool: s.unique('pool') };
     this.watcher = new Watcher(s.lab, this.names);
     this.user = new User(s, ['-f', 'deploy', '--name', name, '-n', namespace]);
     s.defer(() => api.delete('CustomResourceDefinition', `backups.${group}`));
@@ -64,6 +72,14 @@ class Stage {
 
   async install(): Promise<void> {
     await this.s.lab.enableSnapshots();
+    const labelNodes = (value: string | null) =>
+      Promise.all(
+        Object.keys(NODES).map((node) =>
+          this.s.api.patch('Node', node, { metadata: { labels: { [this.names.pool]: value } } }),
+        ),
+      );
+    await labelNodes('open');
+    this.s.defer(() => labelNodes(null));
     await this.commit(FIRST_COMMIT);
     const { code, output } = await this.user.planAndApply(false, PATIENTLY);
     if (code !== 0) throw new Fault(`false alarm: the first install exited with ${code}\n${output}`);
@@ -72,30 +88,33 @@ class Stage {
   }
 
   async play(chapter: Chapter): Promise<void> {
-    this.user.applied = [];
+    [this.user.applied, this.strike] = [[], undefined];
     this.count(chapter.change === 'rollback' ? 'rollbacks' : 'commits');
     const { code, output } = await (chapter.change === 'rollback'
       ? this.rollBack(chapter)
       : this.commitAndApply(chapter));
     if (chapter.change !== 'rollback') this.count(code === 0 ? 'commits applied' : `commits that exited with ${code}`);
     if (code !== 0) await this.findWayOut(output);
-    await this.expectEmptyPlan(chapter);
+    await this.expectEmptyPlan(chapter.handEdit ?? this.strike);
     const reality = await this.watcher.settled();
     const said = new Said(this.user.applied);
-    this.judge([...RULES.flatMap((rule) => rule(this.reality, reality, said)), ...this.volumes.replay(reality, said)]);
+    const before = without(this.reality, this.strike?.destroyed ?? []);
+    this.judge([...RULES.flatMap((rule) => rule(before, reality, said)), ...this.volumes.replay(reality, said)]);
     const { claims } = this.reality;
     this.reality = reality;
     if (!isDeepStrictEqual(this.app, this.good)) [this.earlier, this.good] = [this.good, this.app];
     await this.playOthers(claims);
   }
 
-  private async commitAndApply({ change, refuses, handEdit, killAt }: Chapter): Promise<Proposal> {
+  private async commitAndApply({ change, refuses, handEdit, killAt, disturbance }: Chapter): Promise<Proposal> {
     let app = change === 'revert' ? this.earlier : this.app;
+    const effective: EditName[] = [];
     for (const edit of Array.isArray(change) ? change : []) {
       const [was, is] = [app, edited(app, edit)].map((one) => manifestsOf(one, this.names));
-      if (!isDeepStrictEqual(was, is)) this.count(`edit: ${edit}`);
+      if (!isDeepStrictEqual(was, is)) effective.push(edit);
       app = edited(app, edit);
     }
+    for (const what of [...effective.map((edit) => `edit: ${edit}`), ...pairsAmong(effective)]) this.count(what);
     if (change === 'revert') this.count('reverts');
     await this.commit(app);
     const proposal = await this.user.plan(!refuses);
@@ -107,10 +126,38 @@ class Stage {
     }
     if (proposal.code !== 0) return proposal;
 
-    const result = await this.accepting(this.user.apply(proposal, BRIEFLY, killAt));
+    const result = await this.accepting(
+      disturbance && !killAt ? this.applyDisturbed(proposal, disturbance) : this.user.apply(proposal, BRIEFLY, killAt),
+    );
+    if (result.code === 5 && this.strike) return this.applyAgain(result);
     if (result.code !== 4 && result.code !== null) return result;
     this.count(result.code === 4 ? 'stale plans' : 'kills');
-    return this.accepting(this.user.planAndApply(!refuses, BRIEFLY));
+    return this.applyAgain(result, !refuses);
+  }
+
+  /** Nothing else has changed, so this time "plan again" is no answer. */
+  private async applyAgain(first: Proposal, consents = true): Promise<Proposal> {
+    const second = await this.accepting(this.user.planAndApply(consents, BRIEFLY));
+    if (first.code === 4 && second.code === 4 && !this.strike) throw new Fault(`stale twice:\n${second.output}`);
+    if (this.strike) this.count(`disturbed commits that exited with ${second.code} when applied again`);
+    return { ...second, output: `${first.output}\n-- and then --\n${second.output}` };
+  }
+
+  private async applyDisturbed(proposal: Proposal, disturbance: Chapter['disturbance']): Promise<Proposal> {
+    const { s, names, watcher, reality } = this;
+    const { strike, stopped, ...result } = await disturbed(
+      { s, names, namespaces: watcher.namespaces },
+      proposal,
+      disturbance,
+      (kubeconfig) => this.user.applyThrough(proposal, DISTURBED, kubeconfig),
+    );
+    if (!strike) return result;
+    this.strike = strike;
+    for (const what of ['disturbed commits', `disturbance: ${strike.name}`]) this.count(what);
+    const mountings = (await s.lab.volumeHistory(watcher.namespaces)).slice(reality.mountings.length);
+    this.volumes.ignore(strike);
+    this.judge(faultsOfDisturbed({ ...result, strike, stopped }, { reality, mountings, plan: proposal.plan }));
+    return result;
   }
 
   /** As the command asks, git then follows. */
@@ -137,11 +184,15 @@ class Stage {
       const result = await this.accepting(this.user.planAndApply(true, way === fixed[0] ? BRIEFLY : PATIENTLY));
       if (result.code === 0) return;
       outputs.push(result.output);
+      // What a hand has destroyed may take the commands that a blocker prints.
+      if (!this.strike?.destroyed || result.code !== 3 || (await followAdvice(this.s, result.output)).length === 0)
+        continue;
+      if ((await this.accepting(this.user.planAndApply(true, PATIENTLY))).code === 0) return;
     }
     throw new Fault(`no way out:\n${[...new Set(outputs)].join('\n-- and then --\n')}`);
   }
 
-  private async expectEmptyPlan({ handEdit }: Chapter): Promise<void> {
+  private async expectEmptyPlan(handEdit: unknown): Promise<void> {
     await this.watcher.settled();
     const { plan, code, output } = await this.user.plan(true, '--refresh');
     if (code === 0 && plan?.changes.length + plan?.steps.length === 0) return;
@@ -156,7 +207,7 @@ class Stage {
     // A saved plan leaves alone what it did not show, so the hand edit is still to be undone.
     const undoing = await this.accepting(this.user.planAndApply(true, PATIENTLY));
     if (undoing.code !== 0) throw new Fault(`no way out: the hand edit cannot be undone\n${undoing.output}`);
-    await this.expectEmptyPlan({ change: [] });
+    await this.expectEmptyPlan(undefined);
   }
 
   /**

@@ -1,17 +1,19 @@
 // GATEPLAN_ORACLE_COMMITS says how many commits to play, and GATEPLAN_ORACLE_SEED at which story to start.
+
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import type { Lab } from '../lab/lab.js';
 import { IS_FULL_RUN } from '../lab/sample.js';
 import { test } from '../lab/scenario.js';
-import { EDITS } from './edits.js';
+import { DISTURBANCES } from './disturbances.js';
+import { EDITS, OPERATIONS, pairsAmong } from './edits.js';
 import { HAND_EDITS } from './hand-edits.js';
 import { type Count, play } from './play.js';
 import { type Story, stories, tell } from './story.js';
 
 const { GATEPLAN_ORACLE_COMMITS, GATEPLAN_ORACLE_SEED = '1', GATEPLAN_ORACLE_SHRINK_MINUTES = '5' } = process.env;
 const COMMITS = Number(GATEPLAN_ORACLE_COMMITS ?? (IS_FULL_RUN ? 500 : 5));
-const AT_ONCE = 5;
+const AT_ONCE = 8;
 const MINUTES = 60_000;
 
 function seedsFor(commits: number, seed: number): number[] {
@@ -59,9 +61,12 @@ test('random stories keep the laws', { timeout: 600 * MINUTES }, async ({ lab })
   expect(counts.get('commits')).toBeGreaterThanOrEqual(COMMITS);
   if (COMMITS < 500) return;
   expect(counts.get('commits applied')).toBeGreaterThanOrEqual(Number(counts.get('commits')) / 2);
+  expect(counts.get('disturbed commits')).toBeGreaterThanOrEqual(Number(counts.get('commits')) / 3);
   const kinds = [
     ...Object.keys(EDITS).map((name) => `edit: ${name}`),
     ...Object.keys(HAND_EDITS).map((name) => `by hand: ${name}`),
+    ...Object.keys(DISTURBANCES).map((name) => `disturbance: ${name}`),
+    ...(COMMITS < 2000 ? [] : pairsAmong(OPERATIONS)),
   ];
   expect(
     kinds.filter((kind) => !counts.has(kind)),

@@ -24,6 +24,19 @@ export type Reality = Record<keyof typeof KINDS | 'volumes', KubeObject[]> & {
 
 export const idOf = ({ kind, metadata }: KubeObject): string => `${metadata.namespace}/${kind}/${metadata.name}`;
 
+/** Without the objects of these uids, and what was on the volumes among them. */
+export function without(reality: Reality, uids: string[]): Reality {
+  const stays = ({ metadata }: KubeObject) => !uids.includes(metadata.uid);
+  const gone = reality.volumes.filter((one) => !stays(one)).map(({ metadata }) => metadata.name);
+  return {
+    ...reality,
+    pods: reality.pods.filter(stays),
+    claims: reality.claims.filter(({ spec }) => !gone.includes(spec.volumeName)),
+    volumes: reality.volumes.filter(stays),
+    mountings: reality.mountings.filter(({ volume }) => !gone.includes(volume)),
+  };
+}
+
 export class Watcher {
   readonly namespaces: string[];
   private readonly volumeNames: Set<string>;

@@ -1,7 +1,10 @@
 // What must hold between the cluster before a run and after it. Each rule returns the faults that it finds.
+
 import type { KubeObject } from '../lab/api.js';
+import type { Mounting } from '../lab/simulation/volume-history.js';
+import type { Disturbed } from './disturbed.js';
 import { idOf, type Reality } from './reality.js';
-import type { Said } from './said.js';
+import type { Said, ShownPlan } from './said.js';
 
 type Rule = (before: Reality, after: Reality, said: Said) => string[];
 
@@ -107,12 +110,15 @@ const restartsAnnounced: Rule = (before, after, said) =>
     .filter(({ metadata }) => !said.consequence(metadata.labels.app))
     .map(({ metadata }) => `restart: ${metadata.name} was ended, and no consequence said so`);
 
-const claimsFollowTemplates: Rule = (_before, { sets, claims }, said) =>
+const claimsFollowTemplates: Rule = (_before, { sets, claims, pods }, said) =>
   sets.flatMap(({ metadata, spec }) =>
     spec.volumeClaimTemplates.flatMap((template) => {
+      const isMounted = (claim: KubeObject) => pods.some((pod) => needsOf(pod).includes(idOf(claim)));
       const shapeOf = ({ storageClassName, accessModes }: KubeObject) => `${storageClassName} ${accessModes}`;
       const prefix = `${metadata.namespace}/PersistentVolumeClaim/${template.metadata.name}-${metadata.name}-`;
-      const own = claims.filter((claim) => idOf(claim).startsWith(prefix));
+      // A rebuild needs a running member.
+      const isRebuilt = metadata.annotations?.['gateplan/move-data'] === 'rebuild';
+      const own = claims.filter((claim) => idOf(claim).startsWith(prefix) && (!isRebuilt || isMounted(claim)));
       const sizeOf = (claim: KubeObject) => Number.parseInt(claim.spec.resources.requests.storage, 10);
       return own
         .filter(
@@ -137,7 +143,40 @@ const movesFinished: Rule = (_before, { claims, volumes }) => [
     .map(({ spec, status }) => `leaked: the volume of ${spec.claimRef.name} is ${status.phase}, and still at Retain`),
 ];
 
+const decommissionedStayOut: Rule = (_before, after) =>
+  after.claims
+    .filter(({ metadata }) => metadata.annotations?.['members.gateplan/decommissioned']?.includes('succeeded'))
+    .filter(({ spec }) => inUse(after).some(({ volume }) => volume === spec.volumeName))
+    .map(({ metadata }) => `decommissioned: a member runs on ${metadata.name}`);
+
+/** Judged as the disturbed apply ends. `mountings`: those since it began. */
+export function faultsOfDisturbed(
+  { code, output, strike, stopped }: Disturbed,
+  { reality, mountings, plan }: { reality: Reality; mountings: Mounting[]; plan: ShownPlan },
+): string[] {
+  const isWork = ({ pod }: Mounting) => pod.isJob && !strike.started?.includes(pod.uid);
+  const overlap = mountings
+    .filter(({ pod }) => strike.started?.includes(pod.uid))
+    .find((hand) =>
+      mountings.some(
+        (job) =>
+          isWork(job) && job.volume === hand.volume && job.from < (hand.until ?? Infinity) && hand.from < job.until,
+      ),
+    );
+  const ranBefore = ({ metadata }: KubeObject) =>
+    workloadsOf(reality).some((was) => was.metadata.uid === metadata.uid && was.spec.replicas > 0);
+  // A Job counts from when it is made. Once a PVC has given up its volume, the way on is forward.
+  const hasBegun = /] (done|failed) +(Run \S+\/Job\/upgrade|Delete \S+, keeping its volume)/.test(output);
+  const isAskedFor = plan.consequences.some(({ message }) => /scaled to 0|left at 0/.test(message));
+  const down = code === 5 && !strike.barsUndo && !hasBegun && !isAskedFor ? stopped.filter(ranBefore) : [];
+  return [
+    ...(overlap && code === 0 ? [`false success: ${overlap.pod.name} ran on ${overlap.claim} beside a Job`] : []),
+    ...down.map(({ metadata }) => `left down: ${metadata.name} is at 0, and its data is as it was\n${output}`),
+  ];
+}
+
 export const RULES = [
+  decommissionedStayOut,
   movesFinished,
   destroyedWithConsent,
   generatedSecretsKept,

@@ -21,6 +21,10 @@ export class Said {
     return this.all('data').some((row) => row.object.name === name && says(row));
   }
 
+  rebuilds(claim: string): boolean {
+    return this.all('data').some(({ object, message }) => object.name === claim && message.includes('is rebuilt'));
+  }
+
   consequence(name: string): boolean {
     return this.all('consequences').some(({ object }) => object.name === name);
   }

@@ -31,10 +31,11 @@ test.concurrent.for(Array.from({ length: Number(GATEPLAN_ORACLE_BASES) }, (_, in
 
     // Not every set of edits can be installed.
     let [app, base] = [FIRST_COMMIT, ''];
-    for (const edits of index === 0 ? [[]] : editsOf(seed, 8, 20)) {
+    for (const edits of index === 0 ? [['upgrade with a Job' as const]] : editsOf(seed, 8, 20)) {
       app = edits.reduce(edited, FIRST_COMMIT);
       base = await commit(app);
-      if ((await s.plan()).code === 0 && !app.upgradeJob?.exitCode) break;
+      const { code, stdout } = await s.plan();
+      if (code === 0 && !stdout.includes('[missing-need]') && !app.upgradeJob?.exitCode) break;
     }
     exited(0, await s.apply());
     for (const edits of [...NAMES.map((name) => [name]), ...editsOf(seed, 3, 20)]) {

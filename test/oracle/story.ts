@@ -1,6 +1,8 @@
 // A story is data: what is committed, and what happens around each apply.
+
 import fc from 'fast-check';
-import { EDITS, type EditName } from './edits.js';
+import { DISTURBANCES, type DisturbanceName } from './disturbances.js';
+import { EDITS, type EditName, OPERATIONS } from './edits.js';
 import { HAND_EDITS, type HandEditName } from './hand-edits.js';
 
 export interface Chapter {
@@ -12,6 +14,8 @@ export interface Chapter {
   handEdit?: HandEditName;
   /** After this many writes. */
   killAt?: number;
+  /** Unless the apply is killed: what strikes, and after which share of the plan's writes. */
+  disturbance?: { name: DisturbanceName; percent: number };
 }
 
 export type Story = Chapter[];
@@ -24,14 +28,20 @@ const sometimes = <T>(weight: number, value: fc.Arbitrary<T>) =>
   );
 const oneOf = <T extends object>(table: T) => fc.noShrink(fc.constantFrom(...(Object.keys(table) as (keyof T)[])));
 
+const [RESTORE, ...others] = OPERATIONS;
+const operations = fc.noShrink(fc.constantFrom(...others));
+const disturbances = sometimes(9, fc.record({ name: oneOf(DISTURBANCES), percent: fc.integer({ min: 0, max: 99 }) }));
+
 const chapters: fc.Arbitrary<Chapter> = fc.record({
   change: fc.oneof(
-    { arbitrary: fc.uniqueArray(oneOf(EDITS), { minLength: 1, maxLength: 3 }), weight: 8 },
+    { arbitrary: fc.uniqueArray(oneOf(EDITS), { minLength: 1, maxLength: 3 }), weight: 5 },
+    { arbitrary: fc.uniqueArray(operations, { minLength: 2, maxLength: 2 }), weight: 4 },
     { arbitrary: fc.noShrink(fc.constantFrom('revert' as const, 'rollback' as const)), weight: 1 },
   ),
   refuses: sometimes(1, fc.constant(true)),
   handEdit: sometimes(3, oneOf(HAND_EDITS)),
-  killAt: sometimes(2, fc.oneof(fc.integer({ min: 2, max: 12 }), fc.integer({ min: 13, max: 60 }))),
+  killAt: sometimes(1, fc.oneof(fc.integer({ min: 2, max: 12 }), fc.integer({ min: 13, max: 60 }))),
+  disturbance: disturbances,
 });
 
 /** These edits change nothing unless another edit came first, which chance alone seldom arranges. */
@@ -42,23 +52,27 @@ const REMOVAL_AFTER: Partial<Record<EditName, EditName>> = {
   'add a CRD, or take a field from it': 'remove the CRD',
 };
 
-const episodes: fc.Arbitrary<Chapter[]> = fc.tuple(chapters, fc.boolean()).map(([chapter, tidiesUp]) => {
-  const edits = Array.isArray(chapter.change) ? chapter.change : [];
-  const removals = [...new Set(edits.flatMap((edit) => REMOVAL_AFTER[edit] ?? []))];
-  return tidiesUp && removals.length > 0 ? [chapter, { change: removals }] : [chapter];
-});
+const episodes: fc.Arbitrary<Chapter[]> = fc
+  .tuple(chapters, sometimes(8, operations), disturbances)
+  .map(([chapter, beside, disturbance]) => {
+    const edits = Array.isArray(chapter.change) ? chapter.change : [];
+    const removals = [...new Set(edits.flatMap((edit) => REMOVAL_AFTER[edit] ?? []))];
+    const change = removals.includes(RESTORE) ? [...removals, beside] : removals;
+    return beside && removals.length > 0 ? [chapter, { change, disturbance }] : [chapter];
+  });
 
 export const stories: fc.Arbitrary<Story> = fc
   .noBias(fc.array(episodes, { minLength: 1, maxLength: 12, size: 'max' }))
   .map((story) => story.flat());
 
 export function tell(story: Story): string {
-  const lines = story.map(({ change, refuses, handEdit, killAt }, index) =>
+  const lines = story.map(({ change, refuses, handEdit, killAt, disturbance }, index) =>
     [
       `${index + 1}. ${typeof change === 'string' ? `A ${change}` : `Commit: ${change.join('; ')}`}.`,
       refuses && 'No risk is allowed.',
       handEdit && `After the plan, by hand: ${handEdit}.`,
       killAt && `The apply is killed after ${killAt} writes.`,
+      disturbance && !killAt && `After ${disturbance.percent}% of its writes, ${disturbance.name}.`,
     ]
       .filter(Boolean)
       .join(' '),

@@ -44,7 +44,14 @@ export class User {
     const args = ['apply', this.file, '--timeout', timeout];
     const result = await (killAt ? runKilled(this.s, args, killAt, this.target) : this.s.run(args));
     if (plan) this.applied.push(plan);
-    return { code: result.code, output: result.stdout + result.stderr };
+    return outcomeOf(result);
+  }
+
+  /** Applies the plan that it has just made, with another way to the server. */
+  async applyThrough({ plan }: Proposal, timeout: string, kubeconfig: string): Promise<Proposal> {
+    const result = await this.s.run(['apply', this.file, '--timeout', timeout], { kubeconfig });
+    if (plan) this.applied.push(plan);
+    return outcomeOf(result);
   }
 
   async planAndApply(consents: boolean, timeout: string): Promise<Proposal> {
@@ -73,10 +80,18 @@ export class User {
   }
 }
 
+function outcomeOf({ code, stdout, stderr }: Result): Proposal {
+  if (/unexpected error/.test(stdout + stderr)) throw new Fault(`crash: ${stdout}${stderr}`);
+  return { code, output: stdout + stderr };
+}
+
 export function describe(plan: ShownPlan | undefined): string {
   const { findings = [], consequences = [], data = [], steps = [] } = plan ?? {};
   return [
-    ...findings.map(({ severity, code, object, message }) => `${severity} [${code}] ${object?.name ?? ''}: ${message}`),
+    ...findings.map(
+      ({ severity, code, object, message, next }) =>
+        `${severity} [${code}] ${object?.name ?? ''}: ${message}${severity === 'blocker' ? `\n${next}` : ''}`,
+    ),
     ...consequences.map(({ type, object, message }) => `${type} ${object.name}: ${message}`),
     ...data.map(({ fate, object, message }) => `${fate} ${object.name}: ${message}`),
     ...steps.map(({ title }) => `step: ${title}`),

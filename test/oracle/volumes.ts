@@ -1,6 +1,8 @@
 // Replays the node's history, to know what is on each volume: in which folder, of which version, under which password.
+
 import { posix } from 'node:path';
 import type { Mounting } from '../lab/simulation/volume-history.js';
+import type { Strike } from './disturbances.js';
 import type { Reality } from './reality.js';
 import type { Said } from './said.js';
 
@@ -45,12 +47,16 @@ export class Volumes {
   private readonly restoredFrom = new Map<string, string>();
   /** By the name that a snapshot before a Job has: what the claim had then. */
   private readonly snapshots = new Map<string, Map<string, Data> | undefined>();
+  /** The uids of the pods that a hand has started, and the names of the volumes that it has destroyed. */
+  private readonly byHand = new Set<string>();
   private replayed = 0;
 
   /** Returns the faults among the pods that have started since the last call. */
-  replay({ mountings, volumes }: Reality, said: Said): string[] {
-    const started = mountings.slice(this.replayed);
-    this.replayed = mountings.length;
+  replay({ mountings: all, volumes }: Reality, said: Said): string[] {
+    const [mountings, started] = [all, all.slice(this.replayed)].map((some) =>
+      some.filter(({ pod }) => !this.byHand.has(pod.uid)),
+    );
+    this.replayed = all.length;
     const existing = new Set(volumes.map(({ metadata }) => metadata.name));
     for (const [member, { volume, claim, pod }] of this.places) {
       if (!existing.has(volume)) this.places.delete(member);
@@ -74,6 +80,11 @@ export class Volumes {
     ]);
     this.wentBackTo = [];
     return faults;
+  }
+
+  /** What a hand starts is not judged, and a member whose volume it has destroyed has no place to lose. */
+  ignore({ started = [], volume }: Strike): void {
+    for (const id of [...started, volume]) this.byHand.add(id);
   }
 
   /** A plan that names the danger is free to try these on any data that exists. */
@@ -159,6 +170,8 @@ export class Volumes {
     const wasNamed =
       last &&
       (isRestored ||
+        this.byHand.has(last.volume) ||
+        said.rebuilds(last.claim) ||
         said.finding(['stranded-data'], last.claim) ||
         (said.row(['moves'], last.claim) && last.claim !== home?.claim));
     if (last && !isSamePlace && !this.excused.has(member) && !wasNamed)

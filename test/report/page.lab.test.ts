@@ -119,7 +119,7 @@ describe.skipIf(!executablePath)('the page of a plan (skipped without Chromium)'
     async 'a Flux plan'(s) {
       await bootstrap(s, shop(s, 'HelmRelease'), startFlux, { deployBranch: true });
       await s.commit(shop(s, 'HelmRelease', { version: 17, upgrade: 0 }));
-      return /^Pull the images for \S+\/db,Run a Job on the data of \S+\/db while it is stopped,Have Flux deploy this commit,Hand back to Flux$/;
+      return /^Try the new pods of \S+\/db,Run a Job on the data of \S+\/db while it is stopped,Have Flux deploy this commit,Hand back to Flux$/;
     },
   };
 

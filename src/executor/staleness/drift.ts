@@ -45,7 +45,7 @@ function isConflictFor(
     : [];
   return ({ path, after: value }) => {
     if (leftToOthers.some((kept) => startsWith(path, kept)) || jsonEqual(value, valueAt(planned, path))) return false;
-    if (value !== undefined && passing.some((patch) => jsonEqual(value, valueAt(patch, path)))) return false;
+    if (passing.some((patch) => jsonEqual(value ?? null, valueAt(patch, path)))) return false;
     const wanted = valueAt(manifest, path) ?? undefined;
     if (wanted !== undefined) return !covers(value, wanted, path);
     // What another apply has added, this one would remove. A default that our own write brought belongs to no one.

@@ -35,7 +35,7 @@ export function stepStatusOf(
 ): StepStatus {
   const { action } = step;
   if (!action) return DONE;
-  if (savesSettings(action)) return PENDING;
+  if (savesSettings(action) || 'memberOf' in action) return PENDING;
   if (action.type === 'delete') return statusOfDelete(step, action, object, live, progress);
   if (action.type === 'evict')
     return live?.metadata.uid === action.uid && !live.metadata.deletionTimestamp ? PENDING : DONE;

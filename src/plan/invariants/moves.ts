@@ -1,8 +1,9 @@
 // From version 2: a claim is deleted without loss only if its volume outlives it, and a fallback only puts things back.
 
 import type { Problem } from '../../base/problem.js';
+import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
-import { keyOf } from '../../kube/object.js';
+import { keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
 import { checksOf, type Gate, type HoldEntry, type Step, type TargetPlan } from '../model.js';
 import { breachAt } from './breach.js';
@@ -35,7 +36,7 @@ export function unsafeMoves(target: TargetPlan, graph: StepGraph): Problem[] {
       .map((step) => breachAt(step, 'frees a volume for any PVC to take')),
     ...(target.fallbacks ?? []).flatMap(({ on, steps }) => [
       ...steps
-        .filter((step) => !onlyPutsBack(step))
+        .filter((step) => !onlyPutsBack(step, target, on))
         .map((step) => breachAt(step, 'does more than put back what a failed step began')),
       ...graph.steps
         .filter((step) => on.includes(step.id) && (step.onFailure || (isClaim(step) && step.action?.type === 'delete')))
@@ -72,10 +73,18 @@ function faultOfUnclaiming({ findings }: TargetPlan, graph: StepGraph, step: Ste
   return next === volume || isCopied || isShown ? undefined : 'gives a PVC another volume, which no Job has filled';
 }
 
-function onlyPutsBack(step: Step): boolean {
-  const { action, ifHeld } = step;
-  if (patchOf(step, 'spec', 'persistentVolumeReclaimPolicy') === 'Retain') return true;
-  return action?.type === 'delete'
-    ? isTemporary(step)
-    : action?.type === 'patch' && action.fromHold !== undefined && ifHeld === true;
+/** `on`: the ids of the steps that it is to take back. */
+function onlyPutsBack(step: Step, { steps }: TargetPlan, on: string[]): boolean {
+  const { action, ifHeld, object } = step;
+  if (!action || !object || patchOf(step, 'spec', 'persistentVolumeReclaimPolicy') === 'Retain') return true;
+  const isOwn = (other: { object?: ObjectRef }): boolean => !!other.object && keyOf(other.object) === keyOf(object);
+  if (action.type === 'delete')
+    return (
+      isTemporary(step) || (isKind(object, Kinds.Snapshot) && steps.some((one) => isOwn(one) && on.includes(one.id)))
+    );
+  if (action.type === 'create') return action.memberOf !== undefined;
+  // Members that have left stay out, so the count may be lower than the held one.
+  const setsCount =
+    action.type === 'patch' && jsonEqual(action.patch, { spec: { replicas: patchOf(step, 'spec', 'replicas') } });
+  return action.type === 'patch' && ifHeld === true && (action.fromHold !== undefined || setsCount);
 }

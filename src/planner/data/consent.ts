@@ -57,9 +57,16 @@ function contentsQueryOf(live: KubeObject): Query | undefined {
   return resource && { apiVersion: resource.apiVersion, kind: resource.kind };
 }
 
-async function nothingNew({ reader }: Facts, self: Query, others: string[] | undefined): Promise<Gate | undefined> {
-  const known = await reader.list(self, self.namespace);
-  if (known instanceof Unreadable) return undefined;
+/** Claims that move are gone by the time of a delete, but not when the apply first looks. */
+function claimsMovingFrom({ moves }: Facts, namespace: string | undefined): Claim[] {
+  const sources = [...moves.byDestination.values()].map(({ source }) => source.claim);
+  return sources.filter(({ metadata }) => metadata.namespace === namespace);
+}
+
+async function nothingNew(facts: Facts, self: Query, others: string[] | undefined): Promise<Gate | undefined> {
+  const staying = await facts.reader.list(self, self.namespace);
+  if (staying instanceof Unreadable) return undefined;
+  const known = [...staying, ...(isKind(self, Kinds.Claim) ? claimsMovingFrom(facts, self.namespace) : [])];
   return {
     wants: `no ${isKind(self, Kinds.Claim) ? 'PVC' : self.kind} that the plan did not show`,
     queries: { self },
@@ -82,10 +89,7 @@ async function noOtherClaim(
   const claims = labelled ?? { ...Kinds.Claim, namespace: live.metadata.namespace };
   const staying = await facts.reader.list(Kinds.Claim, claims.namespace);
   if (staying instanceof Unreadable) return undefined;
-  // Claims that move are gone by the time of the delete, but not when the apply first looks.
-  const moving = [...facts.moves.byDestination.values()]
-    .map(({ source }) => source.claim)
-    .filter(({ metadata }) => metadata.namespace === claims.namespace);
+  const moving = claimsMovingFrom(facts, claims.namespace);
   const existing = [...staying, ...moving];
 
   const ofTemplates = claimPrefixesOf(live).map((prefix) => `${prefix.replaceAll('.', '\\.')}[0-9]+`);

@@ -28,6 +28,8 @@ export interface Copier {
   container: object;
   /** The labels of the pod that runs on the claim now. A volume that is attached to its node goes to no other. */
   beside?: Record<string, string>;
+  /** An earlier try has found the volume empty, and has begun to fill it. */
+  isUsed?: boolean;
 }
 
 const FROM_WORKLOAD = [
@@ -136,7 +138,13 @@ export function jobFor(
     image: copyImage,
     // The kubelet would take $(...) for a variable of its own.
     command: ['sh', '-c', COPY_SCRIPT.replaceAll('$', '$$$$'), 'copier'],
-    args: [phase, hasSource ? '/from' : '', '/to', '/work', String(bytesOf(to))],
+    args: [
+      phase === 'check' && copier.isUsed ? 'recheck' : phase,
+      hasSource ? '/from' : '',
+      '/to',
+      '/work',
+      String(bytesOf(to)),
+    ],
     volumeMounts: [
       ...(hasSource ? [{ name: 'from', mountPath: '/from', readOnly: true }] : []),
       { name: 'to', mountPath: '/to' },
@@ -147,13 +155,15 @@ export function jobFor(
   return jobOnNewVolume(phase === 'copy' ? { ...copier, beside: undefined } : copier, container, volumes);
 }
 
-/** A class may provision a volume only once a pod needs it. This Job's pod runs nothing. */
-export function bindingJobFor({ source }: Transfer, copier: Copier, image: string): KubeObject {
-  const isBlock = source.claim.spec?.volumeMode === 'Block';
-  const use = isBlock
-    ? { volumeDevices: [{ name: 'to', devicePath: '/dev/to' }] }
-    : { volumeMounts: [{ name: 'to', mountPath: '/to', readOnly: true }] };
-  return jobOnNewVolume(copier, { image, command: ['/gateplan-only-binds'], ...use }, []);
+/** The scheduler has all the claims of a pod provisioned, also those that it does not mount. This pod runs nothing. */
+export function bindingJobFor(
+  { copyImage = DEFAULT_COPY_IMAGE }: Facts,
+  copier: Copier,
+  staged: string[],
+  image = copyImage,
+): KubeObject {
+  const others = staged.slice(1).map((claimName, at) => ({ name: `to-${at}`, persistentVolumeClaim: { claimName } }));
+  return jobOnNewVolume(copier, { image, command: ['/gateplan-only-binds'] }, others);
 }
 
 function jobOnNewVolume({ staged, pod, container, beside }: Copier, own: object, volumes: object[]): KubeObject {

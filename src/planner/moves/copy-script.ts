@@ -1,8 +1,12 @@
 // What the copier's pod runs, under GNU coreutils or busybox alike: `sh -c SCRIPT copier PHASE FROM TO WORK BYTES`.
 //
 //   check    Finds out what can be known beforehand. FROM is empty where a running server will not share its volume.
+//   recheck  The same, for a volume that an earlier try has begun to fill.
 //   precopy  Copies beside the running server, so that the stop has only to make up for what changed since.
 //   copy     Brings TO up to date, and compares the two.
+//
+// The kubelet makes the folder of a subPath as root, so a copy by another user takes root's folders as its own, and
+// cp then drops their setgid bit. An older GNU cp leaves a new folder the one that it inherits under fsGroup.
 import { NOT_EMPTY } from '../../gates/own-volume.js';
 
 export type CopyPhase = 'check' | 'precopy' | 'copy';
@@ -22,8 +26,14 @@ check_source() {
   [ "$room" -le "$size" ] || room=$size
   [ "$need" -le "$room" ] || fail "The data takes $need bytes, and the new volume has room for $room."
   if ! is_root; then
-    other=$(each "$from" ! -user "$(id -u)" -print 2>/dev/null | head -n 1)
+    other=$(each "$from" ! -user "$(id -u)" ! \( -type d -user 0 \) -print 2>/dev/null | head -n 1)
     [ -z "$other" ] || fail "Owners cannot be kept: the copy runs as user $(id -u), and $other belongs to another."
+    other=$(each "$from" $(printf '! -group %s ' $(id -G)) ! -user 0 -print 2>/dev/null | head -n 1)
+    [ -z "$other" ] || fail "Groups cannot be kept: the copy runs in the groups $(id -G), and $other has another."
+    each "$from" -type f -exec sh -c 'for file; do [ -r "$file" ] || [ ! -e "$file" ] || echo "$file"; done' sh {} + \
+      >"$work/closed" 2>&1 || true
+    other=$(grep -v 'No such file' "$work/closed" | head -n 1)
+    [ -z "$other" ] || fail "The data cannot be read by user $(id -u): $other"
   fi
   if is_gnu; then return; fi
   sparse=$(each "$from" -type f -size +64k -exec stat -c '%s %b %B %n' {} + 2>/dev/null |
@@ -41,8 +51,9 @@ check_source() {
 copy() {
   set -- cp -a -u
   if is_gnu; then set -- "$@" --preserve=xattr; fi
-  if is_root; then "$@" "$from/." "$to/"; return; fi
-  each "$from" -prune -exec sh -c 'exec "$@" "$0"' "$to/" "$@" {} +
+  if is_root; then "$@" "$from/." "$to/"; else each "$from" -prune -exec sh -c 'exec "$@" "$0"' "$to/" "$@" {} +; fi || return
+  each "$from" -type d ! -perm -2000 -print0 | (cd "$to" && xargs -0 -r chmod g-s)
+  each "$from" -type d -user 0 -perm -2000 -print0 | (cd "$to" && xargs -0 -r chmod g+s)
 }
 
 states() { each "$1" -type f -exec stat -c '%Z|%a %u:%g %h %s %Y|%n' {} + -o -type d -exec stat -c '0|folder|%n' {} +; }
@@ -64,7 +75,7 @@ drop_all() {
 listing() {
   if is_root || [ -O "$from" ]; then (cd "$1" && stat -c 'owner and mode of %n: %u:%g %a' .); fi
   each "$1" -type f -exec stat -c 'owner, mode, links, size and time of %n: %u:%g %a %h %s %Y' {} + \
-    -o -type d -exec stat -c 'owner and mode of %n: %u:%g %a' {} + \
+    -o -type d -exec stat -c "owner and mode of %n: $(is_root && echo %u:%g) %a" {} + \
     -o -exec stat -c 'owner and type of %N: %u:%g %F %t:%T' {} + || return
   each "$1" -type f -exec "$(command -v cksum || command -v md5sum)" {} + >"$2.sums" || return
   sed 's/^/content: /' "$2.sums"
@@ -89,8 +100,12 @@ copy_anew() {
   fail "The copy differs from the data."
 }
 
-if [ "$phase" = check ]; then
-  [ -z "$(each "$to" -print | head -n 1)" ] || { echo "The new volume is not empty."; exit ${NOT_EMPTY}; }
+if [ "$phase" = check ] || [ "$phase" = recheck ]; then
+  for program in find awk cp stat du df sort cmp xargs sed tr grep head cut chmod rm; do
+    command -v "$program" >/dev/null || fail "This image has no $program, which the copy needs."
+  done
+  { command -v cksum || command -v md5sum; } >/dev/null || fail "This image has neither cksum nor md5sum."
+  [ "$phase" = recheck ] || [ -z "$(each "$to" -print | head -n 1)" ] || { echo "The new volume is not empty."; exit ${NOT_EMPTY}; }
   [ -w "$to" ] || fail "The new volume cannot be written by user $(id -u)."
   [ -z "$from" ] || check_source
   exit

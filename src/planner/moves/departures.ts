@@ -10,22 +10,36 @@ import type { Facts } from '../facts/facts.js';
 import { jobsOfLeaving } from '../facts/jobs.js';
 import type { Transfer } from '../facts/move.js';
 
+type Departure = 'decommissioned' | 'left' | undefined;
+
 /** Undefined if the claim's member, or its other user, is still there when the move begins. */
-export async function departureOf(
-  facts: Facts,
-  claim: Claim,
-  set: Workload | undefined,
-): Promise<'decommissioned' | 'left' | undefined> {
-  const inGit = set && facts.desired.get(keyOfObject(set));
+export async function departureOf(facts: Facts, claim: Claim, set: Workload | undefined): Promise<Departure> {
   const [member] = set ? templateClaimsAmong([claim], set) : [];
-  if (!set || !inGit || !member || !(inGit.manifest as Workload).spec?.replicas) return undefined;
+  return set && member && departureAt(facts, set, member.ordinal);
+}
+
+async function departureAt(facts: Facts, set: Workload, ordinal: number): Promise<Departure> {
+  const inGit = facts.desired.get(keyOfObject(set));
+  if (!inGit || !(inGit.manifest as Workload).spec?.replicas) return undefined;
   const { jobs, switchovers } = jobsOfLeaving(facts, inGit.key);
   const [before, after] = [ordinalsOf(set), ordinalsOf(inGit.manifest)];
-  const leavesFromTop = before.includes(member.ordinal) && !after.includes(member.ordinal) && before[0] === after[0];
+  const leavesFromTop = before.includes(ordinal) && !after.includes(ordinal) && before[0] === after[0];
   if (!leavesFromTop || jobs.length + switchovers.length === 0) return undefined;
   const isAutoscaled = (await fieldsKeptLive(facts, inGit, set)).some((path) => startsWith(path, REPLICAS));
   if (isAutoscaled) return undefined;
   return jobs.length > 0 ? 'decommissioned' : 'left';
+}
+
+/** How many members an undo starts, if that is fewer than the set had. One that has left the database stays out. */
+export async function countAfterLeaving(facts: Facts, set: Workload, claims: Claim[]): Promise<number | undefined> {
+  const marked = templateClaimsAmong(claims, set).flatMap(({ claim, ordinal }) =>
+    claim.metadata.annotations?.[DECOMMISSIONED] === Decommission.succeeded ? ordinal : [],
+  );
+  const haveLeft = await Promise.all(
+    ordinalsOf(set).map(async (ordinal) => marked.includes(ordinal) || (await departureAt(facts, set, ordinal))),
+  );
+  const count = haveLeft.findIndex(Boolean);
+  return count > 0 ? count : undefined;
 }
 
 /** The claim that the data ends in. Its member's mark goes with the data, or a scale-up would start on it unasked. */

@@ -22,7 +22,9 @@ export async function clearLeftovers(facts: Facts, held: MoveSource[]): Promise<
   const holds = [...state.holds].filter(([key]) => !inUse.has(key));
   const volumes = holds.filter(([, { object }]) => isKind(object, Kinds.Volume));
   const isOver = ({ object }: Hold): boolean =>
-    isKind(object, Kinds.Claim) ? isStaged(object) : isKind(object, Kinds.Volume) && !reader.live(refOf(object));
+    isKind(object, Kinds.Claim)
+      ? isStaged(object)
+      : isKind(object, Kinds.Volume) && !isThere(reader.live(refOf(object)));
   const procedure = inOrder([
     sideBySide(await Promise.all(volumes.map(([, hold]) => releaseVolume(facts, hold, held)))),
     sideBySide((await stagedClaims(facts)).map((claim) => discard(facts, 'discard', refOf(claim), claim.metadata.uid))),
@@ -33,13 +35,16 @@ export async function clearLeftovers(facts: Facts, held: MoveSource[]): Promise<
   };
 }
 
+/** A volume that is being deleted is left at Retain. */
+const isThere = (volume: PersistentVolume | undefined): boolean => !!volume && !volume.metadata.deletionTimestamp;
+
 async function releaseVolume(
   { reader, target: { owner } }: Facts,
   { object }: Hold,
   held: MoveSource[],
 ): Promise<Procedure | undefined> {
   const live: PersistentVolume | undefined = reader.live(refOf(object));
-  if (!live) return undefined;
+  if (!live || !isThere(live)) return undefined;
   const volume = volumeNamed(live.metadata.name);
   const [first, now] = [(object as PersistentVolume).spec?.claimRef, live.spec?.claimRef];
   const source = madeFor(object);

@@ -64,8 +64,11 @@ export async function differencesOf(
   const isLarger = isQuantity(size) && requests.every((request) => !atLeast(request, size));
   const isSmaller =
     isQuantity(size) && [...requests, claim.status?.capacity?.storage].every((one) => !atLeast(size, one));
-  const cannotGrow =
-    isLarger && !hasCapacity(claim, size) && (await storageClassOf(facts, claim))?.allowVolumeExpansion !== true;
+  // Only a cluster shows a class that git lacks.
+  const storageClass = isLarger && !hasCapacity(claim, size) && (await storageClassOf(facts, claim));
+  const cannotGrow = storageClass
+    ? !storageClass.allowVolumeExpansion
+    : storageClass === undefined && !facts.reader.isAssumed;
   return [
     typeof className === 'string' &&
       specs.every((one) => className !== (one?.storageClassName ?? '')) &&

@@ -1,26 +1,28 @@
 // A new volume for a claim. A temporary claim brings it into being, and it is filled from the old one or from a restore point.
 
 import { type Claim, isKind, Kinds, type Workload } from '../../kube/kinds.js';
-import { STAGED_BY } from '../../kube/marks.js';
+import { FILLED_FROM, STAGED_BY } from '../../kube/marks.js';
 import { describeRef, groupOf, type KubeObject, type ObjectRef, refOf } from '../../kube/object.js';
-import { imagesOf } from '../../kube/pods.js';
 import type { Check, Gate } from '../../plan/model.js';
 import type { Facts } from '../facts/facts.js';
 import type { Transfer } from '../facts/move.js';
 import { enablersOf } from '../objects/growth.js';
 import { gateOn } from '../procedure/gate-parts.js';
-import type { Remarks } from '../procedure/object-plan.js';
+import { combine, type Remarks } from '../procedure/object-plan.js';
 import { inOrder, type Procedure, type SingleStep, step } from '../procedure/procedure.js';
 import { newVolumeOf, ownVolumeGate, type Volume } from '../procedure/volumes.js';
-import { bindingJobFor, bytesOf, type Copier, copierFor, isShareable, jobFor } from './copier.js';
+import { bytesOf, type Copier, copierFor, isShareable, jobFor } from './copier.js';
 import type { CopyPhase } from './copy-script.js';
 import { intactSources } from './sources.js';
+import { fillMarkOf, spareVolumeFor } from './spare-volumes.js';
 import { discard, jobRefOf, podsOfJobOn, stagedRefFor } from './staged.js';
 
 export interface NewVolume extends Remarks {
   staged: Claim;
   volume: Volume;
-  /** Beside the running server. */
+  copier: Copier;
+  /** Beside the running server: the temporary claim, and what follows once that exists. */
+  stage?: Procedure;
   prepare?: Procedure;
   /** While the server is stopped. */
   fill?: SingleStep;
@@ -29,8 +31,8 @@ export interface NewVolume extends Remarks {
 
 /** A slow disk's speed. Each pass of a copy gets the time for that, on top of the timeout. */
 const BYTES_PER_SECOND = 20 * 2 ** 20;
-const REQUIRED_PROBE = { type: 'create', generated: true, probe: true, required: true } as const;
-const NOTHING_MOVED =
+export const REQUIRED_PROBE = { type: 'create', generated: true, probe: true, required: true } as const;
+export const NOTHING_MOVED =
   'No data has moved, and the old volumes are as they were. Remove the cause, or revert the commit, and apply again.';
 
 /** `prefix`: of the temporary claim's name. */
@@ -43,7 +45,8 @@ export async function planNewVolume(
   const { source, to, snapshot } = transfer;
   const ref = await stagedRefFor(facts, source, prefix);
   const { copier, ...refusal } = await copierFor(facts, transfer, ref, user);
-  const [staged, volume] = [stagedClaimFor(facts, transfer, ref), newVolumeOf(ref, to.metadata.name)];
+  const spare = await spareVolumeFor(facts, transfer, ref);
+  const [staged, volume] = [stagedClaimFor(facts, transfer, ref, spare.name), newVolumeOf(ref, to.metadata.name)];
   const stage = step('stage', ref, {
     title: `Ask for a new volume for ${describeRef(refOf(to))}${snapshot ? `, from ${snapshot.metadata.name}` : ''}`,
     why: 'the old one is safe',
@@ -52,37 +55,40 @@ export async function planNewVolume(
     after: enablersOf(facts, staged, 'it must allow the new volume'),
     wayOut: NOTHING_MOVED,
   });
-  const { provision, beside, stopped } = fillingOf(facts, transfer, copier, user);
+  const { check, beside, stopped } = fillingOf(facts, transfer, { ...copier, isUsed: spare.isUsed });
+  const marks = check && { [FILLED_FROM]: fillMarkOf(transfer) };
   const wayOut = `${NOTHING_MOVED}\nThe storage class must give each PVC a folder of its own, named after the PVC or its volume.`;
   return {
-    ...refusal,
+    ...combine(refusal, { findings: spare.findings }),
     staged,
     volume,
-    prepare: inOrder([stage, provision, { do: 'retain', volume, gate: ownVolumeGate(volume), wayOut }, beside]),
+    copier,
+    stage: inOrder([spare.procedure, stage]),
+    prepare: inOrder([check, { do: 'retain', volume, gate: ownVolumeGate(volume), wayOut, marks }, beside]),
     fill: stopped,
     undo: inOrder([{ do: 'unretain', verb: 'undo-retain', volume, ifHeld: true }, discard(facts, 'undo-stage', ref)]),
   };
 }
 
-/** The Jobs that bring a new volume into being, that fill it beside the running server, and that finish it in the stop. */
+/** The Jobs that look into a new volume, that fill it beside the running server, and that finish it in the stop. */
 interface Filling {
-  provision: SingleStep;
+  check?: SingleStep;
   beside?: SingleStep;
   stopped?: SingleStep;
 }
 
-function fillingOf(facts: Facts, transfer: Transfer, copier: Copier, user: Workload | undefined): Filling {
+function fillingOf(facts: Facts, transfer: Transfer, copier: Copier): Filling {
   const { source, snapshot } = transfer;
-  if (snapshot && isKind(snapshot, Kinds.Snapshot)) return { provision: bindStep(transfer, copier, user) };
+  if (snapshot && isKind(snapshot, Kinds.Snapshot)) return {};
   if (snapshot) {
     // Nothing runs on a restore point's copy, which may be on another node than the server.
     const fromCopy = { ...transfer, source: { ref: refOf(snapshot), claim: snapshot, isClaimed: true } };
     const copy = (phase: CopyPhase): SingleStep => copyStep(facts, fromCopy, { ...copier, beside: undefined }, phase);
-    return { provision: copy('check'), beside: copy('copy') };
+    return { check: copy('check'), beside: copy('copy') };
   }
   const copy = (phase: CopyPhase): SingleStep => copyStep(facts, transfer, copier, phase);
   const precopies = copier.beside && isShareable(source.claim);
-  return { provision: copy('check'), beside: precopies ? copy('precopy') : undefined, stopped: copy('copy') };
+  return { check: copy('check'), beside: precopies ? copy('precopy') : undefined, stopped: copy('copy') };
 }
 
 function copyStep(facts: Facts, transfer: Transfer, copier: Copier, phase: CopyPhase): SingleStep {
@@ -117,19 +123,7 @@ function copyStep(facts: Facts, transfer: Transfer, copier: Copier, phase: CopyP
   });
 }
 
-function bindStep(transfer: Transfer, copier: Copier, user: Workload | undefined): SingleStep {
-  const wants = 'the volume exists, where the pod can reach it';
-  return step('bind', jobRefOf(copier.staged), {
-    title: `Have the new volume for ${transfer.source.claim.metadata.name} provisioned`,
-    why: 'its PVC must exist',
-    guard: intactSources([transfer]),
-    action: { ...REQUIRED_PROBE, manifest: bindingJobFor(transfer, copier, (user && imagesOf(user)[0]) ?? '') },
-    gate: gateOn(copier.staged, { type: 'bound' }, wants, watchOf(transfer, copier)),
-    wayOut: NOTHING_MOVED,
-  });
-}
-
-function watchOf({ subject, source }: Transfer, { staged }: Copier): Partial<Gate> {
+export function watchOf({ subject, source }: Transfer, { staged }: Copier): Partial<Gate> {
   const timeoutSeconds = subject.annotations?.timeoutSeconds;
   const graceSeconds = timeoutSeconds ? undefined : Math.ceil(bytesOf(source.claim) / BYTES_PER_SECOND);
   return { queries: { pods: podsOfJobOn(staged) }, essential: true, timeoutSeconds, graceSeconds };
@@ -143,13 +137,18 @@ function sameSnapshotGate(snapshot: KubeObject): Gate {
   return gateOn(refOf(snapshot), check, 'the snapshot that the plan showed, ready to use', { essential: true });
 }
 
-function stagedClaimFor({ target }: Facts, { to, wanted, snapshot }: Transfer, { name, namespace }: ObjectRef): Claim {
+function stagedClaimFor(
+  { target }: Facts,
+  { to, wanted, snapshot }: Transfer,
+  { name, namespace }: ObjectRef,
+  volumeName?: string,
+): Claim {
   const dataSource =
     snapshot && isKind(snapshot, Kinds.Snapshot)
       ? { apiGroup: groupOf(snapshot.apiVersion), kind: snapshot.kind, name: snapshot.metadata.name }
       : undefined;
   // A driver may read a claim's annotations when it provisions the volume.
   const annotations = wanted?.metadata?.annotations;
-  const spec = { ...to.spec, dataSource, dataSourceRef: undefined };
+  const spec = { ...to.spec, volumeName, dataSource, dataSourceRef: undefined };
   return { ...Kinds.Claim, metadata: { name, namespace, labels: { [STAGED_BY]: target.owner }, annotations }, spec };
 }

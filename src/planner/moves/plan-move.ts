@@ -18,6 +18,7 @@ import { unusedGate } from '../procedure/pods-gone.js';
 import { inOrder, type Procedure, sideBySide, step, type WhilePaused } from '../procedure/procedure.js';
 import { volumeBoundTo } from '../procedure/volumes.js';
 import { recordOf } from '../record/snapshots.js';
+import { bindStep, byMember, type MemberTransfers } from './binding.js';
 import { checkTransfers } from './checks.js';
 import { arrivalOf } from './departures.js';
 import { applyMovedClaim } from './git-claims.js';
@@ -58,10 +59,18 @@ export async function planMove(facts: Facts, group: TransferGroup): Promise<Rema
     intact: intactSources(active),
     recover: inOrder([leftovers, sideBySide(transfers.map((one) => recover(facts, one)))]),
     prepare: inOrder([
-      sideBySide(active.map((one) => prepare(one, fresh.get(one)))),
+      sideBySide([
+        ...active.filter((one) => !fresh.has(one)).map(retain),
+        ...(await Promise.all(byMember([...fresh.keys()], users).map((member) => prepare(facts, member, fresh)))),
+      ]),
       await deleteEndedPods(facts, claims.map(refOf)),
     ]),
-    trial: active.length > 0 ? copyWhileStopped(refOf(first), claims, running, fresh) : undefined,
+    trial: inOrder([
+      active.length > 0 && copyWhileStopped(refOf(first), claims, running, fresh),
+      sideBySide(
+        active.map((one) => ({ do: 'present', volume: fresh.get(one)?.volume ?? volumeBoundTo(one.source.claim) })),
+      ),
+    ]),
     undo: sideBySide(active.flatMap((one) => [undoRetain(one), fresh.get(one)?.undo])),
     mayResume: transfers.every(isWhereItWas),
     swap: inOrder([
@@ -91,8 +100,19 @@ function recover(facts: Facts, transfer: Transfer): Procedure | undefined {
   return inOrder([putBack(transfer.source), transfer.by === 'none' && applyMovedClaim(facts, transfer)]);
 }
 
-function prepare({ source }: Transfer, fresh: NewVolume | undefined): Procedure | undefined {
-  return inOrder([{ do: 'retain', volume: volumeBoundTo(source.claim) }, fresh?.prepare]);
+const retain = ({ source }: Transfer): Procedure => ({ do: 'retain', volume: volumeBoundTo(source.claim) });
+
+async function prepare(
+  facts: Facts,
+  member: MemberTransfers,
+  all: Map<Transfer, NewVolume>,
+): Promise<Procedure | undefined> {
+  const fresh = member.transfers.map((transfer) => all.get(transfer) as NewVolume);
+  return inOrder([
+    sideBySide(member.transfers.map((transfer, at) => inOrder([retain(transfer), fresh[at]?.stage]))),
+    await bindStep(facts, member, fresh),
+    sideBySide(fresh.map((one) => one.prepare)),
+  ]);
 }
 
 /** No unfinished move has renamed the data, or put it back to a snapshot. */

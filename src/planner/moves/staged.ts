@@ -38,6 +38,10 @@ export async function stagedRefFor(
   }
 }
 
+export function isTemporary(claim: string): boolean {
+  return [STAGED_PREFIX, COPY_PREFIX].some((prefix) => claim.startsWith(prefix));
+}
+
 /** For a new volume, as its hold has it: the claim whose place it was made to take. */
 export function madeFor({ spec }: PersistentVolume): ObjectRef | undefined {
   const { namespace, name = '' } = spec?.claimRef ?? {};

@@ -1,49 +1,78 @@
-// Images are pulled before a stop, so that a mistyped tag costs no downtime, and a large image costs less.
+// Before a stop, pods like the new ones are scheduled and pull their images. So a mistyped tag or a cordoned node costs
+// no downtime, and a large image costs less.
 
+import { groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { PULL_SECONDS } from '../../gates/pulled.js';
-import { type Container, Kinds, type PodSpec } from '../../kube/kinds.js';
+import { canonicalJson } from '../../kube/json.js';
+import {
+  type Container,
+  itemsOf,
+  Kinds,
+  type LabelSelector,
+  type PodSpec,
+  type PodTemplate,
+} from '../../kube/kinds.js';
 import { shortened } from '../../kube/marks.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt, withValuesFrom } from '../../kube/path.js';
+import { inAll, type NodeTerms, nodeAffinityFor, REQUIRED, termsOfPod } from '../../kube/placement.js';
 import { containersOf } from '../../kube/pods.js';
-import type { Selector } from '../../plan/model.js';
+import { podUsage } from '../../kube/quotas.js';
+import { selects } from '../../kube/selector.js';
+import type { Check, Selector } from '../../plan/model.js';
+import { MASK } from '../../plan/secrets.js';
 import { referencesOf } from '../desired/references.js';
 import { gateOn, selectedBy, selectorOf } from '../procedure/gate-parts.js';
 import { Rank } from '../procedure/placement.js';
-import { type Procedure, step } from '../procedure/procedure.js';
+import { type Procedure, sideBySide, step } from '../procedure/procedure.js';
 
 const MOST_PODS = 16;
-const LIMIT_SECONDS = 2 * PULL_SECONDS;
+const LIMIT_SECONDS = 12 * PULL_SECONDS;
 export const ON_ONE_NODE = 'kubernetes.io/hostname';
 /** What decides where a pod may run, whether it is admitted, and with which credentials it pulls. */
-const COPIED = [['imagePullSecrets'], ['serviceAccountName'], ['nodeSelector'], ['tolerations'], ['securityContext']];
+const COPIED = [
+  ...['imagePullSecrets', 'serviceAccountName', 'securityContext'],
+  ...['nodeName', 'tolerations', 'runtimeClassName', 'schedulerName'],
+].map((field) => [field]);
+const PLACED: Check = { type: 'placed' };
 
 export interface Pull {
-  /** The spec of the pods that will need the images, and their number. */
-  spec: PodSpec | undefined;
-  pods: number;
+  template: PodTemplate | undefined;
+  /** For each pod that is to come: the nodes that reach its volumes. */
+  pods: NodeTerms[];
   /** Selects the pods that run now, whose nodes will need the images. */
   running: Selector;
+  /** The spec of the pods that go down first, and leave their room to the new ones. */
+  replaces?: PodSpec;
   /** Images that need no pull. */
   present: string[];
 }
 
-export function pullStep({ namespace, kind, name }: ObjectRef, pull: Pull): Procedure | undefined {
-  const { spec, pods, running, present } = pull;
-  const byImage = new Map(containersOf(spec).map((container) => [container.image, container]));
-  const containers = [...byImage.values()].filter(({ image }) => image && !present.includes(image));
-  if (containers.length === 0 || pods === 0) return undefined;
+/** One Job for the pods of each zone, or of each node where volumes are local. */
+export function pullSteps(owner: ObjectRef, pull: Pull): Procedure | undefined {
+  const places = [...groupBy(pull.pods, (nodes) => canonicalJson(nodes ?? null)).values()].slice(0, MOST_PODS);
+  return sideBySide(places.map((pods, at) => pullStep(owner, { ...pull, pods }, at > 0 ? `-${at + 1}` : '')));
+}
 
-  const ref = { ...Kinds.Job, namespace, name: shortened(`gateplan-pull-${kind.toLowerCase()}-${name}`, 63) };
+function pullStep({ namespace, kind, name }: ObjectRef, pull: Pull, suffix: string): Procedure | undefined {
+  const { template, pods, present, replaces } = pull;
+  const all = [...new Map(containersOf(template?.spec).map((container) => [container.image, container])).values()];
+  const pulled = all.filter(({ image }) => image && !present.includes(image));
+  const containers = pulled.length > 0 || !replaces ? pulled : all.filter(({ image }) => image !== MASK).slice(0, 1);
+  if (containers.length === 0) return undefined;
+
+  const ref = { ...Kinds.Job, namespace, name: shortened(`gateplan-pull-${kind.toLowerCase()}-${name}${suffix}`, 63) };
   const self = { ...Kinds.Job, metadata: { namespace, name: ref.name } };
-  const pod = pullingPod(spec, containers, running, selectorOf(self));
-  const size = Math.min(pods, MOST_PODS);
+  const pod = pullingPod(pull, containers, selectorOf(self));
+  const size = Math.min(pods.length, MOST_PODS);
   // After a kill, the deadline and the TTL remove the Job.
-  const limits = { backoffLimit: 1000, activeDeadlineSeconds: LIMIT_SECONDS, ttlSecondsAfterFinished: LIMIT_SECONDS };
+  const limits = { backoffLimit: 1000, activeDeadlineSeconds: LIMIT_SECONDS, ttlSecondsAfterFinished: PULL_SECONDS };
   const manifest = { ...self, spec: { completions: size, parallelism: size, ...limits, template: { spec: pod } } };
+  const images = listOf(pulled.map(({ image }) => String(image)));
+  const check: Check = images ? { type: 'all', checks: [PLACED, { type: 'pulled' }] } : PLACED;
   return step('pull', ref, {
-    title: `Pull ${listOf(containers.map(({ image }) => String(image)))} ahead of the stop`,
+    title: images ? `Pull ${images} ahead of the stop` : `Find a node for ${kind}/${name} ahead of the stop`,
     after: referencesOf(manifest).map((needed) => ({
       key: keyOf(needed.ref),
       until: 'written',
@@ -51,28 +80,38 @@ export function pullStep({ namespace, kind, name }: ObjectRef, pull: Pull): Proc
       rank: Rank.reference,
     })),
     action: { type: 'create', manifest, generated: true, probe: true },
-    gate: gateOn(ref, { type: 'pulled' }, 'no pull has failed', {
+    gate: gateOn(ref, check, `a node for each pod${images && ', and no pull has failed'}`, {
       queries: { pods: selectedBy(self) },
       essential: true,
-      timeoutSeconds: LIMIT_SECONDS,
+      graceSeconds: PULL_SECONDS,
     }),
-    wayOut: 'Nothing has been stopped. Correct the image in git, or push it, and apply again.',
+    wayOut: `Nothing has been stopped. ${images && 'Correct the image in git, or push it. '}If no node fits, uncordon or add one, or correct the pod template. Then apply again.`,
   });
 }
 
 /** The pods prefer the nodes of those that run now, and avoid each other. */
-function pullingPod(spec: PodSpec | undefined, containers: Container[], running: Selector, own: Selector): object {
-  const near = (labelSelector: Selector, weight: number): object => ({
-    preferredDuringSchedulingIgnoredDuringExecution: [
-      { weight, podAffinityTerm: { labelSelector, topologyKey: ON_ONE_NODE } },
-    ],
-  });
+function pullingPod({ template, pods, running, replaces }: Pull, containers: Container[], own: Selector): object {
+  const { spec, metadata } = template ?? {};
+  const near = (side: string, labelSelector: Selector, weight: number): object => {
+    const terms = itemsOf(valueAt(spec, ['affinity', side, REQUIRED]) as { labelSelector?: LabelSelector }[]);
+    // What the pods ask of their own kind, these ask of each other. The old pods will be gone.
+    const required = terms.map((term) =>
+      term.labelSelector && selects(term.labelSelector, metadata?.labels) ? { ...term, labelSelector: own } : term,
+    );
+    return {
+      [REQUIRED]: required.length > 0 ? required : undefined,
+      preferredDuringSchedulingIgnoredDuringExecution: [
+        { weight, podAffinityTerm: { labelSelector, topologyKey: ON_ONE_NODE } },
+      ],
+    };
+  };
+  const requests = replaces && addedRequests(replaces, spec);
   return {
-    ...withValuesFrom({}, spec, COPIED),
+    ...withValuesFrom({}, spec, [...COPIED, ...(requests ? [['priorityClassName']] : [])]),
     affinity: {
-      nodeAffinity: valueAt(spec, ['affinity', 'nodeAffinity']),
-      podAffinity: near(running, 50),
-      podAntiAffinity: near(own, 100),
+      nodeAffinity: nodeAffinityFor(inAll([termsOfPod(spec), pods[0]])),
+      podAffinity: near('podAffinity', running, 50),
+      podAntiAffinity: near('podAntiAffinity', own, 100),
     },
     automountServiceAccountToken: false,
     restartPolicy: 'OnFailure',
@@ -82,6 +121,16 @@ function pullingPod(spec: PodSpec | undefined, containers: Container[], running:
       name: `image-${index}`,
       // No image has this program, so none of their own code runs.
       command: ['/gateplan-only-pulls'],
+      resources: index === 0 && requests ? { requests } : undefined,
     })),
   };
+}
+
+/** A node needs room only for what a pod asks beyond the one that it replaces. */
+function addedRequests(old: PodSpec, spec: PodSpec | undefined): Record<string, string> | undefined {
+  const added = ['cpu', 'memory'].flatMap((resource) => {
+    const thousandths = (podUsage(spec, resource) - podUsage(old, resource)) / 10n ** 6n;
+    return thousandths > 0n ? [[resource, resource === 'cpu' ? `${thousandths}m` : `${thousandths / 1000n}`]] : [];
+  });
+  return added.length > 0 ? Object.fromEntries(added) : undefined;
 }

@@ -1,8 +1,10 @@
 // A Service is pointed at other pods only once they are ready.
+
 import { isKind, Kinds, type Service, type Workload } from '../../kube/kinds.js';
 import { describeRef, keyOf, type ObjectRef } from '../../kube/object.js';
 import { startsPods } from '../../kube/pods.js';
 import { type Labels, selectsPodsOf } from '../../kube/services.js';
+import { REVISION_LABEL } from '../../kube/statefulsets.js';
 import type { Gate, Step } from '../../plan/model.js';
 import type { Desired } from '../desired/desired.js';
 import { changesSelector, type Facts, getsNewPods } from '../facts/facts.js';
@@ -30,7 +32,11 @@ function orderSwitch(facts: Facts, graph: Graph, all: Desired[], service: Desire
     clusterIP === 'None' && workloads.some((one) => (one.manifest as Workload).spec?.serviceName === ref.name);
   const willHavePods = (one: Desired): boolean =>
     getsNewPods(facts, one.manifest) || selectsPodsOf(manifest, reader.live(one.ref) ?? one.manifest);
-  if (!annotations.wait || isGoverning || !workloads.some(willHavePods)) return {};
+  const live: Service | undefined = reader.live(ref);
+  const followsItsPods = ({ key, ref }: Desired): boolean =>
+    facts.outcomes.get(key)?.relabelsPods === true && selectsPodsOf(live, reader.live(ref));
+  const isBridged = workloads.some(followsItsPods) || live?.spec?.selector?.[REVISION_LABEL] !== undefined;
+  if (!annotations.wait || isGoverning || isBridged || !workloads.some(willHavePods)) return {};
 
   const wait = waitForPods(ref, selector);
   const need = { until: 'open' as const, reason: 'it is about to select those pods', rank: Rank.backend };

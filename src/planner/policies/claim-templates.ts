@@ -43,7 +43,10 @@ function mismatchesOf(facts: Facts, before: DataMap, use: Use): Mismatch[] {
     const [wanted, real] = [read(templateOf(use)), read(claim.spec) ?? 'none'];
     if (!wanted || wanted === real) return [];
     const [earlier] = before.usesLike(use);
-    const isAskedFor = !isRebuilt && earlier !== undefined && read(templateOf(earlier)) !== wanted;
+    // A revert of an unfinished rebuild cannot take back the members that have their new volumes.
+    const wasRebuilding =
+      facts.state.holds.has(use.userKey) && earlier?.user.metadata.annotations?.[Annotation.moveData] === 'rebuild';
+    const isAskedFor = !isRebuilt && !wasRebuilding && earlier !== undefined && read(templateOf(earlier)) !== wanted;
     return { use, isAskedFor, difference: `the ${trait} ${real}, while the template ${member.template} has ${wanted}` };
   });
 }

@@ -74,3 +74,8 @@ export function membersGate(
   const check: Check = { type: 'members', known: known.toSorted(), unused: unused.toSorted(), prefixes };
   return gateOn(set, check, wants, { queries, essential: true });
 }
+
+/** The gate fails as soon as its object is deleted, where it would otherwise wait for another of that name. */
+export function whilePresent(gate: Gate): Gate {
+  return { ...gate, check: { type: 'all', checks: [{ type: 'present' }, gate.check] } };
+}

@@ -27,6 +27,8 @@ export interface Outcome {
   keepsClaims?: boolean;
   /** For a StatefulSet: gateplan replaces its pods, whatever its update strategy. */
   isRolled?: boolean;
+  /** For a StatefulSet: its running pods get the labels of a new selector, and their Services follow them. */
+  relabelsPods?: boolean;
   /** For a StatefulSet: the keys of the claims that its members give up, to be rebuilt. */
   givesUp?: string[];
   /** For a workload: a Job works on its data before it starts again. */

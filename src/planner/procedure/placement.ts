@@ -9,7 +9,7 @@ export interface Placement {
   /** Other objects that the procedure waits for, if they have steps. */
   after?: Prerequisite[];
   /** Other objects that wait for the procedure, if they have steps. */
-  precedes?: { key: string; reason: string }[];
+  precedes?: Omit<Prerequisite, 'until'>[];
   /** Once a sequence has begun, another step's failure does not cut it short. */
   sequence?: string;
 }

@@ -120,7 +120,7 @@ export interface WhilePaused extends Placement {
   /** Runs if `prepare`, `pause` or `trial` fails. A failure in the body leaves the object paused. */
   onFailure?: Procedure;
   body: (Procedure | undefined)[];
-  resume: SingleStep[];
+  resume: (Procedure | undefined)[];
 }
 
 /** The body may pause, orphan or unsettle the object. If it does, or the object was held, the last step ends the hold. */

@@ -16,11 +16,19 @@ export interface Volume {
   volumeOf?: ObjectRef;
 }
 
-export type VolumeProcedure = Placement & (Retain | Rebind | Settle | Unretain | Dispose | Spare);
+export type VolumeProcedure = Placement & (Retain | Present | Rebind | Settle | Unretain | Dispose | Spare);
 
 /** Sets the volume to Retain, so that it outlives its claim. */
 interface Retain extends Pick<Step, 'gate' | 'wayOut'> {
   do: 'retain';
+  volume: Volume;
+  /** Annotations for the volume. */
+  marks?: Record<string, string>;
+}
+
+/** A volume that is being deleted goes with its claim, so it cannot be given to another. */
+interface Present {
+  do: 'present';
   volume: Volume;
 }
 

@@ -29,7 +29,7 @@ export async function planPrune(facts: Facts, key: string, item: InventoryItem, 
   const foreign = whyNotOurs(facts, item, live);
   if (foreign) return combine(staying(live, foreign), await forget(facts, key));
 
-  const stop = stopForMove(facts, key);
+  const stop = await stopForMove(facts, key);
   const isHeld = facts.state.holds.has(key) || stop.procedure !== undefined;
   const last = (single: SingleStep): ObjectPlan => ({ procedure: isHeld ? releasing(single) : single });
   const reason = facts.reconciled ? undefined : reasonToKeep(facts, live);

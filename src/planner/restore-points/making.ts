@@ -18,7 +18,14 @@ import { allOf } from '../procedure/gate-parts.js';
 import { combine, type Remarks } from '../procedure/object-plan.js';
 import { unusedGate } from '../procedure/pods-gone.js';
 import { inOrder, type Procedure, type SingleStep, sideBySide, step } from '../procedure/procedure.js';
-import { hasSeveralPerMember, marksOfPart, type NewPoint, takeSnapshots } from '../workloads/storage/restore-point.js';
+import {
+  awaitUploads,
+  hasSeveralPerMember,
+  marksOfPart,
+  type NewPoint,
+  takeSnapshots,
+} from '../workloads/storage/restore-point.js';
+import { checkSnapshotClass } from '../workloads/storage/snapshot-class.js';
 
 export interface Making {
   needsStop: boolean;
@@ -37,7 +44,13 @@ export async function makingOf(facts: Facts, point: NewPoint): Promise<Making & 
   const canAll = (await Promise.all(claims.map((claim) => canSnapshot(facts, claim)))).every(Boolean);
   if (!canAll) return byCopies(facts, point);
   const [needsStop, how] = [hasSeveralPerMember(user, claims), 'its PVCs are snapshotted'];
-  return { needsStop, how, take: takeSnapshots(facts, point), remarks: {} };
+  return {
+    needsStop,
+    how,
+    take: takeSnapshots(facts, { ...point, untilCut: needsStop }),
+    finish: awaitUploads(point),
+    remarks: await checkSnapshotClass(facts, { ref: point.workload }, claims, point.className),
+  };
 }
 
 /** A cluster may have snapshots for one driver, and none for another. Where that cannot be seen, a snapshot is tried. */
@@ -71,7 +84,7 @@ async function byCopies(facts: Facts, point: NewPoint): Promise<Making & { remar
   return {
     needsStop: true,
     how: 'its data is copied and compared',
-    prepare: sideBySide(copies.map(({ prepare }) => prepare)),
+    prepare: sideBySide(copies.map(({ stage, prepare }) => inOrder([stage, prepare]))),
     take: inOrder([
       sideBySide(copies.map(({ fill }) => fill && { ...fill, guard: allOf([guard, fill.guard]) })),
       sideBySide(claims.map((claim, at) => seal(facts, point, claim, staged[at] as Claim))),

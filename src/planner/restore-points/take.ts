@@ -8,12 +8,14 @@ import { configurationOf, startsPods } from '../../kube/pods.js';
 import { REPLICAS } from '../../kube/statefulsets.js';
 import { maskedLike } from '../../plan/masked-like.js';
 import { readReceipt } from '../../plan/receipts.js';
+import { hiddenPathsOf, masked } from '../../plan/secrets.js';
 import { isMovingClaims } from '../../plan/target-state.js';
 import { annotated } from '../desired/annotate.js';
 import { readAnnotations } from '../desired/annotations.js';
 import { claimsOf } from '../facts/claims.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
+import { claimsOfEachPod } from '../facts/placement.js';
 import { clearLeftovers } from '../moves/leftovers.js';
 import { intactGate, templateSeenGate } from '../procedure/gate-parts.js';
 import {
@@ -30,6 +32,7 @@ import {
 import { podsGoneGate } from '../procedure/pods-gone.js';
 import { inOrder, type Procedure, step } from '../procedure/procedure.js';
 import { commandFor } from '../record/restore-points.js';
+import { tryPods } from '../workloads/stop/pull.js';
 import { startAsItWas, stopSteps } from '../workloads/stop/stop.js';
 import { type NewPoint, saveSettings } from '../workloads/storage/restore-point.js';
 import { WHEN_SCALED } from '../workloads/workload-facts.js';
@@ -49,7 +52,7 @@ export async function planTake(facts: Facts, live: Workload, name: string): Prom
   const leftovers = await clearLeftovers(facts, []);
   const namesakes = points.filter((one) => one.name === name);
   const unfinished = namesakes.filter((one) => !one.isWhole && one.workload === `${live.kind}/${live.metadata.name}`);
-  if (namesakes.length > unfinished.length) return keepExisting(facts, live, name, leftovers);
+  if (namesakes.length > unfinished.length) return keepExisting(facts, live, { name, claims }, leftovers);
 
   const { snapshot, timeoutSeconds } = readAnnotations(annotated(live, facts.annotate), () => {});
   const point = { ...snapshot, name, workload: subject.ref, user: live, claims, timeoutSeconds };
@@ -61,7 +64,7 @@ export async function planTake(facts: Facts, live: Workload, name: string): Prom
     ...(await Promise.all(unfinished.map((one) => deletePoint(facts, { ...one, savedIn: undefined })))),
     { procedure: { ...saveSettings(facts, point), precondition: intactGate(claims) } },
     remarks,
-    making.needsStop ? whileStopped(facts, point, making) : { procedure: making.take },
+    making.needsStop ? await whileStopped(facts, point, making) : { procedure: making.take },
   );
 }
 
@@ -84,13 +87,18 @@ function refuseUnsettled({ state }: Facts, live: Workload, claims: Claim[]): Rem
 }
 
 /** A take that was killed may have finished its restore point, and still have the workload stopped. */
-function keepExisting(facts: Facts, live: Workload, name: string, leftovers: ObjectPlan): ObjectPlan {
+function keepExisting(
+  facts: Facts,
+  live: Workload,
+  { name, claims }: Pick<NewPoint, 'name' | 'claims'>,
+  leftovers: ObjectPlan,
+): ObjectPlan {
   const [subject, message] = [{ ref: refOf(live) }, `The target has a restore point named ${name} already.`];
   const next = `Choose another name. Or discard that one:\n${commandFor(facts, 'discard', name)}`;
   const [last] = facts.state.history;
   const isItsOwn = last?.outcome !== 'succeeded' && last?.command?.verb === 'take' && last.command.name === name;
   if (!isItsOwn) return block('snapshot-exists', subject, message, next);
-  const body = isOnlyStopped(facts, live) ? startAgain(facts, live) : undefined;
+  const body = isOnlyStopped(facts, live) ? startAgain(facts, live, claims) : undefined;
   return operation(
     `Finish taking the restore point ${name}`,
     'gateplan',
@@ -108,17 +116,19 @@ function isOnlyStopped({ state }: Facts, live: Workload): boolean {
   return jsonEqual(maskedLike(unstopped, original).spec, original.spec);
 }
 
-function startAgain({ state }: Facts, live: Workload, claims: Claim[] = []): Procedure | undefined {
+function startAgain(facts: Facts, live: Workload, claims: Claim[]): Procedure | undefined {
   const ref = refOf(live);
+  const original = facts.state.holds.get(keyOf(ref))?.original ?? live;
   const title = `Wait until the controller of ${describeRef(ref)} has caught up`;
   return inOrder([
     step('wait', ref, { title, bookkeeping: true, gate: templateSeenGate(ref) }),
-    startAsItWas(state.holds.get(keyOf(ref))?.original ?? live, ['start', 'release'], intactGate(claims)),
+    startAsItWas(facts, original, { verbs: ['start', 'release'], guard: intactGate(claims), claims }),
   ]);
 }
 
 /** A workload that its user or another apply has stopped stays so. */
-function whileStopped(facts: Facts, point: NewPoint, { prepare, take, undo, finish, how }: Making): ObjectPlan {
+async function whileStopped(facts: Facts, point: NewPoint, making: Making): Promise<ObjectPlan> {
+  const { prepare, take, undo, finish, how } = making;
   const { workload: ref, user: live, claims, timeoutSeconds } = point;
   const hold = facts.state.holds.get(keyOf(ref));
   const [stops, resumes] = [startsPods(live), hold ? isOnlyStopped(facts, live) : startsPods(live)];
@@ -131,13 +141,19 @@ function whileStopped(facts: Facts, point: NewPoint, { prepare, take, undo, fini
     pause: stops ? stopSteps(live, gone, [], undefined, intactGate(claims)) : [quiet],
     trial: take,
     onFailure: inOrder([
-      resumes && startAsItWas(hold?.original ?? live, ['undo-stop', 'undo-hold'], intactGate(claims)),
+      resumes &&
+        startAsItWas(facts, hold?.original ?? live, {
+          verbs: ['undo-stop', 'undo-hold'],
+          guard: intactGate(claims),
+          claims,
+        }),
       undo,
     ]),
     body: [],
     resume: [],
   };
-  const body = inOrder([paused, resumes && startAgain(facts, live, claims), finish]);
+  const tried = stops && (await tryPods(facts, masked(live, hiddenPathsOf(live)), claimsOfEachPod(live, claims), live));
+  const body = inOrder([tried, paused, resumes && startAgain(facts, live, claims), finish]);
   const names = claims.map(({ metadata }) => metadata.name).sort();
   return combine(stops && consequence('downtime', ref, `is stopped for as long as ${how}`), {
     procedure: { do: 'holding', object: ref, isHeld: hold !== undefined, staysHeld: true, claims: names, body },

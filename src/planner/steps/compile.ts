@@ -1,11 +1,13 @@
 // Turns procedures into steps. Only this folder gives a step its id, its hold or its receipts.
 
 import { distinct, groupBy } from '../../base/grouping.js';
+import { jsonEqual } from '../../kube/json.js';
 import { SEQUENCE_MANAGER } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { MAIN_CLUSTER, type Step } from '../../plan/model.js';
 import { completionOf, forgetting, receiptOf } from '../../plan/receipts.js';
 import { deleteOf, goneGate, orphanedGate } from '../procedure/deletion.js';
+import { whilePresent } from '../procedure/gate-parts.js';
 import type { Prerequisite } from '../procedure/placement.js';
 import { stillStoppedGuard } from '../procedure/pods-gone.js';
 import {
@@ -13,6 +15,7 @@ import {
   type MaybeGate,
   type Once,
   type Procedure,
+  partsOf,
   type Replace,
   type SingleStep,
   step,
@@ -65,7 +68,7 @@ export function compile(
     on: distinct(attempts.flatMap(({ steps }) => steps)).sort(),
     graph: compile(new Map(attempts.map(({ onFailure }, at) => [String(at), onFailure])), { ...NO_SAFEGUARDS, intact }),
   }));
-  return { ...graph, fallbacks };
+  return { ...graph, fallbacks: fallbacks.sort((left, right) => (String(left.on) < String(right.on) ? -1 : 1)) };
 }
 
 /** Compiles a step that ordering adds, which only waits. */
@@ -80,12 +83,14 @@ class Compiler {
   private readonly anchors = new Map<string, Anchors>();
   private readonly prerequisites: (Prerequisite & { of: string[] })[] = [];
   private readonly disruptions = new Map<string, string | undefined>();
-  private readonly followers: { key: string; reason: string; of: string[] }[] = [];
+  private readonly followers: (Omit<Prerequisite, 'until'> & { of: string[] })[] = [];
   private readonly firstRuns = new Map<string, Extent>();
   /** The keys of the objects that a step writes. */
   private readonly written = new Set<string>();
   /** Every id, as often as it was met. */
   private readonly emitted: string[] = [];
+  /** The ids of the steps that keep a workload down, which their failure would start again. */
+  private readonly down = new Set<string>();
   readonly attempts: { sequence: string; steps: string[]; onFailure: Procedure }[] = [];
 
   constructor(
@@ -104,11 +109,13 @@ class Compiler {
       const other = this.anchors.get(key);
       return edgesBetween(of, (need.until === 'open' ? other?.last : other?.written) ?? [], need);
     });
-    const following = this.followers.flatMap(({ key, reason, of }) =>
-      edgesBetween(this.anchors.get(key)?.first ?? [], of, { until: 'open', reason }),
+    const following = this.followers.flatMap(({ key, of, ...need }) =>
+      edgesBetween(this.anchors.get(key)?.first ?? [], of, { ...need, until: 'open' }),
     );
     return {
-      steps: [...this.steps.values()],
+      steps: [...this.steps.values()].map((one) =>
+        one.gate && this.down.has(one.id) ? { ...one, gate: { ...one.gate, whileDown: true } } : one,
+      ),
       edges: [...this.edges.flat(), ...outside, ...following],
       anchors: new Map([...this.anchors, ...this.firstRuns]),
     };
@@ -160,7 +167,7 @@ class Compiler {
     const { object, title, cluster = MAIN_CLUSTER, ifHeld, postponedUnless, doneIf, action, wayOut } = single;
     const { handOver, bookkeeping, completes = [], forgets = [], uses, compiled } = single;
     const after = [...completes.map(completionOf), ...forgets.map(forgetting)];
-    const id = stepId(single);
+    const id = this.idFor(single);
     const first = this.steps.get(id) ?? {
       ...{ id, object, title, cluster, procedure: key, bookkeeping, handOver, ifHeld, postponedUnless, doneIf },
       ...{ ...this.gatesOf(single), action, wayOut },
@@ -175,6 +182,14 @@ class Compiler {
     const extent = { first: [id], written: [id], last: [id] };
     if (uses && !this.firstRuns.has(uses)) this.firstRuns.set(uses, extent);
     return { ...extent, why: single.why };
+  }
+
+  /** Procedures share a step only if it writes the same. Two users of one claim may each have their own mark for it. */
+  private idFor(single: SingleStep): string {
+    for (let other = 1; ; other++) {
+      const id = stepId(single) + (other > 1 ? ` #${other}` : '');
+      if (!this.steps.has(id) || jsonEqual(this.steps.get(id)?.action, single.action)) return id;
+    }
   }
 
   private gatesOf(single: SingleStep): Pick<Step, 'precondition' | 'guard' | 'gate'> {
@@ -238,7 +253,7 @@ class Compiler {
       wayOut,
       guard: stopped && stillStoppedGuard(stopped, this.pauses.jobsOf.get(holdIn(scope).sequence) ?? []),
       action: start,
-      gate: done && (stopped ? { ...done, essential: true } : done),
+      gate: done && (stopped ? { ...whilePresent(done), essential: true } : done),
       completes: done && task && [task],
     });
     const receipts = task && {
@@ -253,10 +268,13 @@ class Compiler {
     const [hold, from] = [holdIn(scope), this.emitted.length];
     const prepared = this.compile(prepare, scope);
     hold.isShared ||= move !== undefined;
+    const down = this.emitted.length;
     const attempted = [
       ...pause.map((single) => (single.action ? this.unsettling(single, scope) : this.compile(single, scope))),
       this.compile(trial, scope),
     ];
+    if (partsOf(onFailure).some((part) => part.do === 'step' && part.verb === 'undo-stop'))
+      for (const id of this.emitted.slice(down)) this.down.add(id);
     if (onFailure) this.attempts.push({ sequence: hold.sequence, steps: this.emitted.slice(from), onFailure });
     return this.inOrder([prepared, ...attempted, ...[...body, ...resume].map((part) => this.compile(part, scope))]);
   }

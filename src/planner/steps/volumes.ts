@@ -8,7 +8,7 @@ import { describeRef, keyOf, type ObjectRef, refOf } from '../../kube/object.js'
 import type { Path } from '../../kube/path.js';
 import type { Entry, Gate } from '../../plan/model.js';
 import { finishBinding } from '../procedure/binding.js';
-import { allOf, gateOn } from '../procedure/gate-parts.js';
+import { allOf, allOfAny, gateOn } from '../procedure/gate-parts.js';
 import { inOrder, type Procedure, type SingleStep, type StepOptions, step } from '../procedure/procedure.js';
 import {
   claimGoneGate,
@@ -31,11 +31,20 @@ const RETAIN = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
 export function stepsOnVolume(procedure: VolumeProcedure): Procedure | undefined {
   switch (procedure.do) {
     case 'retain': {
-      const { volume, gate, wayOut } = procedure;
+      const { volume, gate, wayOut, marks } = procedure;
       const title = `Set ${volume.name} to Retain, so that it outlives its PVC`;
-      const action = { type: 'patch' as const, patch: RETAIN };
+      const action = {
+        type: 'patch' as const,
+        patch: marks ? { ...RETAIN, metadata: { annotations: marks } } : RETAIN,
+      };
       const retain = step('retain', volume.ref, { title, why: 'it must be bound', action, gate, wayOut });
       return draft(retain, { volumeOf: volume.volumeOf, before: [holdEntry()] });
+    }
+    case 'present': {
+      const { ref, name, volumeOf } = procedure.volume;
+      const gate = gateOn(ref, { type: 'present' }, 'nobody has deleted it', { essential: true });
+      const wayOut = 'No data has moved. Plan again, and the plan says what can be done.';
+      return draft(step('present', ref, { bookkeeping: true, title: `Check ${name}`, gate, wayOut }), { volumeOf });
     }
     case 'rebind':
       return rebind(procedure);
@@ -126,7 +135,8 @@ function unretain({ verb, volume, ifHeld, postponedUnless }: Unretain): Draft {
     title: `Give ${volume.name} its reclaim policy back`,
     why: 'the move is on record',
     ifHeld,
-    postponedUnless,
+    // A volume that someone has deleted stays at Retain, which is all that keeps its data.
+    postponedUnless: allOfAny([postponedUnless, gateOn(volume.ref, { type: 'exists' }, 'the volume is not deleted')]),
     guard: gateOn(volume.ref, { type: 'cel', ready: IS_BOUND }, 'the PVC is bound', { essential: true }),
     action: { type: 'patch', patch, fromHold: [POLICY] },
   });
@@ -139,7 +149,7 @@ function dispose({ verb, volume, owner, record = {} }: Dispose): Procedure | und
     verb === 'give-up'
       ? {
           title: `Give up ${volume.name}, which holds only an unused copy`,
-          action: { type: 'patch', patch: {}, fromHold: [POLICY, ['spec', 'claimRef']] },
+          action: { type: 'patch', patch: {}, fromHold: [POLICY, ['spec', 'claimRef']], ifPresent: true },
         }
       : {
           bookkeeping: true,
@@ -148,6 +158,7 @@ function dispose({ verb, volume, owner, record = {} }: Dispose): Procedure | und
             type: 'patch',
             patch: { metadata: { labels: { [KEPT_BY]: owner }, annotations: record } },
             record: { moment: true },
+            ifPresent: true,
           },
         };
   const doneIf = gateOn(volume.ref, { type: 'cel', ready: `'${SPARED_BY}' in metadata.labels` }, 'it is spared');

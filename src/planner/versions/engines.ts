@@ -18,6 +18,8 @@ export interface Engine {
   seriesLength: 1 | 2;
   /** No series reads the data of another. Without this, a later series takes it over at its first start. */
   needsJob?: true;
+  /** After a stop of all members, one may not be ready until a majority runs. */
+  needsQuorum?: true;
   thresholds?: Threshold[];
   /** No series goes back to an earlier one, except within one of these ranges. */
   sameFormat?: [from: string, to: string][];
@@ -67,6 +69,7 @@ const ENGINES = {
   MongoDB: {
     page: 'https://www.mongodb.com/docs/manual/release-notes/8.3-upgrade/',
     seriesLength: 2,
+    needsQuorum: true,
     thresholds: [
       ...inTurn('3.2', '3.4', '3.6', '4.0', '4.2', '4.4', '5.0', '6.0', '7.0', '8.0', '8.1'),
       { to: '9.0', needs: '8.3', since: '8.1' },
@@ -79,6 +82,7 @@ const ENGINES = {
   Elasticsearch: {
     page: 'https://www.elastic.co/docs/deploy-manage/upgrade',
     seriesLength: 2,
+    needsQuorum: true,
     thresholds: [
       { to: '6.0', needs: '5.6' },
       { to: '7.0', needs: '6.8' },
@@ -94,6 +98,7 @@ const ENGINES = {
   OpenSearch: {
     page: 'https://docs.opensearch.org/latest/migrate-or-upgrade/rolling-upgrade/',
     seriesLength: 2,
+    needsQuorum: true,
     thresholds: [
       { to: '3.0', needs: '2.0', via: '2.19' },
       { to: '4.0', needs: '3.0' },
@@ -107,6 +112,7 @@ const ENGINES = {
   RabbitMQ: {
     page: 'https://www.rabbitmq.com/docs/upgrade',
     seriesLength: 2,
+    needsQuorum: true,
     thresholds: [...inTurn('3.7', '3.8', '3.9', '3.10', '3.11', '3.12', '3.13', '4.0'), { to: '4.3', needs: '4.2' }],
     wayBack: 'Move the definitions and the messages to a new cluster of the older version.',
     before: 'enable every stable feature flag: rabbitmqctl enable_feature_flag all',
@@ -128,6 +134,7 @@ const ENGINES = {
   Kafka: {
     page: 'https://kafka.apache.org/43/getting-started/upgrade/',
     seriesLength: 2,
+    needsQuorum: true,
     thresholds: [{ to: '4.0', needs: '3.3', via: '3.9' }],
     wayBack:
       'The older version starts only if metadata.version, or inter.broker.protocol.version, has not been raised since.',
@@ -137,6 +144,7 @@ const ENGINES = {
   etcd: {
     page: 'https://etcd.io/docs/v3.7/upgrades/upgrading-etcd/',
     seriesLength: 2,
+    needsQuorum: true,
     thresholds: [
       ...inTurn('3.0', '3.1', '3.2', '3.3', '3.4', '3.5'),
       { to: '3.6', needs: '3.5.32' },

@@ -1,10 +1,11 @@
 // One StatefulSet or Deployment: its facts are read, a strategy is chosen, and that strategy lists the operations.
 
-import type { Workload } from '../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { keyOfObject } from '../../kube/object.js';
 import { type Path, valueAt, withValueAt } from '../../kube/path.js';
 import { REPLICAS } from '../../kube/statefulsets.js';
 import type { WriteAction } from '../../plan/model.js';
+import { checkPlacement } from '../checks/placement.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
@@ -49,6 +50,11 @@ export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: S
     await checkStart(facts, coverage, stops),
     await checkRebuild(afterLeaving(facts, { stops }), stops),
     await checkSnapshotsBeforeChange(facts),
+    await checkPlacement(facts, workload, {
+      wanted: facts.afterwards,
+      running: facts.current,
+      claims: claimsThatStay(facts),
+    }),
     finishRecreation(facts),
     move && operation(move.title, 'gateplan-first', { procedure: move.recover }),
     await operationsOf(strategy, facts, coverage),
@@ -62,6 +68,10 @@ export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: S
     { outcomes: [outcomeOf(facts, strategy)] },
   );
   return { ...plan, procedure: underHold(facts, strategy, plan.procedure) };
+}
+
+function claimsThatStay({ claims, rebuilt }: WorkloadFacts): Claim[] {
+  return orNone(claims).filter((one) => !rebuilt.some(({ claim }) => claim === one));
 }
 
 function operationsOf(strategy: Strategy, facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
@@ -114,7 +124,7 @@ function handBack({ workload, comparison, afterwards }: WorkloadFacts): WriteAct
 }
 
 function outcomeOf(facts: WorkloadFacts, strategy: Strategy): Outcome {
-  const { workload, comparison, afterwards, rebuilt } = facts;
+  const { workload, comparison, afterwards, rebuilt, recreation } = facts;
   const settle = (object: Workload, path: Path): Workload => withValueAt(object, path, valueAt(afterwards, path));
   return {
     object:
@@ -123,6 +133,8 @@ function outcomeOf(facts: WorkloadFacts, strategy: Strategy): Outcome {
     isStopped: strategy.is === 'stopped',
     keepsClaims: keepsClaimsAnyway(facts, strategy.is === 'stopped'),
     isRolled: strategy.is === 'rolled',
+    relabelsPods:
+      isKind(workload.ref, Kinds.StatefulSet) && strategy.is !== 'stopped' && recreation?.paths.includes(SELECTOR),
     givesUp: rebuilt.map(({ claim }) => keyOfObject(claim)),
     isWorkedOn: isWorkedOn(facts),
   };

@@ -2,11 +2,11 @@
 
 import { REPLICAS } from '../../kube/statefulsets.js';
 import type { Comparison } from '../compare/compare.js';
-import { readinessGate } from '../objects/readiness.js';
 import { planCreate, planUpdate, type UpdateOptions } from '../objects/write.js';
 import { observedGate, templateSeenGate } from '../procedure/gate-parts.js';
-import { type ObjectPlan, withPlacement } from '../procedure/object-plan.js';
+import { combine, type ObjectPlan, withPlacement } from '../procedure/object-plan.js';
 import type { HeldBack } from './members/held-back.js';
+import { startOfNewPods } from './members/start-together.js';
 import { WHEN_SCALED, type WorkloadFacts } from './workload-facts.js';
 
 /** A workload that is `heldBack` gets no new pod yet, so its gate opens once the controller has seen the template. */
@@ -23,11 +23,12 @@ export function writeTemplate(
 /** A workload that is created, or replaced, starts by this write. Any other stays at 0. */
 export async function writeStoppedTemplate(facts: WorkloadFacts): Promise<ObjectPlan> {
   const { workload, comparison } = facts;
-  const ready = await readinessGate(facts, workload, true);
+  const { gate: ready, procedure } = await startOfNewPods(facts);
   const seen = templateSeenGate(workload.ref);
   const options = comparison?.replaces ? { gate: ready } : { gate: seen, alsoKeep: [REPLICAS, WHEN_SCALED] };
   const write = comparison
     ? planUpdate(facts, workload, comparison, options)
     : await planCreate(facts, workload, ready);
-  return withPlacement(write, { why: 'the data is ready for it' });
+  const starts = !comparison || comparison.replaces;
+  return combine(withPlacement(write, { why: 'the data is ready for it' }), starts && { procedure });
 }

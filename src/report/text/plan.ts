@@ -39,7 +39,7 @@ function targetSections(
     [`${paint(verdictOf([target]), 'bold', styleOf([target]))} ${paint(provenanceOf(target, source))}`],
     lastApplyLines(target, paint),
     section('Applications', hasWork(target) || isBlocked(target) || full ? applicationLines(target, paint) : []),
-    section('Consequences', consequenceLines(target, paint)),
+    section('Consequences', consequenceLines(target, paint, full)),
     section('Data', dataLines(target, paint)),
     section('Highlights', highlightLines(target, paint, full)),
     section('Findings', paragraphs(findingGroups(target, full).map((group) => findingLines(group, paint)))),
@@ -88,8 +88,8 @@ function applicationLines(target: TargetPlan, paint: Paint): string[] {
   return rest ? [...lines, paint(rest, 'dim')] : lines;
 }
 
-function consequenceLines(target: TargetPlan, paint: Paint): string[] {
-  return shownConsequences(target).flatMap(({ label, grave, objects, message }) => {
+function consequenceLines(target: TargetPlan, paint: Paint, full: boolean): string[] {
+  return shownConsequences(target, full).flatMap(({ label, grave, objects, message }) => {
     const padded = label.padEnd(LABEL_WIDTH);
     const mark = grave ? paint(padded.toUpperCase(), 'bold', 'red') : paint(padded, 'yellow');
     const [first, ...more] = wrapped(objects, NAMES_WIDTH, ',').map((names) => paint(names, 'bold'));

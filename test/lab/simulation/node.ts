@@ -2,16 +2,19 @@ import { createServer } from 'node:https';
 import type { Api, KubeObject } from '../api.js';
 import type { Endpoint } from '../descriptor.js';
 import { listen } from '../ports.js';
+import { Attachments } from './attachments.js';
 import { knob, now } from './cluster-notes.js';
 import type { Databases } from './databases.js';
 import { Lives } from './lives.js';
 import { PodLife } from './pod-life.js';
 import type { VolumeHistory } from './volume-history.js';
 
-const NODE = 'node-1';
+export const ZONE = 'topology.kubernetes.io/zone';
+/** By the name of each node, its zone. */
+export const NODES = { 'node-1': 'a', 'node-2': 'b', 'node-3': 'c' };
 
-/** Registers a node and plays its kubelet. Returns the pods that are on it, by uid. */
-export async function simulateNode(
+/** Registers the nodes and plays their kubelets. Returns the pods that are on them, by uid. */
+export async function simulateNodes(
   api: Api,
   endpoint: Endpoint,
   history: VolumeHistory,
@@ -19,17 +22,20 @@ export async function simulateNode(
 ): Promise<Map<string, PodLife>> {
   const pods = new Map<string, PodLife>();
   const lives = new Lives();
+  const attachments = await Attachments.of(api);
   let addresses = 0;
   await api.watch('Pod', undefined, (type, pod) => {
     const { uid, deletionTimestamp } = pod.metadata;
-    if (pod.spec.nodeName !== NODE) return;
+    if (!(pod.spec.nodeName in NODES)) return;
     if (type === 'DELETED') {
       pods.delete(uid);
+      attachments.detach(uid);
       history.unmount(uid);
       databases.stop(uid);
       return lives.end(uid);
     }
-    const life = pods.get(uid) ?? new PodLife(api, pod, podAddress(addresses++), history, databases);
+    if (['Succeeded', 'Failed'].includes(pod.status.phase)) attachments.detach(uid);
+    const life = pods.get(uid) ?? new PodLife(api, pod, podAddress(addresses++), history, databases, attachments);
     pods.set(uid, life);
     // The watch lags behind our own writes of the status.
     life.pod = { ...pod, status: life.pod.status };
@@ -39,7 +45,8 @@ export async function simulateNode(
     const knobs = ['start-ms', 'run-ms', 'exit-code', 'never-ready'].map((name) => knob(pod, name));
     lives.enter(uid, JSON.stringify([images, knobs]), (pause) => life.run(pause));
   });
-  await register(api, await serveLogs(endpoint, pods));
+  const port = await serveLogs(endpoint, pods);
+  await Promise.all(Object.keys(NODES).map((name) => register(api, name, port)));
   return pods;
 }
 
@@ -47,12 +54,12 @@ function podAddress(index: number): string {
   return `10.244.${Math.floor(index / 250) % 256}.${(index % 250) + 1}`;
 }
 
-async function register(api: Api, kubeletPort: number): Promise<void> {
+async function register(api: Api, name: string, kubeletPort: number): Promise<void> {
   const room = { cpu: '100000', memory: '1000Ti', 'ephemeral-storage': '1000Ti', pods: '20000' };
   await api.create({
     apiVersion: 'v1',
     kind: 'Node',
-    metadata: { name: NODE, labels: { 'kubernetes.io/hostname': NODE, 'kubernetes.io/os': 'linux' } },
+    metadata: { name, labels: { 'kubernetes.io/hostname': name, [ZONE]: NODES[name], 'kubernetes.io/os': 'linux' } },
     status: {
       capacity: room,
       allocatable: room,
@@ -64,15 +71,15 @@ async function register(api: Api, kubeletPort: number): Promise<void> {
     },
   });
   // Admission taints every new node as not ready.
-  await api.patch('Node', NODE, { spec: { taints: null } });
+  await api.patch('Node', name, { spec: { taints: null } });
 
   const renew = (): Promise<unknown> =>
     api
       .apply({
         apiVersion: 'coordination.k8s.io/v1',
         kind: 'Lease',
-        metadata: { name: NODE, namespace: 'kube-node-lease' },
-        spec: { holderIdentity: NODE, leaseDurationSeconds: 40, renewTime: now().replace('Z', '.000000Z') },
+        metadata: { name, namespace: 'kube-node-lease' },
+        spec: { holderIdentity: name, leaseDurationSeconds: 40, renewTime: now().replace('Z', '.000000Z') },
       })
       .catch(() => {});
   await renew();

@@ -1,4 +1,5 @@
 import type { Api, KubeObject } from '../api.js';
+import type { Attachments } from './attachments.js';
 import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
 import type { Databases } from './databases.js';
 import type { Pause } from './lives.js';
@@ -19,11 +20,13 @@ export class PodLife {
     private readonly ip: string,
     private readonly history: VolumeHistory,
     private readonly databases: Databases,
+    private readonly attachments: Attachments,
   ) {}
 
   async run(pause: Pause): Promise<void> {
     if (this.finished) return;
     if (this.pod.status.phase === 'Pending') await this.waitAs(waiting('ContainerCreating'));
+    await this.awaitVolumes(pause);
     await this.awaitNeeds(pause);
     await pause(numberKnob(this.pod, 'start-ms', 100));
     const unpullable = this.containerWith('missing');
@@ -47,6 +50,14 @@ export class PodLife {
 
   private get finished(): boolean {
     return ['Succeeded', 'Failed'].includes(this.pod.status.phase);
+  }
+
+  private async awaitVolumes(pause: Pause): Promise<void> {
+    const volume = this.attachments.attach(this.pod);
+    if (!volume) return;
+    this.warn('FailedAttachVolume', `Multi-Attach error for volume "${volume}" Volume is already used by another pod`);
+    do await pause(50);
+    while (this.attachments.attach(this.pod));
   }
 
   private async awaitNeeds(pause: Pause): Promise<void> {
@@ -86,6 +97,7 @@ export class PodLife {
     const restarts = restartPolicy === 'Always' || (restartPolicy === 'OnFailure' && exitCode !== 0);
     const phase = initContainers.some(({ name }: KubeObject) => name === culprit) ? 'Pending' : 'Running';
     const neverReady = (knob(this.pod, 'never-ready') ?? 'false') !== 'false';
+    await this.awaitQuorum(pause);
 
     // A changed annotation starts this again, and a kubelet forgets no restart.
     let { lastState, restartCount = 0 } = this.pod.status.containerStatuses?.[0] ?? {};
@@ -109,8 +121,18 @@ export class PodLife {
     }
   }
 
+  /** With `lab/quorum`, a member runs unready until so many of its kind exist. That holds once the ConfigMap `joined` does. */
+  private async awaitQuorum(pause: Pause): Promise<void> {
+    const { namespace, labels } = this.pod.metadata;
+    if (!knob(this.pod, 'quorum') || !(await persist(() => this.api.get('ConfigMap', 'joined', namespace)))) return;
+    await this.report({ phase: 'Running', state: { running: { startedAt: now() } }, ready: false });
+    const peers = () => persist(() => this.api.list('Pod', namespace, { labelSelector: `app=${labels.app}` }));
+    while ((await peers()).length < numberKnob(this.pod, 'quorum', 0)) await pause(100);
+  }
+
   private async exit(code: number, startedAt: string, culprit?: string): Promise<void> {
     this.mountedAt = undefined;
+    this.attachments.detach(this.pod.metadata.uid);
     this.history.unmount(this.pod.metadata.uid, code);
     this.databases.stop(this.pod.metadata.uid);
     const restartCount = this.pod.status.containerStatuses?.[0].restartCount;

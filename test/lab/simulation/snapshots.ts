@@ -37,7 +37,9 @@ export async function simulateSnapshots(api: Api, node: Omit<StorageNode, 'pods'
         claim?.status.phase === 'Bound' ? knob(knobs, 'snapshot-error') : `the claim ${source} is not bound`;
       if (message) return void (await report({ error: { message, time: now() } }));
       await copyFolder(node, claim.spec.volumeName, `snapshot-${uid}`);
-      await report({ readyToUse: true, creationTime: now(), restoreSize: claim.status.capacity.storage });
+      const cut = { creationTime: now(), restoreSize: claim.status.capacity.storage };
+      if (knob(knobs, 'upload-ms')) await report(cut).then(() => pause(numberKnob(knobs, 'upload-ms', 0)));
+      await report({ ...cut, readyToUse: true });
     });
   });
 }

@@ -3,6 +3,7 @@ import { outputOf } from '../process.js';
 import { knob, now, numberKnob, persist, warn } from './cluster-notes.js';
 import type { Databases } from './databases.js';
 import { Lives, type Pause } from './lives.js';
+import { NODES, ZONE } from './node.js';
 
 export const PROVISIONER = 'lab.gateplan.example';
 /** The same driver under a name that has no VolumeSnapshotClass. */
@@ -24,6 +25,12 @@ const CLASSES = [
   { metadata: { name: 'offline' }, allowVolumeExpansion: true, parameters: { resize: 'offline' } },
   { metadata: { name: 'plain' }, provisioner: WITHOUT_SNAPSHOTS, parameters: FOLDER_PER_CLAIM },
   { metadata: { name: 'folders' }, parameters: FOLDER_PER_CLAIM },
+  {
+    metadata: { name: 'rounding' },
+    volumeBindingMode: 'WaitForFirstConsumer',
+    allowVolumeExpansion: true,
+    parameters: { unit: '4Gi' },
+  },
 ];
 
 const provisioned = new Set<string>();
@@ -82,6 +89,8 @@ async function provision(api: Api, { metadata, spec }: KubeObject, node: Storage
   const storageClass = await persist(() => api.get('StorageClass', spec.storageClassName));
   const snapshot = spec.dataSource && (await persist(() => api.get(SNAPSHOT, spec.dataSource.name, namespace)));
   if (snapshot) await copyFolder(node, `snapshot-${snapshot.metadata.uid}`, `pvc-${uid}`);
+  // A class that binds with its first pod makes the volume in that pod's zone. The others reach every node.
+  const zone = NODES[metadata.annotations['volume.kubernetes.io/selected-node']];
   const pattern = storageClass?.parameters?.folder;
   const folder = pattern && `${namespace}/${pattern.replace('CLAIM', name)}`;
   const path = node.folderFor?.(folder ?? `pvc-${uid}`) ?? (folder && `/share/${folder}`);
@@ -95,7 +104,10 @@ async function provision(api: Api, { metadata, spec }: KubeObject, node: Storage
     kind: 'PersistentVolume',
     metadata: { name: `pvc-${uid}`, annotations },
     spec: {
-      capacity: { storage: spec.resources.requests.storage },
+      capacity: { storage: roundedUp(spec.resources.requests.storage, storageClass?.parameters?.unit) },
+      nodeAffinity: zone && {
+        required: { nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE, operator: 'In', values: [zone] }] }] },
+      },
       accessModes: spec.accessModes,
       volumeMode: spec.volumeMode,
       storageClassName: spec.storageClassName,
@@ -122,7 +134,8 @@ export async function copyFolder(
 
 async function grow(api: Api, claim: KubeObject, node: StorageNode, pause: Pause): Promise<void> {
   const { name, namespace, uid } = claim.metadata;
-  const size = { storage: claim.spec.resources.requests.storage };
+  const { parameters } = (await persist(() => api.get('StorageClass', claim.spec.storageClassName))) ?? {};
+  const size = { storage: roundedUp(claim.spec.resources.requests.storage, parameters?.unit) };
   const report = (status: object): Promise<unknown> =>
     persist(() => api.patchStatus(CLAIM, name, status, namespace, uid));
   const progress = (stage: string, ...conditions: object[]): Promise<unknown> =>
@@ -156,6 +169,10 @@ async function grow(api: Api, claim: KubeObject, node: StorageNode, pause: Pause
 function mounts(pod: KubeObject, { metadata }: KubeObject): boolean {
   const isClaim = (volume: KubeObject): boolean => volume.persistentVolumeClaim?.claimName === metadata.name;
   return pod.metadata.namespace === metadata.namespace && pod.spec.volumes?.some(isClaim);
+}
+
+function roundedUp(size: string, unit: string | undefined): string {
+  return unit ? `${(Math.ceil(bytes(size) / bytes(unit)) * bytes(unit)) / 2 ** 30}Gi` : size;
 }
 
 function bytes(quantity: string): number {

@@ -67,7 +67,7 @@ test.concurrent('a claim of another class than its template is a finding of plan
   });
 });
 
-const doomed = database({ replicas: 1 }, retention('Delete', 'Retain'));
+const doomed = database({ replicas: 1, storageClass: 'standard' }, retention('Delete', 'Retain'));
 const dump = job('dump', { claims: ['data-db-0'], annotations: { 'gateplan/after': 'StatefulSet/db' } });
 
 test.concurrent("a finished Job's pod blocks the loss of its claim, until the command that is named", async ({

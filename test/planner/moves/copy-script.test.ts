@@ -75,6 +75,28 @@ describe.skipIf(process.platform !== 'linux').for(busybox ? (['GNU', 'busybox'] 
       expect(run('copy')).toMatch(/^1 Owners cannot be kept.*pg\/roots/);
     });
 
+    test.skipIf(!IS_ROOT)(
+      'as that user it takes over the folder of a subPath, and names what it could not keep',
+      () => {
+        const { from, to, run } = volumes(tools, { uid: 999 });
+        sh('chown 0:999 pg; chmod 2770 pg', from);
+        expect([run('check'), run('copy')]).toEqual([expect.stringMatching(/^0 /), expect.stringMatching(/^0 /)]);
+        expect(fs.readFileSync(join(to, 'pg/base/1'), 'utf8')).toBe('one\n');
+        sh('chgrp 5 pg/gone', from);
+        expect(run('recheck')).toMatch(/^1 Groups cannot be kept.*pg\/gone/);
+        sh('chgrp 999 pg/gone; chmod 0 pg/gone', from);
+        expect(run('recheck')).toMatch(/^1 The data cannot be read.*pg\/gone/);
+      },
+    );
+
+    test('a folder does not keep the setgid bit that it inherits under fsGroup', () => {
+      const inheriting = '"$CP" "$@" && find "$TO" -type d -exec chmod g+s {} +';
+      const { from, to, run, expectSame } = volumes(tools, { cp: tools === 'GNU' ? inheriting : undefined });
+      for (const root of [from, to]) sh('chmod g+s .', root);
+      expect(run('copy')).toMatch(/^0 /);
+      expectSame();
+    });
+
     test('holes are kept, or named', () => {
       const { from, to, run } = volumes(tools);
       sh('truncate -s 50M pg/sparse', from);

@@ -178,7 +178,8 @@ test.concurrent.for([
 
 test.concurrent('a rename, a copy, an ended pod and an upgrade go together, with one stop', async ({ s, expect }) => {
   await install(s, store('db', { replicas: 1 }));
-  await s.api.create(pod('dump', { claims: ['data-db-0'] }, { spec: { restartPolicy: 'Never' } }));
+  const { nodeName } = (await s.get('Pod', 'db-0')).spec;
+  await s.api.create(pod('dump', { claims: ['data-db-0'] }, { spec: { restartPolicy: 'Never', nodeName } }));
   await s.eventually(async () => (await s.get('Pod', 'dump')).status.phase === 'Succeeded');
   const annotations = { ...COPY, ...movedFrom('StatefulSet/db') };
   const pods = await s.recordPods();
@@ -343,7 +344,7 @@ test.concurrent('a copier that a kill has left running is not taken for the serv
   await deploy(s, store('db', { replicas: 1, size: '1Gi', annotations: COPY }));
   const copies = async () => {
     const jobs = (await planOf(s)).targets[0].steps.flatMap(({ action }) =>
-      action?.manifest?.kind === 'Job' ? action.manifest : [],
+      action?.manifest?.spec?.template?.spec.containers[0].args ? action.manifest : [],
     );
     return jobs.map(({ spec: { template } }) => [
       template.spec.containers[0].args[0],
@@ -383,7 +384,7 @@ test.concurrent.for([
   await deploy(s, set(killed));
   const proxy = await startFaultProxy(s);
   proxy.on(
-    ({ method, name }) => method === 'DELETE' && name === 'db',
+    { write: true, method: 'DELETE', name: 'db' },
     kill('after', () => run.child),
   );
   const run = s.start(['apply', ...s.target, '--yes'], { kubeconfig: proxy.kubeconfig });

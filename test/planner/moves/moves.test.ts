@@ -21,7 +21,7 @@ test('all that can fail comes before the stop, or is undone', async () => {
   const firstDelete = stepsIn(plan).indexOf('unclaim data-db-0');
   expect(plan.fallbacks[0].on.toSorted()).toEqual(
     plan.steps
-      .slice(0, firstDelete)
+      .slice(stepsIn(plan).indexOf('pull gateplan-pull-statefulset-db') + 1, firstDelete)
       .map(({ id }) => id)
       .toSorted(),
   );

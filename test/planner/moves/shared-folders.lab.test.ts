@@ -70,7 +70,7 @@ test.concurrent.for(['its fallback', 'the next plan'])(
     else {
       const proxy = await startFaultProxy(s);
       proxy.on(
-        { write: true, resource: 'jobs', method: 'DELETE' },
+        ({ write, method, name }) => write && method === 'DELETE' && name.startsWith('gateplan-new-'),
         kill('after', () => run.child),
       );
       const run = s.start(['apply', ...s.target, '--yes'], proxy);

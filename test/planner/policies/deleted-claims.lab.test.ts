@@ -146,7 +146,7 @@ test.concurrent('the commands that save a PVC stop every user, and keep its reco
   const users = ['db', 'backup'].map((name) => deployment(name, { claims: ['books'] }));
   const volumes = await install(
     s,
-    claim('books', { storageClass: 'immediate' }),
+    claim('books', { storageClass: 'standard' }),
     ...users,
     job('dump', { claims: ['books'] }),
   );

@@ -61,7 +61,7 @@ test.concurrent('a member with two claims is stopped for them, and starts again 
   await install(s, withWal());
   await annotateClaim(s, 'wal-db-0', { 'lab/snapshot-error': 'no room' });
   await deploy(s, withWal({ image: 'postgres:16.1', annotations: { ...SNAPSHOT, 'gateplan/timeout': '5s' } }));
-  expect(exited(5, await s.apply())).toMatch(/Then put back\n.*Start \S+db again/);
+  expect(exited(5, await s.apply())).toMatch(/Then put back\n( .*\n)*.*Start \S+db again/);
   expect((await s.get('Pod', 'db-0')).spec.containers[0].image).toBe('postgres:16');
 
   await annotateClaim(s, 'wal-db-0', { 'lab/snapshot-error': null });

@@ -228,6 +228,8 @@ test.concurrent('another user of the claim blocks the stop, until the Job stops 
     claims: ['data-db-0'],
     annotations: { 'gateplan/after': 'StatefulSet/db' },
   });
+  // Its zone has one node, which both then share.
+  const single = (version) => database({ replicas: 1, version, storageClass: 'standard' });
   await installed(s, single(16), exporter);
   await deploy(s, single(17), exporter, upgradeJob());
   expect(exited(3, await s.plan())).toContain("add Deployment/exporter to the Job's gateplan/while-stopped");

@@ -1,13 +1,15 @@
 // Which operations a commit gets, in which order, and who can do them.
+
 import { expect, test } from 'vitest';
 import { hasWork } from '../../../src/plan/model.js';
 import { operationsOf } from '../../../src/report/operations.js';
 import { type Combination, situationOf } from '../../helpers/combinations.js';
 import { comesAfter, findingsIn, planFrom, stepsIn } from '../../helpers/planning.js';
+import { merge } from '../../lab/manifests.js';
 
 const planOf = (combination: Combination) => planFrom(situationOf(combination));
 
-const PULL = 'Pull the images for db';
+const PULL = 'Try the new pods of db';
 const SNAPSHOT = 'Snapshot the volumes of db';
 const LEAVE = 'Scale db down, one member at a time';
 const GROW = 'Grow the volumes of db';
@@ -25,8 +27,8 @@ test.for<[Combination, string[]]>([
   [{ size: true, image: true, roll: 'one-by-one' }, [GROW, ROLL]],
   [{ size: true, scale: 'decommission' }, [LEAVE, GROW, 'Update db']],
   [{ size: true, scale: 'decommission', image: true, job: true }, [PULL, LEAVE, GROW, JOB]],
-  [{ move: 'copy' }, [COPY]],
-  [{ move: 'copy', scale: 'decommission' }, [LEAVE, COPY]],
+  [{ move: 'copy' }, [PULL, COPY]],
+  [{ move: 'copy', scale: 'decommission' }, [PULL, LEAVE, COPY]],
   [{ move: 'copy', job: true }, [PULL, `${COPY}, and run a Job on the data`]],
   [{ move: 'rebuild' }, ['Recreate db around its pods', 'Rebuild the members of db on new volumes, one at a time']],
   [{ held: true }, ['Start db again']],
@@ -77,6 +79,21 @@ test.for<[Combination, boolean]>([
   const plan = await planOf({ ...combination, flux: { deployBranch: 'deploy' } });
   expect(hasWork(plan)).toBe(true);
   expect(stepsIn(plan).includes('pause shop')).toBe(pauses);
+});
+
+test('beside Flux, an offline resize of PVCs that ask for their size already restarts their members', async () => {
+  const situation = situationOf({ size: true, offline: true, flux: { deployBranch: 'deploy' } });
+  const applied = [
+    merge(situation.git[0], { metadata: { annotations: { 'gateplan/resize': null } } }),
+    situation.applied[1],
+  ];
+  const waiting = {
+    spec: { resources: { requests: { storage: '20Gi' } } },
+    status: { phase: 'Bound', capacity: { storage: '10Gi' } },
+  };
+  const others = situation.others.map((one) => (one.kind === 'PersistentVolumeClaim' ? merge(one, waiting) : one));
+  const plan = await planFrom({ ...situation, applied, others });
+  expect(stepsIn(plan).filter((name) => name.startsWith('evict'))).toHaveLength(3);
 });
 
 test('no snapshot is passed over because the PVCs cannot be read', async () => {

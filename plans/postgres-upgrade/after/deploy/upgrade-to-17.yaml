@@ -14,7 +14,7 @@ spec:
         runAsGroup: 999
       containers:
         - name: upgrade
-          image: tianon/postgres-upgrade:16-to-17
+          image: docker.io/tianon/postgres-upgrade:16-to-17
           workingDir: /data
           command: [sh, -ec]
           args:

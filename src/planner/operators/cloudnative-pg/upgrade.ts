@@ -14,7 +14,7 @@ import type { Desired } from '../../desired/desired.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Facts } from '../../facts/facts.js';
 import { ownedQueries, profileGate, profileOf, safetyGate, shippedProfileOf } from '../../facts/profiles.js';
-import { pullStep } from '../../objects/pull.js';
+import { pullSteps } from '../../objects/pull.js';
 import { planUpdate } from '../../objects/write.js';
 import { gateOn } from '../../procedure/gate-parts.js';
 import { type ObjectPlan, operation, risk, unreadable, withPlacement } from '../../procedure/object-plan.js';
@@ -97,18 +97,19 @@ export async function planHibernatedChange(
 
 /** The image is pulled by pods like the primary's, since only the operator knows what its next ones will be. */
 function pullNewImage({ ref, manifest }: Desired, { live, owned, image }: HibernatedChange): Procedure | undefined {
-  const { spec } = owned.pods.find(({ metadata }) => metadata.name === live.status?.currentPrimary) ?? {};
+  const { metadata, spec } = owned.pods.find((pod) => pod.metadata.name === live.status?.currentPrimary) ?? {};
   const server = containersOf(spec).find(({ name }) => name === 'postgres');
   const { instances = 1, imagePullSecrets = [] } = (manifest as PostgresCluster).spec ?? {};
   if (!server) return undefined;
-  return pullStep(ref, {
-    spec: {
-      ...spec,
-      imagePullSecrets: [...itemsOf(spec?.imagePullSecrets), ...imagePullSecrets],
-      initContainers: [],
-      containers: [{ ...server, image }],
-    },
-    pods: instances,
+  const own = {
+    nodeName: undefined,
+    imagePullSecrets: [...itemsOf(spec?.imagePullSecrets), ...imagePullSecrets],
+    initContainers: [],
+    containers: [{ ...server, image }],
+  };
+  return pullSteps(ref, {
+    template: { metadata, spec: { ...spec, ...own } },
+    pods: Array.from({ length: instances }),
     running: { matchLabels: { 'cnpg.io/cluster': ref.name } },
     present: [],
   });

@@ -74,7 +74,8 @@ function giveUpClaims({ workload, name, rebuilt }: WorkloadFacts, pod: string): 
       title: `Give up the PVC ${template} of a member of ${name}`,
       guard: retained(...rebuilt.map(({ claim }) => volumeBoundTo(claim))),
       action: { type: 'delete', uids, propagation: 'Background' },
-      wayOut: 'Every old volume is set to Retain. Remove the cause and apply again, which finishes the rebuild.',
+      wayOut:
+        'Every old volume is set to Retain. Remove the cause, and plan and apply again, which finishes the rebuild.',
     });
   });
 }

@@ -85,6 +85,7 @@ function ruleOf(facts: WorkloadFacts): Roll {
     sizes:
       remounted.length > 0 ? Object.fromEntries(remounted.map(({ template, size }) => [template, size])) : undefined,
     oldClaims: uidsOf(givenUp),
+    rebuilt: givenUp.length > 0 ? givenUp.map(({ metadata }) => metadata.name) : undefined,
     lostClaims: uidsOf(lost),
   };
 }

@@ -1,7 +1,7 @@
 // A member that leaves for good is first taken out of the database, while it is still up. `preStop` cannot do that: it
 // does not know a removal from a restart.
 
-import { groupBy } from '../../../base/grouping.js';
+import { distinct, groupBy } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
 import { isAutoscaler, scaleTargetOf } from '../../../kube/autoscalers.js';
 import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
@@ -89,9 +89,25 @@ export async function changeMembers(facts: WorkloadFacts, { stops = false } = {}
   const leaving = leaversOf(facts).map(memberOf).toReversed();
   return combine(
     await planReturn(facts, ordinalsOf(facts.afterwards).map(memberOf)),
+    checkReturnFromZero(facts),
     (stops || leavesOneByOne(facts)) && disownClaims(facts),
     leavesOneByOne(facts) ? await leaveOneByOne(facts, leaving, stops) : checkLeavingAtOnce(facts, leaving),
   );
+}
+
+/** A member that does not come back from a stop has left too, and only its claims show that it was one. */
+function checkReturnFromZero(facts: WorkloadFacts): Remarks {
+  const { workload, hold, current, afterwards, claims } = facts;
+  const [[job], staying] = [jobsOfLeaving(facts, workload.key).jobs, ordinalsOf(afterwards)];
+  const before = hold?.original ?? current ?? renamedSetOf(facts);
+  if (!job || staying.length === 0 || (before && ordinalsOf(before).length > 0)) return {};
+  const left = templateClaimsAmong(orNone(claims), afterwards).filter(
+    ({ claim, ordinal }) => !staying.includes(ordinal) && claim.status?.phase === 'Bound' && !markOf(claim),
+  );
+  const pods = distinct(left.map(({ ordinal }) => `${workload.ref.name}-${ordinal}`));
+  const message = `${listOf(pods)} would leave without Job/${job.ref.name}: the set starts again with fewer members than have data.`;
+  const next = 'Start all its members in this commit, and scale down in the next.';
+  return pods.length > 0 ? risk('data-loss', workload, message, next) : {};
 }
 
 function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {

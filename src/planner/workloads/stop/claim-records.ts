@@ -1,6 +1,7 @@
 // What is recorded on each claim around a Job, and before a new template. The record outlives the target's state.
 
 import { listOf } from '../../../base/wording.js';
+import { usesClaim } from '../../../kube/claims.js';
 import type { Claim } from '../../../kube/kinds.js';
 import {
   itemsInMark,
@@ -28,12 +29,16 @@ import { keysOfRuns, type StoppedJob } from './stopped-jobs.js';
 /** `number`: the Job's place among those of one stop. */
 export function markStart(
   { workload, claims }: WorkloadFacts,
-  { job, runs, stopped }: StoppedJob,
+  { job, runs, stopped, workloads }: StoppedJob,
   number: number,
 ): ObjectPlan {
   const mounted =
     job.ref.namespace === workload.ref.namespace ? runs.flatMap((run) => mountedClaims(run.job.manifest)) : [];
   const mark = STARTED_PREFIX + job.ref.name;
+  const imagesOn = ({ metadata }: Claim): string[] =>
+    workloads.flatMap((one) =>
+      one === workload || usesClaim(one.manifest, metadata.name) ? (stopped[one.key] ?? []) : [],
+    );
   const steps = orNone(claims)
     .filter((claim) => mounted.includes(claim.metadata.name) && !itemsInMark(claim, mark))
     .map((claim) =>
@@ -42,7 +47,7 @@ export function markStart(
         bookkeeping: true,
         title: `Record on ${describeRef(refOf(claim))} that Job/${job.ref.name} starts`,
         why: 'nothing may be writing',
-        action: patchOf(claim, { [mark]: markOf(stopped[workload.key] ?? []) }),
+        action: patchOf(claim, { [mark]: markOf(imagesOn(claim)) }),
       }),
     );
   return { procedure: sideBySide(steps) };

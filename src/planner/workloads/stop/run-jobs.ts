@@ -6,12 +6,20 @@ import type { Desired } from '../../desired/desired.js';
 import { candidatesFor } from '../../desired/references.js';
 import type { Facts } from '../../facts/facts.js';
 import { block, combine, type ObjectPlan, type Remarks, withPlacement } from '../../procedure/object-plan.js';
+import type { Procedure } from '../../procedure/procedure.js';
 import { snapshotBeforeJob } from '../storage/snapshots.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 import { markStart } from './claim-records.js';
 import type { StoppedJob } from './stopped-jobs.js';
 
-export async function runJobs(facts: WorkloadFacts): Promise<ObjectPlan> {
+interface Runs {
+  plan: ObjectPlan;
+  /** The first Job's snapshots, whose failure leaves the data as it was, and what takes them back. */
+  trial?: Procedure;
+  undo?: Procedure;
+}
+
+export async function runJobs(facts: WorkloadFacts): Promise<Runs> {
   const { workload, dueJobs } = facts;
   const earlier = new Map(dueJobs.map((one) => [one, keysBefore(facts, one.job)]));
   const comesAfter = (one: StoppedJob, other: StoppedJob): boolean => earlier.get(one)?.has(other.job.key) ?? false;
@@ -22,18 +30,18 @@ export async function runJobs(facts: WorkloadFacts): Promise<ObjectPlan> {
     return previous && !comesAfter(one, previous) && refuseUnordered(workload, one.job, previous.job);
   });
   const why = `declared by ${Annotation.whileStopped}`;
-  const runs = ordered.map(async (one, at) =>
+  const names = ordered.map(({ job }) => job.ref.name);
+  const snapshots = await Promise.all(ordered.map(({ job }, at) => snapshotBeforeJob(facts, job, names.slice(0, at))));
+  // After a move, the snapshots are of claims that the stop has yet to make.
+  const { procedure: trial, undo } = (!facts.move?.stops && snapshots[0]) || {};
+  const runs = ordered.map((one, at) =>
     combine(
-      await snapshotBeforeJob(
-        facts,
-        one.job,
-        ordered.slice(0, at).map(({ job }) => job.ref.name),
-      ),
+      { ...snapshots[at], procedure: at === 0 && trial ? undefined : snapshots[at]?.procedure },
       markStart(facts, one, at + 1),
       withPlacement({ procedure: one.procedure }, { why }),
     ),
   );
-  return combine(...blockers, ...(await Promise.all(runs)));
+  return { plan: combine(...blockers, ...runs), trial, undo };
 }
 
 function refuseUnordered(workload: Desired, job: Desired, previous: Desired): Remarks {

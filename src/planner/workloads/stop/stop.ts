@@ -1,7 +1,7 @@
 // A workload is paused by scaling it to 0, and resumed by scaling it back.
 
 import { listOf } from '../../../base/wording.js';
-import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { describeRef, keyOf, keyOfObject, nameInKey, type ObjectRef, refOf } from '../../../kube/object.js';
 import { type Path, withValueAt } from '../../../kube/path.js';
 import { startsPods } from '../../../kube/pods.js';
@@ -12,13 +12,16 @@ import { isAutoscaled } from '../../compare/compare.js';
 import { stillRetains } from '../../data/consent.js';
 import type { Facts } from '../../facts/facts.js';
 import type { Move } from '../../facts/move.js';
+import { orNone } from '../../facts/or-none.js';
+import { countAfterLeaving } from '../../moves/departures.js';
 import { aroundStop } from '../../moves/plan-move.js';
-import { readinessGate, rolloutGate } from '../../objects/readiness.js';
+import { rolloutGate } from '../../objects/readiness.js';
 import { allOf, allOfAny, gateOn, observedGate } from '../../procedure/gate-parts.js';
 import { consequence, type ObjectPlan, operation, type Remarks } from '../../procedure/object-plan.js';
 import type { Prerequisite } from '../../procedure/placement.js';
 import { podsGoneGate } from '../../procedure/pods-gone.js';
-import { inOrder, type Procedure, releasing, type SingleStep, step } from '../../procedure/procedure.js';
+import { inOrder, type Procedure, releasing, type SingleStep, sideBySide, step } from '../../procedure/procedure.js';
+import { startOf, startOfNewPods } from '../members/start-together.js';
 import { WHEN_SCALED, type WorkloadFacts } from '../workload-facts.js';
 import { keysOfRuns } from './stopped-jobs.js';
 
@@ -39,6 +42,8 @@ interface Stop {
   members?: Gate;
   /** The trial changes no data, so the workload starts again if it fails. */
   trial?: Procedure;
+  /** Takes the trial back, if the workload does start again. */
+  undo?: Procedure;
   body: ObjectPlan;
 }
 
@@ -46,12 +51,13 @@ export async function whileStopped(facts: WorkloadFacts, reasons: StopReason[], 
   const { workload, current, move } = facts;
   const isTried = reasons.includes('move') || reasons.includes('snapshots');
   const ownStop = isTried && current ? stopOwnPods(current, move, workload.annotations.timeoutSeconds) : [];
+  const resumption = isTried || !facts.isStopped ? await resumeAsItWas(facts, workload.ref, move) : undefined;
   const procedure = aroundStop(move, {
     do: 'while-paused',
     pause: reasons.includes('jobs') ? stopForJobs(facts, stop) : ownStop,
     workload: current ?? workload.manifest,
     trial: inOrder([awaitEarlierJobs(facts), stop.trial]),
-    onFailure: isTried ? resumeAsItWas(facts, workload.ref, move) : undefined,
+    onFailure: resumption && sideBySide([resumption, stop.undo]),
     body: [stop.body.procedure],
     resume: await startSteps(facts),
   });
@@ -88,12 +94,12 @@ function namesOfRuns({ dueJobs }: WorkloadFacts): string[] {
 }
 
 /** Stops a move's user that git does not have. A user that is pruned stays held until its delete. */
-export function stopForMove(facts: Facts, key: string): ObjectPlan {
+export async function stopForMove(facts: Facts, key: string): Promise<ObjectPlan> {
   const move = facts.moves.byUser.get(key);
   const live = move?.users.find((user) => user.key === key)?.current;
   if (!move?.stops || !live || live.metadata.deletionTimestamp) return {};
   const object = refOf(live);
-  const [pause, onFailure] = [stopOwnPods(live, move), resumeAsItWas(facts, object, move)];
+  const [pause, onFailure] = [stopOwnPods(live, move), await resumeAsItWas(facts, object, move)];
   const paused = aroundStop(move, { do: 'while-paused', pause, onFailure, body: [], resume: [] });
   const body = inOrder([move.recover, paused]);
   const [isHeld, staysHeld] = [facts.state.holds.has(key), facts.state.inventory.has(key)];
@@ -105,23 +111,40 @@ export function stopForMove(facts: Facts, key: string): ObjectPlan {
 }
 
 /** A workload is never resumed where a Job has begun on its data, or where it might not find all its claims. */
-function resumeAsItWas({ state, reader }: Facts, ref: ObjectRef, move: Move | undefined): Procedure | undefined {
+async function resumeAsItWas(facts: Facts, ref: ObjectRef, move: Move | undefined): Promise<Procedure | undefined> {
+  const { state, reader } = facts;
   const hold = state.holds.get(keyOf(ref));
   const workload = reader.live(ref) ?? (hold ? undefined : move?.users.find(({ key }) => key === keyOf(ref))?.current);
-  const isAsItWas = !hold || (hold.jobs.length === 0 && hold.original.metadata.uid === workload?.metadata.uid);
+  const hasBegun = hold?.jobs.some((job) => state.receipts.has(job));
+  const isAsItWas = !hold || (!hasBegun && hold.original.metadata.uid === workload?.metadata.uid);
   if (!workload || !isAsItWas || move?.mayResume === false || (hold && move?.restoredImages.size)) return undefined;
-  return startAsItWas(hold?.original ?? workload, ['undo-stop', 'undo-hold'], move?.intact);
+  const original = hold?.original ?? workload;
+  const listed = orNone(await reader.list(Kinds.Claim, ref.namespace));
+  const claims = [...(move?.transfers.map(({ source }) => source.claim) ?? []), ...listed];
+  const replicas = await countAfterLeaving(facts, original, claims);
+  return startAsItWas(facts, original, { verbs: ['undo-stop', 'undo-hold'], guard: move?.intact, claims, replicas });
+}
+
+interface Resumption {
+  verbs: [start: Verb, release: Verb];
+  guard?: Gate;
+  /** At least those that the workload has. */
+  claims: Claim[];
+  /** In place of the count that it had. */
+  replicas?: number;
 }
 
 /** Gives a stopped workload its count back, and ends its hold. Nothing else of it may have changed. */
-export function startAsItWas(workload: Workload, verbs: [Verb, Verb], guard?: Gate): Procedure | undefined {
-  const ref = refOf(workload);
+export function startAsItWas(facts: Facts, was: Workload, resumption: Resumption): Procedure | undefined {
+  const { verbs, guard, claims, replicas } = resumption;
+  const [ref, workload] = [refOf(was), replicas === undefined ? was : withValueAt(was, REPLICAS, replicas)];
+  const { gate, procedure } = startOf(facts, workload, claims, rolloutGate(ref, workload), true);
   const start = step(verbs[0], ref, {
     title: `Start ${describeRef(ref)} again, on the volumes that it had`,
     ifHeld: true,
     guard,
-    action: fromHold(REPLICAS),
-    gate: rolloutGate(ref, workload),
+    action: replicas === undefined ? fromHold(REPLICAS) : patchOf(REPLICAS, replicas),
+    gate,
   });
   const release = step(verbs[1], ref, {
     bookkeeping: true,
@@ -130,7 +153,7 @@ export function startAsItWas(workload: Workload, verbs: [Verb, Verb], guard?: Ga
     ifHeld: true,
     action: fromHold(WHEN_SCALED, ['metadata', 'managedFields']),
   });
-  return inOrder([start, releasing(release)]);
+  return inOrder([start, procedure, releasing(release)]);
 }
 
 /** A Job that is about to run may have pods already, from an earlier apply. */
@@ -213,13 +236,13 @@ function awaitEarlierJobs({ state, hold, current, name, workload, dueJobs }: Wor
 }
 
 /** The workload starts with git's count, or with the held one where git has none or an autoscaler owns it. */
-async function startSteps(facts: WorkloadFacts): Promise<SingleStep[]> {
+async function startSteps(facts: WorkloadFacts): Promise<(Procedure | undefined)[]> {
   const { workload, name, comparison } = facts;
   if (!comparison || comparison.replaces) return [];
   const { ref, manifest } = workload;
   const count = isAutoscaled(comparison) ? undefined : (manifest as Workload).spec?.replicas;
   const action = count === undefined ? fromHold(REPLICAS) : patchOf(REPLICAS, count);
-  const gate = await readinessGate(facts, workload, true);
+  const { gate, procedure } = await startOfNewPods(facts);
   const start = step('start', ref, { title: `Start ${name}`, why: 'it starts on the new template', action, gate });
   const unretain = step('unretain', ref, {
     bookkeeping: true,
@@ -227,5 +250,5 @@ async function startSteps(facts: WorkloadFacts): Promise<SingleStep[]> {
     why: 'it must be running again',
     action: patchOf(WHEN_SCALED, 'Delete'),
   });
-  return deletesClaims(manifest, 'whenScaled') ? [start, unretain] : [start];
+  return [start, procedure, deletesClaims(manifest, 'whenScaled') ? unretain : undefined];
 }

@@ -21,6 +21,7 @@ import { block, combine, type ObjectPlan, type Remarks } from '../../procedure/o
 import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 import { labelsToMatch, overlayOf, SELECTOR } from './immutable-fields.js';
+import { withServicesBridged } from './service-bridges.js';
 
 const FINISH =
   'Apply again. The StatefulSet is recreated from the copy that gateplan saved, and its pods run on meanwhile.';
@@ -31,12 +32,13 @@ export async function planRecreation(facts: WorkloadFacts, holdBack?: JsonObject
   const { workload, live, current, recreation } = facts;
   if (!current || (!recreation && current === live)) return {};
   const recreated = recreation?.object ?? current;
+  const { procedure: relabel, ...gaps } = await relabelPods(facts, recreated);
   const procedure = inOrder([
     relabelClaims(facts, current),
-    recreate(facts, await relabelPods(facts, recreated), holdBack),
+    recreate(facts, relabel, holdBack),
     !recreation?.renamesTemplates && restoreOwnership('readopt', facts, recreated),
   ]);
-  return combine(!recreation?.renamesTemplates && requireSecretValues(workload, current), { procedure });
+  return combine(!recreation?.renamesTemplates && requireSecretValues(workload, current), gaps, { procedure });
 }
 
 /** Restores field ownership where an earlier apply got no further than the recreation. Later writes would be disowned. */
@@ -92,11 +94,11 @@ function relabelClaims({ claims, desired, moves, recreation }: WorkloadFacts, se
 }
 
 /** A StatefulSet adopts only the pods and the revisions that its selector matches. */
-async function relabelPods(facts: WorkloadFacts, set: Workload): Promise<Procedure | undefined> {
+async function relabelPods(facts: WorkloadFacts, set: Workload): Promise<ObjectPlan> {
   const { reader, workload, recreation, hold, isStopped, move, pods } = facts;
   const { ref, manifest } = workload;
   const changesSelector = recreation?.paths.includes(SELECTOR);
-  if (!isKind(ref, Kinds.StatefulSet) || !(changesSelector || hold)) return undefined;
+  if (!isKind(ref, Kinds.StatefulSet) || !(changesSelector || hold)) return {};
   const selector = set.spec?.selector ?? {};
   const revisions = await reader.list(Kinds.Revision, ref.namespace);
   const strays = orNone(pods).flatMap(({ metadata }) => (selects(selector, metadata.labels) ? [] : metadata.name));
@@ -115,7 +117,8 @@ async function relabelPods(facts: WorkloadFacts, set: Workload): Promise<Procedu
       wayOut: FINISH,
     }),
   );
-  return sideBySide(steps);
+  const procedure = sideBySide(steps);
+  return isStopped || move?.stops ? { procedure } : withServicesBridged(facts, patch.metadata.labels, procedure);
 }
 
 /** Without its old field ownership, the next apply would drop what others had set, and so restart the pods. */

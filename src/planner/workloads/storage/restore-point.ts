@@ -24,6 +24,7 @@ import type { LateRecord } from '../../../plan/model.js';
 import { foldersWrittenBy, type Mount, mountsOf } from '../../data/mounts.js';
 import type { Facts } from '../../facts/facts.js';
 import { snapshotGate } from '../../objects/readiness.js';
+import { gateOn, whilePresent } from '../../procedure/gate-parts.js';
 import { type Prerequisite, Rank } from '../../procedure/placement.js';
 import { unusedGate } from '../../procedure/pods-gone.js';
 import { inOrder, type Procedure, type SingleStep, sideBySide, step } from '../../procedure/procedure.js';
@@ -42,6 +43,8 @@ export interface NewPoint {
   claims: Claim[];
   /** The Jobs of this plan that have worked on the data by then. */
   afterJobs?: string[];
+  /** What follows leaves the data as it is, so a stop need not last until the snapshots are uploaded. */
+  untilCut?: boolean;
   className?: string;
   timeoutSeconds?: number;
 }
@@ -149,12 +152,12 @@ export function takeSnapshots(facts: Facts, point: NewPoint, existing: Claim[] =
     const marks = guard ? { ...annotations, [UNFINISHED]: markOf([]) } : annotations;
     const metadata = { namespace: ref.namespace, name: ref.name, labels, annotations: marks };
     const spec = { volumeSnapshotClassName: className, source: { persistentVolumeClaimName: claim.metadata.name } };
-    const manifest = { ...Kinds.Snapshot, metadata, spec };
+    const [manifest, ready] = [{ ...Kinds.Snapshot, metadata, spec }, snapshotGate(ref, timeoutSeconds)];
     return step('snapshot', ref, {
       title: `Snapshot ${describeRef(refOf(claim))} as ${ref.name}`,
       guard,
       action: existing.includes(claim) ? undefined : { type: 'create', manifest, generated: true, record },
-      gate: snapshotGate(ref, timeoutSeconds),
+      gate: whilePresent(point.untilCut ? { ...ready, check: { type: 'cut' }, wants: 'cut' } : ready),
     });
   });
   // A snapshot that is cut only after its workload has started again does not agree with the others.
@@ -162,10 +165,38 @@ export function takeSnapshots(facts: Facts, point: NewPoint, existing: Claim[] =
     step('seal', object, {
       bookkeeping: true,
       title: `Record that ${object.name} was taken while nothing wrote`,
-      why: 'all must be ready',
+      why: 'all must be cut',
       guard,
       action: { type: 'patch', patch: { metadata: { annotations: { [UNFINISHED]: null } } } },
     }),
   );
   return inOrder([sideBySide(snapshots), guard && sideBySide(seals)]);
+}
+
+export function awaitUploads({ name, claims, timeoutSeconds }: NewPoint): Procedure | undefined {
+  const waits = claims.map((claim) => {
+    const ref = snapshotRefOf(claim, name);
+    return step('uploaded', ref, {
+      title: `Wait until ${ref.name} is ready to use`,
+      why: 'nothing stays down for an upload',
+      gate: whilePresent(snapshotGate(ref, timeoutSeconds)),
+      wayOut: `The workload runs, but ${name} is no way back until its snapshots are ready.`,
+    });
+  });
+  return sideBySide(waits);
+}
+
+/** Once the workload has started again, a snapshot of this stop would lack its writes, or not agree with the others. */
+export function deleteSnapshots({ target }: Facts, { name, claims }: NewPoint): Procedure | undefined {
+  const isOurs = `metadata.?labels[?'${TAKEN_BY}'].orValue('') == '${target.owner}'`;
+  const deletes = claims.map((claim) => {
+    const ref = snapshotRefOf(claim, name);
+    return step('undo-snapshot', ref, {
+      bookkeeping: true,
+      title: `Delete ${ref.name}, if this stop has begun it`,
+      postponedUnless: gateOn(ref, { type: 'cel', ready: isOurs }, "it is this target's"),
+      action: { type: 'delete', propagation: 'Background' },
+    });
+  });
+  return sideBySide(deletes);
 }

@@ -28,18 +28,29 @@ import {
   warn,
   withPlacement,
 } from '../../procedure/object-plan.js';
-import { inOrder } from '../../procedure/procedure.js';
+import { inOrder, type Procedure } from '../../procedure/procedure.js';
 import { commandFor, pointMarkOf } from '../../record/restore-points.js';
 import { howToRestore, snapshotsKeyOf } from '../../record/snapshots.js';
 import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { aheadOfNewPods, claimsUsedBy, type WorkloadFacts } from '../workload-facts.js';
-import { hasSeveralPerMember, type NewPoint, saveSettings, snapshotRefOf, takeSnapshots } from './restore-point.js';
+import {
+  awaitUploads,
+  deleteSnapshots,
+  hasSeveralPerMember,
+  type NewPoint,
+  saveSettings,
+  snapshotRefOf,
+  takeSnapshots,
+} from './restore-point.js';
 import { checkSnapshotClass } from './snapshot-class.js';
 
 interface Snapshots {
   plan: ObjectPlan;
   /** `stopped`: a member has several claims, which agree only while nothing writes. `moved`: the claims get their names first. */
   when: 'running' | 'stopped' | 'moved';
+  /** In a stop: what takes the snapshots back if the workload starts again without them, and the wait for their upload. */
+  undo?: Procedure;
+  upload?: Procedure;
   /** What to do if the change fails. */
   wayBack?: string;
 }
@@ -64,7 +75,11 @@ function refuseInlineData({ workload, imageRules }: WorkloadFacts, subject: Desi
 }
 
 /** `afterJobs`: the names of the Jobs that run earlier in the same stop. */
-export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afterJobs: string[]): Promise<ObjectPlan> {
+export async function snapshotBeforeJob(
+  facts: WorkloadFacts,
+  job: Desired,
+  afterJobs: string[],
+): Promise<ObjectPlan & Pick<Snapshots, 'undo'>> {
   const wanted = job.annotations.snapshot ?? facts.workload.annotations.snapshot;
   if (!wanted) return {};
   const refusal = facts.catalog.isServed(Kinds.Snapshot) ? refuseInlineData(facts, job) : refuseWithoutSnapshots(job);
@@ -84,7 +99,7 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
     if (existing instanceof Unreadable) return refuse(`cannot be read: ${existing.reason}`);
     // Nothing has written since a try of this very Job, also where a rename or a removal has left no hold.
     const isRetry =
-      facts.hold || jobsMarkedOn(facts.state, claim).some((one) => one.key === job.key && !one.hasSucceeded);
+      facts.isStopped || jobsMarkedOn(facts.state, claim).some((one) => one.key === job.key && !one.hasSucceeded);
     return existing && !isRetry && refuse('exists from an earlier time, and may lack recent writes');
   });
   const existing = claims.filter((_, at) => found[at]);
@@ -96,7 +111,8 @@ export async function snapshotBeforeJob(facts: WorkloadFacts, job: Desired, afte
     claims.filter((_, at) => !found[at]),
     wanted.className,
   );
-  return withPlacement(combine(...refusals, ofClass, { procedure }), { why: 'nothing may be writing' });
+  const plan = withPlacement(combine(...refusals, ofClass, { procedure }), { why: 'nothing may be writing' });
+  return { ...plan, undo: deleteSnapshots(facts, point) };
 }
 
 function dataBeforeJob(facts: WorkloadFacts, former: Workload | undefined, afterJobs: string[]): NewPoint['data'] {
@@ -130,11 +146,18 @@ export function snapshotsBeforeChange(facts: WorkloadFacts): Snapshots {
     claims,
     timeoutSeconds,
   };
-  const procedure = inOrder([!point.data && saveSettings(facts, point, true), takeSnapshots(facts, point)]);
+  const when = timingOf(facts, claims);
+  const untilCut = when !== 'running' && jsonEqual(imagesOf(former), imagesOf(workload.manifest));
+  const procedure = inOrder([
+    !point.data && saveSettings(facts, point, true),
+    takeSnapshots(facts, { ...point, untilCut }),
+  ]);
   const plan = operation(`Snapshot the volumes of ${name}`, aheadOfNewPods(facts), { procedure });
   return {
     plan: withPlacement(plan, { precedes, writes: snapshotsKeyOf(workload), why: 'its data must be as it was' }),
-    when: timingOf(facts, claims),
+    when,
+    undo: deleteSnapshots(facts, point),
+    upload: untilCut ? awaitUploads(point) : undefined,
     wayBack: `Fix the cause in git, and apply again. The restore point ${point.name} has the data from before this change. ${howToRestore(facts, workload, point.name)}`,
   };
 }

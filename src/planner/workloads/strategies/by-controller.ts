@@ -1,7 +1,8 @@
+import { startsPods } from '../../../kube/pods.js';
 import type { Change } from '../../../plan/model.js';
 import { type Comparison, differs } from '../../compare/compare.js';
 import { readinessGate, rolloutGate } from '../../objects/readiness.js';
-import { announceRestart, losesEveryPod } from '../../objects/restart-notice.js';
+import { announceRestart, losesEveryPod, resumesRollout } from '../../objects/restart-notice.js';
 import { planUnchanged } from '../../objects/unchanged.js';
 import { observedGate } from '../../procedure/gate-parts.js';
 import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
@@ -9,6 +10,7 @@ import { checkDegradedRollout } from '../checks/degraded.js';
 import { afterLeaving } from '../members/after-leaving.js';
 import { type HeldBack, holdBack, wasHeldBack } from '../members/held-back.js';
 import { changeMembers } from '../members/scale-down.js';
+import { startOfNewPods } from '../members/start-together.js';
 import { deleteStuckPods, stuckPodsOf } from '../members/stuck-pods.js';
 import { planRestart } from '../restart.js';
 import { markClaims } from '../stop/claim-records.js';
@@ -19,7 +21,7 @@ import { SELECTOR } from '../storage/immutable-fields.js';
 import { checkStillUnstarted } from '../storage/last-ran.js';
 import { snapshotsBeforeChange } from '../storage/snapshots.js';
 import { writeTemplate } from '../template.js';
-import type { WorkloadFacts } from '../workload-facts.js';
+import { getsNewTemplate, type WorkloadFacts } from '../workload-facts.js';
 
 /** Git's manifest is applied, and the workload's own controller replaces the pods. */
 export async function byController(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
@@ -28,7 +30,7 @@ export async function byController(facts: WorkloadFacts, coverage: JobCoverage):
   const { plan: snapshots, wayBack } = snapshotsBeforeChange(facts);
   const rollout = await rollOut(facts, heldBack, wayBack);
   return combine(
-    facts.current && losesEveryPod(facts.afterwards, facts.current) && pullAheadOfRollout(facts),
+    endsEveryPod(facts) && (await pullAheadOfRollout(facts)),
     snapshots,
     await changeMembers(facts),
     await changeStorage(afterLeaving(facts), { heldBack }),
@@ -39,13 +41,21 @@ export async function byController(facts: WorkloadFacts, coverage: JobCoverage):
   );
 }
 
+function endsEveryPod(facts: WorkloadFacts): boolean {
+  const { current, afterwards } = facts;
+  if (!current || !losesEveryPod(afterwards, current)) return false;
+  return getsNewTemplate(facts) || resumesRollout(current, afterwards);
+}
+
 async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined, wayOut?: string): Promise<ObjectPlan> {
   const { workload, name, hold, changesTemplate, restart } = facts;
   const comparison = facts.comparison as Comparison;
   const stuck = stuckPodsOf(facts);
   const ready = await readinessGate(facts, workload, true);
+  const isDown = !startsPods(comparison.live) || (hold !== undefined && !heldBack && stuck.length === 0);
+  const start = isDown ? await startOfNewPods(facts) : { gate: ready };
   // With a stuck pod, the rollout cannot finish before that pod is deleted.
-  const gate = stuck.length > 0 ? observedGate(workload.ref, 'the new template') : ready;
+  const gate = stuck.length > 0 ? observedGate(workload.ref, 'the new template') : start.gate;
   const { precondition, ...degraded } = checkDegradedRollout(afterLeaving(facts), changesTemplate);
   const write =
     differs(comparison) || hold
@@ -53,10 +63,11 @@ async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined, way
       : await planUnchanged(facts, workload, comparison, stuck.length > 0 ? 'by-caller' : restart && 'later');
   return operation(
     `Update ${name}`,
-    heldBack ? 'gateplan' : 'anyone',
+    heldBack || start.procedure ? 'gateplan' : 'anyone',
     degraded,
     write,
     heldBack?.letGo(gate),
+    { procedure: start.procedure },
     announceRestart(workload, comparison),
     deleteStuckPods(stuck, ready ?? rolloutGate(workload.ref, workload.manifest)),
   );

@@ -3,11 +3,11 @@ import { isKind, Kinds } from '../../../kube/kinds.js';
 import { claimPrefixesOf } from '../../../kube/statefulsets.js';
 import type { Gate } from '../../../plan/model.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
-import { readinessGate } from '../../objects/readiness.js';
 import { planCreate } from '../../objects/write.js';
 import { membersGate } from '../../procedure/gate-parts.js';
 import { combine, type ObjectPlan, withPlacement } from '../../procedure/object-plan.js';
 import { changeMembers } from '../members/scale-down.js';
+import { startOfNewPods } from '../members/start-together.js';
 import { markClaims } from '../stop/claim-records.js';
 import type { JobCoverage } from '../stop/job-coverage.js';
 import { changeStorage } from '../storage/change-storage.js';
@@ -18,13 +18,15 @@ import { claimsUsedBy } from '../workload-facts.js';
 /** A new workload may still have data: claims that an earlier one left, or that it takes over. */
 export async function created(facts: WorkloadFacts, coverage: JobCoverage): Promise<ObjectPlan> {
   const { workload } = facts;
-  const creation = await planCreate(facts, workload, await readinessGate(facts, workload, true), noOtherClaims(facts));
+  const { gate, procedure } = await startOfNewPods(facts);
+  const creation = await planCreate(facts, workload, gate, noOtherClaims(facts));
   return combine(
     snapshotsBeforeChange(facts).plan,
     await changeMembers(facts),
     await changeStorage(facts),
     markClaims(facts, coverage),
     withPlacement(creation, { why: 'its storage comes first' }),
+    { procedure },
   );
 }
 

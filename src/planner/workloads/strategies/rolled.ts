@@ -22,7 +22,7 @@ export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: 
   const template = writeTemplate(facts, { heldBack });
   return combine(
     await checkRoll(afterLeaving(facts), roll),
-    roll.replicas === 1 && pullAheadOfRollout(facts),
+    roll.replicas === 1 && (await pullAheadOfRollout(facts)),
     snapshotsBeforeChange(facts).plan,
     await changeMembers(facts),
     await changeStorage(afterLeaving(facts), { heldBack }),

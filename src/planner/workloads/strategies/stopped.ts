@@ -17,7 +17,7 @@ import type { WorkloadFacts } from '../workload-facts.js';
 /** The workload is scaled to 0, its data is moved and worked on, and it starts on its new template. */
 export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reasons: StopReason[]): Promise<ObjectPlan> {
   const { move, recreation, dueJobs, workload, isStopped, current, live } = facts;
-  const { when, plan: snapshots } = snapshotsBeforeChange(facts);
+  const { when, plan: snapshots, undo, upload } = snapshotsBeforeChange(facts);
   const hasWork = reasons.some((reason) => reason !== 'earlier-apply');
   const { after, ...obstacles } = hasWork ? await checkBeforeStop(facts) : { after: [] };
   const heldBack = wasHeldBack(facts) ? holdBack(facts) : undefined;
@@ -29,10 +29,11 @@ export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reaso
   const isRecreated = hasWork && sharesStop && current !== live;
   const remaining = afterLeaving(facts, { stops: true });
   const storage = await changeStorage(remaining, { heldBack, restarts: true, awaitsSize, isRecreated });
+  const jobs = await runJobs(facts);
   return combine(
     obstacles,
     isRecreated && (await recreateWorkload(remaining, heldBack)),
-    !isStopped && pullImages(facts),
+    !isStopped && (await pullImages(facts)),
     when === 'running' && snapshots,
     await changeMembers(facts, { stops: true }),
     claimsForJobs(facts),
@@ -40,16 +41,18 @@ export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reaso
     await whileStopped(facts, reasons, {
       after,
       members: coverage.members,
-      trial: when === 'stopped' ? snapshots.procedure : undefined,
+      trial: when === 'stopped' ? snapshots.procedure : jobs.trial,
+      undo: when === 'stopped' ? undo : jobs.undo,
       body: combine(
         when === 'moved' && snapshots,
         sharesStop && withPlacement(storage, { why: 'its PVCs must be in place' }),
-        await runJobs(facts),
+        jobs.plan,
         markClaims(facts, coverage),
         heldBack?.letGo(undefined),
         await writeStoppedTemplate(facts),
         !move?.settlesLast && { procedure: move?.settle },
       ),
     }),
+    { procedure: upload },
   );
 }

@@ -1,0 +1,353 @@
+// Moves and stops on three zones, with a second feature in the commit, or with the cluster changing under them.
+import { database, deploy, uidsOf, upgradeJob } from '../../helpers/databases.js';
+import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
+import { COPY, configure, movedFrom, store, volumesOf } from '../../helpers/moves.js';
+import { exited, refused, savePlan } from '../../helpers/recovery.js';
+import { after, before, kill, refuse, startFaultProxy } from '../../lab/fault-proxy.js';
+import { configMap, job, merge, namespace, pod, statefulSet } from '../../lab/manifests.js';
+import { type Scenario, test } from '../../lab/scenario.js';
+import { NODES, ZONE } from '../../lab/simulation/node.js';
+
+async function install(s: Scenario, ...objects: object[]) {
+  await deploy(s, ...objects);
+  await applyCleanly(s);
+}
+
+const onPods = (spec: object) => ({ template: { spec } });
+const replicasOf = async (s: Scenario) => (await s.get('StatefulSet', 'db')).status.readyReplicas;
+const template = (name: string, annotation: string, lab = {}, more = {}) =>
+  job(name, { lab, annotations: { [`gateplan/${annotation}`]: 'StatefulSet/db', ...more } });
+const withLog = (storageClass: string, options = {}, spec = {}) =>
+  statefulSet(
+    'db',
+    { image: 'postgres:16.1', storage: { data: { storageClass }, wal: { storageClass } }, ...options },
+    { spec },
+  );
+
+async function zonesOf(s: Scenario): Promise<Record<string, string>> {
+  const zones = Object.entries(await volumesOf(s)).map(async ([claim, name]) => {
+    const { spec } = await s.api.get('PersistentVolume', name);
+    return [claim, spec.nodeAffinity.required.nodeSelectorTerms[0].matchExpressions[0].values[0]];
+  });
+  return Object.fromEntries(await Promise.all(zones));
+}
+
+/** The nodes are shared, so one is cordoned for a scenario by taking away a label that its pods ask for. */
+async function poolOf(s: Scenario) {
+  const pool = s.unique('pool');
+  const label = (node: string, value: string | null) =>
+    s.api.patch('Node', node, { metadata: { labels: { [pool]: value } } });
+  for (const node in NODES) await label(node, 'open');
+  s.defer(() => Promise.all(Object.keys(NODES).map((node) => label(node, null))));
+  return { spec: onPods({ nodeSelector: { [pool]: 'open' } }), label };
+}
+
+test.concurrent('a pod that asks for another zone than its volume has is blocked', async ({ s, expect }) => {
+  const inZone = (zone: string) =>
+    database({ replicas: 1, storageClass: 'standard' }, onPods({ nodeSelector: { [ZONE]: zone } }));
+  await install(s, inZone('a'));
+  await deploy(s, inZone('b'));
+  expect(exited(3, await s.plan())).toMatch(/Blocker \[pod-refused][\s\S]*zone In \(b\)[\s\S]*zone In \(a\)/);
+
+  // The control.
+  await s.api.patch('StatefulSet', 'db', { spec: inZone('b').spec });
+  await s.eventually(async () => JSON.stringify(await s.get('Pod', 'db-0')).includes('Unschedulable'));
+});
+
+test.concurrent.for<[string, object, object, string]>([
+  ['a cordoned node', {}, {}, 'node affinity/selector'],
+  ['more CPU than a node has', { container: { resources: { requests: { cpu: '200000' } } } }, {}, 'Insufficient cpu'],
+  ['a label that no node has', {}, onPods({ nodeSelector: { disk: 'gold' } }), 'node affinity/selector'],
+])('the only pod is not ended for %s', async ([cause, options, spec, reason], { s, expect }) => {
+  const pool = await poolOf(s);
+  const server = (more = {}, own = {}) =>
+    database({ replicas: 1, storageClass: 'standard', ...more }, merge(pool.spec, own));
+  await install(s, server());
+  const [pods, { spec: placed }] = [await uidsOf(s, 'Pod'), await s.get('Pod', 'db-0')];
+  if (cause === 'a cordoned node') await pool.label(placed.nodeName, null);
+  await deploy(s, server({ lab: { 'start-ms': 50 }, ...options }, spec));
+  expect(exited(5, await s.apply('--timeout', '4s'))).toContain(reason);
+  expect(await uidsOf(s, 'Pod')).toEqual(pods);
+
+  await pool.label(placed.nodeName, 'open');
+  await install(s, server({ lab: { 'start-ms': 50 } }));
+});
+
+test.concurrent('a stopped member is restored with its volumes in the zone that it had', async ({ s, expect }) => {
+  await s.lab.enableSnapshots();
+  const set = (replicas: number, annotations = {}) =>
+    withLog('standard', { replicas, annotations }, { podManagementPolicy: 'Parallel' });
+  await install(s, set(3));
+  const [zones, volumes] = [await zonesOf(s), await volumesOf(s)];
+  exited(0, await s.run(['snapshot', 'take', 'StatefulSet/db', '--as', 'monday', '--yes', ...s.target]));
+  await install(s, set(0));
+  await deploy(s, set(3, { 'gateplan/restore-from': 'monday' }));
+  await applyCleanly(s, '--allow', 'data-loss');
+  expect(await zonesOf(s)).toEqual(zones);
+  expect(Object.values(await volumesOf(s))).not.toContain(volumes['wal-db-0']);
+});
+
+test.concurrent('a copy goes to the zone that the same commit asks for, or stops nothing', async ({ s, expect }) => {
+  const inZone = (zone: string, options = {}) =>
+    database({ replicas: 1, ...options }, onPods({ nodeSelector: { [ZONE]: zone } }));
+  await install(s, inZone('a'));
+  const pods = await uidsOf(s, 'Pod');
+  await deploy(s, inZone('b', { storageClass: 'standard', annotations: COPY }));
+  expect(exited(5, await s.apply('--timeout', '4s'))).toContain('No data has moved');
+  expect(await uidsOf(s, 'Pod')).toEqual(pods);
+  await install(s, inZone('b'));
+  await install(s, inZone('b', { storageClass: 'standard', annotations: COPY }));
+  expect(await zonesOf(s)).toEqual({ 'data-db-0': 'b' });
+});
+
+const quorum = (image: string, options = {}, replicas = 3) =>
+  database(
+    { image, replicas, lab: { quorum: 2 }, container: { readinessProbe: { tcpSocket: { port: 1 } } }, ...options },
+    { podManagementPolicy: 'OrderedReady' },
+  );
+
+test.concurrent('members that need a majority start together, by every route', async ({ s, expect }) => {
+  const broker = (options = {}, replicas = 3) => quorum('rabbitmq:4.2.1', options, replicas);
+  await install(s, broker());
+  await s.api.create(configMap('joined'));
+  const copied = { storageClass: 'fixed', annotations: COPY };
+  configure(s, { copyImage: 'fails-copy' });
+  await deploy(s, broker(copied));
+  exited(5, await s.apply());
+  expect(await replicasOf(s)).toBe(3);
+
+  configure(s, {});
+  await install(s, broker(copied));
+  await install(s, broker(copied, 0));
+  await install(s, broker(copied));
+  const pods = await uidsOf(s, 'Pod');
+  expect((await s.get('StatefulSet', 'db')).status).toMatchObject({ readyReplicas: 3, updatedReplicas: 3 });
+  await applyCleanly(s);
+  expect(await uidsOf(s, 'Pod')).toEqual(pods);
+  const renamed = { ...copied, annotations: movedFrom('StatefulSet/db') };
+  await install(s, merge(broker(renamed), { metadata: { name: 'broker' } }));
+});
+
+test.concurrent('others start in order, and a first member that waits names the way out', async ({ s, expect }) => {
+  await install(s, quorum('app:1'));
+  await s.api.create(configMap('joined'));
+  const copied = quorum('app:1', { storageClass: 'fixed', annotations: COPY });
+  await deploy(s, copied);
+  expect(exited(5, await s.apply('--timeout', '10s'))).toContain('podManagementPolicy: Parallel');
+  expect(Object.keys(await uidsOf(s, 'Pod'))).toEqual(['db-0']);
+  await install(s, merge(copied, { spec: { podManagementPolicy: 'Parallel' } }));
+});
+
+test.concurrent('the undo of a copy does not start a member that has left', async ({ s, expect }) => {
+  const leave = template('leave', 'before-scale-down');
+  configure(s, { copyImage: 'fails-copy' });
+  await install(s, database({ replicas: 2 }), leave);
+  await deploy(s, database({ replicas: 1, storageClass: 'fixed', annotations: COPY }), leave);
+  exited(5, await s.apply());
+  expect((await s.get('StatefulSet', 'db')).spec.replicas).toBe(1);
+  configure(s, {});
+  await s.commit();
+  await applyCleanly(s);
+});
+
+test.concurrent('a member that does not come back from 0 leaves without its Job only with consent', async ({
+  s,
+  expect,
+}) => {
+  const leave = template('leave', 'before-scale-down');
+  for (const replicas of [3, 2, 0]) await install(s, database({ replicas }), leave);
+  await deploy(s, database({ replicas: 1 }), leave);
+  expect(exited(3, await s.plan())).toMatch(/Risk \[data-loss].*\s+db-1 would leave without Job\/leave/);
+  await install(s, database({ replicas: 2 }), leave);
+});
+
+test.concurrent('a snapshot that fails before a Job starts the database again', async ({ s, expect }) => {
+  await s.lab.enableSnapshots();
+  await install(s, database({ replicas: 1 }));
+  const fail = (error: string | null) =>
+    s.api.patch('PersistentVolumeClaim', 'data-db-0', { metadata: { annotations: { 'lab/snapshot-error': error } } });
+  await fail('the quota is used up');
+  await deploy(s, database({ replicas: 1, version: 17 }), upgradeJob({ annotations: { 'gateplan/snapshot': 'true' } }));
+  const output = exited(5, await s.apply('--timeout', '9s'));
+  expect(output).toContain('the quota is used up');
+  expect(output).not.toContain('timed out');
+  expect(await replicasOf(s)).toBe(1);
+  await fail(null);
+  await applyCleanly(s);
+});
+
+test.concurrent('a pod that comes onto the data during the stop starts the database again', async ({ s, expect }) => {
+  await install(s, database({ replicas: 1 }));
+  await deploy(s, database({ replicas: 1, version: 17 }), upgradeJob());
+  const proxy = await startFaultProxy(s);
+  const intrude = () => s.api.create(pod('backup', { claims: ['data-db-0'] }, { spec: { nodeName } }));
+  const { nodeName } = (await s.get('Pod', 'db-0')).spec;
+  await s.api.patch('Pod', 'db-0', { metadata: { annotations: { 'lab/stop-ms': '0' } } });
+  proxy.on({ write: true, resource: 'statefulsets' }, before(intrude), { times: 1 });
+  const output = exited(5, await s.apply('--timeout', '6s', '--kubeconfig', proxy.kubeconfig));
+  expect(output).toMatch(/1 pod left: backup/);
+  expect((await s.get('StatefulSet', 'db')).spec).toMatchObject({ replicas: 1 });
+});
+
+test.concurrent('a Job that is deleted while it works on the data fails at once', async ({ s, expect }) => {
+  await install(s, database({ replicas: 1 }));
+  await deploy(s, database({ replicas: 1, version: 17 }), upgradeJob({ lab: { 'run-ms': 3_600_000 } }));
+  const run = s.begin(['apply', ...s.target, '--yes']);
+  await s.eventually(async () => (await s.get('Job', 'upgrade'))?.status.active);
+  await s.kubectl(['delete', 'job', 'upgrade']);
+  expect(exited(5, await run.finished)).toContain('the Job has been deleted');
+});
+
+test.concurrent.for([
+  ['a growth', { size: '2Gi' }, 1],
+  ['a new image', { image: 'postgres:16.2' }, 0],
+] as const)(
+  'before %s, the stop lasts until the snapshots are cut, or uploaded',
+  async ([, edit, running], { s, expect }) => {
+    await s.lab.enableSnapshots();
+    const set = ({ size = '1Gi', image = 'postgres:16.1' } = {}) => {
+      const claim = { size, storageClass: 'immediate', lab: { 'upload-ms': 3_600_000 } };
+      return statefulSet('db', {
+        image,
+        storage: { data: claim, wal: claim },
+        annotations: { 'gateplan/snapshot': 'true' },
+      });
+    };
+    await install(s, set());
+    await deploy(s, set(edit));
+    const run = s.begin(['apply', ...s.target, '--yes', '--format', 'json']);
+    await run.waitFor(/"wants":"ready to use","sees"/);
+    expect((await s.get('StatefulSet', 'db')).spec.replicas).toBe(running);
+    run.stop();
+    exited(5, await run.finished);
+  },
+);
+
+test.concurrent('a Service keeps its endpoints while the value of a selector changes', async ({ s, expect }) => {
+  const labelled = (app: string) => [
+    database({}, { selector: { matchLabels: { app } }, template: { metadata: { labels: { app } } } }),
+    { apiVersion: 'v1', kind: 'Service', metadata: { name: 'db' }, spec: { selector: { app }, ports: [{ port: 1 }] } },
+  ];
+  await install(s, ...labelled('old'));
+  await deploy(s, ...labelled('new'));
+  const proxy = await startFaultProxy(s);
+  const served: number[] = [];
+  const count = async () => {
+    const labelSelector = Object.entries((await s.get('Service', 'db')).spec.selector).map((one) => one.join('='));
+    served.push((await s.api.list('Pod', s.namespace, { labelSelector: labelSelector.join() })).length);
+  };
+  proxy.on({ write: true }, after(count));
+  await applyCleanly(s, '--kubeconfig', proxy.kubeconfig, '--concurrency', '1');
+  expect(served.length).toBeGreaterThan(8);
+  expect(Math.min(...served)).toBeGreaterThan(0);
+  expect((await s.get('Service', 'db')).spec.selector).toEqual({ app: 'new' });
+});
+
+test.concurrent('a set moves out of a namespace that leaves git in the same commit', async ({ s, expect }) => {
+  const [old, next] = ['old', 'new'].map((name) => s.unique(name));
+  const place = (name: string, annotations = {}) => [
+    namespace(name),
+    store('db', { annotations }, { metadata: { namespace: name } }),
+  ];
+  await install(s, ...place(old));
+  const volumes = await volumesOf(s, old);
+  await install(s, ...place(next, movedFrom(`${old}/StatefulSet/db`)));
+  expect(await volumesOf(s, next)).toEqual(volumes);
+});
+
+test.concurrent('a volume that was made by hand serves each try of a copy', async ({ s, expect }) => {
+  const [name, storageClass] = ['spare', 'manual'].map((one) => s.unique(one));
+  await install(s, database({ replicas: 1 }));
+  const apiVersion = 'storage.k8s.io/v1';
+  await s.api.create({
+    apiVersion,
+    kind: 'StorageClass',
+    metadata: { name: storageClass },
+    provisioner: 'kubernetes.io/no-provisioner',
+  });
+  configure(s, { copyImage: 'fails-copy' });
+  await deploy(s, database({ replicas: 1, storageClass, annotations: COPY }));
+  expect(findingsOf(await planOf(s))).toContain('blocker missing-need StatefulSet/db');
+
+  const spec = {
+    capacity: { storage: '10Gi' },
+    accessModes: ['ReadWriteOnce'],
+    storageClassName: storageClass,
+    hostPath: { path: `/${name}` },
+  };
+  await s.api.create({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name }, spec });
+  await s.eventually(async () => (await s.api.get('PersistentVolume', name)).status.phase === 'Available');
+  exited(5, await s.apply());
+  configure(s, {});
+  await s.commit();
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    { write: true, resource: 'statefulsets' },
+    kill('before', () => run.child),
+  );
+  const run = s.start(['apply', '--yes'], { kubeconfig: proxy.kubeconfig });
+  expect((await run.finished).signal).toBe('SIGKILL');
+  exited(0, await s.run(['unlock']));
+  await applyCleanly(s);
+  expect(await volumesOf(s)).toEqual({ 'data-db-0': name });
+});
+
+const REBUILD = { 'gateplan/move-data': 'rebuild' };
+
+test.concurrent('the revert of a rebuild whose check has failed applies', async ({ s, expect }) => {
+  const check = template('check', 'member-check');
+  await install(s, database({ replicas: 2 }), check);
+  const failing = template('check', 'member-check', { 'exit-code': 1 }, { 'gateplan/timeout': '1s' });
+  await deploy(s, database({ replicas: 2, storageClass: 'fixed', annotations: REBUILD }), failing);
+  expect(exited(5, await s.apply())).toContain('A revert rolls from here');
+  await deploy(s, database({ replicas: 2 }), check);
+  expect(findingsOf(await planOf(s))).toContain('warning claims-differ StatefulSet/db');
+  await applyCleanly(s);
+});
+
+test.concurrent('a member that restarts between the deletes of its PVCs gives up both again', async ({ s, expect }) => {
+  const set = (storageClass: string, annotations = {}) => [
+    withLog(storageClass, { replicas: 2, annotations }),
+    template('check', 'member-check'),
+  ];
+  await install(s, ...set('immediate'));
+  const file = await savePlan(s, { 'deploy/db.yaml': set('fixed', REBUILD) });
+  const proxy = await startFaultProxy(s);
+  proxy.on({ method: 'DELETE', name: 'wal-db-1', dryRun: false }, refuse(403));
+  exited(5, await s.run(['apply', file], { kubeconfig: proxy.kubeconfig }));
+  const old = await uidsOf(s, 'PersistentVolumeClaim');
+  await s.api.delete('Pod', 'db-1');
+  const isMixed = async () =>
+    ![undefined, old['data-db-1']].includes((await uidsOf(s, 'PersistentVolumeClaim'))['data-db-1']);
+  await s.eventually(async () => (await isMixed()) && (await replicasOf(s)) === 2);
+  const mixed = await uidsOf(s, 'PersistentVolumeClaim');
+
+  expect(exited(5, await s.run(['apply', file]))).toContain('beside an old one');
+  await applyCleanly(s);
+  const now = Object.values(await uidsOf(s, 'PersistentVolumeClaim'));
+  expect(now.filter((uid) => Object.values(mixed).includes(uid))).toEqual([]);
+});
+
+test.concurrent('a delete that is refused only since the plan stops nothing', async ({ s, expect }) => {
+  await install(s, store());
+  const file = await savePlan(s, { 'deploy/db.yaml': store('pg', { annotations: movedFrom('StatefulSet/db') }) });
+  const proxy = await startFaultProxy(s);
+  proxy.on({ method: 'DELETE', resource: 'persistentvolumeclaims' }, refuse(403));
+  expect(await refused(s, 3, ['apply', file], proxy.kubeconfig)).toContain('[cannot-move]');
+});
+
+test.concurrent('a new volume that is deleted before the swap starts the database again', async ({ s, expect }) => {
+  await install(s, database({ replicas: 1 }));
+  const volumes = await volumesOf(s);
+  await deploy(s, database({ replicas: 1, storageClass: 'fixed', annotations: COPY }));
+  const proxy = await startFaultProxy(s);
+  const deleteNew = async () =>
+    s.api.delete(
+      'PersistentVolume',
+      Object.values(await volumesOf(s)).find((one) => one !== volumes['data-db-0']),
+    );
+  proxy.on({ write: true, resource: 'statefulsets' }, before(deleteNew), { times: 1 });
+  expect(exited(5, await s.apply('--kubeconfig', proxy.kubeconfig))).toContain('the PersistentVolume has been deleted');
+  expect([await replicasOf(s), await volumesOf(s)]).toEqual([1, volumes]);
+  await applyCleanly(s);
+});
