@@ -179,7 +179,13 @@ class Stage {
       booksGibibytes: Math.max(app.booksGibibytes, good.booksGibibytes),
     };
     const outputs = [output];
-    for (const way of [...(this.user.applied.length > 0 ? fixed : []), good, grown, app]) {
+    for (const way of [
+      ...(this.user.applied.length > 0 ? fixed : []),
+      good,
+      grown,
+      app,
+      { ...app, restoreFrom: undefined },
+    ]) {
       await this.commit(way);
       const result = await this.accepting(this.user.planAndApply(true, way === fixed[0] ? BRIEFLY : PATIENTLY));
       if (result.code === 0) return;

@@ -21,6 +21,11 @@ export class Said {
     return this.all('data').some((row) => row.object.name === name && says(row));
   }
 
+  restores(claim: string): boolean {
+    const isRestored = ({ object, message }: KubeObject) => object.name === claim && message.includes('goes back to');
+    return this.finding(['data-loss']) && this.all('data').some(isRestored);
+  }
+
   rebuilds(claim: string): boolean {
     return this.all('data').some(({ object, message }) => object.name === claim && message.includes('is rebuilt'));
   }
@@ -37,7 +42,7 @@ export class Said {
   goesBackOnJob(): boolean {
     return this.all('findings').some(
       ({ code, allowed, message }) =>
-        code === 'data-loss' && allowed && /Job\/\S+ has already started on/.test(message),
+        code === 'data-loss' && allowed && /Job\/\S+ has already started on|Work on its data has begun/.test(message),
     );
   }
 

@@ -60,7 +60,11 @@ export class Volumes {
     const existing = new Set(volumes.map(({ metadata }) => metadata.name));
     for (const [member, { volume, claim, pod }] of this.places) {
       if (!existing.has(volume)) this.places.delete(member);
-      else if (said.finding(['stranded-data'], claim) || said.finding(['stranded-data'], pod.app))
+      else if (
+        said.finding(['stranded-data'], claim) ||
+        said.finding(['stranded-data'], pod.app) ||
+        said.restores(claim)
+      )
         this.excused.add(member);
     }
     for (const { metadata } of volumes) {

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { deploy, upgradeJob } from '../helpers/databases.js';
 import { COPY, movedFrom, store, volumeStates, volumesOf, wipedVolumes } from '../helpers/moves.js';
 import { exited } from '../helpers/recovery.js';
-import { claim, deployment, merge, service } from '../lab/manifests.js';
+import { claim, configMap, deployment, merge, service } from '../lab/manifests.js';
 import { type Scenario, test } from '../lab/scenario.js';
 import { FOLDER_PER_CLAIM, PROVISIONER } from '../lab/simulation/storage.js';
 import { killSweep, SWEEPS_ALL, type Sweep } from '../lab/sweep.js';
@@ -156,8 +156,25 @@ if (SWEEPS_ALL) {
     sweepOf([first], (s) => [withWal(s)]),
   );
   killSweep(
-    'a StatefulSet’s selector',
-    sweepOf([first], (s) => [selecting(set(s), 'postgres')]),
+    'a StatefulSet’s selector, and its Service’s',
+    sweepOf([[0, (s) => [set(s), service('db')]]], (s) => [
+      selecting(set(s), 'postgres'),
+      service('db', { spec: { selector: { app: 'postgres' } } }),
+    ]),
+  );
+  const broker = (s: Scenario, name: string, annotations = {}) => {
+    const container = {
+      volumeMounts: [{ name: 'data', mountPath: '/data' }],
+      readinessProbe: { tcpSocket: { port: 1 } },
+    };
+    const options = { image: 'rabbitmq:4.2.1', lab: { ...LAB, quorum: 2 }, container, annotations };
+    return set(s, name, options, { spec: { podManagementPolicy: 'OrderedReady' } });
+  };
+  killSweep(
+    'a rename of members that start together',
+    sweepOf([[0, (s) => [broker(s, 'db')]]], (s) => [broker(s, 'mq', movedFrom('StatefulSet/db'))], {
+      reviewed: (s) => s.api.create(configMap('joined')),
+    }),
   );
   killSweep(
     'a Deployment’s selector',

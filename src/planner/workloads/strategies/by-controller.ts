@@ -1,3 +1,4 @@
+import type { Workload } from '../../../kube/kinds.js';
 import { startsPods } from '../../../kube/pods.js';
 import type { Change } from '../../../plan/model.js';
 import { type Comparison, differs } from '../../compare/compare.js';
@@ -47,20 +48,31 @@ function endsEveryPod(facts: WorkloadFacts): boolean {
   return getsNewTemplate(facts) || resumesRollout(current, afterwards);
 }
 
+/** An earlier apply may have been killed just as it had begun that start. */
+function startsFromNothing({ workload, current, hold, state }: WorkloadFacts): boolean {
+  const isUnfinished = hold !== undefined || state.inventory.get(workload.key)?.owed === true;
+  return !startsPods(current as Workload) || (isUnfinished && !current?.status?.readyReplicas);
+}
+
 async function rollOut(facts: WorkloadFacts, heldBack: HeldBack | undefined, wayOut?: string): Promise<ObjectPlan> {
   const { workload, name, hold, changesTemplate, restart } = facts;
   const comparison = facts.comparison as Comparison;
   const stuck = stuckPodsOf(facts);
   const ready = await readinessGate(facts, workload, true);
-  const isDown = !startsPods(comparison.live) || (hold !== undefined && !heldBack && stuck.length === 0);
-  const start = isDown ? await startOfNewPods(facts) : { gate: ready };
+  const start =
+    !heldBack && stuck.length === 0 && startsFromNothing(facts) ? await startOfNewPods(facts) : { gate: ready };
   // With a stuck pod, the rollout cannot finish before that pod is deleted.
   const gate = stuck.length > 0 ? observedGate(workload.ref, 'the new template') : start.gate;
   const { precondition, ...degraded } = checkDegradedRollout(afterLeaving(facts), changesTemplate);
   const write =
     differs(comparison) || hold
       ? writeTemplate(facts, { gate, precondition, heldBack, wayOut })
-      : await planUnchanged(facts, workload, comparison, stuck.length > 0 ? 'by-caller' : restart && 'later');
+      : await planUnchanged(
+          facts,
+          workload,
+          comparison,
+          stuck.length > 0 || start.procedure ? 'by-caller' : restart && 'later',
+        );
   return operation(
     `Update ${name}`,
     heldBack || start.procedure ? 'gateplan' : 'anyone',
