@@ -10,6 +10,7 @@ import { isProbe, type Plan, type Step, type StepFailure, stagesOf, type TargetP
 import type { Run } from '../plan/target-state.js';
 import type { Lease } from '../state/lease.js';
 import type { Store } from '../state/store.js';
+import { dueFallbacks } from './fallbacks.js';
 import { Halt } from './halt.js';
 import { Observer } from './observer.js';
 import { plannedObjectId, plannedObjectsOf, withProbeRevealed } from './planned-objects.js';
@@ -115,9 +116,9 @@ async function fallBack(
   { writing, lease, staleness }: Pick<StepContext, 'writing'> & Pick<Execution, 'lease' | 'staleness'>,
   settings: ExecutionSettings,
 ): Promise<StepResult[] | undefined> {
-  const failed = new Set(result.steps.flatMap(({ id, outcome }) => (outcome === 'failed' ? id : [])));
-  const due = target.fallbacks?.filter(({ on }) => on.some((id) => failed.has(id) && !staleness.redone.has(id))) ?? [];
-  if (due.length === 0 || lease.lost.aborted || settings.signal?.aborted) return undefined;
+  if (lease.lost.aborted || settings.signal?.aborted) return undefined;
+  const due = await dueFallbacks(target, result.steps, staleness.redone, settings.clusters);
+  if (due.length === 0) return undefined;
 
   writing?.recorder.forgetSteps(due.flatMap(({ on }) => on));
   const undoing = { ...target, changes: [], steps: due.flatMap(({ steps }) => steps) };

@@ -2,7 +2,7 @@ import { formatDuration } from '../base/duration.js';
 import { ExitCode, GateplanError, type Problem } from '../base/problem.js';
 import { pause } from '../cluster/abort.js';
 import { judge } from '../gates/judge.js';
-import { type Verdict, waiting } from '../gates/verdict.js';
+import { STUCK, type Verdict, waiting } from '../gates/verdict.js';
 import type { StepLabel } from '../plan/events.js';
 import { type Gate, MAIN_CLUSTER, type Step } from '../plan/model.js';
 import { startStopwatch } from '../state/stopwatch.js';
@@ -17,6 +17,8 @@ import type { Ending, StepContext } from './step-context.js';
 
 /** Between two tries of a probe, or of an eviction. */
 export const REPEAT_MS = 1000;
+const STILL_RUNNING = 'The Job may still be running. Apply again to go on waiting for it.';
+const NO_POD = 'No pod of the Job has run. Remove what keeps it from being made or scheduled, and apply again.';
 
 export class StepGates {
   readonly copies: CopyWatch;
@@ -130,7 +132,9 @@ export class StepGates {
     if (outcome === 'cancelled') return { outcome: 'unfinished', wants, detail: sees };
     halt.because('failed');
     const hasActed = watched.gate !== step.guard || outcome === 'guard-broken';
-    if (outcome !== 'timed-out' && hasActed) writing?.recorder.enter(step.onFailure ?? []);
+    // A Job that has found no node has not failed, and may find one yet.
+    const isUnstarted = step.onFailure && watched.gate === step.gate && verdict.code === STUCK;
+    if (outcome !== 'timed-out' && hasActed && !isUnstarted) writing?.recorder.enter(step.onFailure ?? []);
     const cause =
       {
         'timed-out': `timed out after ${formatDuration(this.timeoutOf(watched))}: `,
@@ -141,16 +145,14 @@ export class StepGates {
       ({ cluster }) => clusters(cluster ?? step.cluster),
       redactor,
     );
-    const stillRunning =
-      outcome === 'timed-out' && hasActed && step.onFailure
-        ? 'The Job may still be running. Apply again to go on waiting for it.'
-        : undefined;
+    const isRunning = outcome === 'timed-out' && hasActed && step.onFailure;
+    const ofJob = isUnstarted ? NO_POD : isRunning && STILL_RUNNING;
     return {
       outcome: 'failed',
       wants,
       detail: cause + sees,
       evidence,
-      wayOut: stillRunning ?? watched.gate.wayOut ?? step.wayOut,
+      wayOut: ofJob || (watched.gate.wayOut ?? step.wayOut),
     };
   }
 }

@@ -47,16 +47,35 @@ export function judgeJob(object: KubeObject, observation: Observation): Verdict 
   }
   if (job.spec?.suspend) return waiting('suspended', suspect(job));
 
+  const code = cannotStart(job, pods) ? STUCK : undefined;
   const failures = job.status?.failed ? `, ${count(job.status.failed, 'failed attempt')}` : '';
   const counts = `${job.status?.succeeded ?? 0}/${job.spec?.completions ?? 1} done${failures}`;
   const [trouble] = troublesOf(running);
   if (trouble?.severity === 'hopeless') {
     return failed(`${counts}, ${trouble.name} cannot start: ${trouble.reason}`, [trouble.suspect]);
   }
-  if (trouble) return waiting(`${counts}, waiting for ${trouble.name}: ${trouble.reason}`, [trouble.suspect]);
+  if (trouble)
+    return { ...waiting(`${counts}, waiting for ${trouble.name}: ${trouble.reason}`, [trouble.suspect]), code };
   if (running.length > 0) return waiting(`${counts}, waiting for ${describePods(running)}`, suspectPods(running));
   if (lastFailure) return waiting(`${counts}; ${lastFailure.name}: ${lastFailure.reason}`, [lastFailure.suspect]);
-  return waiting(counts, suspect(job));
+  return { ...waiting(counts, suspect(job)), code };
+}
+
+/** No pod of the Job has ever had a node. Its controller counts each pod that ends before it lets that go. */
+export function judgeUnstarted(observation: Observation): Verdict {
+  const [job] = found(observation, 'self');
+  const isUnstarted = hasNoNode(job?.metadata.deletionTimestamp ? undefined : job, found(observation, 'pods'));
+  return isUnstarted ? open('no pod of it has had a node') : waiting('a pod of it has had a node');
+}
+
+function hasNoNode(job: Job | undefined, pods: Pod[]): boolean {
+  const { failed, succeeded, uncountedTerminatedPods = {} } = job?.status ?? {};
+  const hasEnded = failed || succeeded || Object.keys(uncountedTerminatedPods).length > 0;
+  return !hasEnded && !pods.some(({ spec }) => spec?.nodeName);
+}
+
+function cannotStart(job: Job, pods: Pod[]): boolean {
+  return hasNoNode(job, pods) && pods.every((pod) => conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable');
 }
 
 function latestFirst(left: Pod, right: Pod): number {

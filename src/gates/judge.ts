@@ -9,7 +9,7 @@ import { judgeConditions } from './conditions.js';
 import { judgeDeletesOnly } from './deletes-only.js';
 import { judgeDependentsGone, judgeGone, judgePresent } from './gone.js';
 import { judgeIntact, judgeRetained } from './intact.js';
-import { judgeJob, judgeRan } from './job.js';
+import { judgeJob, judgeRan, judgeUnstarted } from './job.js';
 import { judgeMember, judgePeers } from './member.js';
 import { judgeMembers } from './members.js';
 import { describeDeletion, found, type Observation, suspect, unanswered, unobserved } from './observation.js';
@@ -99,6 +99,8 @@ function judgeCheck(check: Check, observation: Observation): Verdict {
       return each(judgeJob);
     case 'ran':
       return unanswered(observation) ?? judgeRan(observation);
+    case 'unstarted':
+      return unanswered(observation) ?? judgeUnstarted(observation);
     case 'bound':
       return each(judgeBound);
     case 'address':

@@ -179,7 +179,13 @@ export interface Workload extends KubeObject {
 
 export interface Job extends KubeObject {
   spec?: { suspend?: boolean; completions?: number; ttlSecondsAfterFinished?: number; template?: PodTemplate };
-  status?: { conditions?: Condition[]; succeeded?: number; failed?: number; startTime?: string };
+  status?: {
+    conditions?: Condition[];
+    succeeded?: number;
+    failed?: number;
+    uncountedTerminatedPods?: object;
+    startTime?: string;
+  };
 }
 
 export interface Service extends KubeObject {

@@ -363,6 +363,7 @@ export interface PlainCheck {
     | 'pod'
     | 'job'
     | 'ran'
+    | 'unstarted'
     | 'bound'
     | 'address'
     | 'established'
@@ -843,7 +844,9 @@ export interface ForgetEntry {
 
 /** What puts a workload back as it was, after a failure that has changed none of its data. */
 export interface Fallback {
-  /** It runs if one of these steps fails. They then count as never begun. */
+  /**
+   * It runs if one of these steps fails, unless a pod of a Job has had a node or a PVC has given up its volume. They then count as never begun.
+   */
   on: string[];
   steps: Step[];
 }

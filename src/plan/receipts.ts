@@ -18,6 +18,8 @@ export type Task =
   | { is: 'release'; key: string; inputs: string; revision?: number }
   /** The Helm release has a pre-delete hook. */
   | { is: 'uninstall'; key: string }
+  /** Git has had a `before-scale-down` Job for the StatefulSet. */
+  | { is: 'decommissions'; key: string }
   /** A database has had its data in this folder of a node or a share, which has no record of its own. */
   | { is: 'folder'; key: string; image: string };
 
@@ -48,6 +50,7 @@ function storedFieldsOf(task: Task): Omit<Receipt, 'outcome'> {
     case 'rotation':
     case 'rotated':
     case 'uninstall':
+    case 'decommissions':
       return { spec: '' };
     case 'turn':
       return { spec: task.oldUid ?? '' };
@@ -64,7 +67,8 @@ export function taskOf(storedKey: string, { spec, revision, stopped, phase, repl
   if (key === 'folder') return { is: 'folder', key: decodeURIComponent(suffix), image: spec };
   if (suffix === 'member') return { is: 'turn', key, ordinal, oldUid: spec };
   if (suffix === 'restart') return { is: 'restart', key, count: spec };
-  if (suffix === 'rotation' || suffix === 'rotated' || suffix === 'uninstall') return { is: suffix, key };
+  if (suffix === 'rotation' || suffix === 'rotated' || suffix === 'uninstall' || suffix === 'decommissions')
+    return { is: suffix, key };
   return { is: suffix === 'pre-delete' ? suffix : 'job', key, spec, stopped, phase, replicaOf };
 }
 

@@ -16,7 +16,18 @@ type OnJobs = 'begin' | 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' |
 
 type OnPasswords = 'password' | 'rotate' | 'rotate-back' | 'discard' | 'discard-earlier';
 
-type OnStops = 'stop' | 'quiet' | 'start' | 'join' | 'release' | 'undo-stop' | 'undo-hold' | 'backup' | 'reset';
+type OnStops =
+  | 'stop'
+  | 'quiet'
+  | 'start'
+  | 'join'
+  | 'release'
+  | 'undo-run'
+  | 'undo-begin'
+  | 'undo-stop'
+  | 'undo-hold'
+  | 'backup'
+  | 'reset';
 
 type OnStorage =
   'save' | 'snapshot' | 'seal' | 'uploaded' | 'undo-snapshot' | 'grow' | 'sized' | 'grown' | 'version' | 'unmark';

@@ -22,6 +22,7 @@ import { runOf } from './objects/job-status.js';
 import { assumeOperated } from './operators/assumed.js';
 import { factsOf, type PlannerInput, planTarget } from './plan-target.js';
 import { byApplication } from './reconcilers/grouping.js';
+import { recordLeavingJobs } from './record/leaving-jobs.js';
 
 const CLUSTER_SCOPED =
   /^(Cluster\w+|Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|FlowSchema|PriorityLevelConfiguration|(Storage|Priority|Runtime|Ingress|Gateway|VolumeSnapshot|VolumeAttributes)Class|(Validating|Mutating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
@@ -77,7 +78,10 @@ export async function compareCommits(
     scope: 'whole',
     refresh: true,
   };
-  state.spent = spentAfter(factsOf({ ...input, desired: base }), []);
+  const ofBase = factsOf({ ...input, desired: base });
+  state.spent = spentAfter(ofBase, []);
+  for (const entry of recordLeavingJobs(ofBase).entries ?? [])
+    if (entry.type === 'receipt') state.receipts.set(entry.key, entry.receipt);
   const { consequences, data, findings, ...planned } = await planTarget(input);
   const changes = asPlanned(head, differences, planned.changes);
   const compared: Planned = {

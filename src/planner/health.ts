@@ -38,6 +38,7 @@ export interface Health {
   remarks: Problem[];
 }
 
+const RISKS_OF_STARTS: Code[] = ['stranded-data', 'major-upgrade'];
 const LAST_RUN_FAILED = "The Job's last run failed.";
 const IS_DUE = 'The Job is due again, and the next apply runs it.';
 const MISSING = 'The object is not in the cluster.';
@@ -58,8 +59,14 @@ export async function examine(input: PlannerInput): Promise<Health> {
   const faults = inStatus(findings, 'fault').filter(
     ({ message }) => !storage.problems.some((one) => one.message === message),
   );
+  const problems = [...faults, ...storage.problems, ...failedReplicasOf(facts), ...ofGates.flat()];
+  // With nothing to change, a risk of a start is about a member that runs already.
+  const ofStarts = findings.filter(
+    ({ code, severity, object }) =>
+      severity === 'risk' && RISKS_OF_STARTS.includes(code) && object && !changeOf.has(keyOf(object)),
+  );
   return {
-    problems: [...faults, ...storage.problems, ...failedReplicasOf(facts), ...ofGates.flat()],
+    problems: problems.length > 0 ? problems : ofStarts.map(asProblem),
     remarks: [...inStatus(findings, 'remark'), ...leftOver, ...storage.remarks],
   };
 }

@@ -40,8 +40,11 @@ export function shownFallbacks(
   const likenessOf = (text: string): string | undefined => (full ? undefined : withoutNames(text));
   const shown = fallbacks.map(({ on, steps: own }) => {
     const visible = own.filter(({ bookkeeping }) => full || !bookkeeping);
+    const all = on.flatMap((id) => numbers.get(id) ?? []);
+    const runs = all.filter((number) => steps[number - 1]?.onFailure);
+    const orRuns = runs.length > 0 ? `, or the Job of ${ranges(runs)} gets no pod on a node` : '';
     return {
-      heading: `If any of steps ${ranges(on.flatMap((id) => numbers.get(id) ?? []))} fails, what was begun is put back:`,
+      heading: `If any of steps ${ranges(all.filter((number) => number < Math.min(...runs)))} fails${orRuns}, what was begun is put back:`,
       titles: inCrowds(visible, ({ title }) => likenessOf(title)).map(([{ title }, ...others]) =>
         others.length > 0 ? `${title}; the like for ${others.length} more` : title,
       ),

@@ -18,6 +18,9 @@ const patchOf = ({ action }: Step, ...path: string[]): unknown =>
 
 const waitsForNoPods = (guard: Gate | undefined): boolean => checksOf(guard).some(({ type }) => type === 'pods-gone');
 
+const withdrawsJob = ({ action, guard }: Step): boolean =>
+  action?.type === 'delete' && checksOf(guard).some(({ type }) => type === 'unstarted');
+
 /** Whether deleting this claim leaves its data where the plan says. `unsafeMoves` and `unsafeTurns` check the rest. */
 export function keepsData(step: Step): boolean {
   return isTemporary(step) || step.turn !== undefined || holdOf(step)?.movesTo !== undefined;
@@ -39,7 +42,12 @@ export function unsafeMoves(target: TargetPlan, graph: StepGraph): Problem[] {
         .filter((step) => !onlyPutsBack(step, target, on))
         .map((step) => breachAt(step, 'does more than put back what a failed step began')),
       ...graph.steps
-        .filter((step) => on.includes(step.id) && (step.onFailure || (isClaim(step) && step.action?.type === 'delete')))
+        .filter((step) => on.includes(step.id))
+        .filter((step) =>
+          step.onFailure
+            ? !steps.some((other) => withdrawsJob(other) && jsonEqual(other.object, step.object))
+            : isClaim(step) && step.action?.type === 'delete',
+        )
         .map((step) => breachAt(step, 'changes data, and its fallback would start a server all the same')),
     ]),
   ];
@@ -80,9 +88,14 @@ function onlyPutsBack(step: Step, { steps }: TargetPlan, on: string[]): boolean 
   const isOwn = (other: { object?: ObjectRef }): boolean => !!other.object && keyOf(other.object) === keyOf(object);
   if (action.type === 'delete')
     return (
-      isTemporary(step) || (isKind(object, Kinds.Snapshot) && steps.some((one) => isOwn(one) && on.includes(one.id)))
+      isTemporary(step) ||
+      withdrawsJob(step) ||
+      (isKind(object, Kinds.Snapshot) && steps.some((one) => isOwn(one) && on.includes(one.id)))
     );
   if (action.type === 'create') return action.memberOf !== undefined;
+  const annotations = patchOf(step, 'metadata', 'annotations');
+  if (isClaim(step) && action.type === 'patch' && jsonEqual(action.patch, { metadata: { annotations } }))
+    return Object.values(annotations ?? {}).every((value) => value === null);
   // Members that have left stay out, so the count may be lower than the held one.
   const setsCount =
     action.type === 'patch' && jsonEqual(action.patch, { spec: { replicas: patchOf(step, 'spec', 'replicas') } });

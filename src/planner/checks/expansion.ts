@@ -58,7 +58,7 @@ async function checkExpansion(facts: Facts, owner: Subject, { claim, size, clust
 export async function checkQuotas(
   { reader, desired }: Facts,
   owner: Subject,
-  doing: 'Growing' | 'Moving',
+  doing: 'Growing' | 'Moving' | 'Adding a volume',
   requests: (Expansion & { isNew?: boolean })[],
 ): Promise<Remarks> {
   const [first] = requests;
@@ -73,7 +73,7 @@ export async function checkQuotas(
   const quotas = await reader.list(Kinds.Quota, first.claim.metadata.namespace, first.cluster);
   if (quotas instanceof Unreadable) {
     // A quota refuses one claim's growth whole, which harms nothing. Several claims, or a move, would stop halfway.
-    const mayStopHalfway = (doing === 'Moving' || requests.length > 1) && extraOf('requests.storage') > 0n;
+    const mayStopHalfway = (doing !== 'Growing' || requests.length > 1) && extraOf('requests.storage') > 0n;
     return mayStopHalfway ? unchecked(owner, 'that the quotas have room for its PVCs', quotas.reason) : {};
   }
   const refusals = quotas.flatMap((quota) => {

@@ -13,6 +13,7 @@ import type { Desired } from '../desired/desired.js';
 import { type Refusal, Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
 import { block, combineAll, type Remarks, unchecked, warn } from '../procedure/object-plan.js';
+import { checkClass } from './new-claims.js';
 
 interface NewPods {
   /** What describes the pods, if not the subject's manifest, as for the runs of a per-replica Job. */
@@ -60,6 +61,8 @@ async function checkNeed(
   const isNew = !running || !needsOf(running).some((one) => idOf(one) === idOf(need));
   if (found instanceof Unreadable)
     return stops || (oldGoesFirst && isNew) ? unchecked(subject, `that ${name} exists`, found.reason) : {};
+  if (found && isKind(ref, Kinds.Claim) && oldGoesFirst && isNew && !found.status && !facts.reader.live(ref))
+    return checkClass(facts, subject, found);
   if (meets(found, need)) return {};
   const isCertain = stops || !mayBeMadeByPlan(facts, subject, ref);
   if (!isCertain && !oldGoesFirst) return {};

@@ -4,10 +4,11 @@ import { groupBy } from '../../base/grouping.js';
 import { volumeRefOf } from '../../kube/claims.js';
 import { immutableEditsOf } from '../../kube/immutable.js';
 import { type Claim, isKind, itemsOf, Kinds, type Pod, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
+import { podOfMember } from '../../kube/members.js';
 import { groupKindOf, type KubeObject, keyOf, keyOfObject } from '../../kube/object.js';
 import { mountedClaims, podTemplateOf } from '../../kube/pods.js';
-import { type Labels, labelsOfMember, labelsOfPods } from '../../kube/services.js';
-import { ordinalsOf, templateNamesOf } from '../../kube/statefulsets.js';
+import { labelsOfPods } from '../../kube/services.js';
+import { ordinalsOf } from '../../kube/statefulsets.js';
 import { emptyState, type TargetState } from '../../plan/target-state.js';
 import type { Desired } from '../desired/desired.js';
 import { generatedKeysOf, madeFromOf } from '../desired/generated-values.js';
@@ -84,35 +85,25 @@ function claimsOf(workload: Workload): Claim[] {
 
 function podsOf(workload: Workload): Pod[] {
   if (!isKind(workload, ...WORKLOAD_KINDS)) return [];
+  const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+  const ordinals = ordinalsOf(workload);
+  if (isKind(workload, Kinds.StatefulSet))
+    return ordinals.map((ordinal) => ({ ...podOfMember(asStored(workload), ordinal), status }));
   const { apiVersion, kind, metadata } = workload;
-  const isSet = isKind(workload, Kinds.StatefulSet);
-  const spec = podTemplateOf(workload)?.spec;
   const owner = isKind(workload, Kinds.Deployment)
     ? { ...Kinds.ReplicaSet, name: `${metadata.name}-${REVISION}` }
     : { apiVersion, kind, name: metadata.name };
-  return ordinalsOf(workload)
-    .slice(0, isSet ? undefined : 1)
-    .map((ordinal) => {
-      const name = `${owner.name}-${ordinal}`;
-      const claims = templateNamesOf(workload).map((one) => ({
-        name: one,
-        persistentVolumeClaim: { claimName: `${one}-${name}` },
-      }));
-      const own: Labels = isSet
-        ? { ...labelsOfMember(workload, ordinal), 'controller-revision-hash': REVISION }
-        : { 'pod-template-hash': REVISION };
-      return {
-        ...Kinds.Pod,
-        metadata: {
-          name,
-          namespace: metadata.namespace,
-          labels: { ...labelsOfPods(workload), ...own },
-          ownerReferences: [{ ...owner, uid: keyOfObject(workload), controller: true }],
-        },
-        spec: { ...spec, volumes: [...itemsOf(spec?.volumes), ...claims] },
-        status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
-      };
-    });
+  return ordinals.slice(0, 1).map((ordinal) => ({
+    ...Kinds.Pod,
+    metadata: {
+      name: `${owner.name}-${ordinal}`,
+      namespace: metadata.namespace,
+      labels: { ...labelsOfPods(workload), 'pod-template-hash': REVISION },
+      ownerReferences: [{ ...owner, uid: keyOfObject(workload), controller: true }],
+    },
+    spec: podTemplateOf(workload)?.spec,
+    status,
+  }));
 }
 
 function bindVolumeOf(claim: Claim, objects: Map<string, KubeObject>): void {

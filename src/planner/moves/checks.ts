@@ -6,7 +6,8 @@ import { type Claim, isKind, Kinds, type PersistentVolume } from '../../kube/kin
 import { Annotation } from '../../kube/marks.js';
 import { describeRef, keyOf, refOf } from '../../kube/object.js';
 import { checkQuotas } from '../checks/expansion.js';
-import { exceedsQuota, lacksPermission, reasonOf } from '../compare/refusals.js';
+import { checkAdmission, checkClass } from '../checks/new-claims.js';
+import { lacksPermission, reasonOf } from '../compare/refusals.js';
 import { howToSaveVolume } from '../data/rescue.js';
 import { Unreadable } from '../facts/cluster-reader.js';
 import type { Facts } from '../facts/facts.js';
@@ -55,7 +56,7 @@ export async function checkRebuilds(facts: Facts, transfers: Transfer[]): Promis
   const checks = transfers.flatMap((one) => [
     checkVolume(facts, one),
     checkDelete(facts, one),
-    checkClass(facts, one),
+    checkClass(facts, subject, one.to),
     checkAdmission(facts, subject, one.to),
   ]);
   return combineAll(await Promise.all([...checks, checkQuotas(facts, subject, 'Moving', growth)]));
@@ -98,29 +99,7 @@ async function checkCopy(facts: Facts, transfer: Transfer): Promise<Remarks> {
     const message = `${Annotation.moveData} copies files, and ${source.ref.name} is, or would be, a raw block device.`;
     return block('cannot-move', subject, message, "Use the database's own backup, or its replication.");
   }
-  return checkClass(facts, transfer);
-}
-
-async function checkClass({ reader, desired }: Facts, { subject, to }: Transfer): Promise<Remarks> {
-  const name = to.spec?.storageClassName;
-  const classes = await reader.list(Kinds.StorageClass, undefined);
-  if (!name || classes instanceof Unreadable || desired.has(keyOf({ ...Kinds.StorageClass, name }))) return {};
-  if (classes.some(({ metadata }) => metadata.name === name)) return {};
-  const volumes = await reader.list(Kinds.Volume, undefined);
-  // Volumes that were made by hand need no class but the name of one.
-  if (volumes instanceof Unreadable || volumes.some((one: Claim) => one.spec?.storageClassName === name)) return {};
-  const message = `The object's data is to move to the storage class ${name}, which neither git nor the cluster has.`;
-  const next = `Correct the name. The cluster has: ${classes.map(({ metadata }) => metadata.name).join(', ') || 'none'}.`;
-  return block('missing-need', subject, message, next);
-}
-
-async function checkAdmission({ reader }: Facts, subject: Transfer['subject'], claim: Claim): Promise<Remarks> {
-  if (reader.lacksNamespace(claim.metadata.namespace ?? '')) return {};
-  const result = await reader.dryRun({ type: 'create', object: claim });
-  const refusal = result && 'refused' in result ? result.refused : undefined;
-  if (!refusal || refusal.status === 409 || lacksPermission(refusal) || exceedsQuota(refusal)) return {};
-  const message = `The object's new PVC would be refused: ${reasonOf(refusal, reader.redact)}`;
-  return block('invalid-object', subject, message, 'Ask for a PVC that the namespace allows.');
+  return checkClass(facts, subject, to);
 }
 
 function refuseOldName({ desired, state }: Facts, { source, to }: Transfer): Remarks {

@@ -1,7 +1,7 @@
 // The transfers that `moved-from`, `claims-from` and `move-data` ask for.
 
 import { listOf } from '../../base/wording.js';
-import { type ClaimInGit, templatesOf } from '../../kube/claims.js';
+import { type ClaimInGit, templatesOf, volumeRefOf } from '../../kube/claims.js';
 import { type Claim, type ClaimSpec, isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation, ownerOf } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
@@ -129,7 +129,10 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
     const next = `Take that out of git in the same commit, or remove ${Annotation.movedFrom}.`;
     return block('cannot-move', desired, message, next);
   }
-  const existing = orNone(await facts.reader.list(Kinds.Claim, desired.ref.namespace));
+  // A claim on a held volume is one that an unfinished move has made, and has the data.
+  const existing = orNone(await facts.reader.list(Kinds.Claim, desired.ref.namespace)).filter(
+    (claim) => !facts.state.holds.has(keyOf(volumeRefOf(claim))),
+  );
   const taken = pairs.filter(({ source, name }) =>
     existing.some((claim) => claim.metadata.name === name && keyOfObject(claim) !== keyOfObject(source.claim)),
   );

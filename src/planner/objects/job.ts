@@ -248,7 +248,8 @@ async function createSuspended(
 function checkRerun(job: Desired, { outcome, edited, isActive }: JobStatus, isOnStoppedData: boolean): Remarks {
   if (isActive && isOnStoppedData) {
     const message = 'The Job is still running on the data, and would be deleted in order to run anew.';
-    return block('job-running', job, message, 'Wait until it has ended, then plan again.');
+    const next = `Wait until it has ended, then plan again. If it can never end, delete it:\nkubectl delete job ${job.ref.name} -n ${job.ref.namespace} --cascade=foreground`;
+    return block('job-running', job, message, next);
   }
   const ifDone = `If its work is done, say so with the annotation ${Annotation.done}: "true".`;
   if (outcome === 'failed' && !edited) {

@@ -33,7 +33,7 @@ export const ON_ONE_NODE = 'kubernetes.io/hostname';
 /** What decides where a pod may run, whether it is admitted, and with which credentials it pulls. */
 const COPIED = [
   ...['imagePullSecrets', 'serviceAccountName', 'securityContext'],
-  ...['nodeName', 'tolerations', 'runtimeClassName', 'schedulerName'],
+  ...['tolerations', 'runtimeClassName', 'schedulerName'],
 ].map((field) => [field]);
 const PLACED: Check = { type: 'placed' };
 
@@ -105,11 +105,16 @@ function pullingPod({ template, pods, running, replaces }: Pull, containers: Con
       ],
     };
   };
+  // A pod that names its node goes past the scheduler and its taints, and nothing would check it against its volumes.
+  const named = spec?.nodeName
+    ? [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [spec.nodeName] }] }]
+    : undefined;
   const requests = replaces && addedRequests(replaces, spec);
   return {
     ...withValuesFrom({}, spec, [...COPIED, ...(requests ? [['priorityClassName']] : [])]),
+    ...(named && { tolerations: [{ operator: 'Exists' }] }),
     affinity: {
-      nodeAffinity: nodeAffinityFor(inAll([termsOfPod(spec), pods[0]])),
+      nodeAffinity: nodeAffinityFor(inAll([termsOfPod(spec), named, pods[0]])),
       podAffinity: near('podAffinity', running, 50),
       podAntiAffinity: near('podAntiAffinity', own, 100),
     },

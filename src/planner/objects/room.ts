@@ -45,42 +45,74 @@ function overPorts(transitions: Transition[]): Contention[] {
   );
 }
 
-async function overQuotas(facts: Facts, namespace: string, transitions: Transition[]): Promise<Contention[]> {
-  const { reader, catalog } = facts;
+/** One resource of one quota, as the plan leaves it. */
+interface Limit {
+  resource: string;
+  free: bigint;
+  what: string;
+}
+
+async function limitsIn(facts: Facts, namespace: string): Promise<Limit[]> {
   // Which objects a scoped quota counts is for the server to say.
-  const quotas = (orNone(await reader.list(Kinds.Quota, namespace)) as Quota[]).filter(
+  const quotas = (orNone(await facts.reader.list(Kinds.Quota, namespace)) as Quota[]).filter(
     ({ spec }) => !spec?.scopes && !spec?.scopeSelector,
   );
-  if (quotas.length === 0) return [];
-  const pods = (orNone(await reader.list(Kinds.Pod, namespace)) as Pod[]).filter(mayBeRunning);
-
-  const growthOf = ({ ref, before, after }: Transition, resource: string): bigint => {
-    const counted = (object?: KubeObject): bigint =>
-      object ? objectUsage(object, catalog.find(ref)?.plural, resource) : 0n;
-    if (!isKind(ref, ...WORKLOAD_KINDS)) return counted(after) - counted(before);
-    const now = sum(pods.filter((pod) => belongsTo(pod, ref)).map(({ spec }) => podUsage(spec, resource)));
-    const then = after ? BigInt(podCountOf(after)) * podUsage(podTemplateOf(after)?.spec, resource) : 0n;
-    return counted(after) - counted(before) + then - now;
-  };
   return quotas.flatMap((quota) => {
     const ref = { ...Kinds.Quota, namespace, name: quota.metadata.name };
     const { spec }: Partial<Quota> = (facts.changes.has(keyOf(ref)) ? objectAfterwards(facts, ref) : quota) ?? {};
     return Object.entries(spec?.hard ?? {}).flatMap(([resource, hard]) => {
       const [limit, used] = [parseQuantity(hard), parseQuantity(quota.status?.used?.[resource])];
-      if (limit === undefined || used === undefined) return [];
-      const growths = transitions.map((one) => ({ ...one, growth: growthOf(one, resource) }));
-      const takers = growths.filter(({ growth }) => growth > 0n);
-      const needed = used + sum(takers.map(({ growth }) => growth));
-      if (needed <= limit) return [];
-      // Data is never deleted ahead of what takes its place.
-      const holders = growths.filter(({ growth, before }) => growth < 0n && before && !isStorage(before));
       const what = `${resource} of the quota ${quota.metadata.name}, which is limited to ${hard}`;
-      const fits = needed + sum(holders.map(({ growth }) => growth)) <= limit;
-      return takers.flatMap(({ ref: taker }): Contention[] =>
-        fits ? holders.map(({ ref: holder }) => ({ taker, holder, what: `the ${what}` })) : [{ taker, what }],
-      );
+      return limit === undefined || used === undefined ? [] : { resource, free: limit - used, what };
     });
   });
+}
+
+async function usageIn(
+  { reader }: Facts,
+  namespace: string,
+): Promise<(workload: ObjectRef, resource: string) => bigint> {
+  const pods = (orNone(await reader.list(Kinds.Pod, namespace)) as Pod[]).filter(mayBeRunning);
+  return (workload, resource) =>
+    sum(pods.filter((pod) => belongsTo(pod, workload)).map(({ spec }) => podUsage(spec, resource)));
+}
+
+async function overQuotas(facts: Facts, namespace: string, transitions: Transition[]): Promise<Contention[]> {
+  const limits = await limitsIn(facts, namespace);
+  if (limits.length === 0) return [];
+  const usageOf = await usageIn(facts, namespace);
+
+  const growthOf = ({ ref, before, after }: Transition, resource: string): bigint => {
+    const counted = (object?: KubeObject): bigint =>
+      object ? objectUsage(object, facts.catalog.find(ref)?.plural, resource) : 0n;
+    if (!isKind(ref, ...WORKLOAD_KINDS)) return counted(after) - counted(before);
+    const then = after ? BigInt(podCountOf(after)) * podUsage(podTemplateOf(after)?.spec, resource) : 0n;
+    return counted(after) - counted(before) + then - usageOf(ref, resource);
+  };
+  return limits.flatMap(({ resource, free, what }) => {
+    const growths = transitions.map((one) => ({ ...one, growth: growthOf(one, resource) }));
+    const takers = growths.filter(({ growth }) => growth > 0n);
+    const needed = sum(takers.map(({ growth }) => growth));
+    if (needed <= free) return [];
+    // Data is never deleted ahead of what takes its place.
+    const holders = growths.filter(({ growth, before }) => growth < 0n && before && !isStorage(before));
+    const fits = needed + sum(holders.map(({ growth }) => growth)) <= free;
+    return takers.flatMap(({ ref: taker }): Contention[] =>
+      fits ? holders.map(({ ref: holder }) => ({ taker, holder, what: `the ${what}` })) : [{ taker, what }],
+    );
+  });
+}
+
+/** The limit that one pod of the Job would exceed, even once the pods of those that are `stopped` have gone. */
+export async function limitInTheWayOf(facts: Facts, job: Workload, stopped: ObjectRef[]): Promise<string | undefined> {
+  const { namespace = '' } = job.metadata;
+  const limits = await limitsIn(facts, namespace);
+  if (limits.length === 0) return undefined;
+  const usageOf = await usageIn(facts, namespace);
+  return limits.find(({ resource, free }) => {
+    const [asked, freed] = [podUsage(podTemplateOf(job)?.spec, resource), stopped.map((one) => usageOf(one, resource))];
+    return asked > 0n && asked > free + sum(freed);
+  })?.what;
 }
 
 function podCountOf({ spec, status }: Workload): number {

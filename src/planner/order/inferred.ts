@@ -6,13 +6,14 @@ import { podTemplateOf } from '../../kube/pods.js';
 import { claimPrefixesOf } from '../../kube/statefulsets.js';
 import type { Desired } from '../desired/desired.js';
 import { accountsBoundBy, referencesOf } from '../desired/references.js';
-import type { Facts } from '../facts/facts.js';
+import { changesSelector, type Facts } from '../facts/facts.js';
 import { block } from '../procedure/object-plan.js';
 import { Rank } from '../procedure/placement.js';
 import type { Edge, Graph } from '../steps/graph.js';
 import { merged, type Ordering, objectAfter } from './ordering.js';
 
-export function orderByReferences({ desired, changes, catalog }: Facts, graph: Graph): Ordering {
+export function orderByReferences(facts: Facts, graph: Graph): Ordering {
+  const { desired, changes, catalog } = facts;
   const changing = [...desired.values()].filter(({ key }) => changes.has(key));
   const limits = changing.filter(({ ref }) => isKind(ref, Kinds.Quota, Kinds.LimitRange));
   const bindings = changing.filter(({ ref }) => isKind(ref, Kinds.RoleBinding, Kinds.ClusterRoleBinding));
@@ -25,7 +26,10 @@ export function orderByReferences({ desired, changes, catalog }: Facts, graph: G
     const isLimited = podTemplateOf(manifest) !== undefined || isKind(ref, Kinds.Claim);
     const ownLimits = (isLimited && limitsIn.get(ref.namespace)) || [];
     const needed = [
-      ...references,
+      // `selectors.ts` says when a Service is pointed at other pods.
+      ...references.filter(
+        (one) => !(isKind(ref, Kinds.StatefulSet) && isKind(one.ref, Kinds.Service) && changesSelector(facts, one.key)),
+      ),
       ...rights.map((binding) => ({ key: binding.key, reason: "its service account's rights" })),
       ...ownLimits.map((limit) => ({ key: limit.key, reason: 'the limits of its namespace' })),
     ];

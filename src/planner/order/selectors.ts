@@ -34,9 +34,13 @@ function orderSwitch(facts: Facts, graph: Graph, all: Desired[], service: Desire
     getsNewPods(facts, one.manifest) || selectsPodsOf(manifest, reader.live(one.ref) ?? one.manifest);
   const live: Service | undefined = reader.live(ref);
   const followsItsPods = ({ key, ref }: Desired): boolean =>
-    facts.outcomes.get(key)?.relabelsPods === true && selectsPodsOf(live, reader.live(ref));
+    facts.outcomes.get(key)?.relabelsPods === true &&
+    selectsPodsOf(live, reader.live(ref) ?? facts.state.holds.get(key)?.object);
   const isBridged = workloads.some(followsItsPods) || live?.spec?.selector?.[REVISION_LABEL] !== undefined;
-  if (!annotations.wait || isGoverning || isBridged || !workloads.some(willHavePods)) return {};
+  if (isBridged || !workloads.some(willHavePods)) return {};
+  const making = { until: 'written' as const, reason: 'it makes those pods', rank: Rank.reference };
+  if (isGoverning) return { edges: workloads.flatMap((one) => objectAfter(graph, key, one.key, making)) };
+  if (!annotations.wait) return {};
 
   const wait = waitForPods(ref, selector);
   const need = { until: 'open' as const, reason: 'it is about to select those pods', rank: Rank.backend };
@@ -47,7 +51,7 @@ function orderSwitch(facts: Facts, graph: Graph, all: Desired[], service: Desire
   return {
     steps: [wait],
     edges: [
-      ...edgesBetween([wait.id], written, { until: 'written', reason: 'it makes those pods', rank: Rank.reference }),
+      ...edgesBetween([wait.id], written, making),
       ...edgesBetween(graph.anchors.get(key)?.first ?? [], [wait.id], need),
       ...workloads.flatMap((one) => (drains(one) ? [] : objectAfter(graph, key, one.key, need))),
     ],

@@ -1,6 +1,7 @@
 import type { DataMaps } from '../data/data-maps.js';
 import type { Facts } from '../facts/facts.js';
 import type { ObjectPlan } from '../procedure/object-plan.js';
+import { recordLeavingJobs } from '../record/leaving-jobs.js';
 import { noteOtherData } from '../record/migrations.js';
 import { listClaimFates } from './claim-fates.js';
 import { checkClaimTemplates } from './claim-templates.js';
@@ -71,4 +72,5 @@ export const POLICIES: ((facts: Facts, maps: DataMaps) => ObjectPlan | Promise<O
   checkUnrendered,
   checkFormerSources,
   noteOtherData,
+  recordLeavingJobs,
 ];

@@ -115,7 +115,7 @@ export interface WhilePaused extends Placement {
   pause: SingleStep[];
   /** What must stay stopped for as long as a Job of the body runs. */
   workload?: Workload;
-  /** Comes before the body, and changes no data. */
+  /** Comes before the body, and changes no data until a pod of its Job has a node. */
   trial?: Procedure;
   /** Runs if `prepare`, `pause` or `trial` fails. A failure in the body leaves the object paused. */
   onFailure?: Procedure;

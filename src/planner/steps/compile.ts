@@ -273,8 +273,10 @@ class Compiler {
       ...pause.map((single) => (single.action ? this.unsettling(single, scope) : this.compile(single, scope))),
       this.compile(trial, scope),
     ];
+    // The runs of one Job may have to take turns on a node, or under a quota.
+    const takeTurns = partsOf(trial).filter((part) => part.do === 'once').length > 1;
     if (partsOf(onFailure).some((part) => part.do === 'step' && part.verb === 'undo-stop'))
-      for (const id of this.emitted.slice(down)) this.down.add(id);
+      for (const id of this.emitted.slice(down)) if (!takeTurns || !this.steps.get(id)?.onFailure) this.down.add(id);
     if (onFailure) this.attempts.push({ sequence: hold.sequence, steps: this.emitted.slice(from), onFailure });
     return this.inOrder([prepared, ...attempted, ...[...body, ...resume].map((part) => this.compile(part, scope))]);
   }

@@ -23,6 +23,7 @@ import { readWorkload } from './read.js';
 import { settleJobMarks } from './stop/claim-records.js';
 import { coverageOf, type JobCoverage } from './stop/job-coverage.js';
 import { keysOfRuns, type StoppedJob } from './stop/stopped-jobs.js';
+import { checkAddedClaims } from './storage/added-claims.js';
 import { checkSizes } from './storage/change-storage.js';
 import { SELECTOR } from './storage/immutable-fields.js';
 import { recordVersions } from './storage/last-ran.js';
@@ -50,6 +51,7 @@ export async function planWorkload(all: Facts, workload: Desired, stoppedJobs: S
     await checkStart(facts, coverage, stops),
     await checkRebuild(afterLeaving(facts, { stops }), stops),
     await checkSnapshotsBeforeChange(facts),
+    await checkAddedClaims(facts),
     await checkPlacement(facts, workload, {
       wanted: facts.afterwards,
       running: facts.current,

@@ -1,10 +1,10 @@
 // Moves and stops on three zones, with a second feature in the commit, or with the cluster changing under them.
-import { database, deploy, uidsOf, upgradeJob } from '../../helpers/databases.js';
+import { annotateClaim, database, deploy, uidsOf, upgradeJob } from '../../helpers/databases.js';
 import { applyCleanly, findingsOf, planOf } from '../../helpers/expectations.js';
 import { COPY, configure, movedFrom, store, volumesOf } from '../../helpers/moves.js';
 import { exited, refused, savePlan } from '../../helpers/recovery.js';
 import { after, before, kill, refuse, startFaultProxy } from '../../lab/fault-proxy.js';
-import { configMap, job, merge, namespace, pod, statefulSet } from '../../lab/manifests.js';
+import { claim, configMap, deployment, job, merge, namespace, pod, service, statefulSet } from '../../lab/manifests.js';
 import { type Scenario, test } from '../../lab/scenario.js';
 import { NODES, ZONE } from '../../lab/simulation/node.js';
 
@@ -14,6 +14,13 @@ async function install(s: Scenario, ...objects: object[]) {
 }
 
 const onPods = (spec: object) => ({ template: { spec } });
+const APART = {
+  podAntiAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: [
+      { labelSelector: { matchLabels: { app: 'db' } }, topologyKey: ZONE },
+    ],
+  },
+};
 const replicasOf = async (s: Scenario) => (await s.get('StatefulSet', 'db')).status.readyReplicas;
 const template = (name: string, annotation: string, lab = {}, more = {}) =>
   job(name, { lab, annotations: { [`gateplan/${annotation}`]: 'StatefulSet/db', ...more } });
@@ -57,6 +64,7 @@ test.concurrent('a pod that asks for another zone than its volume has is blocked
 test.concurrent.for<[string, object, object, string]>([
   ['a cordoned node', {}, {}, 'node affinity/selector'],
   ['more CPU than a node has', { container: { resources: { requests: { cpu: '200000' } } } }, {}, 'Insufficient cpu'],
+  ['a node that is named, and not there', {}, onPods({ nodeName: 'node-9' }), 'no node for a pod'],
   ['a label that no node has', {}, onPods({ nodeSelector: { disk: 'gold' } }), 'node affinity/selector'],
 ])('the only pod is not ended for %s', async ([cause, options, spec, reason], { s, expect }) => {
   const pool = await poolOf(s);
@@ -350,4 +358,144 @@ test.concurrent('a new volume that is deleted before the swap starts the databas
   expect(exited(5, await s.apply('--kubeconfig', proxy.kubeconfig))).toContain('the PersistentVolume has been deleted');
   expect([await replicasOf(s), await volumesOf(s)]).toEqual([1, volumes]);
   await applyCleanly(s);
+});
+
+async function quotaOf(s: Scenario, hard: Record<string, string>) {
+  await s.api.create({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'room' }, spec: { hard } });
+  await s.eventually(async () => (await s.get('ResourceQuota', 'room')).status?.used);
+}
+
+test.concurrent('a Job is blocked if a quota has no room for it beside the stopped database', async ({ s, expect }) => {
+  const asking = (memory: string) => ({ container: { resources: { requests: { memory } } } });
+  const server = database({ replicas: 1, ...asking('300Mi') });
+  await install(s, server);
+  await quotaOf(s, { 'requests.memory': '500Mi' });
+  await deploy(s, server, upgradeJob(asking('501Mi')));
+  expect(exited(3, await s.plan())).toMatch(/Blocker \[pod-refused] \S*Job\/upgrade[\s\S]*limited to 500Mi/);
+  await install(s, server, upgradeJob(asking('500Mi')));
+});
+
+test.concurrent.for([
+  ['gets no node', {}, 'revert'],
+  ['gets no node for any replica', { claims: ['data'], annotations: { 'gateplan/per-replica': 'true' } }, 'retry'],
+  ['is refused its pod', { container: { resources: { requests: { memory: '1Mi' } } } }, 'retry'],
+] as const)('a Job that %s since the stop starts the database again', async ([cause, options, way], { s, expect }) => {
+  const [pool, isRefused] = [await poolOf(s), cause === 'is refused its pod'];
+  const size = { replicas: 'claims' in options ? 2 : 1, container: { resources: { requests: { memory: '0' } } } };
+  await install(s, database(size));
+  const upgrade = upgradeJob(options, { spec: pool.spec });
+  const file = await savePlan(s, { 'deploy/db.yaml': [database({ ...size, version: 17 }), upgrade] });
+  const setPool = (value: string | null) => Promise.all(Object.keys(NODES).map((node) => pool.label(node, value)));
+  const proxy = await startFaultProxy(s);
+  const close = () => (isRefused ? quotaOf(s, { 'requests.memory': '0' }) : setPool(null));
+  proxy.on({ write: true, resource: 'statefulsets' }, before(close), { times: 1 });
+  const output = exited(5, await s.run(['apply', file, '--timeout', '6s'], { kubeconfig: proxy.kubeconfig }));
+  expect(output).toContain(isRefused ? 'exceeded quota' : 'node affinity/selector');
+  expect(output.includes('timed out')).toBe(size.replicas > 1);
+  expect([await replicasOf(s), await uidsOf(s, 'Job')]).toEqual([size.replicas, {}]);
+
+  await (isRefused ? s.api.delete('ResourceQuota', 'room') : setPool('open'));
+  if (way === 'revert') await install(s, database(size));
+  else exited(0, await s.run(['apply', file]));
+});
+
+test.concurrent('a Job that has run for one replica keeps the database stopped', async ({ s, expect }) => {
+  const pool = await poolOf(s);
+  await install(s, database({ replicas: 2, storageClass: 'standard' }, onPods({ affinity: APART })));
+  const upgrade = upgradeJob(
+    { claims: ['data'], annotations: { 'gateplan/per-replica': 'true' } },
+    { spec: pool.spec },
+  );
+  await deploy(s, database({ replicas: 2, storageClass: 'standard', version: 17 }), upgrade);
+  const [proxy, { nodeName }] = [await startFaultProxy(s), (await s.get('Pod', 'db-1')).spec];
+  proxy.on(
+    { write: true, resource: 'statefulsets' },
+    before(() => pool.label(nodeName, null)),
+    { times: 1 },
+  );
+  expect(exited(5, await s.apply('--timeout', '6s', '--kubeconfig', proxy.kubeconfig))).not.toContain('Then put back');
+  expect((await s.get('StatefulSet', 'db')).spec.replicas).toBe(0);
+  await pool.label(nodeName, 'open');
+  await applyCleanly(s);
+});
+
+test.concurrent('a new PVC that cannot be had is found before the pod goes', async ({ s, expect }) => {
+  const storage = { data: { storageClass: 'standard' } };
+  const app = (...claims: string[]) => deployment('app', { claims }, { spec: { strategy: { type: 'Recreate' } } });
+  const set = (more = {}) => statefulSet('db', { storage: { ...storage, ...more } });
+  await install(s, set(), app());
+  await quotaOf(s, { persistentvolumeclaims: '2' });
+  const [wal, missing] = [{ storageClass: 'standard' }, { storageClass: 'missing' }];
+  await deploy(s, set({ wal: missing }), app('files'), claim('files', missing));
+  expect(findingsOf(await planOf(s))).toEqual(
+    expect.arrayContaining(['blocker missing-need StatefulSet/db', 'blocker missing-need Deployment/app']),
+  );
+  await deploy(s, set({ wal, logs: wal }), app());
+  expect(findingsOf(await planOf(s))).toContain('blocker quota StatefulSet/db');
+  await install(s, set({ wal }), app());
+});
+
+test.concurrent.for([undefined, 'None'])(
+  'an undo leaves a Service with the cluster IP %s its selector',
+  async (clusterIP, { s, expect }) => {
+    const labelled = (app: string, options = {}) => [
+      database(
+        { replicas: 1, ...options },
+        { selector: { matchLabels: { app } }, template: { metadata: { labels: { app } } } },
+      ),
+      service('db', { spec: { selector: { app }, clusterIP } }),
+    ];
+    configure(s, { copyImage: 'fails-copy' });
+    await install(s, ...labelled('old'));
+    await deploy(s, ...labelled('new', { storageClass: 'fixed', annotations: COPY }));
+    exited(5, await s.apply());
+    expect((await s.get('Service', 'db')).spec.selector).toEqual({ app: 'old' });
+    configure(s, {});
+    await s.commit();
+    await applyCleanly(s);
+  },
+);
+
+test.concurrent('a rollback that takes members away with their Job needs consent', async ({ s, expect }) => {
+  await install(s, database({ replicas: 2 }));
+  await install(s, database({ replicas: 3 }), template('leave', 'before-scale-down'));
+  expect(exited(3, await s.run(['rollback', ...s.target, '--yes']))).toContain('db-2 would leave without a');
+  await install(s, database({ replicas: 3 }));
+  await install(s, database({ replicas: 2 }));
+});
+
+test.concurrent('status is not healthy while a member runs that has left', async ({ s, expect }) => {
+  await install(s, database({ replicas: 2 }), template('leave', 'before-scale-down'));
+  exited(0, await s.run(['status', ...s.target]));
+  await annotateClaim(s, 'data-db-1', { 'members.gateplan/decommissioned': 'started' });
+  const { code, stdout } = await s.run(['status', ...s.target]);
+  expect([code === 0, stdout]).toEqual([false, expect.stringContaining('[stranded-data]')]);
+});
+
+test.concurrent('a restore onto fewer members than its data had says so', async ({ s, expect }) => {
+  await s.lab.enableSnapshots();
+  const leave = template('leave', 'before-scale-down');
+  await install(s, database({ replicas: 2 }), leave);
+  exited(0, await s.run(['snapshot', 'take', 'StatefulSet/db', '--as', 'monday', '--yes', ...s.target]));
+  await install(s, database({ replicas: 1 }), leave);
+  await deploy(s, database({ replicas: 1, annotations: { 'gateplan/restore-from': 'monday' } }), leave);
+  expect(exited(3, await s.plan())).toContain('db-1 would leave without Job/leave');
+});
+
+test.concurrent('an old set that is started in a rename is not offered the moved PVC to delete', async ({
+  s,
+  expect,
+}) => {
+  await install(s, store('db', { replicas: 1 }));
+  const file = await savePlan(s, {
+    'deploy/db.yaml': store('pg', { replicas: 1, annotations: movedFrom('StatefulSet/db') }),
+  });
+  const proxy = await startFaultProxy(s);
+  proxy.on({ write: true, name: 'pg' }, refuse(403));
+  exited(5, await s.run(['apply', file], { kubeconfig: proxy.kubeconfig }));
+  await s.kubectl(['scale', 'statefulset/db', '--replicas=1']);
+  await s.eventually(async () => (await volumesOf(s))['data-db-0']);
+  const output = exited(3, await s.plan());
+  expect(output).toMatch(/kubectl delete pvc.* data-db-0/);
+  expect(output).not.toMatch(/kubectl delete pvc.* data-pg-0/);
 });

@@ -1,13 +1,16 @@
 // Nothing stops until all that follows is known to work.
 
 import { hasStorage, usesClaim } from '../../../kube/claims.js';
-import { keyOfObject } from '../../../kube/object.js';
+import { keyOfObject, refOf } from '../../../kube/object.js';
 import { deletesClaims } from '../../../kube/statefulsets.js';
 import { checkOtherClaimUsers } from '../../checks/claim-users.js';
-import { checkNewPods } from '../../checks/new-pods.js';
+import { checkNewPods, refusedPods } from '../../checks/new-pods.js';
 import { lastingDataOf } from '../../data/inline-data.js';
+import { predecessorOf } from '../../facts/move.js';
+import { limitInTheWayOf } from '../../objects/room.js';
 import { block, combineAll, type Remarks } from '../../procedure/object-plan.js';
 import type { Prerequisite } from '../../procedure/placement.js';
+import type { StoppedJob } from '../stop/stopped-jobs.js';
 import { addedClaimsOf } from '../storage/added-claims.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 
@@ -22,6 +25,7 @@ export async function checkBeforeStop(facts: WorkloadFacts): Promise<Remarks & {
       const manifests = runs.filter(({ status }) => status.outcome !== 'succeeded').map((run) => run.job.manifest);
       return checkNewPods(facts, job, { ...STOP, manifests, provided });
     }),
+    ...jobs.map((job) => checkRoom(facts, job)),
     checkNewPods(facts, workload, { ...STOP, running: current }),
   ]);
   const isOverloaded =
@@ -30,6 +34,14 @@ export async function checkBeforeStop(facts: WorkloadFacts): Promise<Remarks & {
     'A Job cannot work on its data in the commit that restores it, or that renames a volumeClaimTemplate.';
   const refusal = isOverloaded && block('cannot-move', workload, message, 'Add the Job in a later commit.');
   return { ...combineAll([users, ...checks, refusal, refuseReplacement(facts)]), after };
+}
+
+async function checkRoom(facts: WorkloadFacts, { job, runs, workloads }: StoppedJob): Promise<Remarks> {
+  const formers = workloads.flatMap(({ key }) => predecessorOf(facts.moves, key) ?? []).map(refOf);
+  // The pods of an earlier try go too.
+  const stopped = [...formers, ...[...workloads, ...runs.map((run) => run.job)].map(({ ref }) => ref)];
+  const limit = await limitInTheWayOf(facts, job.manifest, stopped);
+  return limit ? refusedPods(job, true, `they would exceed the ${limit}`) : {};
 }
 
 function refuseReplacement({ workload, current, comparison, move }: WorkloadFacts): Remarks {

@@ -16,7 +16,7 @@ import type { WorkloadFacts } from '../workload-facts.js';
 import { jobsOfRoll } from './roll.js';
 
 const ROLL_ON =
-  'The other members run on. Fix the cause, in git if it is there, and apply again. A revert rolls from here too.';
+  'Any other members run on. Fix the cause, in git if it is there, and apply again. A revert rolls from here too.';
 
 export function eachMember(facts: WorkloadFacts, roll: Roll): EachMember {
   const { ref, manifest, annotations } = facts.workload;

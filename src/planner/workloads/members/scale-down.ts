@@ -4,9 +4,9 @@
 import { distinct, groupBy } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
 import { isAutoscaler, scaleTargetOf } from '../../../kube/autoscalers.js';
-import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation, DECOMMISSIONED, Decommission } from '../../../kube/marks.js';
-import { describeRef, type KubeObject, type ObjectRef, refOf } from '../../../kube/object.js';
+import { describeRef, type KubeObject, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
 import { withValueAt } from '../../../kube/path.js';
 import { gracePeriodOf } from '../../../kube/pods.js';
 import {
@@ -39,6 +39,7 @@ import {
   warn,
 } from '../../procedure/object-plan.js';
 import { inOrder, type Procedure, type StepOptions, sideBySide, step, unsettling } from '../../procedure/procedure.js';
+import { hadLeavingJob } from '../../record/leaving-jobs.js';
 import { retainClaims } from '../stop/stop.js';
 import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
 import { disownClaims } from './disown-claims.js';
@@ -100,9 +101,15 @@ function checkReturnFromZero(facts: WorkloadFacts): Remarks {
   const { workload, hold, current, afterwards, claims } = facts;
   const [[job], staying] = [jobsOfLeaving(facts, workload.key).jobs, ordinalsOf(afterwards)];
   const before = hold?.original ?? current ?? renamedSetOf(facts);
-  if (!job || staying.length === 0 || (before && ordinalsOf(before).length > 0)) return {};
+  if (!job || staying.length === 0) return {};
+  const wasDown = !before || ordinalsOf(before).length === 0;
+  // Restored data has the members that it had then.
+  const isRestored = (claim: Claim): boolean =>
+    facts.move?.restoredImages.has(workload.key) === true && facts.moves.byDestination.has(keyOfObject(claim));
   const left = templateClaimsAmong(orNone(claims), afterwards).filter(
-    ({ claim, ordinal }) => !staying.includes(ordinal) && claim.status?.phase === 'Bound' && !markOf(claim),
+    ({ claim, ordinal }) =>
+      !staying.includes(ordinal) &&
+      (isRestored(claim) || (wasDown && claim.status?.phase === 'Bound' && !markOf(claim))),
   );
   const pods = distinct(left.map(({ ordinal }) => `${workload.ref.name}-${ordinal}`));
   const message = `${listOf(pods)} would leave without Job/${job.ref.name}: the set starts again with fewer members than have data.`;
@@ -113,7 +120,8 @@ function checkReturnFromZero(facts: WorkloadFacts): Remarks {
 function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
   const { workload, comparison } = facts;
   const [job] = jobsOfLeaving(facts, workload.key).jobs;
-  if (!job) return {};
+  const pods = leaving.flatMap((member) => (isDecommissioned(member) ? [] : member.pod.name));
+  if (!job) return pods.length > 0 ? checkLostJob(facts, pods) : {};
   const getsAutoscaler = [...facts.desired.values()].some(
     ({ ref, manifest }) =>
       isAutoscaler(manifest) && scaleTargetOf(manifest) === workload.key && !facts.reader.live(ref),
@@ -125,11 +133,17 @@ function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
       ? risk('data-loss', workload, message, next)
       : warn('autoscaled-members', workload, message, next);
   }
-  const pods = leaving.flatMap((member) => (isDecommissioned(member) ? [] : member.pod.name));
   if (pods.length === 0) return {};
   const message = `${listOf(pods)} would leave without Job/${job.ref.name}: ${obstacleToLeaving(facts)}.`;
   const next = 'Keep those members in this commit, and scale down in the next.';
   return block('cannot-decommission', workload, message, next);
+}
+
+function checkLostJob(facts: WorkloadFacts, pods: string[]): Remarks {
+  const { workload } = facts;
+  if (!hadLeavingJob(facts, keyOfObject(renamedSetOf(facts) ?? workload.manifest))) return {};
+  const message = `${listOf(pods)} would leave without a ${Annotation.beforeScaleDown} Job, which goes with them.`;
+  return risk('data-loss', workload, message, 'Scale down in a commit that has the Job, and remove it in the next.');
 }
 
 async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boolean): Promise<ObjectPlan> {

@@ -18,7 +18,7 @@ import { isOptional, type PatchAction } from '../../../plan/model.js';
 import { hasReceipt, skippedUpgradesOf } from '../../facts/jobs.js';
 import { orNone } from '../../facts/or-none.js';
 import { combine, fate, type ObjectPlan, operation } from '../../procedure/object-plan.js';
-import { type SingleStep, sideBySide, step } from '../../procedure/procedure.js';
+import { type Procedure, type SingleStep, sideBySide, step } from '../../procedure/procedure.js';
 import { jobsMarkedOn } from '../../record/stopped-jobs.js';
 import { marksBeforeStart } from '../storage/last-ran.js';
 import type { WorkloadFacts } from '../workload-facts.js';
@@ -27,20 +27,15 @@ import type { CoveredClaim, JobCoverage } from './job-coverage.js';
 import { keysOfRuns, type StoppedJob } from './stopped-jobs.js';
 
 /** `number`: the Job's place among those of one stop. */
-export function markStart(
-  { workload, claims }: WorkloadFacts,
-  { job, runs, stopped, workloads }: StoppedJob,
-  number: number,
-): ObjectPlan {
-  const mounted =
-    job.ref.namespace === workload.ref.namespace ? runs.flatMap((run) => mountedClaims(run.job.manifest)) : [];
+export function markStart(facts: WorkloadFacts, stoppedJob: StoppedJob, number: number): ObjectPlan {
+  const [{ workload }, { job, stopped, workloads }] = [facts, stoppedJob];
   const mark = STARTED_PREFIX + job.ref.name;
   const imagesOn = ({ metadata }: Claim): string[] =>
     workloads.flatMap((one) =>
       one === workload || usesClaim(one.manifest, metadata.name) ? (stopped[one.key] ?? []) : [],
     );
-  const steps = orNone(claims)
-    .filter((claim) => mounted.includes(claim.metadata.name) && !itemsInMark(claim, mark))
+  const steps = claimsMountedBy(facts, stoppedJob)
+    .filter((claim) => !itemsInMark(claim, mark))
     .map((claim) =>
       step('begin', refOf(claim), {
         number,
@@ -51,6 +46,29 @@ export function markStart(
       }),
     );
   return { procedure: sideBySide(steps) };
+}
+
+/** A mark stays where the Job has started in an earlier stop. */
+export function unmarkStart(facts: WorkloadFacts, stoppedJob: StoppedJob): Procedure | undefined {
+  const { key, ref } = stoppedJob.job;
+  const steps = claimsMountedBy(facts, stoppedJob)
+    .filter((claim) => !jobsMarkedOn(facts.state, claim).some((one) => one.key === key))
+    .map((claim) =>
+      step('undo-begin', refOf(claim), {
+        bookkeeping: true,
+        title: `Record on ${describeRef(refOf(claim))} that Job/${ref.name} has not run`,
+        why: 'the Job must be gone',
+        action: { ...patchOf(claim, { [STARTED_PREFIX + ref.name]: null }), ifPresent: true },
+      }),
+    );
+  return sideBySide(steps);
+}
+
+function claimsMountedBy({ workload, claims }: WorkloadFacts, { job, runs }: StoppedJob): Claim[] {
+  const mounted = new Set(runs.flatMap((run) => mountedClaims(run.job.manifest)));
+  return job.ref.namespace === workload.ref.namespace
+    ? orNone(claims).filter(({ metadata }) => mounted.has(metadata.name))
+    : [];
 }
 
 /** Once the Jobs have succeeded, and just before the template is written. */

@@ -5,21 +5,27 @@ import { describeRef, keyOf } from '../../../kube/object.js';
 import type { Desired } from '../../desired/desired.js';
 import { candidatesFor } from '../../desired/references.js';
 import type { Facts } from '../../facts/facts.js';
+import { runOf } from '../../objects/job-status.js';
+import { jobGate } from '../../objects/readiness.js';
+import { gateOn } from '../../procedure/gate-parts.js';
 import { block, combine, type ObjectPlan, type Remarks, withPlacement } from '../../procedure/object-plan.js';
-import type { Procedure } from '../../procedure/procedure.js';
+import { inOrder, type Procedure, sideBySide, step } from '../../procedure/procedure.js';
 import { snapshotBeforeJob } from '../storage/snapshots.js';
 import type { WorkloadFacts } from '../workload-facts.js';
-import { markStart } from './claim-records.js';
+import { markStart, unmarkStart } from './claim-records.js';
 import type { StoppedJob } from './stopped-jobs.js';
 
 interface Runs {
   plan: ObjectPlan;
-  /** The first Job's snapshots, whose failure leaves the data as it was, and what takes them back. */
+  /** What can fail with the data as it was: the first Job's snapshots, and that Job until a pod of it has a node. */
   trial?: Procedure;
   undo?: Procedure;
+  /** Keeps the first Job from starting beside the workload. */
+  withdrawal?: Procedure;
 }
 
-export async function runJobs(facts: WorkloadFacts): Promise<Runs> {
+/** `comesFirst`: the stop changes nothing before its Jobs. */
+export async function runJobs(facts: WorkloadFacts, comesFirst: boolean): Promise<Runs> {
   const { workload, dueJobs } = facts;
   const earlier = new Map(dueJobs.map((one) => [one, keysBefore(facts, one.job)]));
   const comesAfter = (one: StoppedJob, other: StoppedJob): boolean => earlier.get(one)?.has(other.job.key) ?? false;
@@ -33,15 +39,37 @@ export async function runJobs(facts: WorkloadFacts): Promise<Runs> {
   const names = ordered.map(({ job }) => job.ref.name);
   const snapshots = await Promise.all(ordered.map(({ job }, at) => snapshotBeforeJob(facts, job, names.slice(0, at))));
   // After a move, the snapshots are of claims that the stop has yet to make.
-  const { procedure: trial, undo } = (!facts.move?.stops && snapshots[0]) || {};
+  const { procedure: saving, undo } = (!facts.move?.stops && snapshots[0]) || {};
   const runs = ordered.map((one, at) =>
     combine(
-      { ...snapshots[at], procedure: at === 0 && trial ? undefined : snapshots[at]?.procedure },
+      { ...snapshots[at], procedure: at === 0 && saving ? undefined : snapshots[at]?.procedure },
       markStart(facts, one, at + 1),
       withPlacement({ procedure: one.procedure }, { why }),
     ),
   );
-  return { plan: combine(...blockers, ...runs), trial, undo };
+  const withdrawal = ordered[0] && withdraw(facts, ordered[0]);
+  const tried = comesFirst && withdrawal ? runs[0] : undefined;
+  const plan = combine(...blockers, ...runs.map((one) => (one === tried ? { ...one, procedure: undefined } : one)));
+  return { plan, trial: inOrder([saving, tried?.procedure]), undo, withdrawal };
+}
+
+/** Undefined for a Job that has started before. */
+function withdraw(facts: WorkloadFacts, stopped: StoppedJob): Procedure | undefined {
+  const { runs } = stopped;
+  if (!runs.every(({ status }) => status.outcome === 'never-ran' || status.outcome === 'unstarted')) return undefined;
+  const deletes = runs.map(({ job }) => {
+    const more = { essential: true, queries: jobGate(job.ref, job.manifest).queries };
+    return step('undo-run', job.ref, {
+      bookkeeping: true,
+      title: `Delete ${describeRef(job.ref)}, which has not run`,
+      postponedUnless: gateOn(job.ref, { type: 'exists' }, 'it exists'),
+      guard: gateOn(job.ref, { type: 'unstarted' }, 'no pod of it has had a node', more),
+      action: { type: 'delete', propagation: 'Foreground' },
+      gate: gateOn(job.ref, { type: 'gone' }, 'it is gone, and its pods too', more),
+      forgets: [runOf(job)],
+    });
+  });
+  return inOrder([sideBySide(deletes), unmarkStart(facts, stopped)]);
 }
 
 function refuseUnordered(workload: Desired, job: Desired, previous: Desired): Remarks {

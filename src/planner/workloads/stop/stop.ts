@@ -44,6 +44,8 @@ interface Stop {
   trial?: Procedure;
   /** Takes the trial back, if the workload does start again. */
   undo?: Procedure;
+  /** Must be over before the workload starts again. */
+  withdrawal?: Procedure;
   body: ObjectPlan;
 }
 
@@ -57,7 +59,7 @@ export async function whileStopped(facts: WorkloadFacts, reasons: StopReason[], 
     pause: reasons.includes('jobs') ? stopForJobs(facts, stop) : ownStop,
     workload: current ?? workload.manifest,
     trial: inOrder([awaitEarlierJobs(facts), stop.trial]),
-    onFailure: resumption && sideBySide([resumption, stop.undo]),
+    onFailure: resumption && inOrder([stop.withdrawal, sideBySide([resumption, stop.undo])]),
     body: [stop.body.procedure],
     resume: await startSteps(facts),
   });

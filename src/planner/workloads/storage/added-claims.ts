@@ -1,27 +1,50 @@
-// A controller makes the claims of a new template only for a pod. A Job that is to fill them needs them before that.
+// A controller makes the claims of a new template only for a pod: once the old one has gone, and too late for a Job.
 
-import { templatesOf } from '../../../kube/claims.js';
+import { distinct } from '../../../base/grouping.js';
+import { requestOf, templatesOf } from '../../../kube/claims.js';
 import { type Claim, Kinds } from '../../../kube/kinds.js';
-import { describeRef, refOf } from '../../../kube/object.js';
+import { describeRef, keyOfObject, refOf } from '../../../kube/object.js';
 import { mountedClaims } from '../../../kube/pods.js';
-import { ordinalAfter } from '../../../kube/statefulsets.js';
+import { ordinalAfter, ordinalsOf } from '../../../kube/statefulsets.js';
+import { checkQuotas } from '../../checks/expansion.js';
+import { checkAdmission, checkClass } from '../../checks/new-claims.js';
 import { orNone } from '../../facts/or-none.js';
 import { enablersOf } from '../../objects/growth.js';
-import type { ObjectPlan } from '../../procedure/object-plan.js';
+import { combineAll, type ObjectPlan, type Remarks } from '../../procedure/object-plan.js';
 import { sideBySide, step } from '../../procedure/procedure.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 
-export function addedClaimsOf({ workload, recreation, claims, dueJobs }: WorkloadFacts): Claim[] {
+/** `namesFor`: the names of the claims that are wanted of a template, from how they begin. */
+function newClaimsOf({ workload, recreation, claims }: WorkloadFacts, namesFor: (prefix: string) => string[]): Claim[] {
   const { namespace, name: set } = workload.ref;
   const templates = templatesOf(workload.manifest).filter(({ name }) => recreation?.added.includes(name));
-  if (templates.length === 0) return [];
-  const existing = orNone(claims).map(({ metadata }) => metadata.name);
-  const mounted = new Set(dueJobs.flatMap(({ runs }) => runs.flatMap(({ job }) => mountedClaims(job.manifest))));
   return templates.flatMap(({ name: template, wanted: { metadata, spec } }) =>
-    [...mounted]
-      .filter((name) => ordinalAfter(`${template}-${set}-`, name) !== undefined && !existing.includes(name))
+    namesFor(`${template}-${set}-`)
+      .filter((name) => !orNone(claims).some((claim) => claim.metadata.name === name))
       .map((name) => ({ ...Kinds.Claim, metadata: { ...metadata, namespace, name }, spec })),
   );
+}
+
+/** Those that a Job mounts. */
+export function addedClaimsOf(facts: WorkloadFacts): Claim[] {
+  return newClaimsOf(facts, (prefix) => {
+    const mounted = facts.dueJobs.flatMap(({ runs }) => runs.flatMap(({ job }) => mountedClaims(job.manifest)));
+    return distinct(mounted).filter((name) => ordinalAfter(prefix, name) !== undefined);
+  });
+}
+
+export async function checkAddedClaims(facts: WorkloadFacts): Promise<Remarks> {
+  const { workload, afterwards, desired, moves } = facts;
+  const added = newClaimsOf(facts, (prefix) => ordinalsOf(afterwards).map((ordinal) => prefix + ordinal)).filter(
+    (claim) => !desired.has(keyOfObject(claim)) && !moves.byDestination.has(keyOfObject(claim)),
+  );
+  const samples = new Map(added.map((claim) => [claim.spec, claim])).values();
+  const requests = added.map((claim) => ({ claim, size: requestOf(claim), isNew: true }));
+  const checks = [...samples].flatMap((one) => [
+    checkClass(facts, workload, one),
+    checkAdmission(facts, workload, one),
+  ]);
+  return combineAll(await Promise.all([...checks, checkQuotas(facts, workload, 'Adding a volume', requests)]));
 }
 
 export function claimsForJobs(facts: WorkloadFacts): ObjectPlan {

@@ -29,7 +29,7 @@ export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reaso
   const isRecreated = hasWork && sharesStop && current !== live;
   const remaining = afterLeaving(facts, { stops: true });
   const storage = await changeStorage(remaining, { heldBack, restarts: true, awaitsSize, isRecreated });
-  const jobs = await runJobs(facts);
+  const jobs = await runJobs(facts, !sharesStop && !move);
   return combine(
     obstacles,
     isRecreated && (await recreateWorkload(remaining, heldBack)),
@@ -43,6 +43,7 @@ export async function stopped(facts: WorkloadFacts, coverage: JobCoverage, reaso
       members: coverage.members,
       trial: when === 'stopped' ? snapshots.procedure : jobs.trial,
       undo: when === 'stopped' ? undo : jobs.undo,
+      withdrawal: jobs.withdrawal,
       body: combine(
         when === 'moved' && snapshots,
         sharesStop && withPlacement(storage, { why: 'its PVCs must be in place' }),
