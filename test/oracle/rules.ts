@@ -165,8 +165,11 @@ export function faultsOfDisturbed(
     );
   const ranBefore = ({ metadata }: KubeObject) =>
     workloadsOf(reality).some((was) => was.metadata.uid === metadata.uid && was.spec.replicas > 0);
-  // A Job counts from when it is made. Once a PVC has given up its volume, the way on is forward.
-  const hasBegun = /] (done|failed) +(Run \S+\/Job\/upgrade|Delete \S+, keeping its volume)/.test(output);
+  // Once a Job's pod has had a node, or a PVC has given up its volume, the way on is forward. So it is after a recreation.
+  const isUnrun = /Next: +No pod of the Job has run/.test(output) && !/] done +Recreate/.test(output);
+  const hasRun =
+    /] done +Run \S+\/Job\/upgrade/.test(output) || (/] failed +Run \S+\/Job\/upgrade/.test(output) && !isUnrun);
+  const hasBegun = hasRun || /] (done|failed) +Delete \S+, keeping its volume/.test(output);
   const isAskedFor = plan.consequences.some(({ message }) => /scaled to 0|left at 0/.test(message));
   const down = code === 5 && !strike.barsUndo && !hasBegun && !isAskedFor ? stopped.filter(ranBefore) : [];
   return [
