@@ -37,7 +37,7 @@ const CHECKED: Record<Change['checked'], string | undefined> = {
 
 const WITHOUT_DIFF: Partial<Record<ShownAction, string>> = {
   update: "Only gateplan's own labels and annotations change.",
-  finish: 'The object matches git. Its steps finish what an earlier apply began.',
+  finish: 'The object matches git. Its steps stop and start it, or finish what an earlier apply began.',
   adopt: 'The object already matches git. From now on this target manages it.',
   forget: 'The object stays in the cluster. This target no longer manages it.',
 };

@@ -1,5 +1,5 @@
 import { jsonEqual } from '../../kube/json.js';
-import { type Claim, Kinds, type Workload } from '../../kube/kinds.js';
+import { type Claim, isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { canBeMet, describeTerms, inAll, termsOfPod } from '../../kube/placement.js';
 import { podTemplateOf } from '../../kube/pods.js';
 import { Unreadable } from '../facts/cluster-reader.js';
@@ -14,14 +14,17 @@ export async function checkPlacement(
   { wanted, running, claims }: { wanted: Workload; running?: Workload; claims: Claim[] },
 ): Promise<Remarks> {
   const [asked, before] = [wanted, running].map((one) => one && termsOfPod(podTemplateOf(one)?.spec));
-  if (!asked || claims.length === 0 || jsonEqual(asked, before)) return {};
+  const isJob = isKind(wanted, Kinds.Job);
+  if (claims.length === 0 || (!isJob && (!asked || jsonEqual(asked, before)))) return {};
   const volumes = await facts.reader.list(Kinds.Volume, undefined);
-  if (volumes instanceof Unreadable) return unchecked(subject, 'that its pods can reach their volumes', volumes.reason);
+  // A Job that gets no node is undone.
+  if (volumes instanceof Unreadable)
+    return isJob ? {} : unchecked(subject, 'that its pods can reach their volumes', volumes.reason);
   for (const own of claimsOfEachPod(wanted, claims)) {
     const reached = await nodesReaching(facts, own);
     if (!reached || canBeMet(inAll([asked, reached]))) continue;
     const names = own.map(({ metadata }) => metadata.name).join(' and ');
-    const message = `The pod on ${names} could never be scheduled. It asks for a node with ${describeTerms(asked)}, and its data is on those with ${describeTerms(reached)}.`;
+    const message = `The pod on ${names} could never be scheduled. ${asked ? `It asks for a node with ${describeTerms(asked)}, and its` : 'Its'} data is on nodes with ${describeTerms(reached)}.`;
     const next = 'Let its pods be where their volumes are. Only the database itself can take its data elsewhere.';
     return block('pod-refused', subject, message, next);
   }

@@ -1,4 +1,5 @@
 import { groupBy } from '../../base/grouping.js';
+import { isTrue, type Job } from '../../kube/kinds.js';
 import { namesAfter, RECEIPT_PREFIX, SKIPPED_PREFIX } from '../../kube/marks.js';
 import { type KubeObject, keyOf, nameInKey } from '../../kube/object.js';
 import type { TargetState } from '../../plan/target-state.js';
@@ -40,4 +41,11 @@ export function skippedUpgradesOf(claim: KubeObject): string[] {
 /** With any of these, the members that a StatefulSet loses leave one at a time, before all else that is done to it. */
 export function jobsOfLeaving(facts: Facts, key: string): Record<'jobs' | 'switchovers', Desired[]> {
   return { jobs: templatesFor(facts, key, 'beforeScaleDown'), switchovers: templatesFor(facts, key, 'switchover') };
+}
+
+/** A Job of the inventory that may be running, or may yet get a pod. */
+export function unendedJobAt({ state, reader }: Facts, key: string): Job | undefined {
+  const ref = state.inventory.get(key)?.object;
+  const job: Job | undefined = ref && reader.live(ref);
+  return job && !job.spec?.suspend && !isTrue(job, 'Complete') && !isTrue(job, 'Failed') ? job : undefined;
 }

@@ -26,7 +26,7 @@ export function announceRestore(workload: Desired, point: string, part: KubeObje
         'major-upgrade',
         workload,
         unknown,
-        'Choose the restore point from before the first Job, or allow this for an image that you know to fit.',
+        'Choose a restore point from before the first Job, if there is one. Or allow this for an image that you know to fit.',
       ),
     consequence(
       'irreversible',

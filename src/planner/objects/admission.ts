@@ -57,7 +57,10 @@ async function checkPods(
   const running: Workload | undefined = facts.reader.live(desired.ref);
   const hasNewTemplate =
     !running || outcome.replaces || change.fields.some(({ path }) => /^(template|jobTemplate)$/.test(String(path[1])));
+  const move = facts.moves.byUser.get(key);
   const oldGoesFirst =
+    // The share of a user that this target does not manage is not reckoned with.
+    (move?.stops === true && move.users.every((user) => facts.changes.has(user.key))) ||
     needs.some(({ holder }) => holder && facts.changes.get(keyOf(holder))?.action === 'delete') ||
     (hasNewTemplate && losesReadyPodsFirst(running, outcome));
   const overQuota = needs.find(({ holder }) => !holder);

@@ -5,12 +5,14 @@ import { listOf } from '../../base/wording.js';
 import type { Phase } from '../../kube/hooks.js';
 import { isKind, type Job, Kinds, WEBHOOK_KINDS } from '../../kube/kinds.js';
 import { Annotation } from '../../kube/marks.js';
-import { keyOf } from '../../kube/object.js';
+import { describeRef, keyOf } from '../../kube/object.js';
 import { describeNeed, meets, needsOf } from '../../kube/pod-needs.js';
+import { imagesOf } from '../../kube/pods.js';
 import type { Change, Receipt } from '../../plan/model.js';
 import { isFinished, receiptOf } from '../../plan/receipts.js';
 import type { Desired } from '../desired/desired.js';
 import type { Facts } from '../facts/facts.js';
+import { predecessorOf } from '../facts/move.js';
 import { block, combine, type ObjectPlan, type Remarks, risk, warn } from '../procedure/object-plan.js';
 import type { MaybeGate } from '../procedure/procedure.js';
 import { inheritedDataOf } from '../record/inherited-data.js';
@@ -97,7 +99,8 @@ async function phaseDue(
   const inherited = await Promise.all(workloads.map((one) => inheritedDataOf(facts, one)));
   const certain = inherited.find((one) => one?.isCertain);
   // A release that inherits data is an upgrade. Nothing of it runs yet, which only a hook of the install can bear.
-  if (certain && upgrade) return { phase: install ?? 'post' };
+  if (certain && upgrade)
+    return { ...(upgrade === 'pre' && refuseLateHook(facts, job, workloads)), phase: install ?? 'post' };
   if (!install || upgrade || job.annotations.done) return { phase: install };
   if (certain) {
     const message = `The release starts on ${certain.source}, which holds data. So this is an upgrade, and its install hook does not run.`;
@@ -115,6 +118,17 @@ async function phaseDue(
   const message = `The install hook would run on ${doubtful.source}, which may hold data already.`;
   const next = `If it does, annotate the hook ${Annotation.done}: "true".`;
   return { ...risk('rerun', job, message, next), phase: install };
+}
+
+/** Under new names, a pre-upgrade hook finds nothing until the workloads have started, and then it is too late. */
+function refuseLateHook({ moves }: Facts, job: Desired, workloads: Desired[]): Remarks {
+  const upgraded = workloads.find(({ key, manifest }) => {
+    const former = predecessorOf(moves, key);
+    return former && imagesOf(manifest).some((image) => !imagesOf(former).includes(image));
+  });
+  if (!upgraded || job.annotations.done || job.annotations.hook?.install === 'pre') return {};
+  const message = `The hook is to run before an upgrade, but could run only once ${describeRef(upgraded.ref)} has its new name and image.`;
+  return block('cannot-move', job, message, 'Rename in one commit, and change the image in the next.');
 }
 
 function phaseOfUpgrade(facts: Facts, job: Desired, members: Desired[], hasRun: boolean): Phase | undefined {

@@ -25,7 +25,7 @@ import {
   withPlacement,
 } from '../procedure/object-plan.js';
 import { type Prerequisite, Rank } from '../procedure/placement.js';
-import { type MaybeGate, type Once, type SingleStep, step } from '../procedure/procedure.js';
+import { type MaybeGate, type Once, type Procedure, type SingleStep, step } from '../procedure/procedure.js';
 import { databasesOf } from '../record/migrations.js';
 import { snapshotsKeyOf } from '../record/snapshots.js';
 import { historyOfJob, notAgain } from './job-history.js';
@@ -130,13 +130,13 @@ export function settleJob(facts: Facts, { job, inGit, overlay, status: { compari
   });
 }
 
-/** `gate`: that the Job has succeeded. Without one, it is only launched. */
+/** `gate`: that the Job has succeeded. Without one, it is only launched. In a `window`, the caller places its `creation`. */
 export async function runJob<Done extends MaybeGate>(
   facts: Facts,
   run: JobRun,
   gate: Done,
   window?: StopWindow,
-): Promise<ObjectPlan<Done>> {
+): Promise<ObjectPlan<Done> & { creation?: Procedure }> {
   const { job, status } = run;
   const { ref } = job;
   const hasTtl = valueAt(job.manifest, TTL) !== undefined;
@@ -155,19 +155,20 @@ export async function runJob<Done extends MaybeGate>(
       window?.wayOut ??
       `Fix the Job in git and apply again, or run it again as it is with --allow rerun:Job/${ref.name}`,
   };
+  const { procedure: creation, ...created } = await createSuspended(facts, run, window !== undefined);
   const plan = operation<Done>(
     `Run ${describeRef(ref)}`,
     'anyone',
     { findings: status.comparison?.findings },
     refuseZeroRuns(run.inGit, !window && !job.annotations.hook && gate?.check.type === 'job'),
-    (await createSuspended(facts, run, window !== undefined)) as ObjectPlan<Done>,
+    { ...created, procedure: window ? undefined : creation } as ObjectPlan<Done>,
     { procedure: once },
     !isRunning && consequence('run', ref, hasRunBefore ? 'runs again' : 'runs once'),
     hasTtl && {
       procedure: giveTtl(job, { type: 'patch', patch: withValuesFrom({}, job.manifest, [TTL]), ifPresent: true }),
     },
   );
-  return withPlacement(plan, { writes: job.key });
+  return { ...withPlacement(plan, { writes: job.key }), ...(window && { creation }) };
 }
 
 /**

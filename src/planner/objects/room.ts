@@ -2,7 +2,7 @@
 import { distinct, groupBy } from '../../base/grouping.js';
 import { listOf } from '../../base/wording.js';
 import { isKind, Kinds, type Pod, WORKLOAD_KINDS, type Workload } from '../../kube/kinds.js';
-import { describeRef, type KubeObject, keyOf, type ObjectRef } from '../../kube/object.js';
+import { describeRef, type KubeObject, keyOf, type ObjectRef, refOf } from '../../kube/object.js';
 import { belongsTo, mayBeRunning, podTemplateOf } from '../../kube/pods.js';
 import { exclusivePortsOf } from '../../kube/ports.js';
 import { parseQuantity } from '../../kube/quantity.js';
@@ -103,15 +103,21 @@ async function overQuotas(facts: Facts, namespace: string, transitions: Transiti
   });
 }
 
-/** The limit that one pod of the Job would exceed, even once the pods of those that are `stopped` have gone. */
-export async function limitInTheWayOf(facts: Facts, job: Workload, stopped: ObjectRef[]): Promise<string | undefined> {
-  const { namespace = '' } = job.metadata;
-  const limits = await limitsIn(facts, namespace);
-  if (limits.length === 0) return undefined;
-  const usageOf = await usageIn(facts, namespace);
+/** The limit that these runs of a Job, or one pod of theirs, would exceed once the pods of `stopped` have gone. */
+export async function limitInTheWayOf(
+  facts: Facts,
+  runs: Workload[],
+  stopped: ObjectRef[],
+): Promise<string | undefined> {
+  const [job] = runs;
+  const limits = job ? await limitsIn(facts, job.metadata.namespace ?? '') : [];
+  if (!job || limits.length === 0) return undefined;
+  const usageOf = await usageIn(facts, job.metadata.namespace ?? '');
+  const created = runs.filter((run) => !facts.reader.live(refOf(run)));
   return limits.find(({ resource, free }) => {
-    const [asked, freed] = [podUsage(podTemplateOf(job)?.spec, resource), stopped.map((one) => usageOf(one, resource))];
-    return asked > 0n && asked > free + sum(freed);
+    const asked =
+      podUsage(podTemplateOf(job)?.spec, resource) + sum(created.map((run) => objectUsage(run, 'jobs', resource)));
+    return asked > 0n && asked > free + sum(stopped.map((one) => usageOf(one, resource)));
   })?.what;
 }
 

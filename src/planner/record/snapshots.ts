@@ -22,8 +22,8 @@ import { commandFor } from './restore-points.js';
 import type { JobOnData } from './stopped-jobs.js';
 
 /** Beside a reconciler, only git can take a workload back. `isShared`: another workload has a point of that name. */
-export function howToRestore(facts: Facts, workload: Desired, point: string, isShared = false): string {
-  const only = isShared ? ` --only ${describeRef(workload.ref)}` : '';
+export function howToRestore(facts: Facts, workload: Desired, point: string, together: Desired[] = []): string {
+  const only = together.map(({ ref }) => ` --only ${describeRef(ref)}`).join('');
   const line = `${Annotation.restoreFrom}: ${point}`;
   const inGit = `annotate ${workload.ref.kind}/${workload.ref.name} with ${line}, and apply with --allow data-loss.${inConfigIfFromChart(workload, [line])}`;
   return facts.reconciled

@@ -499,3 +499,96 @@ test.concurrent('an old set that is started in a rename is not offered the moved
   expect(output).toMatch(/kubectl delete pvc.* data-db-0/);
   expect(output).not.toMatch(/kubectl delete pvc.* data-pg-0/);
 });
+
+const PER_REPLICA = { claims: ['data'], annotations: { 'gateplan/per-replica': 'true' } };
+
+test.concurrent('no run of a per-replica Job starts unless all can be made', async ({ s, expect }) => {
+  await install(s, database({ replicas: 2 }));
+  const file = await savePlan(s, {
+    'deploy/db.yaml': [database({ replicas: 2, version: 17 }), upgradeJob(PER_REPLICA)],
+  });
+  await quotaOf(s, { 'count/jobs.batch': '1' });
+  expect(findingsOf(await planOf(s))).toContain('blocker pod-refused Job/upgrade');
+  await s.api.delete('ResourceQuota', 'room');
+  const proxy = await startFaultProxy(s);
+  proxy.on({ write: true, name: 'upgrade-1' }, refuse(403));
+  exited(5, await s.run(['apply', file], { kubeconfig: proxy.kubeconfig }));
+  expect([await replicasOf(s), await uidsOf(s, 'Job')]).toEqual([2, {}]);
+});
+
+test.concurrent('an ordinary Job inside a stop is tried before it', async ({ s, expect }) => {
+  await install(s, database({ replicas: 1 }));
+  const pods = await uidsOf(s, 'Pod');
+  const between = job('between', { image: 'missing:1', annotations: { 'gateplan/after': 'Job/upgrade' } });
+  await deploy(
+    s,
+    database({ replicas: 1, version: 17, annotations: { 'gateplan/after': 'Job/between' } }),
+    upgradeJob(),
+    between,
+  );
+  expect(exited(5, await s.apply())).toMatch(/Job\/upgrade and Job\/between run[\s\S]*missing:1 cannot be pulled/);
+  expect((await uidsOf(s, 'Pod'))['db-0']).toBe(pods['db-0']);
+});
+
+test.concurrent('a Job that mounts volumes of two zones is blocked', async ({ s, expect }) => {
+  const set = database({ replicas: 2, storageClass: 'standard' }, onPods({ affinity: APART }));
+  await install(s, set);
+  await deploy(s, set, upgradeJob({ claims: ['data-db-0', 'data-db-1'] }));
+  expect(findingsOf(await planOf(s))).toContain('blocker pod-refused Job/upgrade');
+});
+
+test.concurrent('a Job that has left git and could still start goes before the database is back', async ({
+  s,
+  expect,
+}) => {
+  await install(s, database({ replicas: 1 }));
+  const pool = await poolOf(s);
+  await deploy(s, database({ replicas: 1, version: 17 }), upgradeJob({}, { spec: pool.spec }));
+  const proxy = await startFaultProxy(s);
+  const close = () => Promise.all(Object.keys(NODES).map((node) => pool.label(node, null)));
+  proxy.on({ write: true, resource: 'statefulsets' }, before(close), { times: 1 });
+  const run = s.begin(['apply', ...s.target, '--yes'], { kubeconfig: proxy.kubeconfig });
+  await s.eventually(async () => (await s.get('Job', 'upgrade'))?.status.active);
+  run.stop();
+  exited(5, await run.finished);
+  await s.api.patch('Job', 'upgrade', { spec: { parallelism: 0 } });
+
+  await deploy(s, database({ replicas: 1 }));
+  expect(exited(3, await s.plan())).toContain('The Job has not ended');
+  s.resetAudit();
+  await applyCleanly(s, '--allow', 'data-loss');
+  const writes = (await s.writes()).filter(({ resource }) => resource === 'jobs' || resource === 'statefulsets');
+  expect(writes[0]).toMatchObject({ verb: 'delete', name: 'upgrade' });
+});
+
+test.concurrent('what the new place of a move would refuse blocks it', async ({ s, expect }) => {
+  const next = s.unique('new');
+  const inNext = (object: object) => merge(object, { metadata: { namespace: next } });
+  await install(s, store('db', { replicas: 1 }), namespace(next));
+  const moved = [
+    namespace(next),
+    inNext(store('db', { replicas: 1, annotations: movedFrom(`${s.namespace}/StatefulSet/db`) })),
+  ];
+  const limits = [{ type: 'PersistentVolumeClaim', min: { storage: '2Ti' } }];
+  await deploy(
+    s,
+    ...moved,
+    inNext({ apiVersion: 'v1', kind: 'LimitRange', metadata: { name: 'large' }, spec: { limits } }),
+  );
+  expect(findingsOf(await planOf(s))).toContain('blocker invalid-object StatefulSet/db');
+  await s.api.create(
+    inNext({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'none' }, spec: { hard: { pods: '0' } } }),
+  );
+  await s.eventually(async () => (await s.api.get('ResourceQuota', 'none', next)).status?.used);
+  await deploy(s, ...moved);
+  expect(findingsOf(await planOf(s))).toContain('blocker pod-refused StatefulSet/db');
+});
+
+test.concurrent('a rename does not put a pre-upgrade hook after the new image', async ({ s, expect }) => {
+  await install(s, store('db', { image: 'postgres:16.1' }));
+  const backup = job('backup', { annotations: { 'helm.sh/hook': 'pre-upgrade' } });
+  const renamed = (image: string) => store('pg', { image, annotations: movedFrom('StatefulSet/db') });
+  await deploy(s, renamed('postgres:16.2'), backup);
+  expect(findingsOf(await planOf(s))).toContain('blocker cannot-move Job/backup');
+  await install(s, renamed('postgres:16.1'), backup);
+});

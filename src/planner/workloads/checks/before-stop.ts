@@ -1,15 +1,19 @@
 // Nothing stops until all that follows is known to work.
 
 import { hasStorage, usesClaim } from '../../../kube/claims.js';
+import { Kinds } from '../../../kube/kinds.js';
 import { keyOfObject, refOf } from '../../../kube/object.js';
 import { deletesClaims } from '../../../kube/statefulsets.js';
 import { checkOtherClaimUsers } from '../../checks/claim-users.js';
 import { checkNewPods, refusedPods } from '../../checks/new-pods.js';
+import { checkPlacement } from '../../checks/placement.js';
 import { lastingDataOf } from '../../data/inline-data.js';
+import { Unreadable } from '../../facts/cluster-reader.js';
 import { predecessorOf } from '../../facts/move.js';
 import { limitInTheWayOf } from '../../objects/room.js';
-import { block, combineAll, type Remarks } from '../../procedure/object-plan.js';
+import { block, combineAll, type Remarks, unchecked } from '../../procedure/object-plan.js';
 import type { Prerequisite } from '../../procedure/placement.js';
+import { jobsBeforeStart } from '../stop/declared-order.js';
 import type { StoppedJob } from '../stop/stopped-jobs.js';
 import { addedClaimsOf } from '../storage/added-claims.js';
 import type { WorkloadFacts } from '../workload-facts.js';
@@ -26,6 +30,7 @@ export async function checkBeforeStop(facts: WorkloadFacts): Promise<Remarks & {
       return checkNewPods(facts, job, { ...STOP, manifests, provided });
     }),
     ...jobs.map((job) => checkRoom(facts, job)),
+    ...jobsBeforeStart(facts).map((job) => checkNewPods(facts, job, { oldGoesFirst: true })),
     checkNewPods(facts, workload, { ...STOP, running: current }),
   ]);
   const isOverloaded =
@@ -40,8 +45,12 @@ async function checkRoom(facts: WorkloadFacts, { job, runs, workloads }: Stopped
   const formers = workloads.flatMap(({ key }) => predecessorOf(facts.moves, key) ?? []).map(refOf);
   // The pods of an earlier try go too.
   const stopped = [...formers, ...[...workloads, ...runs.map((run) => run.job)].map(({ ref }) => ref)];
-  const limit = await limitInTheWayOf(facts, job.manifest, stopped);
-  return limit ? refusedPods(job, true, `they would exceed the ${limit}`) : {};
+  const manifests = runs.map((run) => run.job.manifest);
+  const limit = await limitInTheWayOf(facts, manifests, stopped);
+  if (limit) return refusedPods(job, true, `they would exceed the ${limit}`);
+  const claims = await facts.reader.list(Kinds.Claim, job.ref.namespace);
+  if (claims instanceof Unreadable) return unchecked(job, 'that its pods can reach their volumes', claims.reason);
+  return combineAll(await Promise.all(manifests.map((wanted) => checkPlacement(facts, job, { wanted, claims }))));
 }
 
 function refuseReplacement({ workload, current, comparison, move }: WorkloadFacts): Remarks {

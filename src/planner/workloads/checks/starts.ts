@@ -11,7 +11,7 @@ import { imagesOf } from '../../../kube/pods.js';
 import { isFinished } from '../../../plan/receipts.js';
 import { hasLostItsHold } from '../../compare/kept-fields.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
-import { jobNameInGit } from '../../facts/jobs.js';
+import { jobNameInGit, unendedJobAt } from '../../facts/jobs.js';
 import { predecessorOf } from '../../facts/move.js';
 import { block, combine, type Remarks, risk, warn } from '../../procedure/object-plan.js';
 import { type JobOnData, jobsMarkedOn, jobsOnData } from '../../record/stopped-jobs.js';
@@ -55,7 +55,9 @@ function checkUnfinishedJobs(facts: WorkloadFacts, history: JobOnData[]): Remark
   if (!name) return {};
   const arriving = hold ? imagesOf(workload.manifest).filter((image) => !imagesOf(hold.original).includes(image)) : [];
   const noRevert = ` This is no revert: the workload would start on ${listOf(arriving)}, which has never run on it.`;
-  const message = `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.${arriving.length > 0 ? noRevert : ''}`;
+  const isUnended = hold?.jobs.some((key) => unendedJobAt(facts, key));
+  const goesOn = isUnended ? ' The Job has not ended, and goes on whenever it has a pod.' : '';
+  const message = `Work on its data has begun, and Job/${name} has not succeeded. The data may be half changed, and no version is known to read it.${arriving.length > 0 ? noRevert : ''}${goesOn}`;
   const next = `Keep Job/${name} in git and fix it, or finish its work by hand and annotate it ${Annotation.done}: "true". Or ${restoreBefore(name)}`;
   return risk('data-loss', workload, message, next);
 }

@@ -1,5 +1,6 @@
 // A start that is refused names the newest restore point whose data git's images can open.
 
+import { distinct } from '../../../base/grouping.js';
 import { imagesOf } from '../../../kube/pods.js';
 import { Unreadable } from '../../facts/cluster-reader.js';
 import type { Remarks } from '../../procedure/object-plan.js';
@@ -27,7 +28,11 @@ export async function withWayBack(facts: WorkloadFacts, history: JobOnData[], re
   const newest = points.find(fits);
   if (!newest) return refusal;
   const isShared = points.some((other) => other !== newest && other.name === newest.name);
-  const wayBack = `The restore point ${newest.name}, taken at ${newest.takenAt}, has data that this version opens. ${howToRestore(facts, workload, newest.name, isShared)}`;
+  // The work of a Job is undone for all the workloads that it stopped.
+  const job = history.find(({ name }) => `before-${name}` === newest.name);
+  const stopped = Object.keys((job && facts.state.receipts.get(job.key)?.stopped) ?? {});
+  const together = distinct([workload, ...stopped.flatMap((key) => facts.desired.get(key) ?? [])]);
+  const wayBack = `The restore point ${newest.name}, taken at ${newest.takenAt}, has data that this version opens. ${howToRestore(facts, workload, newest.name, isShared ? together : [])}`;
   const findings = refusal.findings?.map((one) => (one.risk ? { ...one, next: `${wayBack}\n${one.next}` } : one));
   return { ...refusal, findings };
 }

@@ -15,6 +15,7 @@ import { selectorOf } from '../../procedure/gate-parts.js';
 import { type ObjectPlan, operation } from '../../procedure/object-plan.js';
 import { type Procedure, sideBySide } from '../../procedure/procedure.js';
 import type { WorkloadFacts } from '../workload-facts.js';
+import { jobsBeforeStart } from './declared-order.js';
 
 /** For a rollout that leaves no pod serving. A reconciler starts its own rollouts, and does not wait for a pull. */
 export async function pullAheadOfRollout(facts: WorkloadFacts): Promise<ObjectPlan> {
@@ -31,7 +32,8 @@ export async function pullImages(facts: WorkloadFacts): Promise<ObjectPlan> {
   // An autoscaled count is no part of what a reviewer approves.
   const replicas = comparison && isAutoscaled(comparison) ? 1 : (workload.manifest as Workload).spec?.replicas;
   const members = claimsOfEachPod(workload.manifest, orNone(facts.claims), ordinalsOf(workload.manifest, replicas));
-  const ofJobs = dueJobs.map(async ({ job, runs, workloads }) => {
+  const between = jobsBeforeStart(facts).map((job) => ({ job, runs: [{ job }], workloads: [workload] }));
+  const ofJobs = [...dueJobs, ...between].map(async ({ job, runs, workloads }) => {
     // A Job that stops several workloads is tried once.
     const [first = current] = workloads.flatMap((one) => originalOf(facts, one) ?? predecessorOf(moves, one.key) ?? []);
     const claims = orNone(await reader.list(Kinds.Claim, job.ref.namespace));

@@ -1,10 +1,8 @@
 // Jobs that work on one workload's data go one at a time, and only their author knows in which order.
 
 import { Annotation } from '../../../kube/marks.js';
-import { describeRef, keyOf } from '../../../kube/object.js';
+import { describeRef } from '../../../kube/object.js';
 import type { Desired } from '../../desired/desired.js';
-import { candidatesFor } from '../../desired/references.js';
-import type { Facts } from '../../facts/facts.js';
 import { runOf } from '../../objects/job-status.js';
 import { jobGate } from '../../objects/readiness.js';
 import { gateOn } from '../../procedure/gate-parts.js';
@@ -13,6 +11,7 @@ import { inOrder, type Procedure, sideBySide, step } from '../../procedure/proce
 import { snapshotBeforeJob } from '../storage/snapshots.js';
 import type { WorkloadFacts } from '../workload-facts.js';
 import { markStart, unmarkStart } from './claim-records.js';
+import { keysBefore } from './declared-order.js';
 import type { StoppedJob } from './stopped-jobs.js';
 
 interface Runs {
@@ -77,16 +76,4 @@ function refuseUnordered(workload: Desired, job: Desired, previous: Desired): Re
   const message = `This Job and ${other} both work on the data of ${describeRef(workload.ref)}, and nothing says which goes first.`;
   const next = `Annotate the later one with ${Annotation.after}. If that is this one, write ${Annotation.after}: ${other}`;
   return block('jobs-unordered', job, message, next);
-}
-
-/** All that an object is declared to come after, however indirectly. */
-function keysBefore(facts: Facts, start: Desired): Set<string> {
-  const namedBy = ({ ref, annotations }: Desired): string[] =>
-    annotations.after.flatMap((name) => candidatesFor(facts, name, ref).map(keyOf));
-  const keys = new Set(namedBy(start));
-  for (const key of keys) {
-    const other = facts.desired.get(key);
-    for (const next of other ? namedBy(other) : []) keys.add(next);
-  }
-  return keys;
 }

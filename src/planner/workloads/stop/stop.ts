@@ -11,6 +11,7 @@ import type { Verb } from '../../../plan/verbs.js';
 import { isAutoscaled } from '../../compare/compare.js';
 import { stillRetains } from '../../data/consent.js';
 import type { Facts } from '../../facts/facts.js';
+import { unendedJobAt } from '../../facts/jobs.js';
 import type { Move } from '../../facts/move.js';
 import { orNone } from '../../facts/or-none.js';
 import { countAfterLeaving } from '../../moves/departures.js';
@@ -23,6 +24,7 @@ import { podsGoneGate } from '../../procedure/pods-gone.js';
 import { inOrder, type Procedure, releasing, type SingleStep, sideBySide, step } from '../../procedure/procedure.js';
 import { startOf, startOfNewPods } from '../members/start-together.js';
 import { WHEN_SCALED, type WorkloadFacts } from '../workload-facts.js';
+import { jobsBeforeStart } from './declared-order.js';
 import { keysOfRuns } from './stopped-jobs.js';
 
 function patchOf(path: Path, value: string | number): PatchAction {
@@ -76,7 +78,7 @@ function titleOf({ name, move }: WorkloadFacts, reasons: StopReason[]): string {
 function announceDowntime(facts: WorkloadFacts, reasons: StopReason[]): Remarks {
   const { workload, current, isStopped, move } = facts;
   if (!current || isStopped || current.spec?.replicas === 0) return {};
-  const jobs = namesOfRuns(facts).map((job) => `Job/${job}`);
+  const jobs = [...namesOfRuns(facts), ...jobsBeforeStart(facts).map(({ ref }) => ref.name)].map((job) => `Job/${job}`);
   const causes: Partial<Record<StopReason, string>> = {
     snapshots: 'its PVCs are snapshotted',
     move: move && describeMove(move),
@@ -217,7 +219,8 @@ export function retainClaims(verb: Verb, set: ObjectRef, when: string): SingleSt
 }
 
 /** Nothing restarts while a Job of an earlier apply still has pods, whether or not git still has that Job. */
-function awaitEarlierJobs({ state, hold, current, name, workload, dueJobs }: WorkloadFacts): SingleStep | undefined {
+function awaitEarlierJobs(facts: WorkloadFacts): Procedure | undefined {
+  const { state, hold, current, name, workload, dueJobs } = facts;
   const runNow = keysOfRuns(dueJobs);
   const others = hold?.jobs.filter((key) => !runNow.includes(key)) ?? [];
   if (!current || others.length === 0) return undefined;
@@ -234,7 +237,15 @@ function awaitEarlierJobs({ state, hold, current, name, workload, dueJobs }: Wor
       checks: [stopped.check, { type: 'pods-gone', query: 'jobs', selector, claims: [], claimPrefixes: [] }],
     },
   };
-  return step('quiet', workload.ref, { title: `Wait until no Job is at work on ${name}`, why: 'it must exist', gate });
+  const wait = { title: `Wait until no Job is at work on ${name}`, why: 'it must exist', gate };
+  // A Job that has no pod now may get one later.
+  const pruned = others.filter((key) => unendedJobAt(facts, key) && !facts.desired.has(key));
+  const precedes = pruned.map((key) => ({ key, reason: 'it is not ended halfway' }));
+  const after = pruned.map((key) => ({ key, until: 'open' as const, reason: 'it could still start' }));
+  return inOrder([
+    step('quiet', workload.ref, { ...wait, precedes }),
+    pruned.length > 0 && step('quiet', workload.ref, { ...wait, number: 2, bookkeeping: true, after }),
+  ]);
 }
 
 /** The workload starts with git's count, or with the held one where git has none or an autoscaler owns it. */

@@ -5,7 +5,7 @@ import { listOf } from '../../../base/wording.js';
 import { covers } from '../../../kube/field-diff.js';
 import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation } from '../../../kube/marks.js';
-import { describeRef, keyOf } from '../../../kube/object.js';
+import { describeRef, keyOf, refOf } from '../../../kube/object.js';
 import { imagesOf } from '../../../kube/pods.js';
 import type { Receipt } from '../../../plan/model.js';
 import { isFinished, receiptOf } from '../../../plan/receipts.js';
@@ -127,7 +127,11 @@ function wayBackFrom(facts: Facts, job: Desired, workloads: Desired[]): string {
   const followsJob = job.annotations.after.some(({ kind }) => kind.toLowerCase() === 'job');
   if (!hasPoint || followsJob)
     return '- revert the commit, and restore the data. The plan of that revert names the newest restore point that fits.';
-  const inGit = `- revert the commit, add ${Annotation.restoreFrom}: ${point} to ${listOf(names)}, and apply with --allow data-loss.`;
+  const reverted = workloads.map(({ key, ref }) => {
+    const former = predecessorOf(facts.moves, key);
+    return describeRef(former ? refOf(former) : ref);
+  });
+  const inGit = `- revert the commit, add ${Annotation.restoreFrom}: ${point} to ${listOf(reverted)}, and apply with --allow data-loss.`;
   const only = names.length > 1 ? names.map((name) => ` --only ${name}`).join('') : '';
   return facts.reconciled ? inGit : `${inGit} With no commit:\n  ${commandFor(facts, 'restore', point)}${only}`;
 }
@@ -141,7 +145,7 @@ async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: 
     `- finish its work by hand, annotate it ${Annotation.done}: "true", and apply; or`,
     wayBackFrom(facts, job, workloads),
   ].join('\n');
-  const planRun = async (run: JobRun): Promise<ObjectPlan> => {
+  const planRun = async (run: JobRun): Promise<ObjectPlan & { creation?: Procedure }> => {
     if (run.status.outcome === 'succeeded') return planAfterSuccess(facts, run);
     // Nothing in its manifest takes this gate away: not `suspend`, nor gateplan/wait or gateplan/ready-when.
     const gate = withUsersChecks(jobGate(run.job.ref, run.job.manifest), job.annotations);
@@ -154,7 +158,12 @@ async function planRuns(facts: Facts, { job, workloads, stopped }: Named, runs: 
     why: 'every one must succeed',
     completes: [runOf(job, stopped)],
   });
-  const procedure = inOrder([sideBySide(plans.map((plan) => plan.procedure)), job.annotations.perReplica && record]);
+  // No run starts until the server has taken them all.
+  const procedure = inOrder([
+    sideBySide(plans.map(({ creation }) => creation)),
+    sideBySide(plans.map((plan) => plan.procedure)),
+    job.annotations.perReplica && record,
+  ]);
   const message = `works on the data of ${names}; once it has started, the old version is no way back`;
   const whole = combineAll([...plans, consequence('irreversible', job.ref, message)]);
   return withPlacement({ ...whole, procedure }, { writes: job.key });
