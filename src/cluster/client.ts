@@ -125,7 +125,7 @@ export class Client implements Cluster {
       metadata: { name: pod.name, namespace: pod.namespace },
       deleteOptions: { preconditions: { uid } },
     });
-    const path = `${this.pathOf(PODS, pod)}/eviction`;
+    const path = `${this.pathOf(PODS, pod)}/eviction${query({ dryRun: options.dryRun ? 'All' : undefined })}`;
     await this.sender.text({ ...options, method: 'POST', path, body }).catch(ignoreAbsence);
   }
 

@@ -116,11 +116,11 @@ async function fallBack(
   { writing, lease, staleness }: Pick<StepContext, 'writing'> & Pick<Execution, 'lease' | 'staleness'>,
   settings: ExecutionSettings,
 ): Promise<StepResult[] | undefined> {
-  if (lease.lost.aborted || settings.signal?.aborted) return undefined;
-  const due = await dueFallbacks(target, result.steps, staleness.redone, settings.clusters);
+  if (!writing || lease.lost.aborted || settings.signal?.aborted) return undefined;
+  const due = await dueFallbacks(target, result.steps, staleness, writing.recorder.state, settings.clusters);
   if (due.length === 0) return undefined;
 
-  writing?.recorder.forgetSteps(due.flatMap(({ on }) => on));
+  writing.recorder.forgetSteps(due.flatMap(({ on }) => on));
   const undoing = { ...target, changes: [], steps: due.flatMap(({ steps }) => steps) };
   const halt = new Halt();
   lease.lost.addEventListener('abort', () => halt.because('lock-lost'));

@@ -3,26 +3,34 @@
 import { judge } from '../gates/judge.js';
 import { STUCK } from '../gates/verdict.js';
 import type { StepResult } from '../plan/events.js';
-import type { Fallback, Step, TargetPlan } from '../plan/model.js';
+import { type Fallback, isProbe, type Step, type TargetPlan } from '../plan/model.js';
+import type { TargetState } from '../plan/target-state.js';
 import { Blind } from './feed.js';
 import { readFresh } from './observer.js';
+import type { Staleness } from './staleness/check.js';
 import type { StepContext } from './step-context.js';
 
-/** `redone`: the steps whose failure undoes nothing. */
 export async function dueFallbacks(
   { steps, fallbacks = [] }: TargetPlan,
   results: StepResult[],
-  redone: Set<string>,
+  { redone, mode }: Staleness,
+  { receipts }: TargetState,
   clusters: StepContext['clusters'],
 ): Promise<Fallback[]> {
   const outcomes = new Map(results.map(({ id, outcome }) => [id, outcome]));
+  const hasBegun = ({ id, onFailure = [] }: Step): boolean =>
+    outcomes.get(id) !== 'not-started' ||
+    onFailure.some((entry) => entry.type === 'receipt' && mode === 'resume' && receipts.has(entry.key));
+  const probes = new Set(steps.flatMap(({ id, action, sequence }) => (isProbe(action) && !sequence ? id : [])));
   const isDue = async ({ on }: Fallback): Promise<boolean> => {
-    if (!on.some((id) => outcomes.get(id) === 'failed' && !redone.has(id))) return false;
     const later = steps.slice(steps.findIndex(({ id }) => on.includes(id)));
-    const sequences = new Set(later.flatMap(({ id, sequence }) => (on.includes(id) && sequence) || []));
-    const begun = later.filter(
-      ({ id, sequence = '' }) => sequences.has(sequence) && outcomes.get(id) !== 'not-started',
-    );
+    const own = later.filter(({ id }) => on.includes(id));
+    // After an undo that was killed, the plan starts over with its pulls, and the workload may still be down.
+    const pulls =
+      mode === 'resume' ? own.flatMap(({ needs }) => needs.flatMap(({ step }) => (probes.has(step) ? step : []))) : [];
+    if (![...on, ...pulls].some((id) => outcomes.get(id) === 'failed' && !redone.has(id))) return false;
+    const sequences = new Set(own.flatMap(({ sequence }) => sequence ?? []));
+    const begun = later.filter((step) => sequences.has(step.sequence ?? '') && hasBegun(step));
     const changes = await Promise.all(begun.map((step) => mayHaveChangedData(step, clusters)));
     return !changes.includes(true);
   };

@@ -1,11 +1,12 @@
-// Runs each step by what it does, and tells of its start and its end. Nothing here knows a kind.
+// Runs each step by what it does, and tells of its start and its end.
 
 import { GateplanError, type Problem } from '../base/problem.js';
 import { pause } from '../cluster/abort.js';
-import { type ApiError, isBudgetRefusal } from '../cluster/api-error.js';
-import { waiting } from '../gates/verdict.js';
+import { type ApiError, hasStatus, isBudgetRefusal } from '../cluster/api-error.js';
+import { type Turn, waiting } from '../gates/verdict.js';
+import { Kinds } from '../kube/kinds.js';
 import type { StepResult } from '../plan/events.js';
-import type { Gate, Step } from '../plan/model.js';
+import type { Gate, Step, TurnCheck } from '../plan/model.js';
 import { startStopwatch } from '../state/stopwatch.js';
 import { filledIn, lateValuesOf } from './late-values.js';
 import { plannedObjectId, withProbeRevealed } from './planned-objects.js';
@@ -97,6 +98,7 @@ export class StepRunner {
       }
       label.title = `${step.title}: ${turn.chosen.name}`;
       try {
+        if ((rule.check as TurnCheck).for === 'claims') await this.tryEviction(step, turn.chosen);
         return await this.carryOut({ ...progress, ...forMember(step, turn.chosen) });
       } catch (error) {
         if (!isBudgetRefusal(error)) throw error;
@@ -107,6 +109,15 @@ export class StepRunner {
         this.gates.tellWaiting(label, budget, refusal.sees);
       }
     }
+  }
+
+  /** A deleted PVC cannot be called back, so its member must be free to go first. */
+  private async tryEviction({ cluster, object }: Step, { name, uid }: NonNullable<Turn['chosen']>): Promise<void> {
+    const pod = { ...Kinds.Pod, namespace: object?.namespace, name };
+    await this.context
+      .clusters(cluster)
+      .evict(pod, { uid, dryRun: true })
+      .catch((error) => (hasStatus(error, 404, 409) ? undefined : Promise.reject(error)));
   }
 
   private async carryOut(attempt: Attempt): Promise<Ending> {

@@ -59,6 +59,11 @@ function mustGo({ outdated, pod }: Member): boolean {
   return outdated !== undefined && !pod?.metadata.deletionTimestamp;
 }
 
+/** The member's data lasts only as long as its pod. */
+function hasGivenUp({ oldClaims }: Member): boolean {
+  return oldClaims.some(isTerminating);
+}
+
 function nextOf(candidates: MemberInLine[], check: TurnCheck): MemberInLine | undefined {
   const replaced = candidates.filter((member) => !mustGo(member));
   if (check.for === 'check') return replaced[0];
@@ -71,7 +76,8 @@ function nextOf(candidates: MemberInLine[], check: TurnCheck): MemberInLine | un
     ...old.filter(({ isReady, isPrimary, isBroken }) => isBroken || !(isReady || isPrimary)),
     ...replaced,
     ...(check.primary === 'steps-down' ? old.filter(({ isReplaced }) => isReplaced) : []),
-    ...replicas.filter(({ isReplaced, oldClaims }) => isReplaced || oldClaims.some(isTerminating)),
+    ...old.filter(hasGivenUp),
+    ...replicas.filter(({ isReplaced }) => isReplaced),
     ...replicas.toReversed(),
     ...(check.primary === 'stays' ? [] : old),
   ][0];
@@ -93,6 +99,8 @@ function judgeDeparture(
   const { name, isReady, oldClaims } = next;
   const others = roster.filter((member) => member.name !== name);
   if (check.for === 'eviction' && !oldClaims.every(isTerminating)) return failed(`${name} still has its old PVCs`);
+  const emptied = check.for === 'claims' && !hasGivenUp(next) && others.find(hasGivenUp);
+  if (emptied) return waiting(`${emptied.name} has given up its PVCs, and must have its data again first`);
   const mixed = check.for === 'claims' && !oldClaims.every(isTerminating) && newClaimOf(next, check, observation);
   if (mixed) return failed(`${name} has started on the new PVC ${mixed} beside an old one. A new plan gives up both`);
   const doomed = deletedClaimsOf(next, check, observation);

@@ -90,3 +90,6 @@ export function savesSettings(action: Action | undefined): boolean {
 
 /** The pin of an API path at which a chart's `lookup` found nothing. */
 export const ABSENT = 'absent';
+
+/** In CEL, of a PVC: it has never had a volume, and so no data. */
+export const UNBOUND = "spec.?volumeName.orValue('') == ''";

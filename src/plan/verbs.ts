@@ -23,6 +23,7 @@ type OnStops =
   | 'join'
   | 'release'
   | 'undo-run'
+  | 'undo-create'
   | 'undo-begin'
   | 'undo-stop'
   | 'undo-hold'
@@ -37,7 +38,14 @@ type OnRecreations = 'orphan' | 'relabel' | 'bridge' | 'reconnect' | 'recreate' 
 type OnRolls = 'hold-back' | 'switch-over' | 'evict' | 'check' | 'rolled' | 'let-go' | 'unstick';
 
 type OnScaleDowns =
-  'disown' | 'retain-leaving' | 'step-down' | 'decommission' | `decommission${'ing' | 'ed'}` | 'scale' | 'recommission';
+  | 'disown'
+  | 'retain-leaving'
+  | 'step-down'
+  | 'step-down-again'
+  | 'decommission'
+  | `decommission${'ing' | 'ed'}`
+  | 'scale'
+  | 'recommission';
 
 type OnCopies =
   'reuse' | 'stage' | 'undo-stage' | 'precopy' | 'clear' | 'unmounted' | 'present' | 'copy' | 'gone' | 'settle';

@@ -5,7 +5,7 @@ import { jsonEqual } from '../../kube/json.js';
 import { isKind, Kinds } from '../../kube/kinds.js';
 import { keyOf, type ObjectRef } from '../../kube/object.js';
 import { valueAt } from '../../kube/path.js';
-import { checksOf, type Gate, type HoldEntry, type Step, type TargetPlan } from '../model.js';
+import { checksOf, type Gate, type HoldEntry, type Step, type TargetPlan, UNBOUND } from '../model.js';
 import { breachAt } from './breach.js';
 import type { StepGraph } from './graph.js';
 import { waitsFor } from './stops.js';
@@ -23,7 +23,8 @@ const withdrawsJob = ({ action, guard }: Step): boolean =>
 
 /** Whether deleting this claim leaves its data where the plan says. `unsafeMoves` and `unsafeTurns` check the rest. */
 export function keepsData(step: Step): boolean {
-  return isTemporary(step) || step.turn !== undefined || holdOf(step)?.movesTo !== undefined;
+  const isUnbound = checksOf(step.postponedUnless).some((check) => check.type === 'cel' && check.ready === UNBOUND);
+  return isUnbound || isTemporary(step) || step.turn !== undefined || holdOf(step)?.movesTo !== undefined;
 }
 
 export function unsafeMoves(target: TargetPlan, graph: StepGraph): Problem[] {
@@ -93,6 +94,7 @@ function onlyPutsBack(step: Step, { steps }: TargetPlan, on: string[]): boolean 
       (isKind(object, Kinds.Snapshot) && steps.some((one) => isOwn(one) && on.includes(one.id)))
     );
   if (action.type === 'create') return action.memberOf !== undefined;
+  if (action.type === 'patch' && jsonEqual(action.patch, { spec: { suspend: true } })) return true;
   const annotations = patchOf(step, 'metadata', 'annotations');
   if (isClaim(step) && action.type === 'patch' && jsonEqual(action.patch, { metadata: { annotations } }))
     return Object.values(annotations ?? {}).every((value) => value === null);

@@ -38,7 +38,7 @@ function mismatchesOf(facts: Facts, before: DataMap, use: Use): Mismatch[] {
   if (!member || !claim || facts.desired.has(use.claimKey)) return [];
   const isRebuilt = facts.desired.get(use.userKey)?.annotations.moveData === 'rebuild';
   // A rebuild needs a running member, and leaves the claims of the others behind.
-  if (isRebuilt && (!use.isActive || isGivenUp(facts, use))) return [];
+  if ((isRebuilt && !use.isActive) || isGivenUp(facts, use)) return [];
   return Object.entries(TRAITS).flatMap(([trait, read]) => {
     const [wanted, real] = [read(templateOf(use)), read(claim.spec) ?? 'none'];
     if (!wanted || wanted === real) return [];

@@ -4,7 +4,7 @@ import { groupBy } from '../../base/grouping.js';
 import type { Problem } from '../../base/problem.js';
 import { mayRunPods } from '../../kube/custom-resources.js';
 import { isCustom, isKind, Kinds, type Pod, type Service, WORKLOAD_KINDS } from '../../kube/kinds.js';
-import { type KubeObject, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
+import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { belongsTo, isActive, podTemplateOf, startsPods } from '../../kube/pods.js';
 import { findsPortOf, labelsOfPods, selectsPodsOf, serviceSelects } from '../../kube/services.js';
 import { ordinalOf, ordinalsOf } from '../../kube/statefulsets.js';
@@ -18,7 +18,7 @@ import { combine, combineAll, consequence, type Remarks, risk, unchecked, warn }
 /** Only Services that exist are checked: a new one may be for pods that an operator will make. */
 export async function checkEmptiedServices(facts: Facts): Promise<Remarks> {
   const { desired, unselected, changes, reader } = facts;
-  const edited = [...changes.values()].filter(mayLeaveServices).map(({ object }) => object);
+  const edited = [...changes.values()].filter((change) => mayLeaveServices(facts, change)).map(({ object }) => object);
   const editedIn = groupBy(edited, ({ namespace }) => namespace);
   const services = [...desired.values(), ...unselected.values()].filter(({ key, ref }) => {
     const live = isKind(ref, Kinds.Service) ? reader.live(ref) : undefined;
@@ -35,9 +35,10 @@ export async function checkEmptiedServices(facts: Facts): Promise<Remarks> {
   return combineAll(await Promise.all(checks));
 }
 
-function mayLeaveServices({ action, object, fields }: Change): boolean {
+function mayLeaveServices({ state }: Facts, { action, object, fields }: Change): boolean {
   if (!isKind(object, ...WORKLOAD_KINDS)) return false;
-  return action === 'delete' || fields.some(({ path }) => path[0] === 'spec');
+  // The pods of an unfinished recreation may have other labels than its template.
+  return action === 'delete' || state.holds.has(keyOf(object)) || fields.some(({ path }) => path[0] === 'spec');
 }
 
 /** `user`: a pod, or what makes pods. */

@@ -53,7 +53,8 @@ function turnOf(members: EachMember, number: number, total: number): Procedure |
 /** The primary has the last turn, unless the order is by ordinal. */
 function primaryIn(members: EachMember, number: number, total: number): TurnCheck['primary'] {
   const { roll, mayResume, switchovers, checks } = members;
-  const mayLeadUnchecked = number === 1 && mayResume && checks.length > 0 && switchovers.length > 0;
-  if (roll.primary && !roll.lowestFirst && number < total && !mayLeadUnchecked) return 'stays';
+  // A member whose turn an earlier apply began goes first, whatever it has become since.
+  const mayLead = number === 1 && mayResume && (roll.oldClaims || (checks.length > 0 && switchovers.length > 0));
+  if (roll.primary && !roll.lowestFirst && number < total && !mayLead) return 'stays';
   return switchovers.length > 0 ? 'steps-down' : 'goes';
 }

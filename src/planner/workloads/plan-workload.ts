@@ -23,6 +23,7 @@ import { readWorkload } from './read.js';
 import { settleJobMarks } from './stop/claim-records.js';
 import { coverageOf, type JobCoverage } from './stop/job-coverage.js';
 import { keysOfRuns, type StoppedJob } from './stop/stopped-jobs.js';
+import { abandonedClaimsOf } from './storage/abandoned-claims.js';
 import { checkAddedClaims } from './storage/added-claims.js';
 import { checkSizes } from './storage/change-storage.js';
 import { SELECTOR } from './storage/immutable-fields.js';
@@ -137,7 +138,7 @@ function outcomeOf(facts: WorkloadFacts, strategy: Strategy): Outcome {
     isRolled: strategy.is === 'rolled',
     relabelsPods:
       isKind(workload.ref, Kinds.StatefulSet) && strategy.is !== 'stopped' && recreation?.paths.includes(SELECTOR),
-    givesUp: rebuilt.map(({ claim }) => keyOfObject(claim)),
+    givesUp: [...rebuilt.map(({ claim }) => claim), ...abandonedClaimsOf(facts)].map(keyOfObject),
     isWorkedOn: isWorkedOn(facts),
   };
 }

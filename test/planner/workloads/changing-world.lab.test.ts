@@ -592,3 +592,125 @@ test.concurrent('a rename does not put a pre-upgrade hook after the new image', 
   expect(findingsOf(await planOf(s))).toContain('blocker cannot-move Job/backup');
   await install(s, renamed('postgres:16.1'), backup);
 });
+
+const CHECK = template('check', 'member-check');
+const PRIMARY = { 'gateplan/primary': 'role=primary' };
+const promote = async (s: Scenario, primary: string) => {
+  for (const { metadata } of await s.api.list('Pod'))
+    if (metadata.name.startsWith('db-'))
+      await s.api.patch('Pod', metadata.name, {
+        metadata: { labels: { role: metadata.name === primary ? 'primary' : null } },
+      });
+};
+/** The members in the order in which they gave up a PVC, and the runs of a Job between. */
+const eventsOfRebuild = async (s: Scenario) =>
+  (await s.writes()).flatMap(({ verb, resource, name }) => {
+    if (verb === 'delete' && resource === 'persistentvolumeclaims') return name;
+    return verb === 'patch' && name === 'check-run' ? 'check' : [];
+  });
+
+test.concurrent('a member that has given up its PVC is finished first, also as the primary', async ({ s, expect }) => {
+  await install(s, database({ replicas: 2, annotations: PRIMARY }), CHECK);
+  await promote(s, 'db-0');
+  await deploy(s, database({ replicas: 2, storageClass: 'fixed', annotations: { ...PRIMARY, ...REBUILD } }), CHECK);
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    { method: 'DELETE', name: 'data-db-1', dryRun: false },
+    after(() => promote(s, 'db-1')),
+  );
+  expect(exited(5, await s.apply('--timeout', '4s', '--kubeconfig', proxy.kubeconfig))).toContain(
+    'db-1 is still the primary',
+  );
+
+  s.resetAudit();
+  const failover = await startFaultProxy(s);
+  failover.on(
+    { method: 'PATCH', name: 'check-run', dryRun: false },
+    before(() => promote(s, 'db-1')),
+    { times: 1 },
+  );
+  await applyCleanly(s, '--kubeconfig', failover.kubeconfig);
+  expect(await eventsOfRebuild(s)).toEqual(['check', 'data-db-0', 'check']);
+});
+
+test.concurrent('no PVC is given up while a budget would keep its pod', async ({ s, expect }) => {
+  const spec = { maxUnavailable: 0, selector: { matchLabels: { app: 'db' } } };
+  const budget = { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'none' }, spec };
+  await install(s, database({ replicas: 2 }), CHECK, budget);
+  await deploy(s, database({ replicas: 2, storageClass: 'fixed', annotations: REBUILD }), CHECK, budget);
+  expect(exited(5, await s.apply('--timeout', '4s'))).toContain('a disruption budget');
+  expect(await eventsOfRebuild(s)).toEqual([]);
+  await install(s, database({ replicas: 2 }), CHECK, budget);
+});
+
+test.concurrent('a member that joins in a rebuild is checked before another is emptied', async ({ s, expect }) => {
+  await install(s, database({ replicas: 2 }), CHECK);
+  await install(s, database({ replicas: 3, storageClass: 'fixed', annotations: REBUILD }), CHECK);
+  expect(await eventsOfRebuild(s)).toEqual(['check', 'data-db-1', 'check', 'data-db-0', 'check']);
+});
+
+test.concurrent.for([
+  ['reverted', { storageClass: 'immediate' }],
+  ['corrected', { storageClass: 'fixed', annotations: REBUILD }],
+] as const)('a rebuild onto a class that makes no volume can be %s', async ([, options], { s, expect }) => {
+  const name = s.unique('none');
+  await s.api.create({
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata: { name },
+    provisioner: 'example.com/none',
+  });
+  await install(s, database({ replicas: 2 }), CHECK);
+  await deploy(s, database({ replicas: 2, storageClass: name, annotations: REBUILD }), CHECK);
+  exited(5, await s.apply('--timeout', '5s'));
+  await install(s, database({ replicas: 2, ...options }), CHECK);
+  const classes = (await s.api.list('PersistentVolumeClaim')).map(({ spec }) => spec.storageClassName);
+  expect(classes).toEqual([options.storageClass, options.storageClass]);
+});
+
+test.concurrent('a member whose Job has failed does not leave by way of 0', async ({ s, expect }) => {
+  const leave = template('leave', 'before-scale-down', { 'exit-code': 1 });
+  await install(s, database({ replicas: 2 }), leave);
+  await deploy(s, database({ replicas: 1 }), leave);
+  exited(5, await s.apply());
+  await install(s, database({ replicas: 0 }), leave);
+  await deploy(s, database({ replicas: 1 }), leave);
+  expect(exited(3, await s.plan())).toContain('db-1 would leave without Job/leave');
+});
+
+test.concurrent('a member that becomes the primary as it leaves steps down first', async ({ s, expect }) => {
+  const jobs = [template('leave', 'before-scale-down'), template('switch', 'switchover')];
+  await install(s, database({ replicas: 2, annotations: PRIMARY }), ...jobs);
+  await promote(s, 'db-0');
+  await deploy(s, database({ replicas: 1, annotations: PRIMARY }), ...jobs);
+  const proxy = await startFaultProxy(s);
+  proxy.on(
+    { method: 'PATCH', name: 'leave-run', dryRun: false },
+    before(() => promote(s, 'db-1')),
+  );
+  proxy.on(
+    { method: 'PATCH', name: 'switch-run', dryRun: false },
+    before(() => promote(s, 'db-0')),
+  );
+  await applyCleanly(s, '--kubeconfig', proxy.kubeconfig);
+  expect((await s.get('Pod', 'db-0')).metadata.labels.role).toBe('primary');
+});
+
+test.concurrent('a resume finishes an undo that was killed as it deleted the Job', async ({ s, expect }) => {
+  const pool = await poolOf(s);
+  await install(s, database({ replicas: 1 }));
+  await deploy(s, database({ replicas: 1, version: 17 }), upgradeJob({}, { spec: pool.spec }));
+  const proxy = await startFaultProxy(s);
+  const close = () => Promise.all(Object.keys(NODES).map((node) => pool.label(node, null)));
+  proxy.on({ write: true, resource: 'statefulsets' }, before(close), { times: 1 });
+  proxy.on(
+    { method: 'DELETE', name: 'upgrade', dryRun: false },
+    kill('after', () => run.child),
+  );
+  const run = s.start(['apply', ...s.target, '--yes', '--timeout', '6s'], { kubeconfig: proxy.kubeconfig });
+  expect((await run.finished).signal).toBe('SIGKILL');
+  exited(0, await s.run(['unlock', ...s.target]));
+  exited(5, await s.run(['apply', ...s.target, '--resume', '--timeout', '4s']));
+  expect(await replicasOf(s)).toBe(1);
+  await install(s, database({ replicas: 1 }));
+});

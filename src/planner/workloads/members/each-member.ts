@@ -4,7 +4,9 @@ import { distinct } from '../../../base/grouping.js';
 import { hasStorage } from '../../../kube/claims.js';
 import { Kinds, type Workload } from '../../../kube/kinds.js';
 import { gracePeriodOf } from '../../../kube/pods.js';
+import { ordinalsOf } from '../../../kube/statefulsets.js';
 import { CHOSEN, type Roll } from '../../../plan/model.js';
+import { receiptOf } from '../../../plan/receipts.js';
 import type { Desired } from '../../desired/desired.js';
 import { MOVES } from '../../facts/move.js';
 import { runStep } from '../../objects/template-runs.js';
@@ -89,4 +91,10 @@ export function keepVolumes({ target: { owner }, rebuilt }: WorkloadFacts): Obje
   const why = 'its member is rebuilt';
   const volumes = rebuilt.map(({ claim }) => volumeBoundTo(claim));
   return { procedure: sideBySide(volumes.map((volume) => ({ do: 'dispose', verb: 'keep', volume, owner, why }))) };
+}
+
+/** A member that joins during a rebuild is as empty as a rebuilt one, so it is checked before any other goes. */
+export function checkJoiners({ workload: { key }, afterwards, members, rebuilt }: WorkloadFacts): ObjectPlan {
+  const joining = rebuilt.length > 0 ? ordinalsOf(afterwards).filter((ordinal) => !members.includes(ordinal)) : [];
+  return { entries: joining.map((ordinal) => receiptOf({ is: 'turn', key, ordinal, oldUid: 'none' }, 'due')) };
 }

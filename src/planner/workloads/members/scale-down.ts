@@ -109,7 +109,7 @@ function checkReturnFromZero(facts: WorkloadFacts): Remarks {
   const left = templateClaimsAmong(orNone(claims), afterwards).filter(
     ({ claim, ordinal }) =>
       !staying.includes(ordinal) &&
-      (isRestored(claim) || (wasDown && claim.status?.phase === 'Bound' && !markOf(claim))),
+      (isRestored(claim) || (wasDown && claim.status?.phase === 'Bound' && markOf(claim) !== Decommission.succeeded)),
   );
   const pods = distinct(left.map(({ ordinal }) => `${workload.ref.name}-${ordinal}`));
   const message = `${listOf(pods)} would leave without Job/${job.ref.name}: the set starts again with fewer members than have data.`;
@@ -234,14 +234,17 @@ function leave(facts: WorkloadFacts, member: Leaver): Procedure | undefined {
       bearers.map((one) => mark(verb, one, value, { title: `Mark ${describeRef(refOf(one))} as ${what}`, why })),
     );
   const canGo = peersReadyGate(facts, pod, switchovers.length > 0 ? primary : undefined);
-  return inOrder([
-    ...switchovers.map((job) =>
-      run('step-down', job, {
+  const stepDown = (verb: Verb, bookkeeping?: true): Procedure[] =>
+    switchovers.map((job) =>
+      run(verb, job, {
+        bookkeeping,
         title: `Move the primary away from ${pod.name}, with Job/${job.ref.name}`,
         doneIf: noPrimaryGate(pod, primary),
         precondition: peersReadyGate(facts, pod),
       }),
-    ),
+    );
+  return inOrder([
+    ...stepDown('step-down'),
     step('spare', workload.ref, { ...common, title: `Wait until ${name} can spare ${pod.name}`, gate: canGo }),
     jobs.length > 0 && marks('decommissioning', Decommission.started, 'leaving', 'a revert must know of it'),
     ...jobs.map((job) =>
@@ -252,18 +255,20 @@ function leave(facts: WorkloadFacts, member: Leaver): Procedure | undefined {
       }),
     ),
     jobs.length > 0 && marks('decommissioned', Decommission.succeeded, 'decommissioned', 'its Job must have succeeded'),
-    scaleBelow(facts, member),
+    // A failover may have come while the Job ran.
+    ...(jobs.length > 0 ? stepDown('step-down-again', true) : []),
+    scaleBelow(facts, member, canGo),
   ]);
 }
 
-function scaleBelow(facts: WorkloadFacts, { ordinal, pod }: Leaver): Procedure {
+function scaleBelow(facts: WorkloadFacts, { ordinal, pod }: Leaver, canGo: Gate): Procedure {
   const { ref, manifest, annotations } = facts.workload;
   const patience = { timeoutSeconds: annotations.timeoutSeconds, graceSeconds: gracePeriodOf(manifest) };
   const scale = step('scale', ref, {
     number: ordinal,
     title: `Scale ${facts.name} down by one, so that ${pod.name} goes`,
     why: 'it has left the database',
-    precondition: peersReadyGate(facts, pod),
+    precondition: canGo,
     action: { type: 'patch', patch: withValueAt({}, REPLICAS, ordinal - (ordinalsOf(facts.afterwards)[0] ?? 0)) },
     gate: gateOn(pod, { type: 'gone' }, `${pod.name} is gone`, { essential: true, ...patience }),
     appliesPart: true,

@@ -14,6 +14,8 @@ import { markStart, unmarkStart } from './claim-records.js';
 import { keysBefore } from './declared-order.js';
 import type { StoppedJob } from './stopped-jobs.js';
 
+const SUSPENDED = "status.?conditions.orValue([]).exists(one, one.type == 'Suspended' && one.status == 'True')";
+
 interface Runs {
   plan: ObjectPlan;
   /** What can fail with the data as it was: the first Job's snapshots, and that Job until a pod of it has a node. */
@@ -58,15 +60,24 @@ function withdraw(facts: WorkloadFacts, stopped: StoppedJob): Procedure | undefi
   if (!runs.every(({ status }) => status.outcome === 'never-ran' || status.outcome === 'unstarted')) return undefined;
   const deletes = runs.map(({ job }) => {
     const more = { essential: true, queries: jobGate(job.ref, job.manifest).queries };
-    return step('undo-run', job.ref, {
-      bookkeeping: true,
-      title: `Delete ${describeRef(job.ref)}, which has not run`,
-      postponedUnless: gateOn(job.ref, { type: 'exists' }, 'it exists'),
-      guard: gateOn(job.ref, { type: 'unstarted' }, 'no pod of it has had a node', more),
-      action: { type: 'delete', propagation: 'Foreground' },
-      gate: gateOn(job.ref, { type: 'gone' }, 'it is gone, and its pods too', more),
-      forgets: [runOf(job)],
-    });
+    const guard = gateOn(job.ref, { type: 'unstarted' }, 'no pod of it has had a node', more);
+    const common = { bookkeeping: true, guard, postponedUnless: gateOn(job.ref, { type: 'exists' }, 'it exists') };
+    // The Job is the proof that nothing has run, so it stays until its start is forgotten.
+    return inOrder([
+      step('undo-run', job.ref, {
+        ...common,
+        title: `Suspend ${describeRef(job.ref)}, which has not run`,
+        action: { type: 'patch', patch: { spec: { suspend: true } } },
+        gate: gateOn(job.ref, { type: 'cel', ready: SUSPENDED }, 'it is suspended', { essential: true }),
+        forgets: [runOf(job)],
+      }),
+      step('undo-create', job.ref, {
+        ...common,
+        title: `Delete ${describeRef(job.ref)}`,
+        action: { type: 'delete', propagation: 'Foreground' },
+        gate: gateOn(job.ref, { type: 'gone' }, 'it is gone, and its pods too', more),
+      }),
+    ]);
   });
   return inOrder([sideBySide(deletes), unmarkStart(facts, stopped)]);
 }

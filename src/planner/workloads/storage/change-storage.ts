@@ -3,6 +3,7 @@ import { titleOfGrowth } from '../../objects/growth.js';
 import { type ObjectPlan, operation, withPlacement } from '../../procedure/object-plan.js';
 import type { HeldBack } from '../members/held-back.js';
 import { getsNewTemplate, type WorkloadFacts } from '../workload-facts.js';
+import { deleteAbandonedClaims } from './abandoned-claims.js';
 import { planRecreation } from './recreate.js';
 import { awaitClaims, growClaims } from './template-growth.js';
 
@@ -26,6 +27,7 @@ export async function changeStorage(facts: WorkloadFacts, circumstances: Circums
     withPlacement(await growClaims(facts), { why: 'all that can fail comes first' }),
     awaitsSize && awaitClaims(facts, 'sized', restarts ? [] : members),
     !isRecreated && (await recreateWorkload(facts, heldBack)),
+    operation(titleOf(facts), 'gateplan', deleteAbandonedClaims(facts)),
   );
 }
 

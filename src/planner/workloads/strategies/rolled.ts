@@ -2,7 +2,7 @@ import type { Roll } from '../../../plan/model.js';
 import { readinessGate } from '../../objects/readiness.js';
 import { combine, type ObjectPlan, operation } from '../../procedure/object-plan.js';
 import { afterLeaving } from '../members/after-leaving.js';
-import { eachMember, keepVolumes, retainVolumes } from '../members/each-member.js';
+import { checkJoiners, eachMember, keepVolumes, retainVolumes } from '../members/each-member.js';
 import { holdBack } from '../members/held-back.js';
 import { checkRoll } from '../members/roll.js';
 import { changeMembers } from '../members/scale-down.js';
@@ -35,6 +35,7 @@ export async function rolled(facts: WorkloadFacts, coverage: JobCoverage, roll: 
       heldBack.begin,
       template,
       restart && markPodsAsOld(workload, restart, template.changes?.[0]),
+      checkJoiners(facts),
       retainVolumes(facts),
       { procedure: eachMember(facts, roll) },
       keepVolumes(facts),
