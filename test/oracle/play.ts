@@ -190,12 +190,20 @@ class Stage {
       const result = await this.accepting(this.user.planAndApply(true, way === fixed[0] ? BRIEFLY : PATIENTLY));
       if (result.code === 0) return;
       outputs.push(result.output);
-      // What a hand has destroyed may take the commands that a blocker prints.
-      if (!this.strike?.destroyed || result.code !== 3 || (await followAdvice(this.s, result.output)).length === 0)
-        continue;
+      if (result.code !== 3 || !(await this.clearUp(result.output))) continue;
       if ((await this.accepting(this.user.planAndApply(true, PATIENTLY))).code === 0) return;
     }
     throw new Fault(`no way out:\n${[...new Set(outputs)].join('\n-- and then --\n')}`);
+  }
+
+  /** What a hand has destroyed or started may take the commands that a blocker prints. */
+  private async clearUp(output: string): Promise<boolean> {
+    const isStarted = this.strike?.started && output.includes('Scale whatever uses it to 0');
+    for (const namespace of isStarted ? this.watcher.namespaces : [])
+      for (const { metadata } of await this.s.api.list('StatefulSet', namespace))
+        await this.s.api.patch('StatefulSet', metadata.name, { spec: { replicas: 0 } }, namespace);
+    const advice = isStarted ? output.match(/Scale whatever uses it to 0.*\n.*/g).join('\n') : output;
+    return Boolean(isStarted || this.strike?.destroyed) && (await followAdvice(this.s, advice)).length > 0;
   }
 
   private async expectEmptyPlan(handEdit: unknown): Promise<void> {

@@ -1,7 +1,7 @@
 // The transfers that `moved-from`, `claims-from` and `move-data` ask for.
 
 import { listOf } from '../../base/wording.js';
-import { type ClaimInGit, templatesOf, volumeRefOf } from '../../kube/claims.js';
+import { type ClaimInGit, templatesOf } from '../../kube/claims.js';
 import { type Claim, type ClaimSpec, isKind, Kinds } from '../../kube/kinds.js';
 import { Annotation, ownerOf } from '../../kube/marks.js';
 import { describeRef, keyOf, keyOfObject, type ObjectRef } from '../../kube/object.js';
@@ -129,9 +129,10 @@ async function refuseRename(facts: Facts, desired: Desired, former: ObjectRef, p
     const next = `Take that out of git in the same commit, or remove ${Annotation.movedFrom}.`;
     return block('cannot-move', desired, message, next);
   }
-  // A claim on a held volume is one that an unfinished move has made, and has the data.
+  // The claim that an unfinished move has made has the data, and `heldSources` names what is in its way.
+  const arrivals = [...facts.state.holds.values()].flatMap(({ movesTo }) => (movesTo ? keyOf(movesTo) : []));
   const existing = orNone(await facts.reader.list(Kinds.Claim, desired.ref.namespace)).filter(
-    (claim) => !facts.state.holds.has(keyOf(volumeRefOf(claim))),
+    (claim) => !arrivals.includes(keyOfObject(claim)),
   );
   const taken = pairs.filter(({ source, name }) =>
     existing.some((claim) => claim.metadata.name === name && keyOfObject(claim) !== keyOfObject(source.claim)),

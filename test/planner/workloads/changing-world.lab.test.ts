@@ -660,10 +660,11 @@ test.concurrent.for([
     metadata: { name },
     provisioner: 'example.com/none',
   });
-  await install(s, database({ replicas: 2 }), CHECK);
-  await deploy(s, database({ replicas: 2, storageClass: name, annotations: REBUILD }), CHECK);
+  const set = (more = {}) => database({ replicas: 2, ...more }, onPods({ terminationGracePeriodSeconds: 1 }));
+  await install(s, set(), CHECK);
+  await deploy(s, set({ storageClass: name, annotations: REBUILD }), CHECK);
   exited(5, await s.apply('--timeout', '5s'));
-  await install(s, database({ replicas: 2, ...options }), CHECK);
+  await install(s, set(options), CHECK);
   const classes = (await s.api.list('PersistentVolumeClaim')).map(({ spec }) => spec.storageClassName);
   expect(classes).toEqual([options.storageClass, options.storageClass]);
 });

@@ -9,7 +9,7 @@ import { templateClaimsAmong } from '../../../kube/statefulsets.js';
 import { UNBOUND } from '../../../plan/model.js';
 import { openTurnsOf } from '../../../plan/receipts.js';
 import { orNone } from '../../facts/or-none.js';
-import { deleteOf } from '../../procedure/deletion.js';
+import { deleteOf, goneGate } from '../../procedure/deletion.js';
 import { gateOn } from '../../procedure/gate-parts.js';
 import type { ObjectPlan } from '../../procedure/object-plan.js';
 import { inOrder, sideBySide, step } from '../../procedure/procedure.js';
@@ -49,6 +49,7 @@ export function deleteAbandonedClaims(facts: WorkloadFacts): ObjectPlan {
       why: 'a PVC is made with its pod',
       postponedUnless: gateOn(refOf(pod), { type: 'cel', ready: "spec.?nodeName.orValue('') == ''" }, 'it has no node'),
       action: deleteOf(pod),
+      gate: goneGate(refOf(pod), pod),
     }),
   );
   return { procedure: inOrder([sideBySide(steps), sideBySide(ofPods)]) };
