@@ -5,9 +5,9 @@ import { found, type Observation } from './observation.js';
 import { failed, open, type Verdict } from './verdict.js';
 
 /** A claim that was deleted lasts only as long as its pod, and a StatefulSet then makes an empty one of that name. */
-export function judgeIntact({ uids }: IntactCheck, observation: Observation): Verdict {
-  const claims = new Map(found(observation, 'intact').map(({ metadata }) => [metadata.name, metadata]));
-  const losses = (observation.queries.intact?.names ?? []).flatMap((name) => {
+export function judgeIntact({ uids, query = 'intact' }: IntactCheck, observation: Observation): Verdict {
+  const claims = new Map(found(observation, query).map(({ metadata }) => [metadata.name, metadata]));
+  const losses = (observation.queries[query]?.names ?? []).flatMap((name) => {
     const claim = claims.get(name);
     if (!claim) return `${name} has been deleted`;
     if (claim.deletionTimestamp) return `${name} is being deleted`;

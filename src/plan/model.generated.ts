@@ -478,9 +478,11 @@ export interface UnneededCheck {
   name: string;
 }
 
-/** Each PVC that the query `intact` names exists, and is not being deleted. */
+/** Each PVC that its query names exists, and is not being deleted. */
 export interface IntactCheck {
   type: 'intact';
+  /** By default, `intact`. */
+  query?: string;
   /** By name, for those that the plan does not create. They are not in the digest. */
   uids: {
     [k: string]: string;

@@ -138,7 +138,7 @@ class Stage {
   /** Nothing else has changed, so this time "plan again" is no answer. */
   private async applyAgain(first: Proposal, consents = true): Promise<Proposal> {
     const second = await this.accepting(this.user.planAndApply(consents, BRIEFLY));
-    if (first.code === 4 && second.code === 4 && !this.strike) throw new Fault(`stale twice:\n${second.output}`);
+    if (first.code === 4 && second.code === 4 && !this.strike) this.judge([`stale twice:\n${second.output}`]);
     if (this.strike) this.count(`disturbed commits that exited with ${second.code} when applied again`);
     return { ...second, output: `${first.output}\n-- and then --\n${second.output}` };
   }
@@ -198,6 +198,8 @@ class Stage {
 
   /** What a hand has destroyed or started may take the commands that a blocker prints. */
   private async clearUp(output: string): Promise<boolean> {
+    const point = this.strike?.started && output.match(/gateplan snapshot discard (\S+)/)?.[1];
+    if (point) return (await this.user.discard(point)).code === 0;
     const isStarted = this.strike?.started && output.includes('Scale whatever uses it to 0');
     for (const namespace of isStarted ? this.watcher.namespaces : [])
       for (const { metadata } of await this.s.api.list('StatefulSet', namespace))

@@ -33,6 +33,10 @@ export class User {
     return this.propose(['plan', '--out', this.file, ...more], consents);
   }
 
+  discard(point: string): Promise<Result> {
+    return this.s.run(['snapshot', 'discard', point, ...this.target, '--yes', '--allow', 'data-loss']);
+  }
+
   async rollBack(consents: boolean, timeout: string): Promise<Proposal> {
     const proposal = await this.propose(['rollback', '--yes', '--timeout', timeout], consents);
     if (proposal.plan && proposal.code !== 3) this.applied.push(proposal.plan);

@@ -4,7 +4,7 @@
 import { columnsOf } from '../../base/codes.js';
 import { SIZE } from '../../kube/claims.js';
 import { managersOf } from '../../kube/field-ownership.js';
-import { canonicalJson } from '../../kube/json.js';
+import { canonicalJson, jsonEqual } from '../../kube/json.js';
 import { type Claim, type ClaimSpec, isKind, itemsOf, Kinds, type Workload } from '../../kube/kinds.js';
 import { Annotation, MANAGER } from '../../kube/marks.js';
 import type { KubeObject } from '../../kube/object.js';
@@ -31,6 +31,12 @@ export function isSpentAllowance({ spent = {} }: TargetState, entry: string): bo
 /** Whether the object's `moved-from` and `claims-from` have done their work. */
 export function isSpentRename({ state }: Facts, desired: Desired): boolean {
   return state.spent?.[renameKeyOf(desired)] === renameIn(desired);
+}
+
+/** Whether an apply has finished under the same `moved-from`, whatever `claims-from` said then. */
+export function isSpentMovedFrom({ state }: Facts, desired: Desired): boolean {
+  const [movedFrom] = JSON.parse(state.spent?.[renameKeyOf(desired)] ?? '[]');
+  return jsonEqual(movedFrom, JSON.parse(renameIn(desired))[0]);
 }
 
 /** Whether the workload's `restore-from` has done its work. A rollback never takes data back. */

@@ -14,7 +14,7 @@ import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, ownerLabelsIn } from '../facts/facts.js';
 import type { MoveSource, Transfer } from '../facts/move.js';
 import { orNone } from '../facts/or-none.js';
-import { isSpentRename } from '../facts/spent.js';
+import { isSpentMovedFrom, isSpentRename } from '../facts/spent.js';
 import { block, combine, combineAll, type Remarks, risk, unreadable } from '../procedure/object-plan.js';
 import { asksForNewVolume, claimInPlaceOf, differencesOf, shapeOf } from './new-claims.js';
 import { sourcesIn } from './sources.js';
@@ -51,9 +51,12 @@ export async function declaredTransfers(facts: Facts, desired: Desired, held: Mo
   if (isSpentRename(facts, desired)) return transfersOf(facts, desired, own);
   const ofNamed = await renamedPairsOf(facts, desired, named, orNone(there));
   // A `moved-from` whose work is done may stay in git. A later `claims-from` is then about the set's own claims.
-  const isDone = ofNamed.pairs.length === 0 && !ofNamed.findings?.length;
+  const ofOwn = await renamedPairsOf(facts, desired, desired.ref, orNone(here));
+  const isDone =
+    (ofNamed.pairs.length === 0 && !ofNamed.findings?.length) ||
+    (isSpentMovedFrom(facts, desired) && ofOwn.pairs.some(({ source, name }) => source.ref.name !== name));
   const former = isDone ? desired.ref : named;
-  const { pairs, ...unpaired } = isDone ? await renamedPairsOf(facts, desired, former, orNone(here)) : ofNamed;
+  const { pairs, ...unpaired } = isDone ? ofOwn : ofNamed;
   const renamed = pairs.filter(({ source }) => !own.some((one) => keyOf(one.source.ref) === keyOf(source.ref)));
   const refusal = combine(unpaired, await refuseRename(facts, desired, former, renamed));
   if (refusal.findings?.length) return { ...refusal, transfers: [] };

@@ -88,5 +88,8 @@ export async function sourcesIn(
 
 /** A claim that this plan puts back is left out: it has no uid yet. */
 export function intactSources(transfers: Transfer[]): Gate | undefined {
-  return intactGate(transfers.flatMap(({ source }) => (source.isClaimed ? source.claim : [])));
+  return intactGate(
+    transfers.flatMap(({ source }) => (source.isClaimed ? source.claim : [])),
+    'sources',
+  );
 }

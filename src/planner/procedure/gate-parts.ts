@@ -1,4 +1,4 @@
-import { distinct } from '../../base/grouping.js';
+import { distinct, groupBy } from '../../base/grouping.js';
 import { isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import type { KindRef, KubeObject, ObjectRef } from '../../kube/object.js';
 import type { Check, Gate, MembersCheck, Query, Selector } from '../../plan/model.js';
@@ -38,7 +38,7 @@ export function allOf([first, ...rest]: [Gate, ...(Gate | undefined)[]]): Gate {
   const gates = [first, ...others];
   return {
     ...first,
-    wants: gates.map(({ wants }) => wants).join('; and '),
+    wants: distinct(gates.map(({ wants }) => wants)).join('; and '),
     queries: Object.assign({ ...first.queries }, ...others.map(({ queries }) => queries), first.queries),
     check: { type: 'all', checks: gates.map(({ check }) => check) },
   };
@@ -50,18 +50,19 @@ export function allOfAny(given: (Gate | undefined)[]): Gate | undefined {
   return first && allOf([first, ...rest]);
 }
 
-/** The claims, of one namespace, are there. One with no uid is yet to be made, and goes by its name. */
-export function intactGate(claims: KubeObject[]): Gate | undefined {
-  const [first] = claims;
-  if (!first) return undefined;
-  const names = distinct(claims.map(({ metadata }) => metadata.name));
-  const uids = Object.fromEntries(claims.flatMap(({ metadata: { name, uid } }) => (uid ? [[name, uid]] : [])));
-  return {
-    wants: 'none of its PVCs deleted',
-    queries: { intact: { ...Kinds.Claim, namespace: first.metadata.namespace, names } },
-    check: { type: 'intact', uids },
-    wayOut: 'Plan again at once. The plan says what can be saved of a deleted PVC, and how.',
-  };
+/** The claims are there. One with no uid is yet to be made, and goes by its name. `name` keeps joined gates apart. */
+export function intactGate(claims: KubeObject[], name = 'intact'): Gate | undefined {
+  const gates = [...groupBy(claims, ({ metadata }) => metadata.namespace)].map(([namespace, own], at): Gate => {
+    const [query, names] = [at > 0 ? name + at : name, distinct(own.map(({ metadata }) => metadata.name))];
+    const uids = Object.fromEntries(own.flatMap(({ metadata: { name, uid } }) => (uid ? [[name, uid]] : [])));
+    return {
+      wants: 'none of its PVCs deleted',
+      queries: { [query]: { ...Kinds.Claim, namespace, names } },
+      check: { type: 'intact', uids, query: query === 'intact' ? undefined : query },
+      wayOut: 'Plan again at once. The plan says what can be saved of a deleted PVC, and how.',
+    };
+  });
+  return allOfAny(gates);
 }
 
 /** The StatefulSet has no claim but those that are `known`, and no member on those that are `unused`. */

@@ -715,3 +715,14 @@ test.concurrent('a resume finishes an undo that was killed as it deleted the Job
   expect(await replicasOf(s)).toBe(1);
   await install(s, database({ replicas: 1 }));
 });
+
+test.concurrent('a later claims-from does not bring a spent moved-from back to life', async ({ s, expect }) => {
+  const renamed = movedFrom('StatefulSet/db');
+  await install(s, store('db', { replicas: 1 }));
+  await install(s, store('pg', { replicas: 1, annotations: renamed }));
+  await s.api.create(claim('data-db-0', { storageClass: 'immediate' }));
+  const volumes = await s.eventually(async () => (await volumesOf(s))['data-db-0'] && volumesOf(s));
+  const annotations = { ...renamed, 'gateplan/claims-from': 'pgdata=data' };
+  await install(s, store('pg', { replicas: 1, template: 'pgdata', annotations }));
+  expect((await volumesOf(s))['pgdata-pg-0']).toBe(volumes['data-pg-0']);
+});
