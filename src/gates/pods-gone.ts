@@ -18,7 +18,7 @@ export function judgePodsGone(check: PodsGoneCheck, observation: Observation): V
     return { ...waiting(`${running.kind}/${running.metadata.name} is not scaled to 0`, suspect(running)), code: STUCK };
 
   const pods = (found(observation, podsQuery) as Pod[]).filter(
-    (pod) => (check.ended || mayBeRunning(pod)) && counts(pod, check),
+    (pod) => (check.ended || mayBeRunning(pod)) && !(check.scheduled && !pod.spec?.nodeName) && counts(pod, check),
   );
   if (pods.length > 0) {
     const code = pods.some(({ metadata }) => metadata.deletionTimestamp) ? undefined : STUCK;

@@ -415,6 +415,8 @@ export interface PodsGoneCheck {
   exceptJobs?: string[];
   /** Nor do those of Jobs named by one of these and an ordinal. */
   exceptJobPrefixes?: string[];
+  /** Only pods that have a node count. */
+  scheduled?: boolean;
   /** Pods that have ended count too, since they keep a PVC from being deleted. */
   ended?: boolean;
 }

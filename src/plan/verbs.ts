@@ -12,7 +12,8 @@ type OnObjects =
   | 'select'
   | 'answer';
 
-type OnJobs = 'begin' | 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' | 'pre-delete' | 'provide' | 'withdraw';
+type OnJobs =
+  'suspend' | 'begin' | 'run' | 'record' | 'expire' | 'done' | 'mark' | 'pull' | 'pre-delete' | 'provide' | 'withdraw';
 
 type OnPasswords = 'password' | 'rotate' | 'rotate-back' | 'discard' | 'discard-earlier';
 

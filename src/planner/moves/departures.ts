@@ -2,8 +2,8 @@
 
 import type { Claim, Workload } from '../../kube/kinds.js';
 import { DECOMMISSIONED, Decommission } from '../../kube/marks.js';
-import { keyOfObject } from '../../kube/object.js';
-import { startsWith, withValueAt } from '../../kube/path.js';
+import { keyOf, keyOfObject } from '../../kube/object.js';
+import { startsWith, valueAt, withValueAt } from '../../kube/path.js';
 import { ordinalsOf, REPLICAS, templateClaimsAmong } from '../../kube/statefulsets.js';
 import { fieldsKeptLive } from '../compare/kept-fields.js';
 import type { Facts } from '../facts/facts.js';
@@ -43,8 +43,13 @@ export async function countAfterLeaving(facts: Facts, set: Workload, claims: Cla
 }
 
 /** The claim that the data ends in. Its member's mark goes with the data, or a scale-up would start on it unasked. */
-export async function arrivalOf(facts: Facts, { source, to }: Transfer, users: Workload[]): Promise<Claim> {
+export async function arrivalOf(facts: Facts, { subject, source, to }: Transfer, users: Workload[]): Promise<Claim> {
   const departures = await Promise.all(users.map((user) => departureOf(facts, source.claim, user)));
   const mark = ['metadata', 'annotations', DECOMMISSIONED];
-  return departures.includes('decommissioned') ? withValueAt(to, mark, Decommission.succeeded) : to;
+  if (departures.includes('decommissioned')) return withValueAt(to, mark, Decommission.succeeded);
+  // A member comes back only with consent, which is not asked for twice.
+  const set = facts.desired.get(keyOf(subject.ref))?.manifest;
+  const [member] = set ? templateClaimsAmong([to], set) : [];
+  const returns = set && member && valueAt(to, mark) && ordinalsOf(set).includes(member.ordinal);
+  return returns ? withValueAt(to, mark, undefined) : to;
 }

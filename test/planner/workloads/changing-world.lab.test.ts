@@ -537,7 +537,7 @@ test.concurrent('a Job that mounts volumes of two zones is blocked', async ({ s,
   expect(findingsOf(await planOf(s))).toContain('blocker pod-refused Job/upgrade');
 });
 
-test.concurrent('a Job that has left git and could still start goes before the database is back', async ({
+test.concurrent('a Job that has left git and could still start is suspended before the database is back', async ({
   s,
   expect,
 }) => {
@@ -551,14 +551,13 @@ test.concurrent('a Job that has left git and could still start goes before the d
   await s.eventually(async () => (await s.get('Job', 'upgrade'))?.status.active);
   run.stop();
   exited(5, await run.finished);
-  await s.api.patch('Job', 'upgrade', { spec: { parallelism: 0 } });
 
   await deploy(s, database({ replicas: 1 }));
   expect(exited(3, await s.plan())).toContain('The Job has not ended');
   s.resetAudit();
   await applyCleanly(s, '--allow', 'data-loss');
   const writes = (await s.writes()).filter(({ resource }) => resource === 'jobs' || resource === 'statefulsets');
-  expect(writes[0]).toMatchObject({ verb: 'delete', name: 'upgrade' });
+  expect(writes[0]).toMatchObject({ verb: 'patch', name: 'upgrade' });
 });
 
 test.concurrent('what the new place of a move would refuse blocks it', async ({ s, expect }) => {
@@ -725,4 +724,28 @@ test.concurrent('a later claims-from does not bring a spent moved-from back to l
   const annotations = { ...renamed, 'gateplan/claims-from': 'pgdata=data' };
   await install(s, store('pg', { replicas: 1, template: 'pgdata', annotations }));
   expect((await volumesOf(s))['pgdata-pg-0']).toBe(volumes['data-pg-0']);
+});
+
+test.concurrent('a member that comes back beside a copy is consented to once', async ({ s, expect }) => {
+  const leave = template('leave', 'before-scale-down');
+  for (const replicas of [2, 1]) await install(s, database({ replicas }), leave);
+  await deploy(s, database({ replicas: 2, storageClass: 'fixed', annotations: COPY }), leave);
+  await applyCleanly(s, '--allow', 'stranded-data');
+  expect(findingsOf(await planOf(s))).toEqual([]);
+});
+
+test.concurrent('a Secret that is renamed beside a snapshot goes last', async ({ s, expect }) => {
+  await s.lab.enableSnapshots();
+  const objects = (name: string, image: string) => {
+    const env = [{ name: 'POSTGRES_PASSWORD', valueFrom: { secretKeyRef: { name, key: 'password' } } }];
+    const options = {
+      image,
+      container: { env, volumeMounts: [{ name: 'data', mountPath: '/var/lib/postgresql/data' }] },
+    };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData: { password: 'correct-horse' } };
+    return [secret, database({ replicas: 1, ...options, annotations: { 'gateplan/snapshot': 'true' } })];
+  };
+  await install(s, ...objects('old', 'postgres:16.1'));
+  await install(s, ...objects('new', 'postgres:16.2'));
+  expect(await s.get('Secret', 'old')).toBeUndefined();
 });

@@ -2,7 +2,7 @@
 
 import { listOf } from '../../../base/wording.js';
 import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
-import { describeRef, keyOf, keyOfObject, nameInKey, type ObjectRef, refOf } from '../../../kube/object.js';
+import { describeRef, keyOf, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
 import { type Path, withValueAt } from '../../../kube/path.js';
 import { startsPods } from '../../../kube/pods.js';
 import { deletesClaims, REPLICAS, templateNamesOf } from '../../../kube/statefulsets.js';
@@ -11,7 +11,6 @@ import type { Verb } from '../../../plan/verbs.js';
 import { isAutoscaled } from '../../compare/compare.js';
 import { stillRetains } from '../../data/consent.js';
 import type { Facts } from '../../facts/facts.js';
-import { unendedJobAt } from '../../facts/jobs.js';
 import type { Move } from '../../facts/move.js';
 import { orNone } from '../../facts/or-none.js';
 import { countAfterLeaving } from '../../moves/departures.js';
@@ -25,7 +24,7 @@ import { inOrder, type Procedure, releasing, type SingleStep, sideBySide, step }
 import { startOf, startOfNewPods } from '../members/start-together.js';
 import { WHEN_SCALED, type WorkloadFacts } from '../workload-facts.js';
 import { jobsBeforeStart } from './declared-order.js';
-import { keysOfRuns } from './stopped-jobs.js';
+import { awaitEarlierJobs } from './earlier-jobs.js';
 
 function patchOf(path: Path, value: string | number): PatchAction {
   return { type: 'patch', patch: withValueAt({}, path, value) };
@@ -216,36 +215,6 @@ export function retainClaims(verb: Verb, set: ObjectRef, when: string): SingleSt
     action: patchOf(WHEN_SCALED, 'Retain'),
     gate: observedGate(set, 'whenScaled: Retain'),
   });
-}
-
-/** Nothing restarts while a Job of an earlier apply still has pods, whether or not git still has that Job. */
-function awaitEarlierJobs(facts: WorkloadFacts): Procedure | undefined {
-  const { state, hold, current, name, workload, dueJobs } = facts;
-  const runNow = keysOfRuns(dueJobs);
-  const others = hold?.jobs.filter((key) => !runNow.includes(key)) ?? [];
-  if (!current || others.length === 0) return undefined;
-  const [home] = others.flatMap((key) => state.inventory.get(key)?.object.namespace ?? []);
-  const stopped = podsGoneGate(current, { claims: true });
-  const values = others.map(nameInKey);
-  const selector = { matchExpressions: [{ key: 'batch.kubernetes.io/job-name', operator: 'In', values }] };
-  const gate: Gate = {
-    ...stopped,
-    wants: 'no pod of it, or of its Jobs, running',
-    queries: { ...stopped.queries, 'jobs.pods': { ...Kinds.Pod, namespace: home ?? current.metadata.namespace } },
-    check: {
-      type: 'all',
-      checks: [stopped.check, { type: 'pods-gone', query: 'jobs', selector, claims: [], claimPrefixes: [] }],
-    },
-  };
-  const wait = { title: `Wait until no Job is at work on ${name}`, why: 'it must exist', gate };
-  // A Job that has no pod now may get one later.
-  const pruned = others.filter((key) => unendedJobAt(facts, key) && !facts.desired.has(key));
-  const precedes = pruned.map((key) => ({ key, reason: 'it is not ended halfway' }));
-  const after = pruned.map((key) => ({ key, until: 'open' as const, reason: 'it could still start' }));
-  return inOrder([
-    step('quiet', workload.ref, { ...wait, precedes }),
-    pruned.length > 0 && step('quiet', workload.ref, { ...wait, number: 2, bookkeeping: true, after }),
-  ]);
 }
 
 /** The workload starts with git's count, or with the held one where git has none or an autoscaler owns it. */

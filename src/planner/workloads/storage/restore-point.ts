@@ -131,7 +131,7 @@ export function saveSettings(facts: Facts, point: NewPoint, optional?: true): Si
   const passwords = latePasswordsOf(user, mounts) ?? { workload: refOf(user), variables: {} };
   const saves = { ...passwords, withContainers: knowsImages(facts, point) };
   const after = [...passwordsOf([{ mounts }]).values()].flatMap(({ source }): Prerequisite[] =>
-    source
+    source && facts.desired.has(keyOf(source.ref))
       ? [{ key: keyOf(source.ref), until: 'open', reason: 'its password must be settled', rank: Rank.reference }]
       : [],
   );
