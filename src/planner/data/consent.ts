@@ -4,6 +4,7 @@ import { posix } from 'node:path';
 import { distinct } from '../../base/grouping.js';
 import { namedLike } from '../../gates/claim-groups.js';
 import { resourcesDefinedBy } from '../../kube/api-resources.js';
+import { volumeRefOf } from '../../kube/claims.js';
 import { type Claim, isCustom, isKind, Kinds, type Workload } from '../../kube/kinds.js';
 import { type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../kube/object.js';
 import { selects } from '../../kube/selector.js';
@@ -11,7 +12,7 @@ import { claimPrefixesOf, ordinalsOf, templateClaimsAmong } from '../../kube/sta
 import { isRetained } from '../../kube/volumes.js';
 import type { DeletesOnlyCheck, Gate, MembersCheck, Query } from '../../plan/model.js';
 import { Unreadable } from '../facts/cluster-reader.js';
-import type { Facts } from '../facts/facts.js';
+import { type Facts, objectAfterwards } from '../facts/facts.js';
 import { evaluated } from '../facts/profiles.js';
 import { allOf, gateOn } from '../procedure/gate-parts.js';
 import { type DataMap, nameOfUser } from './data-map.js';
@@ -44,6 +45,22 @@ export async function consentToDelete(
 export function stillRetains(set: ObjectRef): Gate {
   const check: DeletesOnlyCheck = { type: 'deletes-only', shown: [], destroysIf: deletesWhen('whenScaled') };
   return gateOn(set, check, 'whenScaled still at Retain', { essential: true });
+}
+
+/** The volume of a claim, if the target has it at Retain, before the plan and after. */
+export function retainedVolumeOf(facts: Facts, claim: Claim): string | undefined {
+  const ref = volumeRefOf(claim);
+  const live = isKind(claim, Kinds.Claim) && facts.state.inventory.has(keyOf(ref)) ? facts.reader.live(ref) : undefined;
+  return live && [live, objectAfterwards(facts, ref) ?? live].every(isRetained) ? ref.name : undefined;
+}
+
+export function retainedGate(volumes: string[]): Gate {
+  return {
+    wants: 'the volumes of its deleted PVCs still at Retain',
+    queries: { retained: { ...Kinds.Volume, names: volumes.toSorted() } },
+    check: { type: 'retained' },
+    wayOut: 'Plan again at once. The plan says how to save the data of a deleted PVC.',
+  };
 }
 
 export function stillBound(volume: ObjectRef): Gate {

@@ -13,7 +13,7 @@ import { Unreadable } from '../facts/cluster-reader.js';
 import { type Facts, foreignUsersOf, liveObjectsOf } from '../facts/facts.js';
 import { orNone } from '../facts/or-none.js';
 import { allOfAny } from '../procedure/gate-parts.js';
-import { unsharedGate } from './consent.js';
+import { retainedGate, retainedVolumeOf, unsharedGate } from './consent.js';
 import { type DataMap, drawMap } from './data-map.js';
 import { lossesByDeletion } from './deletions.js';
 import { lossesByUnknownOperators, podsEndedByOperator } from './dependents.js';
@@ -60,16 +60,17 @@ export async function readDataMaps(facts: Facts): Promise<DataMaps> {
     ...(await lossesByUnknownOperators(facts)),
   ];
   const losses = await Promise.all(
-    [...deletions, ...edits].map((loss) => withUnsharedGate(facts, loss, afterDeletions)),
+    [...deletions, ...edits].map((loss) => withVolumeGates(facts, loss, afterDeletions)),
   );
   const after = goneBy(edits).size > 0 ? afterLosses(losses) : afterDeletions;
   return { before, after, losses, gone: goneBy(losses), pods: await podsAtRisk(facts, losses), unreadClaims };
 }
 
-async function withUnsharedGate(facts: Facts, loss: Loss, after: DataMap): Promise<Loss> {
+async function withVolumeGates(facts: Facts, loss: Loss, after: DataMap): Promise<Loss> {
   const unshared = await unsharedGate(facts, loss, after);
-  if (!unshared) return loss;
-  const precondition = allOfAny([loss.safeguard?.precondition, unshared]);
+  const kept = loss.isPossible ? [] : loss.destroyed.flatMap((claim) => retainedVolumeOf(facts, claim) ?? []);
+  if (!unshared && kept.length === 0) return loss;
+  const precondition = allOfAny([loss.safeguard?.precondition, unshared, kept[0] ? retainedGate(kept) : undefined]);
   return { ...loss, unshared, safeguard: { on: 'apply', ...loss.safeguard, precondition } };
 }
 

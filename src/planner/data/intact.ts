@@ -9,6 +9,7 @@ import type { Gate } from '../../plan/model.js';
 import type { Facts } from '../facts/facts.js';
 import { membersOf } from '../facts/kubeblocks-claims.js';
 import { allOf, intactGate } from '../procedure/gate-parts.js';
+import { retainedGate } from './consent.js';
 import { holdsData, isGivenUp, type Use } from './data-map.js';
 import type { DataMaps } from './data-maps.js';
 import { deletedClaimsIn, isPodOf, keepsItsData } from './deleted-claims.js';
@@ -37,15 +38,6 @@ export async function intactDataOf(facts: Facts, maps: DataMaps): Promise<Map<st
     intact.set(key, { ...known, precondition });
   }
   return intact;
-}
-
-function retainedGate(volumes: string[]): Gate {
-  return {
-    wants: 'the volumes of its deleted PVCs still at Retain',
-    queries: { retained: { ...Kinds.Volume, names: volumes.toSorted() } },
-    check: { type: 'retained' },
-    wayOut: 'Plan again at once. The plan says how to save the data of a deleted PVC.',
-  };
 }
 
 function intactClaimsOf(facts: Facts, { before, after, gone }: DataMaps): Map<string, Intact> {

@@ -1,16 +1,16 @@
 // Names all that the plan destroys. What cannot be read is assumed to be at risk.
 
 import { listOf } from '../../base/wording.js';
-import { volumeRefOf } from '../../kube/claims.js';
-import { type Claim, isKind, itemsOf, Kinds } from '../../kube/kinds.js';
+import { isKind, itemsOf, Kinds } from '../../kube/kinds.js';
 import { describeRef, type KubeObject, keyOf, keyOfObject, refOf } from '../../kube/object.js';
-import { isRetained, isStorage, sizeOf } from '../../kube/volumes.js';
+import { isStorage, sizeOf } from '../../kube/volumes.js';
+import { retainedVolumeOf } from '../data/consent.js';
 import type { DataMaps } from '../data/data-maps.js';
 import { type Loss, surelyGoneBy } from '../data/loss.js';
 import { ownerNamedBy } from '../data/owners.js';
 import { prunes } from '../data/reconcilers.js';
 import { Unreadable } from '../facts/cluster-reader.js';
-import { type Facts, objectAfterwards } from '../facts/facts.js';
+import type { Facts } from '../facts/facts.js';
 import { refusalToDelete } from '../facts/profiles.js';
 import {
   block,
@@ -27,13 +27,6 @@ export function checkDataLoss(facts: Facts, { losses }: DataMaps): Remarks {
   return combineAll(
     losses.flatMap((loss) => [report(facts, loss), reportUnread(loss), refuseToTakeFromGit(facts, loss)]),
   );
-}
-
-/** The volume of a claim, if the target has it at Retain, before the plan and after. */
-function retainedVolumeOf(facts: Facts, claim: Claim): string | undefined {
-  const ref = volumeRefOf(claim);
-  const live = isKind(claim, Kinds.Claim) && facts.state.inventory.has(keyOf(ref)) ? facts.reader.live(ref) : undefined;
-  return live && [live, objectAfterwards(facts, ref) ?? live].every(isRetained) ? ref.name : undefined;
 }
 
 function report(facts: Facts, { cause, destroyed, removed, how, next, isPossible }: Loss): Remarks {

@@ -749,3 +749,22 @@ test.concurrent('a Secret that is renamed beside a snapshot goes last', async ({
   await install(s, ...objects('new', 'postgres:16.2'));
   expect(await s.get('Secret', 'old')).toBeUndefined();
 });
+
+test.concurrent('a PVC is not deleted once the volume that was to keep its data would go too', async ({
+  s,
+  expect,
+}) => {
+  const name = s.unique('archive');
+  const spec = {
+    capacity: { storage: '10Gi' },
+    accessModes: ['ReadWriteOnce'],
+    storageClassName: name,
+    persistentVolumeReclaimPolicy: 'Retain',
+    hostPath: { path: `/${name}` },
+  };
+  const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name }, spec };
+  await install(s, volume, claim('archive', { storageClass: name }, { spec: { volumeName: name } }));
+  const file = await savePlan(s, { 'deploy/db.yaml': [volume] }, '--allow', 'data-loss');
+  await s.api.patch('PersistentVolume', name, { spec: { persistentVolumeReclaimPolicy: 'Delete' } });
+  expect(await refused(s, 4, ['apply', file])).toContain('no longer at Retain');
+});
