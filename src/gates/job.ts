@@ -61,17 +61,22 @@ export function judgeJob(object: KubeObject, observation: Observation): Verdict 
   return { ...waiting(counts, suspect(job)), code };
 }
 
-/** No pod of the Job has ever had a node. Its controller counts each pod that ends before it lets that go. */
+/** No pod of the Job has ever had a node. */
 export function judgeUnstarted(observation: Observation): Verdict {
   const [job] = found(observation, 'self');
   const isUnstarted = hasNoNode(job?.metadata.deletionTimestamp ? undefined : job, found(observation, 'pods'));
-  return isUnstarted ? open('no pod of it has had a node') : waiting('a pod of it has had a node');
+  return isUnstarted ? open('no pod of it has had a node') : failed('a pod of it may have run');
 }
 
 function hasNoNode(job: Job | undefined, pods: Pod[]): boolean {
   const { failed, succeeded, uncountedTerminatedPods = {} } = job?.status ?? {};
   const hasEnded = failed || succeeded || Object.keys(uncountedTerminatedPods).length > 0;
-  return !hasEnded && !pods.some(({ spec }) => spec?.nodeName);
+  return !hasEnded && (!job || countsEveryPod(job)) && !pods.some(({ spec }) => spec?.nodeName);
+}
+
+/** A pod goes uncounted if a policy ignores its end, or an edit takes it away. The first edit is the Job's start. */
+function countsEveryPod({ metadata: { generation = 1 }, spec }: Job): boolean {
+  return !spec?.podFailurePolicy && generation <= (spec?.suspend ? 3 : 2);
 }
 
 function cannotStart(job: Job, pods: Pod[]): boolean {

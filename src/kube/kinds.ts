@@ -178,7 +178,13 @@ export interface Workload extends KubeObject {
 }
 
 export interface Job extends KubeObject {
-  spec?: { suspend?: boolean; completions?: number; ttlSecondsAfterFinished?: number; template?: PodTemplate };
+  spec?: {
+    suspend?: boolean;
+    completions?: number;
+    podFailurePolicy?: object;
+    ttlSecondsAfterFinished?: number;
+    template?: PodTemplate;
+  };
   status?: {
     conditions?: Condition[];
     succeeded?: number;

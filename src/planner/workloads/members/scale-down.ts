@@ -1,22 +1,13 @@
 // A member that leaves for good is first taken out of the database, while it is still up. `preStop` cannot do that: it
 // does not know a removal from a restart.
 
-import { distinct, groupBy } from '../../../base/grouping.js';
 import { listOf } from '../../../base/wording.js';
-import { isAutoscaler, scaleTargetOf } from '../../../kube/autoscalers.js';
-import { type Claim, isKind, Kinds, type Workload } from '../../../kube/kinds.js';
+import { isKind, Kinds, type Workload } from '../../../kube/kinds.js';
 import { Annotation, DECOMMISSIONED, Decommission } from '../../../kube/marks.js';
-import { describeRef, type KubeObject, keyOfObject, type ObjectRef, refOf } from '../../../kube/object.js';
+import { describeRef, type KubeObject, type ObjectRef, refOf } from '../../../kube/object.js';
 import { withValueAt } from '../../../kube/path.js';
 import { gracePeriodOf } from '../../../kube/pods.js';
-import {
-  deletesClaims,
-  ordinalOf,
-  ordinalsOf,
-  REPLICAS,
-  templateClaimsAmong,
-  templateNamesOf,
-} from '../../../kube/statefulsets.js';
+import { deletesClaims, ordinalsOf, REPLICAS } from '../../../kube/statefulsets.js';
 import type { Gate, Label } from '../../../plan/model.js';
 import type { Verb } from '../../../plan/verbs.js';
 import { isAutoscaled } from '../../compare/compare.js';
@@ -24,58 +15,25 @@ import { commandsToDelete } from '../../data/rescue.js';
 import type { Desired } from '../../desired/desired.js';
 import { originalOf } from '../../facts/claims.js';
 import { jobsOfLeaving } from '../../facts/jobs.js';
-import { predecessorOf } from '../../facts/move.js';
-import { orNone } from '../../facts/or-none.js';
 import { checkRuns, runStep } from '../../objects/template-runs.js';
 import { gateOn, selectedBy } from '../../procedure/gate-parts.js';
-import {
-  block,
-  combine,
-  consequence,
-  type ObjectPlan,
-  operation,
-  type Remarks,
-  risk,
-  warn,
-} from '../../procedure/object-plan.js';
+import { combine, consequence, type ObjectPlan, operation, type Remarks, risk } from '../../procedure/object-plan.js';
 import { inOrder, type Procedure, type StepOptions, sideBySide, step, unsettling } from '../../procedure/procedure.js';
-import { hadLeavingJob } from '../../record/leaving-jobs.js';
 import { retainClaims } from '../stop/stop.js';
-import { membersAmong, type WorkloadFacts } from '../workload-facts.js';
+import type { WorkloadFacts } from '../workload-facts.js';
 import { disownClaims } from './disown-claims.js';
+import {
+  isDecommissioned,
+  type Leaver,
+  leaversOf,
+  markOf,
+  membersOf,
+  obstacleToLeaving,
+  renamedSetOf,
+} from './leavers.js';
+import { checkLeavingAtOnce, checkReturnFromZero } from './skipped-jobs.js';
 
 const RUN_ON = 'The members that have not left run on. Fix the cause, in git if it is there, and apply again.';
-
-interface Leaver {
-  ordinal: number;
-  pod: ObjectRef;
-  /** What carries the member's mark: its claims, which outlive it, or else its pod. */
-  bearers: KubeObject[];
-}
-
-const markOf = ({ metadata }: KubeObject): string | undefined => metadata.annotations?.[DECOMMISSIONED];
-
-/** The ordinals that go for good. Scaling to 0 is a stop, from which every member comes back. */
-function leaversOf(facts: WorkloadFacts): number[] {
-  const { isStopped, hold, current, afterwards } = facts;
-  const [before, staying] = [isStopped ? hold?.original : (current ?? renamedSetOf(facts)), ordinalsOf(afterwards)];
-  return before && staying.length > 0 ? ordinalsOf(before).filter((one) => !staying.includes(one)) : [];
-}
-
-/** The StatefulSet whose members a new one takes over. */
-function renamedSetOf({ moves, workload }: WorkloadFacts): Workload | undefined {
-  const former = predecessorOf(moves, workload.key);
-  return former && isKind(former, Kinds.StatefulSet) && isKind(workload.ref, Kinds.StatefulSet) ? former : undefined;
-}
-
-/** Why the members cannot leave one at a time. */
-function obstacleToLeaving(facts: WorkloadFacts): string | undefined {
-  const { isStopped, current, live, afterwards } = facts;
-  if (!current) return 'this commit also renames the StatefulSet';
-  if (isStopped || current !== live) return 'an earlier apply has left the StatefulSet stopped, or deleted';
-  const keepsLowest = ordinalsOf(current)[0] === ordinalsOf(afterwards)[0];
-  return keepsLowest ? undefined : 'only the highest ordinals can leave one at a time';
-}
 
 export function leavesOneByOne(facts: WorkloadFacts): boolean {
   const { jobs, switchovers } = jobsOfLeaving(facts, facts.workload.key);
@@ -94,56 +52,6 @@ export async function changeMembers(facts: WorkloadFacts, { stops = false } = {}
     (stops || leavesOneByOne(facts)) && disownClaims(facts),
     leavesOneByOne(facts) ? await leaveOneByOne(facts, leaving, stops) : checkLeavingAtOnce(facts, leaving),
   );
-}
-
-/** A member that does not come back from a stop has left too, and only its claims show that it was one. */
-function checkReturnFromZero(facts: WorkloadFacts): Remarks {
-  const { workload, hold, current, afterwards, claims } = facts;
-  const [[job], staying] = [jobsOfLeaving(facts, workload.key).jobs, ordinalsOf(afterwards)];
-  const before = hold?.original ?? current ?? renamedSetOf(facts);
-  if (!job || staying.length === 0) return {};
-  const wasDown = !before || ordinalsOf(before).length === 0;
-  // Restored data has the members that it had then.
-  const isRestored = (claim: Claim): boolean =>
-    facts.move?.restoredImages.has(workload.key) === true && facts.moves.byDestination.has(keyOfObject(claim));
-  const left = templateClaimsAmong(orNone(claims), afterwards).filter(
-    ({ claim, ordinal }) =>
-      !staying.includes(ordinal) &&
-      (isRestored(claim) || (wasDown && claim.status?.phase === 'Bound' && markOf(claim) !== Decommission.succeeded)),
-  );
-  const pods = distinct(left.map(({ ordinal }) => `${workload.ref.name}-${ordinal}`));
-  const message = `${listOf(pods)} would leave without Job/${job.ref.name}: the set starts again with fewer members than have data.`;
-  const next = 'Start all its members in this commit, and scale down in the next.';
-  return pods.length > 0 ? risk('data-loss', workload, message, next) : {};
-}
-
-function checkLeavingAtOnce(facts: WorkloadFacts, leaving: Leaver[]): Remarks {
-  const { workload, comparison } = facts;
-  const [job] = jobsOfLeaving(facts, workload.key).jobs;
-  const pods = leaving.flatMap((member) => (isDecommissioned(member) ? [] : member.pod.name));
-  if (!job) return pods.length > 0 ? checkLostJob(facts, pods) : {};
-  const getsAutoscaler = [...facts.desired.values()].some(
-    ({ ref, manifest }) =>
-      isAutoscaler(manifest) && scaleTargetOf(manifest) === workload.key && !facts.reader.live(ref),
-  );
-  if (getsAutoscaler || (comparison && isAutoscaled(comparison))) {
-    const message = `An autoscaler sets its count, and takes members away without Job/${job.ref.name}.`;
-    const next = 'Set the count in git, and remove the autoscaler.';
-    return getsAutoscaler
-      ? risk('data-loss', workload, message, next)
-      : warn('autoscaled-members', workload, message, next);
-  }
-  if (pods.length === 0) return {};
-  const message = `${listOf(pods)} would leave without Job/${job.ref.name}: ${obstacleToLeaving(facts)}.`;
-  const next = 'Keep those members in this commit, and scale down in the next.';
-  return block('cannot-decommission', workload, message, next);
-}
-
-function checkLostJob(facts: WorkloadFacts, pods: string[]): Remarks {
-  const { workload } = facts;
-  if (!hadLeavingJob(facts, keyOfObject(renamedSetOf(facts) ?? workload.manifest))) return {};
-  const message = `${listOf(pods)} would leave without a ${Annotation.beforeScaleDown} Job, which goes with them.`;
-  return risk('data-loss', workload, message, 'Scale down in a commit that has the Job, and remove it in the next.');
 }
 
 async function leaveOneByOne(facts: WorkloadFacts, leaving: Leaver[], stops: boolean): Promise<ObjectPlan> {
@@ -177,22 +85,6 @@ export function announceScaleDown(facts: WorkloadFacts): Remarks {
     ? `loses ${listOf(leaving.map((ordinal) => `${workload.ref.name}-${ordinal}`))}`
     : `goes from ${ordinalsOf(before).length} pods to ${remaining.length}`;
   return consequence('scale-down', workload.ref, message);
-}
-
-function isDecommissioned({ bearers }: Leaver): boolean {
-  return bearers.some((bearer) => markOf(bearer) === Decommission.succeeded);
-}
-
-function membersOf({ workload, current, claims, pods }: WorkloadFacts): (ordinal: number) => Leaver {
-  const { namespace, name } = workload.ref;
-  const set = current ?? workload.manifest;
-  const byOrdinal = groupBy(templateClaimsAmong(orNone(claims), set), ({ ordinal }) => ordinal);
-  const bare = templateNamesOf(set).length > 0 ? [] : membersAmong(orNone(pods), workload.ref);
-  return (ordinal) => ({
-    ordinal,
-    pod: { ...Kinds.Pod, namespace, name: `${name}-${ordinal}` },
-    bearers: byOrdinal.get(ordinal)?.map(({ claim }) => claim) ?? bare.filter((pod) => ordinalOf(pod) === ordinal),
-  });
 }
 
 function mark(verb: Verb, bearer: KubeObject, value: string | null, more: StepOptions): Procedure {
